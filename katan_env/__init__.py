@@ -1,0 +1,3 @@
+from .errors import *
+from .game import Game
+from .batch import GameBatch

@@ -1,0 +1,1 @@
+"""The rules, compiled with Numba. Internal: nothing here checks its arguments."""

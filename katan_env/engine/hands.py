@@ -1,0 +1,40 @@
+"""Resource cards changing hands in public."""
+
+import numpy as np
+
+from .compiler import compiled
+from .components import COSTS, RESOURCES, Item
+from .counting import show_cards
+from .intrinsics import zeros
+from .state import State, covers
+from .topology import Array
+
+
+@compiled
+def can_afford(state: State, seat: int, item: Item) -> bool:
+    return covers(state.hands[seat], COSTS[item])
+
+
+@compiled
+def take_from_bank(state: State, seat: int, resource: int, count: int) -> None:
+    state.hands[seat, resource] += count
+    state.bank[resource] -= count
+
+
+@compiled
+def pay(state: State, seat: int, bundle: Array) -> None:
+    show_cards(state, seat, bundle)
+    for resource in range(RESOURCES):
+        take_from_bank(state, seat, resource, -bundle[resource])
+
+
+@compiled
+def pay_alike(state: State, seat: int, resource: int, count: int) -> None:
+    bundle = zeros(RESOURCES, np.int8)
+    bundle[resource] = count
+    pay(state, seat, bundle)
+
+
+@compiled
+def pay_for(state: State, seat: int, item: Item) -> None:
+    pay(state, seat, COSTS[item])

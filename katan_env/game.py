@@ -1,0 +1,250 @@
+"""The friendly face of the engine: one game, played by text or by action ids."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from . import checks, referee
+from .belief import sample_first
+from .engine.calls import REFUSED, deal_all, try_play
+from .engine.chance import DRAW
+from .engine.components import PIPS
+from .engine.moves import ACTIONS, KIND_OF, Kind
+from .engine.state import STATE, Phase, State, copy_states
+from .engine.topology import Array
+from .errors import IllegalMove, InvalidPosition, KatanError
+from .notation import write_outcome
+from .observation import checked_views
+from .observer import observe
+from .options import Rules, make_template, rules_of
+from .position import read_position, write_position
+from .position.writing import seat_or_none
+from .render.text import draw_text
+from .rewards import Standings, standings_of
+from .words import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
+
+_DRAFTING = (Kind.GIVE, Kind.ASK)
+_IS_LISTED = ~np.isin(KIND_OF, (Kind.OFFER, *_DRAFTING, Kind.PROPOSE))
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+class Game:
+    """One game of Catan. It never skips a forced move and never truncates.
+
+    Options are `points_to_win` (10), `hand_limit` (7), `offers_per_turn` (None: no limit), `board`
+    (shuffled) and any switch of `Rules`. Without a seed, the game is a random one.
+    """
+
+    def __init__(
+        self,
+        players: int = 4,
+        rules: str | Rules = "katan",
+        *,
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
+        template = make_template({"players": players, "rules": rules, **options})
+        states = np.zeros(1, STATE)
+        deal_all(states, template, np.array([checks.seed_or_random(seed)]))
+        self._begin(states)
+
+    def _begin(self, states: Array) -> None:
+        self._states = states
+        self._start = states.tobytes()
+        self._history = array("h")  # action and outcome, alternating
+
+    @classmethod
+    def _from_states(cls, states: Array) -> Self:
+        game = cls.__new__(cls)
+        game._begin(copy_states(states))
+        return game
+
+    @classmethod
+    def from_position(cls, position: Mapping[str, Any], seed: int | None = None) -> Self:
+        """Raises `InvalidPosition`, with the reason, for one that is malformed or impossible."""
+        return cls._from_states(read_position(position, checks.seed_or_random(seed), {}))
+
+    @classmethod
+    def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
+        """Sample a full game that gives seat 0 this observation.
+
+        Seats are renumbered so that the observer is 0; action ids keep their meaning.
+        """
+        views, states = checked_views(observation), np.zeros(1, STATE)
+        seed = checks.seed_or_random(seed)
+        if len(views) != 1:
+            raise KatanError(f"expected one observation, not {len(views)}")
+        try:
+            if sample_first(views, states, seed) and states[0]["phase"] != Phase.OVER:
+                game = cls.from_position(write_position(states[0]), seed)
+                if game.observe(0)["observation"].tobytes() == views.tobytes():
+                    return game
+        except InvalidPosition as error:
+            raise InvalidPosition(f"no game gives this observation: {error}") from None
+        raise InvalidPosition("no game in progress gives this observation")
+
+    def copy(self) -> Self:
+        """An independent game with the same future, dice included."""
+        game = type(self).__new__(type(self))
+        game._states, game._start = copy_states(self._states), self._start
+        game._history = self._history[:]
+        return game
+
+    __copy__ = copy
+
+    def __getstate__(self) -> tuple[bytes, bytes, "array[int]"]:
+        return self._states.tobytes(), self._start, self._history
+
+    def __setstate__(self, saved: tuple[bytes, bytes, "array[int]"]) -> None:
+        current, self._start, self._history = saved
+        self._states = np.frombuffer(bytearray(current), STATE)
+
+    def play(self, move: str) -> str:
+        """Make a move, and return it with its chance outcome, such as `roll = 8`.
+
+        Raises `IllegalMove`, with the reason, and then changes nothing.
+        """
+        read = referee.read_text(self._state, move)
+        after, outcome = referee.play_move(self._states, read)
+        said = referee.write_read_move(self._state, read) + write_outcome(read.actions[-1], outcome)
+        self._states = after
+        for action in read.actions:
+            self._history.extend((action, outcome))
+        return said
+
+    def step(self, action: int) -> None:
+        """Make the move with this action id, or raise `IllegalMove` and change nothing."""
+        action = checks.action_id(action)
+        if (outcome := try_play(self._states, action, DRAW)) == REFUSED:
+            raise IllegalMove(referee.refusal(self._state, action))
+        self._history.extend((action, outcome))
+
+    def legal_moves(self) -> list[str]:
+        """Every legal move but offers and counters."""
+        legal = np.flatnonzero(referee.legal_mask(self._states) & _IS_LISTED)
+        return [referee.write_move(self._state, action) for action in legal]
+
+    def move_name(self, action: int) -> str:
+        """The text that `play` takes for an action id, in this position."""
+        return referee.write_move(self._state, checks.action_id(action))
+
+    def outcomes(self, move: str | int) -> dict[str, float]:
+        """The ways in which a legal move can turn out, as moves to `play`, with their odds."""
+        if not isinstance(move, str):
+            self.copy().step(move)
+            move = self.move_name(move)
+        read = referee.read_text(self._state, move)
+        _, drawn = referee.play_move(self._states, read)
+        said, action = referee.write_read_move(self._state, read), read.actions[-1]
+        if drawn == DRAW or read.outcome != DRAW:
+            return {said + write_outcome(action, drawn): 1.0}
+        ways = PIPS if KIND_OF[action] == Kind.ROLL else referee.chance_pool(self._state, action)
+        return {
+            said + write_outcome(action, outcome): count / int(ways.sum())
+            for outcome, count in enumerate(ways.tolist())
+            if count
+        }
+
+    def observe(self, seat: int) -> dict[str, Array]:
+        """What the environment would show a seat. Only the actor's mask allows anything."""
+        seat = self._seat(seat)
+        is_actor = seat == self.actor
+        return {
+            "observation": observe(self._states, _ONLY_GAME, np.array([seat]))[0],
+            "action_mask": referee.legal_mask(self._states) if is_actor else np.zeros(ACTIONS, np.int8),
+        }
+
+    def position(self) -> dict[str, Any]:
+        """The whole game, hidden cards included, but not its random stream."""
+        return write_position(self._state)
+
+    def start_position(self) -> dict[str, Any]:
+        """The position from which `moves` were played."""
+        return write_position(np.frombuffer(self._start, STATE)[0])
+
+    def moves(self) -> list[str]:
+        """The moves so far, with their chance outcomes."""
+        return [move for _, move in self._seats_and_moves()]
+
+    def _seats_and_moves(self) -> Iterator[tuple[int, str]]:
+        states = np.frombuffer(bytearray(self._start), STATE)
+        state = states[0]
+        for action, outcome in zip(self._history[::2], self._history[1::2], strict=True):
+            if KIND_OF[action] not in _DRAFTING:
+                said = referee.write_move(state, action) + write_outcome(action, outcome)
+                yield int(state["actor"]), said
+            try_play(states, action, outcome)
+
+    @property
+    def _state(self) -> State:
+        return self._states[0]
+
+    def _seat(self, seat: int) -> int:
+        return checks.integer("seat", seat, 0, self.players - 1)
+
+    @property
+    def players(self) -> int:
+        return int(self._state["options"]["players"])
+
+    @property
+    def rules(self) -> Rules:
+        return rules_of(self._state)
+
+    @property
+    def phase(self) -> str:
+        return PHASE_NAMES[self._state["phase"]]
+
+    @property
+    def turns(self) -> int:
+        """How many turns have ended."""
+        return int(self._state["turns"])
+
+    @property
+    def active(self) -> int:
+        """Whose turn it is."""
+        return int(self._state["active"])
+
+    @property
+    def actor(self) -> int | None:
+        """Who decides now: not the active player during discards and answers, nobody at the end."""
+        return seat_or_none(self._state["actor"])
+
+    @property
+    def winner(self) -> int | None:
+        return seat_or_none(self._state["winner"])
+
+    @property
+    def longest_road(self) -> int | None:
+        return seat_or_none(self._state["longest_road"])
+
+    @property
+    def largest_army(self) -> int | None:
+        return seat_or_none(self._state["largest_army"])
+
+    def hand(self, seat: int) -> dict[str, int]:
+        return dict(zip(RESOURCE_NAMES, self._state["hands"][self._seat(seat)].tolist(), strict=True))
+
+    def cards(self, seat: int) -> dict[str, int]:
+        """The seat's unplayed development cards."""
+        return dict(zip(CARD_NAMES, self._state["cards"][self._seat(seat)].tolist(), strict=True))
+
+    def points(self, seat: int) -> int:
+        """The seat's points, hidden ones included."""
+        return int(self._standings().points[0, self._seat(seat)])
+
+    def public_points(self, seat: int) -> int:
+        return int(self._standings().public_points[0, self._seat(seat)])
+
+    def road_length(self, seat: int) -> int:
+        return int(self._state["road_lengths"][self._seat(seat)])
+
+    def _standings(self) -> Standings:
+        return standings_of(self._states, self.players)
+
+    def __str__(self) -> str:
+        return draw_text(self, None)
+
+    def __repr__(self) -> str:
+        return f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"

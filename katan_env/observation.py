@@ -1,0 +1,123 @@
+"""The observation as a learner wants it: named tensors, a graph, or planes. See docs/encoding.md.
+
+Every function takes one observation or a stack of them, as an array or as an environment's dict.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from . import checks
+from .engine.moves import ACTIONS
+from .engine.topology import (
+    CORNER_EDGES,
+    CORNER_HEXES,
+    CORNER_NEIGHBOURS,
+    CORNER_POINTS,
+    EDGE_CORNERS,
+    HEX_CORNERS,
+    HEX_NEIGHBOURS,
+    HEX_POINTS,
+    Array,
+)
+from .errors import KatanError, WrongType
+from .layout import (
+    BLOCKS,
+    OBSERVATION,
+    OBSERVATION_HIGH,
+    OBSERVATION_SIZE,
+    Corner,
+    Edge,
+    Hex,
+    Offer,
+    Option,
+    Own,
+    Player,
+    Turn,
+)
+
+__all__ = [
+    *("SIZE", "HIGH", "Tensors", "tensors", "planes", "space"),
+    *("Hex", "Corner", "Edge", "Player", "Offer", "Own", "Turn", "Option"),
+    *("HEX_CORNERS", "HEX_NEIGHBOURS", "EDGE_CORNERS"),
+    *("CORNER_HEXES", "CORNER_EDGES", "CORNER_NEIGHBOURS"),
+]
+
+SIZE = OBSERVATION_SIZE
+HIGH = OBSERVATION_HIGH
+
+
+class Tensors(NamedTuple):
+    """Views of an observation. The enum of the same name indexes each one's last axis."""
+
+    hexes: Any
+    corners: Any
+    edges: Any
+    players: Any
+    offer: Any
+    own: Any
+    turn: Any
+    options: Any
+
+
+def space() -> spaces.Box:
+    return spaces.Box(0, HIGH.copy(), dtype=np.int8)
+
+
+def masked_space() -> spaces.Dict:
+    mask = spaces.Box(0, 1, (ACTIONS,), dtype=np.int8)
+    return spaces.Dict({"observation": space(), "action_mask": mask})
+
+
+def unwrap(observation: Any) -> Any:
+    """The array of an observation, which may be a torch tensor, with its last axis checked."""
+    if isinstance(observation, Mapping):
+        observation = observation.get("observation")
+    if not hasattr(observation, "shape"):
+        observation = checks.as_array("an observation", observation)
+    if tuple(observation.shape[-1:]) != (SIZE,):
+        raise KatanError(f"an observation has {SIZE} values, not shape {tuple(observation.shape)}")
+    return observation
+
+
+def checked_views(observations: Any) -> Array:
+    """Observations as a flat array of records whose values a kernel may trust to be in bounds."""
+    array = checks.as_array("an observation", unwrap(observations))
+    if array.dtype.kind not in "iuf":
+        raise WrongType(f"an observation holds numbers, not {array.dtype}")
+    if not ((array >= 0) & (array <= HIGH)).all():
+        raise KatanError("the observation holds values outside its space")
+    return np.frombuffer(np.array(array, np.int8, order="C"), OBSERVATION)
+
+
+def tensors(observation: Any) -> Tensors:
+    """Named views, without copying. Works on torch tensors too."""
+    array, views, start = unwrap(observation), [], 0
+    for name in BLOCKS:
+        block = OBSERVATION[name]
+        views.append(array[..., start : start + block.itemsize].reshape(*array.shape[:-1], *block.shape))
+        start += block.itemsize
+    return Tensors(*views)
+
+
+# Straightening each zigzag row of corners turns the island into a brick wall of 11 by 21 cells.
+_CORNER_CELLS = np.stack([(CORNER_POINTS[:, 1] + 8) // 3 * 2, 2 * CORNER_POINTS[:, 0] + 10])
+_HEX_CELLS = np.stack([(HEX_POINTS[:, 1] + 6) // 3 * 2 + 1, 2 * HEX_POINTS[:, 0] + 10])
+_EDGE_CELLS = _CORNER_CELLS[:, EDGE_CORNERS].sum(axis=-1) // 2
+
+
+def planes(observation: Any) -> Array:
+    """The board as 25 planes of 11 by 21 cells, for a convolution.
+
+    Hexes, corners and edges each bring their columns, then a plane that marks their cells.
+    """
+    views = tensors(checks.as_array("an observation", unwrap(observation)))
+    stacks = []
+    for block, (rows, columns) in zip(views, (_HEX_CELLS, _CORNER_CELLS, _EDGE_CELLS), strict=False):
+        stack = np.zeros((*block.shape[:-2], block.shape[-1] + 1, 11, 21), block.dtype)
+        stack[..., :-1, rows, columns] = block.swapaxes(-1, -2)
+        stack[..., -1, rows, columns] = 1
+        stacks.append(stack)
+    return np.concatenate(stacks, axis=-3)

@@ -1,0 +1,118 @@
+"""From a position to a state, refusing the impossible with its reason."""
+
+import json
+import re
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..engine.calls import complete_position, deal_all
+from ..engine.components import DESERT, NOBODY, SEATS
+from ..engine.state import STATE, Phase
+from ..engine.topology import HEXES, Array
+from ..errors import InvalidPosition, KatanError
+from ..fields import read_list, read_mapping
+from ..files import read_text_file
+from ..options import make_template
+from ..words import PHASE_NAMES, lookup
+from .holdings import read_card_counts, read_players
+from .progress import read_turn, reopen_offer
+from .writing import POSITION_VERSION
+
+OPTION_KEYS = ("rules", "points_to_win", "hand_limit", "offers_per_turn")
+_KEYS = (
+    *("version", *OPTION_KEYS, "hexes", "harbours", "robber", "players", "card_counts"),
+    *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
+    *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
+)
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|(?:#|//)[^\n]*')
+
+
+def read_position(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
+    """A one-game state array. `defaults` fills in the options that the position leaves out."""
+    try:
+        return _read(position, seed, defaults)
+    except KatanError as error:
+        raise InvalidPosition(str(error)) from None
+
+
+def load_position(path: str | PathLike[str]) -> dict[str, Any]:
+    """Read and check a position in a JSON file, which may have `#` or `//` comments."""
+    try:
+        position = parse_json(read_text_file(path))
+        read_position(position, 0, {})
+    except KatanError as error:
+        raise InvalidPosition(f"{path}: {error}") from None
+    return dict(position)
+
+
+def parse_json(text: str) -> Any:
+    try:
+        bare = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
+        return json.loads(bare, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InvalidPosition(f"line {error.lineno}: not JSON: {error.msg}") from None
+    except (RecursionError, ValueError) as error:
+        raise InvalidPosition(f"not a position: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"{checks.brief(key)} is given twice")
+        mapping[key] = value
+    return mapping
+
+
+def _read(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
+    if isinstance(position, Mapping) and "version" in position:
+        version = checks.integer("version", position["version"], 1)
+        if version > POSITION_VERSION:
+            raise InvalidPosition(f"position version {version} needs a newer katan_env")
+    fields = read_mapping("a position", position, _KEYS)
+    players = read_list("players", fields.get("players"), 2, SEATS)
+    states = _lay_board(fields, {**defaults, "players": len(players)}, seed)
+    state = states[0]
+    phase = Phase(lookup("phase", fields.get("phase", "main"), PHASE_NAMES))
+    read_players(state, players)
+    read_card_counts(state, fields.get("card_counts"))
+    read_turn(state, fields, phase)
+    state["winner"] = NOBODY
+    for award in ("longest_road", "largest_army"):
+        holder = fields.get(award)
+        state[award] = NOBODY if holder is None else checks.integer(award, holder, 0, len(players) - 1)
+    complete_position(states)
+    states = reopen_offer(states, fields)
+    _check_phase(states, phase)
+    return states
+
+
+def _lay_board(fields: dict[str, Any], defaults: dict[str, Any], seed: int) -> Array:
+    options = defaults | {key: fields[key] for key in OPTION_KEYS if key in fields}
+    if "hexes" in fields or "harbours" in fields or options.get("board") is None:
+        options["board"] = {key: fields.get(key) for key in ("hexes", "harbours")}
+    states, dealt = make_template(options), np.zeros(1, STATE)
+    deal_all(dealt, states, np.array([seed]))
+    states["seed"], states["streams"] = dealt["seed"], dealt["streams"]
+    desert = int(np.argmax(states[0]["board"]["terrain"] == DESERT))
+    states["robber"] = checks.integer("robber", fields.get("robber", desert), 0, HEXES - 1)
+    return states
+
+
+def _check_phase(states: Array, phase: Phase) -> None:
+    reached = states[0]["phase"]
+    if reached == Phase.OVER:
+        states["discards"] = 0
+    elif phase == Phase.OVER:
+        raise InvalidPosition("the phase is over, but nobody has won")
+    elif reached != phase:
+        raise InvalidPosition(
+            f"the offer and its answers lead to phase {PHASE_NAMES[reached]}, "
+            f"not {PHASE_NAMES[phase]}"
+        )
+    elif not states[0]["legal"].any():
+        raise InvalidPosition(f"no move is legal in phase {PHASE_NAMES[phase]}")

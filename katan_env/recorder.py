@@ -1,0 +1,60 @@
+"""Saving the games of a batch as records."""
+
+from itertools import count
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from .engine.state import copy_states
+from .engine.topology import Array
+from .files import as_path
+from .game import Game
+from .record import Record
+from .referee import legal_mask
+from .stepping import Setting, Tables
+
+
+class Recorder:
+    """Keeps each game's start and decisions. The rest follows from its random stream."""
+
+    def __init__(self, folder: str | PathLike[str], games: int) -> None:
+        self._folder = as_path(folder)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._starts: dict[int, Array] = {}
+        self._decisions: list[list[int]] = [[] for _ in range(games)]
+        self.names: dict[int, tuple[str, ...]] = {}
+
+    def begin(self, tables: Tables, games: Array) -> None:
+        for game in games.tolist():
+            self._starts[game] = copy_states(tables.states[game : game + 1])
+            self._decisions[game] = []
+
+    def follow(self, tables: Tables) -> None:
+        """Take note of the step just made, and save the games that it ended."""
+        for game in np.flatnonzero(tables.actions >= 0).tolist():
+            self._decisions[game].append(int(tables.actions[game]))
+        ended = np.flatnonzero(tables.terminated | tables.truncated)
+        records = [(tables.finals[game]["seed"], self._record(tables, game)) for game in ended]
+        self.begin(tables, ended)
+        for seed, record in records:
+            record.save(self._claim_path(seed))
+
+    def _record(self, tables: Tables, index: int) -> Record:
+        game, decisions = Game._from_states(self._starts[index]), iter(self._decisions[index])
+        for _ in range(tables.finals[index]["moves"] - self._starts[index][0]["moves"]):
+            legal = np.flatnonzero(legal_mask(game._states))
+            was_skipped = tables.settings[Setting.SKIP_FORCED] and len(legal) == 1
+            game.step(legal[0] if was_skipped else next(decisions))
+        return Record.of(game, self.names.get(index, ()))
+
+    def _claim_path(self, seed: int) -> Path:
+        """A name that no other game has taken, even in another process."""
+        for repeat in count(1):
+            path = self._folder / f"game-{seed}{f'-{repeat}' if repeat > 1 else ''}.katan"
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            break
+        return path

@@ -1,0 +1,1 @@
+"""How a game looks to a person."""

@@ -1,0 +1,57 @@
+"""What a user's reward function is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .engine.calls import STANDING, fill_standings
+from .engine.topology import Array
+
+
+@dataclass(frozen=True)
+class Standings:
+    """How the players stand. Every field has a row for each game and a column for each seat.
+
+    `points` and `victory_point_cards` are hidden from the other seats during a game.
+    """
+
+    points: Array
+    public_points: Array
+    settlements: Array
+    cities: Array
+    roads: Array
+    road_length: Array
+    longest_road: Array
+    largest_army: Array
+    knights: Array
+    victory_point_cards: Array
+    development_cards: Array
+    hand_size: Array
+
+
+@dataclass(frozen=True)
+class Transition:
+    """One step of several games; the AEC environment passes one game. Arrays have a row each."""
+
+    actors: Array
+    actions: Array
+    before: Standings
+    after: Standings
+    """For a game that ended in this step, how it ended, and not the game that replaced it."""
+    terminated: Array
+    truncated: Array
+    winners: Array
+    """The winning seat, or -1."""
+    rewards: Array
+    """What the built-in reward would pay, by game and seat."""
+
+
+RewardFunction: TypeAlias = Callable[[Transition], Any]
+
+
+def standings_of(states: Array, seats: int) -> Standings:
+    rows = np.empty(len(states), STANDING)
+    fill_standings(states, rows)
+    return Standings(**{name: rows[name][:, :seats] for name in STANDING.names or ()})

@@ -1,0 +1,42 @@
+"""The board's 12 symmetries, as permutations of observations and action ids.
+
+Symmetry `k` turns the board `k % 6` sixths clockwise, after a mirror image if `k >= 6`:
+
+    turned_observation = observation[..., OBSERVATIONS[k]]
+    turned_mask = action_mask[..., MASKS[k]]
+    turned_action = ACTIONS[k, action]
+"""
+
+import numpy as np
+
+from . import actions, observation
+from .engine.moves import Kind
+from .engine.topology import CORNER_POINTS, EDGE_CORNERS, HEX_POINTS, Array
+
+__all__ = ["ACTIONS", "MASKS", "OBSERVATIONS"]
+
+
+def _sources(points: Array, symmetry: int) -> Array:
+    """For each point, the one that the symmetry moves onto it."""
+    places = points[:, 0] * np.sqrt(3) + 1j * points[:, 1]
+    moved = (-places.conj() if symmetry >= 6 else places) * np.exp(1j * np.pi * symmetry / 3)
+    return np.asarray(np.abs(places[:, None] - moved).argmin(axis=1))
+
+
+def _permutations(symmetry: int) -> tuple[Array, Array]:
+    hexes = _sources(HEX_POINTS, symmetry)
+    corners = _sources(CORNER_POINTS, symmetry)
+    edges = _sources(CORNER_POINTS[EDGE_CORNERS].mean(axis=1), symmetry)
+    values, ids = np.arange(observation.SIZE), np.arange(actions.SIZE)
+    for block, sources in zip(observation.tensors(values), (hexes, corners, edges), strict=False):
+        block[:] = block[sources]
+    places = {Kind.SETTLEMENT: corners, Kind.CITY: corners, Kind.ROAD: edges, Kind.ROBBER: hexes}
+    for kind, sources in places.items():
+        ids[actions.ids(kind)] = actions.ids(kind).start + sources
+    return values, ids
+
+
+OBSERVATIONS, MASKS = map(np.stack, zip(*map(_permutations, range(12)), strict=True))
+ACTIONS = np.argsort(MASKS, axis=1)
+for _table in (OBSERVATIONS, MASKS, ACTIONS):
+    _table.flags.writeable = False
