@@ -1,0 +1,25 @@
+"""Agents for katan_env, and the means to train and evaluate them.
+
+The names in `__all__` are public, and later releases keep them. Submodules are internal.
+"""
+
+from .agent import Agent
+from .evaluation.contests import evaluate, tournament
+from .evaluation.report import AgentResult, Report
+from .network.checkpoint import InvalidCheckpoint
+from .ppo.config import TrainConfig
+from .ppo.training import resume, train
+from .registry import load
+
+__all__ = [
+    "Agent",
+    "AgentResult",
+    "InvalidCheckpoint",
+    "Report",
+    "TrainConfig",
+    "evaluate",
+    "load",
+    "resume",
+    "tournament",
+    "train",
+]

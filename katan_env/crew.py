@@ -27,9 +27,9 @@ _ALONE, _LEADER = -1, 0
 @compiled
 def _await_change(board: Array, cell: int, value: int) -> int:
     for _ in range(_SPINS):
-        if (now := atomic_load(board, cell)) != value:
-            return int(now)
-    return value
+        if atomic_load(board, cell) != value:
+            break
+    return atomic_load(board, cell)
 
 
 @kernel
@@ -59,11 +59,13 @@ def _work(tables: Tables, board: Array, thread: int, threads: int) -> bool:
         done = atomic_add(board, _FINISHED, finished) + finished if finished else 0
         if thread == _LEADER:
             while done < chunks:
-                if (now := _await_change(board, _FINISHED, done)) == done:
+                now = _await_change(board, _FINISHED, done)
+                if now == done:
                     return False
                 done = now
             return True
-        if (latest := _await_change(board, _ROUND, round_)) == round_:
+        latest = _await_change(board, _ROUND, round_)
+        if latest == round_:
             return True
         round_ = latest
 

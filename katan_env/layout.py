@@ -23,7 +23,7 @@ class Column(IntEnum):
     width: int
     high: int
 
-    def __new__(cls, width: int, high: int) -> Self:
+    def __new__(cls, width: int, high: int = 127) -> Self:
         start = sum(column.width for column in cls.__members__.values())
         column = int.__new__(cls, start)
         column._value_, column.width, column.high = start, width, high

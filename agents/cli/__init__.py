@@ -1,0 +1,43 @@
+"""The `katan` command."""
+
+import sys
+from collections.abc import Sequence
+
+from katan_env import __version__
+from katan_env.errors import KatanError
+from katan_env.extras import MissingExtra
+
+from ..ppo.training import Interrupted
+from . import contests, records, training
+from .arguments import Parser
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="katan", description="Train, evaluate, watch and play Catan agents.")
+    parser.add_argument("--version", action="version", version=f"katan_env {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (training, contests, records):
+        module.add_commands(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    chosen = vars(build_parser().parse_args(arguments))
+    try:
+        chosen.pop("command")(**chosen)
+    except (KatanError, MissingExtra) as error:
+        return _fail(f"error: {error}", 2)
+    except FloatingPointError as error:
+        return _fail(f"error: {error}; the run stopped, and its last checkpoint is intact", 1)
+    except OSError as error:
+        return _fail(f"error: {error}", 1)
+    except Interrupted as stop:
+        return _fail("stopped and saved; go on with --resume", 128 + stop.signal_number)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"katan: {message}", file=sys.stderr)
+    return status

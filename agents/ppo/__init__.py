@@ -1,0 +1,1 @@
+"""PPO self-play. Only `model`, `algorithm` and the modules that use them import torch."""

@@ -1,0 +1,76 @@
+"""What an agent is: something that turns an observation into an action id."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from katan_env import checks
+from katan_env.engine.moves import ACTIONS
+from katan_env.engine.topology import Array
+from katan_env.errors import KatanError, WrongType
+from katan_env.observation import checked_views
+
+
+class Agent(ABC):
+    """A bot is one method, `act`. Override `act_batch` as well where many at once is faster."""
+
+    @abstractmethod
+    def act(self, observation: Mapping[str, Array]) -> int:
+        """Choose a legal action id, given `observation` and `action_mask`."""
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        """Choose an action id for each row."""
+        pairs = zip(observations, action_masks, strict=True)
+        return np.array([self.act({"observation": o, "action_mask": m}) for o, m in pairs])
+
+    def reseed(self, seed: int) -> None:  # noqa: B027
+        """Restart any randomness. Evaluations call this, so that their results repeat."""
+
+    def __call__(self, observation: Mapping[str, Array]) -> int:
+        return self.act(observation)
+
+
+def checked_batch(observations: Any, action_masks: Any) -> tuple[Array, Array]:
+    """Observations and masks as arrays that a kernel may read."""
+    views, masks = checked_views(observations), checks.as_array("action masks", action_masks)
+    if masks.shape != (len(views), ACTIONS) or masks.dtype.kind not in "biuf":
+        raise KatanError(
+            f"expected {len(views)} masks of {ACTIONS} numbers, not {masks.dtype} {masks.shape}"
+        )
+    masks = np.array(masks != 0, np.int8, order="C")
+    if not masks.any(axis=1).all():
+        raise KatanError("the action mask is empty: this seat is not the one to act")
+    return views, masks
+
+
+def as_batch(observation: Any) -> tuple[Array, Array]:
+    if not isinstance(observation, Mapping) or {"observation", "action_mask"} - set(observation):
+        raise WrongType("an agent takes a dict with an observation and an action_mask")
+    arrays = [checks.as_array(key, observation[key]) for key in ("observation", "action_mask")]
+    return arrays[0][None], arrays[1][None]
+
+
+class BatchAgent(Agent):
+    """Our own agents, which decide in compiled code."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.reseed(checks.seed_or_random(seed))
+
+    def reseed(self, seed: int) -> None:
+        self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
+
+    def act(self, observation: Mapping[str, Array]) -> int:
+        return int(self.act_batch(*as_batch(observation))[0])
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        views, masks = checked_batch(observations, action_masks)
+        actions = np.zeros(len(views), np.int64)
+        if (row := self.choose(views, masks, np.arange(len(views)), actions)) >= 0:
+            raise KatanError(f"no game gives the observation in row {row}")
+        return actions
+
+    @abstractmethod
+    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+        """Internal and unchecked: fill these rows of `actions`. Returns a row that failed, or -1."""

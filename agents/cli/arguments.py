@@ -1,0 +1,43 @@
+"""What the commands share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from katan_env import checks
+
+AGENT_HELP = (
+    "random, greedy, haggler, champion, search, a checkpoint, a run's folder, or module:Class"
+)
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes no abbreviations, which a later flag could make ambiguous, and passes on no defaults."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+
+    def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
+        chosen, unknown = super().parse_known_args(*arguments, **keywords)
+        if flags := [word for word in unknown if re.match("--?[a-zA-Z]", word)]:
+            self.error(checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions))
+        return chosen, unknown
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}\nSee: {self.prog} --help\n")
+
+
+def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
+    summary = (run.__doc__ or "").strip()
+    parser: Parser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
+    parser.set_defaults(command=run)
+    return parser
+
+
+def add_game_options(parser: Parser, offers: str) -> None:
+    parser.add_argument("--players", type=int, help="2, 3 or 4 (4)")
+    parser.add_argument("--rules", help="katan or official (katan)")
+    parser.add_argument("--offers-per-turn", type=int, help=f"0 turns player trade off ({offers})")
+    parser.add_argument("--points-to-win", type=int, help="(10)")
+    parser.add_argument("--hand-limit", type=int, help="cards that are safe on a seven (7)")
