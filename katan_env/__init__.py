@@ -1,4 +1,53 @@
-from .errors import *
-from .game import Game
+"""The Settlers of Catan for reinforcement learning.
+
+The names in `__all__`, and those in the `__all__` of the three modules among them, are public:
+later releases keep them. Other modules are internal.
+"""
+
+import gymnasium
+import pettingzoo
+
+from . import actions, observation, symmetry
+from .aec import KatanEnv, env
 from .batch import GameBatch
+from .dataset import to_dataset
+from .errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError
+from .game import Game
+from .layout import ENCODING_VERSION
+from .options import Rules
+from .position import load_position
+from .record import Record
+from .rewards import Standings, Transition
+from .single_seat import SingleSeatEnv
+from .vector import SingleSeatVectorEnv
+
 __version__ = "0.1.0"
+__all__ = [
+    "ENCODING_VERSION",
+    "Game",
+    "GameBatch",
+    "IllegalMove",
+    "InvalidPosition",
+    "InvalidRecord",
+    "KatanEnv",
+    "KatanError",
+    "Record",
+    "Rules",
+    "SingleSeatEnv",
+    "SingleSeatVectorEnv",
+    "Standings",
+    "Transition",
+    "actions",
+    "env",
+    "load_position",
+    "observation",
+    "symmetry",
+    "to_dataset",
+]
+
+gymnasium.register(
+    "Katan-v0",
+    entry_point="katan_env:SingleSeatEnv",
+    vector_entry_point="katan_env:SingleSeatVectorEnv",
+)
+pettingzoo.register("aec", "katan-v0", entry_point="katan_env:env")

@@ -26,15 +26,17 @@ from .stepping import IDLE, Setting, Tables, accept_actions, derive_seeds, pick_
 MAX_TURNS = 1000
 MAX_DECISIONS = 100_000
 _MOST_GAMES = 2**24
-_SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to")
+SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to")
 
 
-def check_keywords(options: dict[str, Any], *own: str) -> None:
+def check_keywords(options: dict[str, Any], own: Sequence[str]) -> None:
     """Refuse a misspelt keyword, with a hint drawn from all that the constructor takes."""
-    known = (*OPTION_NAMES, *SWITCHES, *_SETTINGS, *own)
+    known = (*OPTION_NAMES, *SWITCHES, *SETTINGS)
     for name in options:
+        if name == "seed":
+            raise WrongType("an environment takes its seed in reset(seed=...)")
         if name not in known:
-            raise WrongType(checks.unknown("option", name, known))
+            raise WrongType(checks.unknown("option", name, (*known, *own)))
 
 
 def _read_only(array: Array) -> Array:
@@ -79,7 +81,7 @@ class GameBatch:
         record_to: str | PathLike[str] | None = None,
         **options: Any,
     ) -> None:
-        check_keywords(options, "seed", "threads", "observations", "restart")
+        check_keywords(options, ("seed", "threads", "observations", "restart"))
         settings = np.zeros(len(Setting))
         settings[Setting.SKIP_FORCED] = checks.flag("skip_forced", skip_forced)
         settings[Setting.RESTART] = checks.flag("restart", restart)
@@ -219,7 +221,7 @@ class GameBatch:
         if ((seats < 0) | (seats >= self._tables.states["options"]["players"][games])).any():
             raise KatanError("seats must be from 0 to one less than the number of players")
         rows = observe(self._tables.states, games, seats)
-        if final and (ended := self._ended()[games]).any():
+        if (ended := ((self.actors == NOBODY) | (self._ended() & final))[games]).any():
             rows[ended] = observe(self._tables.finals, games[ended], seats[ended])
         return rows
 

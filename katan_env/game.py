@@ -1,7 +1,7 @@
 """The friendly face of the engine: one game, played by text or by action ids."""
 
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +21,11 @@ from .observer import observe
 from .options import Rules, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
+from .render.raster import to_image
+from .render.scene import draw_game
+from .render.svg import to_svg
 from .render.text import draw_text
+from .render.view import view_of
 from .rewards import Standings, standings_of
 from .words import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
@@ -166,16 +170,12 @@ class Game:
 
     def moves(self) -> list[str]:
         """The moves so far, with their chance outcomes."""
-        return [move for _, move in self._seats_and_moves()]
-
-    def _seats_and_moves(self) -> Iterator[tuple[int, str]]:
-        states = np.frombuffer(bytearray(self._start), STATE)
-        state = states[0]
+        states, said = np.frombuffer(bytearray(self._start), STATE), []
         for action, outcome in zip(self._history[::2], self._history[1::2], strict=True):
             if KIND_OF[action] not in _DRAFTING:
-                said = referee.write_move(state, action) + write_outcome(action, outcome)
-                yield int(state["actor"]), said
+                said.append(referee.write_move(states[0], action) + write_outcome(action, outcome))
             try_play(states, action, outcome)
+        return said
 
     @property
     def _state(self) -> State:
@@ -243,8 +243,19 @@ class Game:
     def _standings(self) -> Standings:
         return standings_of(self._states, self.players)
 
+    def svg(self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()) -> str:
+        """A picture of what one seat knows, or of everything. `labels` numbers corners and hexes."""
+        return to_svg(draw_game(view_of(self, seat, names), labels))
+
+    def image(self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()) -> Array:
+        """The same picture as uint8 rows of RGB pixels. Needs the render extra."""
+        return np.array(to_image(draw_game(view_of(self, seat, names), labels)))
+
+    def _repr_svg_(self) -> str:
+        return self.svg(labels=True)
+
     def __str__(self) -> str:
-        return draw_text(self, None)
+        return draw_text(view_of(self, None))
 
     def __repr__(self) -> str:
         return f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"

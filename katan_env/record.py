@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from os import PathLike
 from typing import Any, Self
 
@@ -14,6 +15,9 @@ from .files import check_size, plain_text, read_text_file, write_atomically
 from .game import Game
 from .options import SWITCHES, make_template, read_harbours, read_hexes, read_rules
 from .position.reading import parse_json
+from .render.raster import to_gif
+from .render.scene import draw_game
+from .render.view import view_of
 from .words import as_key, read_number, tidy
 
 RECORD_VERSION = 1
@@ -77,6 +81,15 @@ class Record:
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(path, self.dumps().encode(errors="replace"))
+
+    def save_gif(
+        self, path: str | PathLike[str], seat: int | None = None, *, labels: bool = False
+    ) -> None:
+        """An animation with a frame for each turn. Needs the render extra."""
+        turns = groupby(self.replay(), lambda game: (game.turns, game.active))
+        ends = (list(games)[-1] for _, games in turns)
+        scenes = (draw_game(view_of(game, seat, self.names), labels) for game in ends)
+        write_atomically(path, to_gif(scenes))
 
     def replay(self) -> Iterator[Game]:
         """The game at the start and after each move, as independent copies."""

@@ -1,1 +1,116 @@
-def add_commands(commands): pass
+"""`katan play`, `replay`, `draw` and `dataset`."""
+
+import io
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from katan_env import Record, checks, load_position, to_dataset
+from katan_env.errors import KatanError
+from katan_env.extras import require
+from katan_env.files import write_atomically
+from katan_env.render.raster import to_image
+from katan_env.render.scene import draw_game
+from katan_env.render.svg import to_svg
+from katan_env.render.text import draw_text
+from katan_env.render.view import view_of
+
+from .arguments import AGENT_HELP, add_command, add_game_options
+
+_FILE_HELP = "a record, or a position in a .json file"
+
+
+def add_commands(commands: Any) -> None:
+    table = add_command(commands, "play", play)
+    table.add_argument("--against", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} (champion)")
+    add_game_options(table, offers="no limit")
+    table.add_argument("--seed", type=int, help="for the first game (random)")
+    table.add_argument("--record-to", type=Path, metavar="FOLDER", help="where to save (games)")
+    viewer = add_command(commands, "replay", replay)
+    viewer.add_argument("file", type=Path, help=_FILE_HELP)
+    viewer.add_argument("--agent", help="the checkpoint whose opinion is shown (champion)")
+    for parser in (table, viewer):
+        parser.add_argument("--port", type=int, help="on this machine only (any free one)")
+        parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    picture = add_command(commands, "draw", draw)
+    picture.add_argument("file", type=Path, help=_FILE_HELP)
+    picture.add_argument("--out", type=Path, help="a .svg, .png or .gif (text, to the terminal)")
+    picture.add_argument("--move", type=int, help="draw the game after this many moves (all)")
+    picture.add_argument("--seat", type=int, help="show only what this seat knows")
+    picture.add_argument("--labels", action="store_true", help="number the corners and hexes")
+
+    arrays = add_command(commands, "dataset", dataset)
+    arrays.add_argument("records", nargs="+", type=Path, help="records, or folders of .katan files")
+    arrays.add_argument("--out", type=Path, required=True, help="the .npz file to write")
+    arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
+
+
+def _read_game_file(file: Path) -> Record:
+    return Record(load_position(file), ()) if file.suffix.lower() == ".json" else Record.load(file)
+
+
+def _server() -> Any:
+    for module in ("starlette", "uvicorn"):
+        require(module, "web")
+    from ..web import server
+
+    return server
+
+
+def play(port: int = 0, no_browser: bool = False, **settings: Any) -> None:
+    """Take a seat against agents, in the browser."""
+    server = _server()
+    server.serve(server.play_routes(**settings), "play.html", port, not no_browser)
+
+
+def replay(file: Path, agent: str = "champion", port: int = 0, no_browser: bool = False) -> None:
+    """Step through a record in the browser, with a network's opinion of each move."""
+    server = _server()
+    routes = server.replay_routes(_read_game_file(file), file.name, agent)
+    server.serve(routes, "replay.html", port, not no_browser)
+
+
+def draw(
+    file: Path,
+    out: Path | None = None,
+    move: int | None = None,
+    seat: int | None = None,
+    labels: bool = False,
+) -> None:
+    """Draw a record or a position as text, SVG, PNG or an animated GIF."""
+    record = _read_game_file(file)
+    if move is not None:
+        count = checks.integer("--move", move, 0, len(record.moves))
+        record = replace(record, moves=record.moves[:count])
+    view = view_of(record.game(seed=0), seat, record.names)
+    if out is None:
+        print(draw_text(view))
+    elif out.suffix.lower() == ".gif":
+        record.save_gif(out, seat, labels=labels)
+    elif out.suffix.lower() == ".svg":
+        write_atomically(out, to_svg(draw_game(view, labels)).encode())
+    elif out.suffix.lower() == ".png":
+        picture = io.BytesIO()
+        to_image(draw_game(view, labels)).save(picture, "PNG", optimize=True)
+        write_atomically(out, picture.getvalue())
+    else:
+        raise KatanError(f"--out must end in .svg, .png or .gif, not {out.name}")
+
+
+def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
+    """Turn records into arrays of observations, masks, actions and outcomes."""
+    if out.suffix != ".npz":
+        raise KatanError(f"--out must end in .npz, not {out.name}")
+    files = [f for path in records for f in (sorted(path.glob("*.katan")) if path.is_dir() else [path])]
+    if not files:
+        raise KatanError(f"{records[0]} holds no .katan file")
+    arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    write_atomically(out, packed.getvalue())
+    print(f"{out} holds {len(arrays['actions'])} decisions from {len(files)} games", file=sys.stderr)

@@ -18,7 +18,7 @@ from katan_env.layout import View
 from ..effects import list_candidates
 from ..survey import SURVEY, take_survey
 from .consequences import write_action
-from .layers import add_features, add_rectified, assign
+from .layers import add_layer, assign
 from .situation import write_seat, write_table
 from .slots import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
 from .weights import JUDGE_WIDTH, MAX_WIDTH, Weights
@@ -50,6 +50,7 @@ DECISION = np.dtype(
     ],
     align=True,
 )
+_HOPELESS = 7.0  # logits below the best, which is about a thousand times less likely
 _WIDEST_INPUT = 3 * MAX_WIDTH
 
 
@@ -90,23 +91,22 @@ def think(view: View, weights: Weights, thought: Thought) -> bool:
 @compiled
 def run_layers(weights: Weights, players: int, thought: Thought) -> None:
     width, half, head = weights.seat.shape[1], weights.summary.shape[1], weights.action.shape[1]
-    rows, scales = zeros(_WIDEST_INPUT, np.int16), zeros(_WIDEST_INPUT, np.float32)
     table, pool = zeros(MAX_WIDTH, np.float32), zeros(MAX_WIDTH, np.float32)
     hidden, query = zeros(MAX_WIDTH, np.float32), zeros(_WIDEST_INPUT, np.float32)
     joined = zeros(_WIDEST_INPUT, np.float32)  # the observer's embedding, then each summary
 
     assign(table, weights.table_bias, width)
-    add_features(weights.table, thought.situation.table, rows, scales, table)
+    add_layer(weights.table, thought.situation.table,  table)
     for seat in range(players):
         assign(hidden, table, width)
-        add_features(weights.seat, thought.situation.seats[seat], rows, scales, hidden)
-        add_rectified(weights.summary, hidden, rows, scales, joined[width + seat * half :])
+        add_layer(weights.seat, thought.situation.seats[seat],  hidden)
+        add_layer(weights.summary, hidden,  joined[width + seat * half :])
         for unit in range(width):
             pool[unit] += max(hidden[unit], np.float32(0)) * np.float32(1 / SEATS)
         if seat == 0:
             assign(joined, hidden, width)
     assign(hidden, weights.pooled_bias, half)
-    add_rectified(weights.pooled, pool, rows, scales, hidden)
+    add_layer(weights.pooled, pool,  hidden)
     for seat in range(players):
         summary = joined[width + seat * half :]
         for unit in range(half):
@@ -116,15 +116,15 @@ def run_layers(weights: Weights, players: int, thought: Thought) -> None:
         return
 
     assign(hidden, weights.context_bias, width)
-    add_rectified(weights.context, joined, rows, scales, hidden)
+    add_layer(weights.context, joined,  hidden)
     assign(query, weights.query_bias, head + JUDGE_WIDTH)
-    add_rectified(weights.query, hidden, rows, scales, query)
+    add_layer(weights.query, hidden,  query)
     judged, question = zeros(JUDGE_WIDTH, np.float32), query[head:]
     for index in range(thought.count):
         assign(hidden, query, head)
-        add_features(weights.action, thought.features[index], rows, scales, hidden)
+        add_layer(weights.action, thought.features[index],  hidden)
         assign(judged, weights.judge_bias, JUDGE_WIDTH)
-        add_rectified(weights.judge, hidden, rows, scales, judged)
+        add_layer(weights.judge, hidden,  judged)
         logit = np.float32(0)
         for unit in range(JUDGE_WIDTH):
             logit += max(judged[unit], np.float32(0)) * question[unit]
@@ -161,6 +161,19 @@ def best_of(logits: Array, count: int) -> int:
     for index in range(1, count):
         best = index if logits[index] > logits[best] else best
     return best
+
+
+@compiled
+def drop_hopeless(thought: Thought) -> None:
+    """Most candidates would hardly ever be drawn, and would cost the learner as much as the rest."""
+    floor, kept = thought.logits[best_of(thought.logits, thought.count)] - _HOPELESS, 0
+    for index in range(thought.count):
+        if not thought.logits[index] < floor:
+            if kept < index:
+                thought.candidates[kept], thought.logits[kept] = thought.candidates[index], thought.logits[index]
+                assign(thought.features[kept], thought.features[index], ACT_FEATURES)
+            kept += 1
+    thought.count = kept
 
 
 @compiled
@@ -219,6 +232,7 @@ def decide(
             if not think(views[row], weights, thought):
                 return int(row)
             if mode == Mode.SAMPLE:
+                drop_hopeless(thought)
                 choice, log_chance = draw_choice(thought, stream)
                 if len(log.decisions):
                     keep(log, row, thought, choice, log_chance)

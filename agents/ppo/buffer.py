@@ -48,7 +48,9 @@ class DecisionBuffer(BaseBuffer):
     def minibatches(self, learner: int, size: int, random: np.random.Generator) -> Iterator[Array]:
         rows = random.permutation(np.flatnonzero(self.learners == learner))
         if len(rows):
-            yield from np.array_split(rows, max(round(len(rows) / size), 1))
+            count = max(round(len(rows) / size), 1)
+            # A few rows come twice, to keep to the few shapes that the matrix library has prepared.
+            yield from np.resize(rows, (count, -(-len(rows) // (count * 64)) * 64))
 
     def _get_samples(self, batch_inds: Array, env: Any = None) -> Any:
         decisions = self.decisions.take(batch_inds)

@@ -11,6 +11,8 @@ from katan_env.engine.topology import Array
 from ..network.slots import UNIT, Seat
 from ..network.weights import BIASED, JUDGE_WIDTH, layer_shapes
 
+_PADDING = 512  # the matrix library prepares anew for each shape, so keep them few
+
 
 class Inputs(NamedTuple):
     """Several decisions. Their candidate actions lie end to end, each tagged with its decision."""
@@ -59,10 +61,12 @@ class Model(nn.Module):
         context = apply("context", torch.cat([seats[:, 0], summaries.flatten(1)], dim=1)).relu_()
         query = apply("query", context)
         bias, question = query[:, :-JUDGE_WIDTH], query[:, -JUDGE_WIDTH:]
-        actions = apply("action", inputs.actions, 1 / UNIT)
-        actions = actions.add_(_Spread.apply(bias, inputs.owners)).relu_()
+        count = len(inputs.owners)
+        owners = nn.functional.pad(inputs.owners, (0, -count % _PADDING), value=len(query) - 1)
+        actions = nn.functional.pad(inputs.actions, (0, 0, 0, -count % _PADDING))
+        actions = apply("action", actions, 1 / UNIT).add_(_Spread.apply(bias, owners)).relu_()
         judged = apply("judge", actions).relu_()
-        logits = (judged * _Spread.apply(question, inputs.owners)).sum(dim=1, dtype=torch.float32)
+        logits = (judged * _Spread.apply(question, owners)).float().sum(dim=1)[:count]
         return Outputs(_log_softmax(logits, inputs.owners, len(query)), log_wins, points * is_seated)
 
     def arrays(self) -> dict[str, Array]:

@@ -5,6 +5,7 @@ import numpy as np
 from . import turn
 from .awards import points, public_points
 from .building import can_place_road
+from .chance import next_seed
 from .compiler import kernel
 from .components import SEATS, Card
 from .counting import tighten
@@ -65,6 +66,17 @@ def complete_position(states: Array) -> None:
     turn.declare_winner(state)
     if state.phase != Phase.FREE_ROADS or can_place_road(state, state.active):
         turn.list_legal(state)
+
+
+@kernel
+def seed_after(seed: int) -> int:
+    return next_seed(seed)
+
+
+@kernel
+def fill_points(states: Array, with_hidden: bool, scores: Array) -> None:
+    for seat in range(SEATS):
+        scores[seat] = points(states[0], seat) if with_hidden else public_points(states[0], seat)
 
 
 @kernel

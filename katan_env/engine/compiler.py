@@ -11,12 +11,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+from numba.core.cpu_options import FastMathOptions
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code never allocates, so it runs without Numba's reference counting.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True,
+ "fastmath": FastMathOptions({"arcp", "contract", "nsz", "reassoc"}),  # infinities and NaNs keep their meaning
+}
 _IMPORT = re.compile(r"^from (\.[\w.]*|katan_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

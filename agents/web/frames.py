@@ -1,0 +1,27 @@
+"""What the pages draw: a view of the game, its board as SVG, and where on it each move lies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from katan_env import Game
+from katan_env.render.scene import CORNER_PLACES, HEX_PLACES, draw_board, road_ends
+from katan_env.render.svg import to_svg
+from katan_env.render.view import view_of
+
+
+def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
+    view = view_of(game, seat, names)
+    return {**view, "board": to_svg(draw_board(view))}
+
+
+def placed(move: str) -> dict[str, Any]:
+    """A move, with the points of the board that it concerns: none, one, or a road's two ends."""
+    verb, _, place = move.partition(" ")
+    points = []
+    if verb in ("settlement", "city"):
+        points = [CORNER_PLACES[int(place)]]
+    elif verb == "robber":
+        points = [HEX_PLACES[int(place)]]
+    elif verb == "road":
+        points = list(road_ends(place))
+    return {"move": move, "points": points}

@@ -1,0 +1,79 @@
+"""Moves in plain words, saying no more than one seat may know."""
+
+from collections.abc import Sequence
+
+from katan_env import Game
+from katan_env.render.view import listed
+from katan_env.words import RESOURCE_NAMES
+
+_PLAIN = {
+    "settlement": "built a settlement",
+    "city": "built a city",
+    "road": "built a road",
+    "end": "ended the turn",
+    "knight": "played a knight",
+    "road-building": "played road building",
+    "accept": "accepted",
+    "decline": "declined",
+    "withdraw": "withdrew the offer",
+}
+
+
+def _change(before: Game, after: Game, seat: int, sign: int) -> str:
+    """The cards that a seat gained, or with a sign of -1 lost."""
+    old, new = before.hand(seat), after.hand(seat)
+    counts = {name: sign * (new[name] - old[name]) for name in RESOURCE_NAMES}
+    return listed({name: count for name, count in counts.items() if count > 0})
+
+
+def narrate(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:
+    """`move` is as `Game.play` returned it. A viewer of None sees everything."""
+    actor = before.actor or 0
+    sentences = [f"{names[actor]} {_deed(before, move, after, names, viewer)}."]
+    if move.startswith(("roll", "settlement")):
+        gains = {seat: _change(before, after, seat, 1) for seat in range(before.players)}
+        sentences += [f"{names[seat]} got {cards}." for seat, cards in gains.items() if cards]
+    for award in ("longest_road", "largest_army"):
+        if (holder := getattr(after, award)) != getattr(before, award):
+            title = award.replace("_", " ")
+            sentences.append(
+                f"Nobody has the {title}." if holder is None else f"{names[holder]} took the {title}."
+            )
+    if after.winner is not None:
+        sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points!")
+    return " ".join(sentences)
+
+
+def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:
+    said, _, outcome = move.partition(" = ")
+    verb, _, rest = said.partition(" ")
+    actor = before.actor or 0
+    gained, lost = (_change(before, after, actor, sign) for sign in (1, -1))
+    match verb:
+        case "roll":
+            return f"rolled {outcome}"
+        case "buy":
+            kind = outcome.replace("-", " ") if viewer in (None, actor) else "development"
+            return f"bought a {kind.replace('plenty', 'year of plenty')} card"
+        case "steal":
+            card = f"1 {outcome}" if viewer in (None, actor, int(rest)) else "a card"
+            return f"stole {card} from {_as_object(names[int(rest)])}"
+        case "robber":
+            return f"moved the robber to {after.position()['hexes'][int(rest)]}"
+        case "discard":
+            return f"discarded {lost}"
+        case "plenty":
+            return f"played year of plenty and took {gained}"
+        case "monopoly":
+            return f"played monopoly and took {gained or f'no {rest}'}"
+        case "bank":
+            return f"gave the bank {lost} for {gained}"
+        case "trade":
+            return f"gave {_as_object(names[int(rest)])} {lost} for {gained}"
+        case "offer" | "counter":
+            return f"{'offered' if verb == 'offer' else 'countered with'} {rest}"
+    return _PLAIN.get(verb, "is composing an offer")
+
+
+def _as_object(name: str) -> str:
+    return "you" if name == "You" else name

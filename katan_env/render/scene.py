@@ -1,0 +1,159 @@
+"""The drawing: the island, and a panel for each player.
+
+Nothing depends on hue alone. Hexes are named, buildings carry their seat's number, the four player
+colours stay apart under every common colour blindness, and the two mid tones differ by a stripe.
+"""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from ..engine.components import PIPS
+from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HARBOUR_CORNERS, HEX_CORNERS, HEX_POINTS
+from .shapes import Disc, Line, Point, Polygon, Scene, Shape, Text
+from .view import listed, status_of
+
+BOARD_WIDTH, HEIGHT, PANEL_WIDTH = 690, 640, 310
+_RADIUS = 64
+_INK, _PAPER, _SEA, _SAND, _RED = "#1c2430", "#fffdf6", "#cfe6f2", "#efe4c6", "#b3261e"
+_SEAT_COLOURS = ("#0072b2", "#d55e00", "#ffffff", "#26262b")
+_SEAT_INKS = ("#ffffff", "#ffffff", _INK, "#ffffff")
+_STRIPED_SEAT = 1
+_TERRAIN_COLOURS = {
+    "brick": "#e5a285",
+    "lumber": "#6fae83",
+    "wool": "#c9e59b",
+    "grain": "#f5d86b",
+    "ore": "#b4b9c9",
+    "desert": "#e6d9b8",
+    "any": _PAPER,
+}
+_SETTLEMENT = ((-11, 11), (-11, -4), (0, -15), (11, -4), (11, 11))
+_CITY = ((-17, 14), (-17, -9), (-8, -20), (1, -9), (1, -5), (17, -5), (17, 14))
+
+
+def _place(point: Any) -> Point:
+    x, y = point
+    return BOARD_WIDTH / 2 + float(x) * _RADIUS * math.sqrt(3) / 2, HEIGHT / 2 + float(y) * _RADIUS / 2
+
+
+CORNER_PLACES = [_place(point) for point in CORNER_POINTS]
+HEX_PLACES = [_place(point) for point in HEX_POINTS]
+
+
+def _shift(point: Point, dx: float, dy: float) -> Point:
+    return point[0] + dx, point[1] + dy
+
+
+def _between(start: Point, end: Point, share: float) -> Point:
+    return _shift(start, share * (end[0] - start[0]), share * (end[1] - start[1]))
+
+
+def road_ends(name: str) -> tuple[Point, Point]:
+    near, far = (CORNER_PLACES[int(corner)] for corner in name.split("-"))
+    return _between(near, far, 0.17), _between(near, far, 0.83)
+
+
+def draw_board(view: dict[str, Any], labels: bool = False) -> Scene:
+    shapes = [*_harbours(view), *_hexes(view), *_pieces(view), *(_labels(view) if labels else ())]
+    return Scene(BOARD_WIDTH, HEIGHT, _SEA, shapes)
+
+
+def draw_game(view: dict[str, Any], labels: bool = False) -> Scene:
+    shapes = draw_board(view, labels).shapes
+    shapes.append(Text((BOARD_WIDTH, 24), status_of(view)[:44], 14, _INK, "start", bold=True))
+    for seat in range(len(view["players"])):
+        shapes += _panel(view, seat, (BOARD_WIDTH, 44 + 148 * seat))
+    return Scene(BOARD_WIDTH + PANEL_WIDTH, HEIGHT, _SEA, shapes)
+
+
+def _harbours(view: dict[str, Any]) -> Iterator[Shape]:
+    for (near, far), kind in zip(HARBOUR_CORNERS, view["harbours"], strict=True):
+        inland = max(set(CORNER_HEXES[near]) & set(CORNER_HEXES[far]))
+        shore = _between(CORNER_PLACES[near], CORNER_PLACES[far], 0.5)
+        centre = _between(HEX_PLACES[inland], shore, 1.68)
+        for corner in (near, far):
+            yield Line(CORNER_PLACES[corner], centre, "#a08a62", 4)
+        yield Disc(centre, 23, _TERRAIN_COLOURS[kind], _INK, 1)
+        yield Text(_shift(centre, 0, -7), "3:1" if kind == "any" else "2:1", 14, _INK, bold=True)
+        yield Text(_shift(centre, 0, 7), kind, 11, _INK)
+
+
+def _hexes(view: dict[str, Any]) -> Iterator[Shape]:
+    for index, name in enumerate(view["hexes"]):
+        terrain, _, number = name.partition(" ")
+        centre = HEX_PLACES[index]
+        outline = [CORNER_PLACES[corner] for corner in HEX_CORNERS[index]]
+        yield Polygon(outline, _TERRAIN_COLOURS[terrain], _SAND, 5)
+        yield Text(_shift(centre, 0, -29), terrain, 13, _INK)
+        if number:
+            pips = int(PIPS[int(number)])
+            ink = _RED if pips == 5 else _INK
+            yield Disc(_shift(centre, 0, 4), 21, _PAPER, "#8d8672", 1)
+            yield Text(centre, number, 21 if pips == 5 else 18, ink, bold=True)
+            for pip in range(pips):
+                yield Disc(_shift(centre, 5.4 * (pip - (pips - 1) / 2), 15), 1.9, ink, ink, 0)
+    robber = _shift(HEX_PLACES[view["robber"]], -35, 2)
+    cloak = [_shift(robber, *step) for step in ((-12, 19), (-5, -6), (5, -6), (12, 19))]
+    yield Polygon(cloak, "#5b2a86", _PAPER)
+    yield Disc(_shift(robber, 0, -11), 8, "#5b2a86", _PAPER)
+    yield Line(_shift(robber, -4, -12), _shift(robber, 4, -12), _PAPER, 2.5)
+
+
+def _road(seat: int, start: Point, end: Point) -> Iterator[Shape]:
+    yield Line(start, end, _INK, 11)
+    yield Line(start, end, _SEAT_COLOURS[seat], 8)
+    if seat == _STRIPED_SEAT:
+        yield Line(_between(start, end, 0.2), _between(start, end, 0.8), "#ffe2c2", 2)
+
+
+def _building(seat: int, centre: Point, outline: tuple[Point, ...]) -> Iterator[Shape]:
+    yield Polygon([_shift(centre, *step) for step in outline], _SEAT_COLOURS[seat], _INK, 2)
+    yield Text(_shift(centre, 0, 4 if outline is _CITY else 2), str(seat), 13, _SEAT_INKS[seat], bold=True)
+
+
+def _pieces(view: dict[str, Any]) -> Iterator[Shape]:
+    for seat, player in enumerate(view["players"]):
+        for name in player["roads"]:
+            yield from _road(seat, *road_ends(name))
+    for seat, player in enumerate(view["players"]):
+        for kind, outline in (("settlements", _SETTLEMENT), ("cities", _CITY)):
+            for corner in player[kind]:
+                yield from _building(seat, CORNER_PLACES[corner], outline)
+
+
+def _labels(view: dict[str, Any]) -> Iterator[Shape]:
+    built = {c for player in view["players"] for c in (*player["settlements"], *player["cities"])}
+    for corner, place in enumerate(CORNER_PLACES):
+        centre = _shift(place, 14, -15) if corner in built else place
+        yield Disc(centre, 9, _PAPER, "#8d8672", 1)
+        yield Text(centre, str(corner), 10, _INK)
+    for index, place in enumerate(HEX_PLACES):
+        yield Text(_shift(place, 0, 36), f"hex {index}", 10, _INK)
+
+
+def _panel(view: dict[str, Any], seat: int, corner: Point) -> Iterator[Shape]:
+    player, width = view["players"][seat], PANEL_WIDTH - 14
+    frame = [_shift(corner, *step) for step in ((0, 0), (width, 0), (width, 138), (0, 138))]
+    is_marked = seat == (view["actor"] if view["winner"] is None else view["winner"])
+    yield Polygon(frame, _PAPER, _INK if is_marked else "#9db4c2", 3 if is_marked else 1)
+    yield from _road(seat, _shift(corner, 32, 27), _shift(corner, 58, 27))
+    yield from _building(seat, _shift(corner, 22, 24), _SETTLEMENT)
+    name = player["name"] if len(player["name"]) <= 15 else f"...{player['name'][-13:]}"
+    yield Text(_shift(corner, 72, 24), name, 15, _INK, "start", bold=True)
+    yield Text(_shift(corner, width - 10, 24), f"{player['points']} points", 15, _INK, "end", bold=True)
+    road = f"road {player['road_length']}" + " (longest)" * (view["longest_road"] == seat)
+    army = f"knights {player['knights']}" + " (largest army)" * (view["largest_army"] == seat)
+    yield Text(_shift(corner, 12, 53), f"{road}, {army}", 13, _INK, "start")
+    if player["hand"] is None:
+        yield Text(_shift(corner, 12, 80), f"resource cards: {player['hand_size']}", 13, _INK, "start")
+    for column, resource in enumerate(list(_TERRAIN_COLOURS)[:5] if player["hand"] is not None else ()):
+        left, count = _shift(corner, 12 + 55 * column, 65), player["hand"].get(resource, 0)
+        card = [_shift(left, *step) for step in ((0, 0), (50, 0), (50, 34), (0, 34))]
+        yield Polygon(card, _TERRAIN_COLOURS[resource] if count else _PAPER, "#b9b3a0", 1)
+        yield Text(_shift(left, 25, 11), str(count), 14, _INK, bold=True)
+        yield Text(_shift(left, 25, 26), resource, 11, _INK)
+    cards = listed(player["cards"] or {}) or f"development cards: {player['card_count']}"
+    for row, line in enumerate(textwrap.wrap(cards, 46)):
+        yield Text(_shift(corner, 12, 112 + 15 * row), line, 12, _INK, "start")

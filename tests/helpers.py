@@ -1,0 +1,91 @@
+"""Positions on one fixed board, and ways to play on."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from katan_env import Game, actions
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = Path(__file__).parent / "samples"
+RESOURCES = ("brick", "lumber", "wool", "grain", "ore")
+BOARD = {
+    "hexes": [
+        *("grain 8", "ore 5", "wool 10"),
+        *("brick 4", "lumber 11", "grain 3", "ore 6"),
+        *("wool 9", "lumber 2", "desert", "brick 8", "wool 12"),
+        *("lumber 6", "grain 10", "ore 4", "brick 11"),
+        *("wool 3", "grain 9", "lumber 5"),
+    ],
+    "harbours": ["any", "ore", "wool", "any", "brick", "any", "lumber", "any", "grain"],
+}
+ROAD = {"brick": 1, "lumber": 1}
+SETTLEMENT = {"brick": 1, "lumber": 1, "wool": 1, "grain": 1}
+CITY = {"grain": 2, "ore": 3}
+CARD = {"wool": 1, "grain": 1, "ore": 1}
+
+
+def make_position(*players, seats=4, **keys):
+    players = [*players, *[{}] * (seats - len(players))]
+    return {"rules": "official", **BOARD, "phase": "main", "active": 0, "players": players, **keys}
+
+
+def game_with(*players, moves=(), **keys):
+    game = Game.from_position(make_position(*players, **keys), seed=0)
+    for move in moves:
+        game.play(move)
+    return game
+
+
+def trail(*corners):
+    return [f"{near}-{far}" for near, far in zip(corners, corners[1:], strict=False)]
+
+
+def held(game, seat):
+    return {name: count for name, count in game.hand(seat).items() if count}
+
+
+_KINDS = np.array([actions.kind(action) for action in range(actions.SIZE)])
+
+
+def pick(mask, random):
+    """A random kind of move, then a move of it, so that the many offers do not crowd out the rest."""
+    legal = np.flatnonzero(mask)
+    kinds = _KINDS[legal]
+    present = np.flatnonzero(np.bincount(kinds))
+    alike = legal[kinds == present[random.integers(len(present))]]
+    return int(alike[random.integers(len(alike))])
+
+
+def random_play(seed, moves=10_000, **options):
+    """Yields one game before each of its random moves."""
+    game, random = Game(seed=seed, **{"offers_per_turn": 1, **options}), np.random.default_rng(seed)
+    for _ in range(moves):
+        yield game
+        if game.actor is None:
+            return
+        game.step(pick(game.observe(game.actor)["action_mask"], random))
+
+
+def played_game(seed, moves=10_000, **options):
+    *_, game = random_play(seed, moves, **options)
+    return game
+
+
+def same_observations(one, other, seat):
+    return all(np.array_equal(a, b) for a, b in zip(one.observe(seat).values(), other.observe(seat).values(), strict=True))
+
+
+def run_python(*arguments, **settings):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=280, **settings)
+
+
+def katan_json(capsys, *arguments):
+    from katan_agents.cli import main
+
+    assert main([*map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
