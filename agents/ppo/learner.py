@@ -32,7 +32,7 @@ class Learner(nn.Module):
         matrices = [p for p in self.model.parameters() if p.ndim == 2 and len(p) > 2]
         others = [p for p in self.model.parameters() if p.ndim == 1 or len(p) <= 2]
         self.optimizers = [
-            torch.optim.Muon(matrices, weight_decay=config.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw") if config.muon else torch.optim.AdamW(matrices, weight_decay=config.weight_decay, fused=True),
+            torch.optim.Muon(matrices, weight_decay=config.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
             torch.optim.Adam(others, fused=True),
         ]
 
