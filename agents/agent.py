@@ -73,4 +73,4 @@ class BatchAgent(Agent):
 
     @abstractmethod
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        """Internal and unchecked: fill these rows of `actions`. Returns a row that failed, or -1."""
+        """Internal, unchecked: fill these rows of `actions`. Returns a failed row, or -1."""

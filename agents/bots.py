@@ -37,7 +37,7 @@ class HagglerAgent(GreedyAgent):
 
 
 class WithoutOffers(Agent):
-    """Another agent, kept from making offers in its turn. It still accepts, declines and counters."""
+    """Another agent, kept from making offers. It still accepts, declines and counters."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent

@@ -43,9 +43,13 @@ class Workers:
         self._actors: list[Any] = []
         try:
             if (cores := ray.cluster_resources().get("CPU", 0)) < len(makers):
-                raise KatanError(f"{len(makers)} workers need a core each; the cluster has {cores:g}")
+                raise KatanError(
+                    f"{len(makers)} workers need a core each; the cluster has {cores:g}"
+                )
             self._actors = [self._host.remote(make) for make in makers]
-            self._await([actor.is_ready.remote() for actor in self._actors], len(makers), _START_SECONDS)
+            self._await(
+                [actor.is_ready.remote() for actor in self._actors], len(makers), _START_SECONDS
+            )
         except BaseException:
             self.close()
             raise

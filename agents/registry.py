@@ -33,7 +33,7 @@ def load(name: str | PathLike[str], seed: int | None = None) -> Agent:
     """An agent by its name, the path of a checkpoint or run, or `module:Class`.
 
     The names are `random`, `greedy`, `haggler`, `champion` and `search`. Put `search:` before a
-    checkpoint to search with it, and `no-offers:` before any agent to keep it from proposing trades.
+    checkpoint to search with it, and `no-offers:` before any agent to keep it from making offers.
     """
     if isinstance(name, PathLike):
         return NetworkAgent(load_checkpoint(Path(name)).tensors, seed)
@@ -58,6 +58,9 @@ def load(name: str | PathLike[str], seed: int | None = None) -> Agent:
 def load_tensors(name: str) -> dict[str, Array]:
     if name == "champion":
         return load_checkpoint(CHAMPION).tensors
+    if name in NAMES and not _exists(name):
+        why = "it is for measuring only" if name == "alphabeta" else "it is not a network"
+        raise KatanError(f"{name} cannot be used here: {why}")
     if not _exists(name) and not _exists(f"{name}.safetensors"):
         if re.search(r"[/\\.]", name):
             raise InvalidCheckpoint(f"{name} does not exist")
@@ -74,12 +77,14 @@ def _exists(name: str) -> bool:
 
 def _import_agent(module_name: str, attribute: str, seed: int | None) -> Agent:
     if "" not in sys.path:
-        sys.path.append("")  # a console script, unlike `python`, does not look in the current folder
+        sys.path.append(
+            ""
+        )  # a console script, unlike `python`, does not look in the current folder
     try:
-        found = getattr(importlib.import_module(module_name), attribute)
+        found: Any = getattr(importlib.import_module(module_name), attribute)
     except (ImportError, AttributeError) as error:
         raise KatanError(f"cannot load {module_name}:{attribute}: {error}") from None
-    if inspect.isclass(found):
+    if isinstance(found, type):
         found = found(seed=seed) if "seed" in inspect.signature(found).parameters else found()
     agent = as_agent(found)
     if seed is not None:

@@ -57,7 +57,9 @@ class KatanVecEnv(VecEnv):
     def action_masks(self) -> Array:
         return self._games.action_masks()
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
         """Calls a method of the vector environment once, and deals out its rows."""
         rows = getattr(self._games, method_name)(*args, **kwargs)
         return [None if rows is None else rows[game] for game in self._get_indices(indices)]
@@ -77,4 +79,6 @@ class KatanVecEnv(VecEnv):
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
     rows = zip(*(infos[key].tolist() for key in _INFO_KEYS), strict=True)
-    return [{**dict(zip(_INFO_KEYS, row, strict=True)), "TimeLimit.truncated": False} for row in rows]
+    return [
+        {**dict(zip(_INFO_KEYS, row, strict=True)), "TimeLimit.truncated": False} for row in rows
+    ]

@@ -2,7 +2,7 @@
 
 The network's likeliest actions are each tried in the same sampled worlds, with the same dice. From
 there the network plays every seat, from that seat's own observation, for a round; its estimate of
-the chance of winning is the result. Successive halving gives the later worlds to the better actions.
+the chance of winning is the result. Successive halving gives later worlds to the better actions.
 """
 
 from collections.abc import Mapping
@@ -60,7 +60,9 @@ class SearchAgent(NetworkAgent):
             tried = likeliest[logits[likeliest] > -_LEAST_LIKELY]
             if len(tried) > 1:
                 candidates = thoughts[0]["candidates"][tried].astype(np.int64)
-                actions[row] = self._halve(views[row : row + 1], candidates, logits[tried], thoughts)
+                actions[row] = self._halve(
+                    views[row : row + 1], candidates, logits[tried], thoughts
+                )
         return -1
 
     def _halve(self, view: Array, candidates: Array, logits: Array, thoughts: Array) -> int:

@@ -1,6 +1,6 @@
 """What any agent works out first from an observation: production, reach and likely hands.
 
-The state here is rebuilt from the observation, so the observer is seat 0 and nothing is hidden in it.
+The state here is rebuilt from the observation: the observer is seat 0, and it holds no secrets.
 """
 
 from typing import Any, TypeAlias
@@ -114,12 +114,16 @@ def survey_seat(view: View, state: State, survey: Survey, seat: int) -> None:
     survey.income[seat] = income
     for resource in range(RESOURCES):
         pips = survey.production[seat, resource]
-        survey.delays[seat, resource] = 36 / (pips + income - pips / state.rates[seat, resource] + 1)
+        survey.delays[seat, resource] = 36 / (
+            pips + income - pips / state.rates[seat, resource] + 1
+        )
     settlements = bit_count(state.settlements[seat])
     has_site = survey.reach[seat, 0] & ~state.crowded_corners != 0
     survey.has_use[seat, Item.ROAD] = state.road_counts[seat] < ROAD_SUPPLY
     survey.has_use[seat, Item.SETTLEMENT] = has_site and settlements < SETTLEMENT_SUPPLY
-    survey.has_use[seat, Item.CITY] = settlements > 0 and bit_count(state.cities[seat]) < CITY_SUPPLY
+    survey.has_use[seat, Item.CITY] = (
+        settlements > 0 and bit_count(state.cities[seat]) < CITY_SUPPLY
+    )
     survey.has_use[seat, Item.CARD] = view.turn[Turn.DECK] > 0
 
 

@@ -193,7 +193,7 @@ class GameBatch:
             rewards = checks.as_array("a reward function's result", reward(transition))
             if rewards.shape != self.rewards.shape:
                 raise KatanError(
-                    f"the reward function must return shape {self.rewards.shape}, not {rewards.shape}"
+                    f"rewards must have shape {self.rewards.shape}, not {rewards.shape}"
                 )
             if rewards.dtype.kind not in "biuf" or not np.isfinite(rewards).all():
                 raise KatanError("the reward function must return finite numbers")
@@ -215,7 +215,9 @@ class GameBatch:
         With `final`, a game that ended in the last step is shown as it ended.
         """
         seats = checks.as_array("seats", seats)
-        seats = checks.integers("seats", np.full(len(self), seats) if seats.ndim == 0 else seats, len(self))
+        seats = checks.integers(
+            "seats", np.full(len(self), seats) if seats.ndim == 0 else seats, len(self)
+        )
         games = np.flatnonzero(self._chosen(where))
         seats = seats[games]
         if ((seats < 0) | (seats >= self._tables.states["options"]["players"][games])).any():
@@ -226,7 +228,7 @@ class GameBatch:
         return rows
 
     def standings(self, *, final: bool = False) -> Standings:
-        """Points and pieces. With `final`, a game that ended in the last step stands as it ended."""
+        """Points and pieces. With `final`, a game that just ended stands as it ended."""
         states = self._tables.states
         if final and (ended := self._ended()).any():
             states = copy_states(states)
@@ -248,7 +250,9 @@ class GameBatch:
             return self._everyone
         chosen = checks.as_array("where", where)
         if chosen.dtype != bool or chosen.shape != (len(self),):
-            raise KatanError(f"where must be {len(self)} booleans, not {chosen.dtype} {chosen.shape}")
+            raise KatanError(
+                f"where must be {len(self)} booleans, not {chosen.dtype} {chosen.shape}"
+            )
         return chosen.copy()
 
 
@@ -261,7 +265,9 @@ def _first_states(games: int | Sequence[Game], seed: int, options: dict[str, Any
     if not games or not all(isinstance(game, Game) for game in games):
         raise WrongType("games must be a number, or a list of at least one Game")
     if options:
-        raise KatanError(f"given games have their own options, so {next(iter(options))} cannot be set")
+        raise KatanError(
+            f"given games have their own options, so {next(iter(options))} cannot be set"
+        )
     return np.frombuffer(bytearray(b"".join(game._states.tobytes() for game in games)), STATE)
 
 

@@ -135,7 +135,7 @@ def read_player(view: View, seat: int, state: State) -> None:
 
 @compiled
 def sample(view: View, state: State, seed: int) -> bool:
-    """A full game that would give this view, with the observer in seat 0; false if none is found."""
+    """A full game that would give seat 0 this view; false if none is found."""
     if not rebuild(view, state):
         return False
     seed_streams(state, seed)

@@ -14,6 +14,7 @@ from .engine.moves import ACTIONS
 from .engine.topology import Array
 from .errors import IllegalMove, KatanError, WrongType
 
+_NOT_NUMBERS = (bool, np.timedelta64)  # although they are subclasses of integers
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
 
@@ -41,7 +42,7 @@ def one_of(what: str, name: object, known: Collection[str]) -> str:
 def integer(what: str, value: Any, low: int, high: int = MAX_SEED) -> int:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+    if isinstance(value, _NOT_NUMBERS) or not isinstance(value, int | np.integer):
         raise WrongType(f"{what} must be an integer, not {brief(value)}")
     if not low <= value <= high:
         span = f"at least {low}" if value < low and high == MAX_SEED else f"from {low} to {high}"
@@ -50,8 +51,11 @@ def integer(what: str, value: Any, low: int, high: int = MAX_SEED) -> int:
 
 
 def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+    if isinstance(value, _NOT_NUMBERS) or not isinstance(
+        value, int | float | np.integer | np.floating
+    ):
         raise WrongType(f"{what} must be a number, not {brief(value)}")
+    value = value.item() if isinstance(value, np.generic) else value
     if not (abs(value) < 1e300 and low <= value <= high):
         raise KatanError(f"{what} must be a finite number from {low} to {high}, not {brief(value)}")
     return float(value)

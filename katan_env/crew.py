@@ -1,6 +1,6 @@
 """Threads that share a batch's step.
 
-A step lasts some hundred microseconds, less than it takes to wake a thread reliably. So helpers spin
+A step lasts some hundred microseconds, less than waking a thread reliably takes. So helpers spin
 for a moment between steps, and the caller never waits for one to arrive: each thread takes whatever
 chunks of games are still unclaimed. Where the helpers do more harm than good, as on a busy machine,
 the caller works alone for a while.
@@ -71,7 +71,12 @@ def _work(tables: Tables, board: Array, thread: int, threads: int) -> bool:
 
 
 def _help(
-    tables: Tables, board: Array, thread: int, threads: int, wake: threading.Event, quit_: list[bool]
+    tables: Tables,
+    board: Array,
+    thread: int,
+    threads: int,
+    wake: threading.Event,
+    quit_: list[bool],
 ) -> None:
     while wake.wait():
         wake.clear()
@@ -127,7 +132,7 @@ class Crew:
                 time.sleep(1e-5)  # lends this core to a helper that was interrupted
 
     def _judge_helpers(self, seconds: float) -> None:
-        """Once helpers have lost more time than they lately saved, do without for 20 times the loss."""
+        """Once helpers lose more time than they lately saved, do without for 20 times the loss."""
         alone = self._seconds_alone
         self._seconds_saved = min(self._seconds_saved + alone - seconds, 100 * alone)
         if self._seconds_saved < -4 * alone:

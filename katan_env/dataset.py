@@ -26,7 +26,9 @@ _COLUMNS = {
 }
 _COMMON_OFFERS = {
     (*gives, *asks): int(FIRST_ID[Kind.OFFER]) + index
-    for index, (gives, asks) in enumerate(zip(OFFER_GIVES.tolist(), OFFER_ASKS.tolist(), strict=True))
+    for index, (gives, asks) in enumerate(
+        zip(OFFER_GIVES.tolist(), OFFER_ASKS.tolist(), strict=True)
+    )
 }
 
 
@@ -45,7 +47,10 @@ def to_dataset(records: Iterable[Record], *, skip_forced: bool = True) -> dict[s
         ]
         for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=False):
             parts[name].append(np.array(values, _COLUMNS[name][0]))
-    versions = {"version": np.array(DATASET_VERSION), "encoding_version": np.array(ENCODING_VERSION)}
+    versions = {
+        "version": np.array(DATASET_VERSION),
+        "encoding_version": np.array(ENCODING_VERSION),
+    }
     return {name: np.concatenate(arrays) for name, arrays in parts.items()} | versions
 
 

@@ -128,7 +128,7 @@ class Game:
     def legal_moves(self) -> list[str]:
         """Every legal move but offers and counters."""
         legal = np.flatnonzero(referee.legal_mask(self._states) & _IS_LISTED)
-        return [referee.write_move(self._state, action) for action in legal]
+        return [referee.write_move(self._state, action) for action in legal.tolist()]
 
     def move_name(self, action: int) -> str:
         """The text that `play` takes for an action id, in this position."""
@@ -157,7 +157,9 @@ class Game:
         is_actor = seat == self.actor
         return {
             "observation": observe(self._states, _ONLY_GAME, np.array([seat]))[0],
-            "action_mask": referee.legal_mask(self._states) if is_actor else np.zeros(ACTIONS, np.int8),
+            "action_mask": referee.legal_mask(self._states)
+            if is_actor
+            else np.zeros(ACTIONS, np.int8),
         }
 
     def position(self) -> dict[str, Any]:
@@ -224,7 +226,9 @@ class Game:
         return seat_or_none(self._state["largest_army"])
 
     def hand(self, seat: int) -> dict[str, int]:
-        return dict(zip(RESOURCE_NAMES, self._state["hands"][self._seat(seat)].tolist(), strict=True))
+        return dict(
+            zip(RESOURCE_NAMES, self._state["hands"][self._seat(seat)].tolist(), strict=True)
+        )
 
     def cards(self, seat: int) -> dict[str, int]:
         """The seat's unplayed development cards."""
@@ -243,11 +247,15 @@ class Game:
     def _standings(self) -> Standings:
         return standings_of(self._states, self.players)
 
-    def svg(self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()) -> str:
-        """A picture of what one seat knows, or of everything. `labels` numbers corners and hexes."""
+    def svg(
+        self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()
+    ) -> str:
+        """A picture of what one seat knows, or of all. `labels` numbers corners and hexes."""
         return to_svg(draw_game(view_of(self, seat, names), labels))
 
-    def image(self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()) -> Array:
+    def image(
+        self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()
+    ) -> Array:
         """The same picture as uint8 rows of RGB pixels. Needs the render extra."""
         return np.array(to_image(draw_game(view_of(self, seat, names), labels)))
 
@@ -258,4 +266,6 @@ class Game:
         return draw_text(view_of(self, None))
 
     def __repr__(self) -> str:
-        return f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"
+        return (
+            f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"
+        )

@@ -98,7 +98,10 @@ def read_move(text: str, actor: int, players: int) -> Move:
 def compose(gives: Array, asks: Array) -> list[int]:
     """The action ids that draft these cards, and last the one that proposes them."""
     kinds = np.arange(RESOURCES)
-    cards = [*np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives), *np.repeat(FIRST_ID[Kind.ASK] + kinds, asks)]
+    cards = [
+        *np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives),
+        *np.repeat(FIRST_ID[Kind.ASK] + kinds, asks),
+    ]
     return [*map(int, cards), int(FIRST_ID[Kind.PROPOSE])]
 
 
@@ -139,7 +142,9 @@ def _read_argument(kind: Kind, text: str, actor: int, players: int) -> int:
 
 def _read_two_resources(kind: Kind, resources: list[int]) -> int:
     if kind == Kind.PLENTY and len(resources) in (1, 2):
-        return int(PLENTY_CARDS.tolist().index(np.bincount(resources, minlength=RESOURCES).tolist()))
+        return int(
+            PLENTY_CARDS.tolist().index(np.bincount(resources, minlength=RESOURCES).tolist())
+        )
     if len(resources) != 2:
         raise KatanError(f"{KIND_NAMES[kind]} takes two resources")
     if resources[0] == resources[1]:

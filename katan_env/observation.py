@@ -39,10 +39,26 @@ from .layout import (
 )
 
 __all__ = [
-    *("SIZE", "HIGH", "Tensors", "tensors", "planes", "space"),
-    *("Hex", "Corner", "Edge", "Player", "Offer", "Own", "Turn", "Option"),
-    *("HEX_CORNERS", "HEX_NEIGHBOURS", "EDGE_CORNERS"),
-    *("CORNER_HEXES", "CORNER_EDGES", "CORNER_NEIGHBOURS"),
+    "SIZE",
+    "HIGH",
+    "Tensors",
+    "tensors",
+    "planes",
+    "space",
+    "Hex",
+    "Corner",
+    "Edge",
+    "Player",
+    "Offer",
+    "Own",
+    "Turn",
+    "Option",
+    "HEX_CORNERS",
+    "HEX_NEIGHBOURS",
+    "EDGE_CORNERS",
+    "CORNER_HEXES",
+    "CORNER_EDGES",
+    "CORNER_NEIGHBOURS",
 ]
 
 SIZE = OBSERVATION_SIZE
@@ -97,7 +113,9 @@ def tensors(observation: Any) -> Tensors:
     array, views, start = unwrap(observation), [], 0
     for name in BLOCKS:
         block = OBSERVATION[name]
-        views.append(array[..., start : start + block.itemsize].reshape(*array.shape[:-1], *block.shape))
+        views.append(
+            array[..., start : start + block.itemsize].reshape(*array.shape[:-1], *block.shape)
+        )
         start += block.itemsize
     return Tensors(*views)
 
@@ -115,7 +133,9 @@ def planes(observation: Any) -> Array:
     """
     views = tensors(checks.as_array("an observation", unwrap(observation)))
     stacks = []
-    for block, (rows, columns) in zip(views, (_HEX_CELLS, _CORNER_CELLS, _EDGE_CELLS), strict=False):
+    for block, (rows, columns) in zip(
+        views, (_HEX_CELLS, _CORNER_CELLS, _EDGE_CELLS), strict=False
+    ):
         stack = np.zeros((*block.shape[:-2], block.shape[-1] + 1, 11, 21), block.dtype)
         stack[..., :-1, rows, columns] = block.swapaxes(-1, -2)
         stack[..., -1, rows, columns] = 1

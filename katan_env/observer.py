@@ -6,7 +6,6 @@ from .engine.awards import points, public_points
 from .engine.bits import has, pop
 from .engine.compiler import compiled, kernel
 from .engine.components import CARD_KINDS, DESERT, PIPS, RESOURCES, SEATS
-from .engine.counting import at_least, at_most
 from .engine.intrinsics import clear, zeros
 from .engine.state import Phase, Stance, State, buildings, seat_after, steps_between, total
 from .engine.topology import EDGES, HARBOUR_CORNERS, HARBOURS, HEXES, Array
@@ -68,9 +67,12 @@ def write_player(state: State, observer: int, seat: int, row: Array) -> None:
     row[Player.WINNER] = state.winner == seat
     row[Player.PUBLIC_POINTS] = public_points(state, seat)
     row[Player.HAND_SIZE] = total(state.hands[seat])
+    hand = state.hands[seat]
+    below, above = state.slack_below[observer, seat], state.slack_above[observer, seat]
     for resource in range(RESOURCES):
-        row[Player.AT_LEAST + resource] = at_least(state, observer, seat, resource)
-        row[Player.AT_MOST + resource] = at_most(state, observer, seat, resource)
+        held = hand[resource]
+        row[Player.AT_LEAST + resource] = held - below[resource]
+        row[Player.AT_MOST + resource] = held + above[resource]
     row[Player.CARDS] = total(state.cards[seat])
     for card in range(CARD_KINDS):
         row[Player.PLAYED + card] = state.played[seat, card]

@@ -16,7 +16,7 @@ from .stepping import derive_seeds
 class Opponents:
     """`given` is one player for all rivals, or one for each, clockwise from the learner.
 
-    A player has `act_batch(observations, masks)` or `act(observation)`, or is a function like `act`.
+    A player has `act_batch(observations, masks)` or `act(observation)`, or is such a function.
     `None` plays random legal moves.
     """
 
@@ -27,7 +27,9 @@ class Opponents:
             raise KatanError(f"{players} players need {players - 1} opponents, not {len(rivals)}")
         for rival in rivals:
             if isinstance(rival, str):
-                raise WrongType(f"opponents are agents, not names: use katan_agents.load({rival!r})")
+                raise WrongType(
+                    f"opponents are agents, not names: use katan_agents.load({rival!r})"
+                )
             if not (rival is None or callable(getattr(rival, "act", rival))):
                 raise WrongType(f"an opponent is an agent or a function, not {checks.brief(rival)}")
         self._players = list({id(rival): rival for rival in rivals}.values())
@@ -41,7 +43,7 @@ class Opponents:
                 player.reseed(int(own))
 
     def choose(self, batch: GameBatch, seats: Array, waiting: Array) -> Array:
-        """Actions for the games in `waiting`, in which a rival of the learner in `seats` is to act."""
+        """Actions for the `waiting` games, where a rival of the learner in `seats` is to act."""
         places = self._places[(batch.actors - seats) % len(self._places)]
         actions = np.zeros(len(batch), np.int64)
         for index, player in enumerate(self._players):

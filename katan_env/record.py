@@ -8,6 +8,8 @@ from itertools import groupby
 from os import PathLike
 from typing import Any, Self
 
+import numpy as np
+
 from .checks import brief, one_of
 from .engine.components import SEATS
 from .errors import InvalidRecord, KatanError, WrongType
@@ -76,7 +78,9 @@ class Record:
         lines.append("")
         for index, move in enumerate(self.moves):
             comment = " ".join(self.comments.get(index, "").split())
-            lines.append(f"{game.actor}: {_play(game, move)}" + (f"  # {comment}" if comment else ""))
+            lines.append(
+                f"{game.actor}: {_play(game, move)}" + (f"  # {comment}" if comment else "")
+            )
         return "\n".join(lines) + "\n"
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -127,15 +131,19 @@ def _empty_position(headers: Mapping[str, Any]) -> dict[str, Any]:
 def _write_headers(game: Game) -> list[str]:
     """A line for each option; or, for a game that began mid-way, its whole position."""
     position = game.position()
-    headers = {key: position[key] for key in _HEADERS if key in position} | {"players": game.players}
+    headers = {key: position[key] for key in _HEADERS if key in position} | {
+        "players": game.players
+    }
     if Game.from_position(_empty_position(headers), seed=0).position() != position:
         return [f"position: {json.dumps(position)}"]
     if isinstance(rules := headers["rules"], dict):
-        headers["rules"] = [switch.replace("_", "-") for switch, on in rules.items() if on] or "none"
+        headers["rules"] = [
+            switch.replace("_", "-") for switch, on in rules.items() if on
+        ] or "none"
     if headers["offers_per_turn"] is None:
         headers["offers_per_turn"] = "unlimited"
     return [
-        f"{key.replace('_', '-')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        f"{key.replace('_', '-')}: {', '.join(map(str, np.atleast_1d(value)))}"
         for key, value in headers.items()
     ]
 

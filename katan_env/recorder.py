@@ -35,7 +35,9 @@ class Recorder:
         for game in np.flatnonzero(tables.actions >= 0).tolist():
             self._decisions[game].append(int(tables.actions[game]))
         ended = np.flatnonzero(tables.terminated | tables.truncated)
-        records = [(tables.finals[game]["seed"], self._record(tables, game)) for game in ended]
+        records = [
+            (tables.finals[game]["seed"], self._record(tables, game)) for game in ended.tolist()
+        ]
         self.begin(tables, ended)
         for seed, record in records:
             record.save(self._claim_path(seed))

@@ -90,7 +90,13 @@ class SingleSeatVectorEnv(VectorEnv):
         endings.note(batch, self._seat)
         self._play_until_learners_decide(endings)
         infos = self._infos(was_replaced) | endings.infos(self._seat, was_replaced)
-        return batch.observations.copy(), endings.rewards, endings.terminated, endings.truncated, infos
+        return (
+            batch.observations.copy(),
+            endings.rewards,
+            endings.terminated,
+            endings.truncated,
+            infos,
+        )
 
     def _play_until_learners_decide(self, endings: "_Endings") -> None:
         batch, fruitless = self._batch, np.zeros(self.num_envs, np.int64)
@@ -114,7 +120,9 @@ class SingleSeatVectorEnv(VectorEnv):
         return self._batch.game(index)
 
 
-def _info(points: Array, winners: Array, seat: int, was_replaced: Array, rows: Array) -> dict[str, Any]:
+def _info(
+    points: Array, winners: Array, seat: int, was_replaced: Array, rows: Array
+) -> dict[str, Any]:
     values = {
         "points": points,
         "winner": winners,
@@ -125,7 +133,7 @@ def _info(points: Array, winners: Array, seat: int, was_replaced: Array, rows: A
 
 
 class _Endings:
-    """What a step's several batch steps add up to. Once a game ends, its successor does not count."""
+    """What a step's batch steps add up to. Once a game ends, its successor does not count."""
 
     def __init__(self, games: int, counted: bool) -> None:
         self.rewards = np.zeros(games)

@@ -1,8 +1,12 @@
 """Positions on one fixed board, and ways to play on."""
 
+import csv
 import json
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +45,7 @@ def game_with(*players, moves=(), **keys):
 
 
 def trail(*corners):
-    return [f"{near}-{far}" for near, far in zip(corners, corners[1:], strict=False)]
+    return [f"{near}-{far}" for near, far in pairwise(corners)]
 
 
 def held(game, seat):
@@ -52,7 +56,7 @@ _KINDS = np.array([actions.kind(action) for action in range(actions.SIZE)])
 
 
 def pick(mask, random):
-    """A random kind of move, then a move of it, so that the many offers do not crowd out the rest."""
+    """A random kind of move, then a move of it, so that offers do not crowd out the rest."""
     legal = np.flatnonzero(mask)
     kinds = _KINDS[legal]
     present = np.flatnonzero(np.bincount(kinds))
@@ -76,7 +80,10 @@ def played_game(seed, moves=10_000, **options):
 
 
 def same_observations(one, other, seat):
-    return all(np.array_equal(a, b) for a, b in zip(one.observe(seat).values(), other.observe(seat).values(), strict=True))
+    return all(
+        np.array_equal(a, b)
+        for a, b in zip(one.observe(seat).values(), other.observe(seat).values(), strict=True)
+    )
 
 
 def run_python(*arguments, **settings):
@@ -89,3 +96,31 @@ def katan_json(capsys, *arguments):
 
     assert main([*map(str, arguments), "--json"]) == 0
     return json.loads(capsys.readouterr().out)
+
+
+TINY = {
+    **{"steps": 3000, "threads": 1, "games": 8, "rollout_steps": 64, "minibatch": 128},
+    **{"width": 64, "head_width": 32, "evaluations": 0, "evaluation_games": 8},
+}
+
+
+def logged(run):
+    path = run / "progress.csv"
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+@contextmanager
+def training_process(*arguments):
+    with subprocess.Popen([sys.executable, ROOT / "train.py", *map(str, arguments)]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for_rollouts(run, count, process):
+    deadline = time.monotonic() + 240
+    while len(logged(run)) < count:
+        assert process.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -35,7 +35,7 @@ def play_out(env, seed=0):
     """Each agent's total reward, and its last step."""
     random, totals, last = np.random.default_rng(seed), dict.fromkeys(env.agents, 0.0), {}
     for agent in env.agent_iter():
-        seen, reward, terminated, truncated, info = last[agent] = env.last()
+        seen, reward, terminated, truncated, _ = last[agent] = env.last()
         totals[agent] += reward
         env.step(None if terminated or truncated else pick(seen["action_mask"], random))
     return totals, last
@@ -69,7 +69,9 @@ def test_pettingzoos_render_and_state_tests_pass():
 
 
 def test_it_is_in_pettingzoos_registry():
-    assert pettingzoo.make("aec", "katan-v0", players=3).possible_agents == [f"player_{n}" for n in range(3)]
+    assert pettingzoo.make("aec", "katan-v0", players=3).possible_agents == [
+        f"player_{n}" for n in range(3)
+    ]
 
 
 def test_the_winner_gets_one_and_the_others_minus_one():
@@ -91,7 +93,9 @@ def test_shaping_adds_up_to_the_true_points():
     game = env.game
     assert any(game.points(seat) > game.public_points(seat) for seat in range(4))
     for seat in range(4):
-        assert totals[f"player_{seat}"] == 0.25 * game.points(seat) + (1 if seat == game.winner else -1)
+        assert totals[f"player_{seat}"] == 0.25 * game.points(seat) + (
+            1 if seat == game.winner else -1
+        )
 
 
 def test_a_hidden_point_shows_in_neither_info_nor_reward_before_the_end():
@@ -99,10 +103,16 @@ def test_a_hidden_point_shows_in_neither_info_nor_reward_before_the_end():
     all_else = {"knight": 14, "road-building": 2, "plenty": 2, "monopoly": 2}
     env.reset(seed=0, options={"position": make_position({"hand": CARD}, {"cards": all_else})})
     env.step(actions.ids(actions.Kind.BUY)[0])
-    assert (env.game.points(0), env.infos["player_0"]["points"], env.rewards["player_0"]) == (1, 0, 0)
+    assert (env.game.points(0), env.infos["player_0"]["points"], env.rewards["player_0"]) == (
+        1,
+        0,
+        0,
+    )
 
 
-@pytest.mark.parametrize("limit", [{"max_turns": 5}, {"max_decisions": 200, "offers_per_turn": None}])
+@pytest.mark.parametrize(
+    "limit", [{"max_turns": 5}, {"max_decisions": 200, "offers_per_turn": None}]
+)
 def test_a_game_that_runs_too_long_is_truncated(limit):
     env = katan_env.env(**limit)
     env.reset(seed=0)
@@ -115,7 +125,9 @@ def test_a_game_that_runs_too_long_is_truncated(limit):
 def test_decisions_out_of_turn_go_to_the_seat_that_must_make_them():
     env = katan_env.env()
     rival = {"hand": {"ore": 4, "wool": 4}, "discards": 4}
-    env.reset(seed=0, options={"position": make_position({}, {}, rival, phase="discard"), "other": 1})
+    env.reset(
+        seed=0, options={"position": make_position({}, {}, rival, phase="discard"), "other": 1}
+    )
     assert env.agent_selection == "player_2"
     assert [env.observe(agent)["action_mask"].sum() for agent in env.agents] == [0, 0, 2, 0]
 
@@ -154,7 +166,14 @@ def test_an_illegal_action_raises_and_changes_nothing_unless_tolerated():
 
 
 @pytest.mark.parametrize(
-    "use", [lambda e: e.step(0), lambda e: e.last(), lambda e: e.observe("player_0"), lambda e: e.state(), lambda e: list(e.agent_iter())]
+    "use",
+    [
+        lambda e: e.step(0),
+        lambda e: e.last(),
+        lambda e: e.observe("player_0"),
+        lambda e: e.state(),
+        lambda e: list(e.agent_iter()),
+    ],
 )
 def test_use_before_reset_says_so(use):
     with pytest.raises(KatanError, match="reset"):

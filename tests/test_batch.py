@@ -7,7 +7,15 @@ from helpers import BOARD, game_with
 import katan_env
 from katan_env import Game, GameBatch, IllegalMove, KatanError
 
-OUTPUTS = ("observations", "action_masks", "actors", "rewards", "terminated", "truncated", "winners")
+OUTPUTS = (
+    "observations",
+    "action_masks",
+    "actors",
+    "rewards",
+    "terminated",
+    "truncated",
+    "winners",
+)
 QUICK = {"offers_per_turn": 0, "points_to_win": 4}
 
 
@@ -46,7 +54,9 @@ def test_a_batch_gives_the_results_of_the_aec_environment_game_after_game(option
         assert env.truncations["player_0"] == batch.truncated[1]
         if batch.terminated[1] or batch.truncated[1]:
             assert batch.game(1, final=True).position() == env.game.position()
-            assert np.array_equal(batch.observe(1, final=True)[1], env.observe("player_1")["observation"])
+            assert np.array_equal(
+                batch.observe(1, final=True)[1], env.observe("player_1")["observation"]
+            )
             env.reset()
             endings += 1
 
@@ -88,7 +98,9 @@ def test_a_bad_action_changes_no_game(actions, reason):
     assert outputs(batch) == before
 
 
-@pytest.mark.parametrize("reward", [lambda t: [1, 2], lambda t: t.rewards * np.nan, lambda t: 1 / 0])
+@pytest.mark.parametrize(
+    "reward", [lambda t: [1, 2], lambda t: t.rewards * np.nan, lambda t: 1 / 0]
+)
 def test_a_failing_reward_function_changes_no_game(reward):
     batch = GameBatch(3, seed=0, reward=reward)
     before = outputs(batch), batch.game(0).position()

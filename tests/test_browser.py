@@ -13,9 +13,18 @@ from helpers import SAMPLES
 from katan_env import Record
 
 playwright = pytest.importorskip("playwright.sync_api")
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="no Chromium on PATH")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+pytestmark = pytest.mark.skipif(
+    not (CHROMIUM or os.environ.get("CI")), reason="no Chromium on PATH"
+)
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 
 @contextmanager
@@ -27,9 +36,16 @@ def page_of(*arguments):
             assert address.startswith("http://127.0.0.1:")
             with playwright.sync_playwright() as driver:
                 browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-                page, faults, fetched = browser.new_page(viewport={"width": 1366, "height": 680}), [], []
+                page, faults, fetched = (
+                    browser.new_page(viewport={"width": 1366, "height": 680}),
+                    [],
+                    [],
+                )
                 page.on("pageerror", faults.append)
-                page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+                page.on(
+                    "console",
+                    lambda line: "Security Policy" in line.text and faults.append(line.text),
+                )
                 page.on("request", lambda request: fetched.append(request.url))
                 page.goto(address)
                 yield page
@@ -87,11 +103,11 @@ def test_a_whole_game_is_played_by_clicking_and_survives_a_reload(tmp_path):
                 prompts.add(kind)
                 photograph(page, kind)
             if len(made) == 30:
-                before = page.inner_html("main").replace(" hidden", "")
+                before = page.inner_html("main")
                 page.reload()
                 settle(page)
                 assert page.inner_text("#prompt") == prompt
-                assert page.locator("#log li").count() == before.count("<li>")
+                assert page.locator("#log li").count() == before.count("<li ")
             made.append(follow_hint(page))
         photograph(page, "over")
         assert {"settlement", "road", "roll", "offer", "trade", "robber", "end"} <= set(made)
@@ -101,7 +117,7 @@ def test_a_whole_game_is_played_by_clicking_and_survives_a_reload(tmp_path):
         (saved,) = tmp_path.glob("*.katan")
         assert Path(download.value.path()).read_text() == saved.read_text()
         record = Record.load(saved)
-        assert record.names[record.game().winner] in prompt
+        assert record.names[record.game().winner].split()[0] in prompt
         assert page.locator("#log li").count() == len(record.moves)
 
         page.click("#new-game")
@@ -124,7 +140,10 @@ def test_a_counter_is_made_by_clicking_and_a_stale_tab_is_told_so():
         assert "You countered with 1" in page.inner_text("#log")
 
         state = page.request.get(f"{page.url}api/state").json()
-        page.request.post(f"{page.url}api/move", data={"version": state["version"], "move": state["moves"][0]["move"]})
+        page.request.post(
+            f"{page.url}api/move",
+            data={"version": state["version"], "move": state["moves"][0]["move"]},
+        )
         click(page, ".target, #controls [data-move]")
         assert "moved on" in page.inner_text("#notice")
 

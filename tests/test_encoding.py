@@ -9,7 +9,9 @@ from katan_env.words import EDGE_NAMES
 
 
 def test_the_board_is_seen_from_the_observers_seat():
-    game = game_with({"settlements": [0]}, {}, {"cities": [5], "roads": ["0-4"], "hand": {"ore": 3}}, seats=3)
+    game = game_with(
+        {"settlements": [0]}, {}, {"cities": [5], "roads": ["0-4"], "hand": {"ore": 3}}, seats=3
+    )
     seen = tensors(game.observe(2))
     assert seen.corners[0, Corner.BUILDING.span].tolist() == [0, 1, 0, 0]
     assert seen.corners[5].tolist() == [2, 0, 0, 0, 0, 0, 0, 0, 1, 0]
@@ -48,7 +50,9 @@ def test_planes_put_neighbours_side_by_side_and_lose_nothing():
     assert planes.shape == (25, 11, 21)
     assert planes[[8, 19, 24]].sum(axis=(1, 2)).tolist() == [19, 54, 72]
     assert planes[[8, 19, 24]].sum(axis=0).max() == 1
-    (settlement,), (road,), (robber,) = (np.argwhere(planes[index]) for index in (9, 20, Hex.ROBBER))
+    (settlement,), (road,), (robber,) = (
+        np.argwhere(planes[index]) for index in (9, 20, Hex.ROBBER)
+    )
     assert (road - settlement).tolist() == [0, 1]
     assert (robber - settlement).tolist() == [1, 0]
     assert observation.planes(np.stack([seen["observation"]] * 2)).shape == (2, 25, 11, 21)
@@ -73,13 +77,23 @@ def turned(position, index):
     players = [
         {
             **player,
-            **{k: [moved(actions.Kind.CITY, c) for c in player[k]] for k in ("settlements", "cities")},
-            "roads": [EDGE_NAMES[moved(actions.Kind.ROAD, EDGE_NAMES.index(r))] for r in player["roads"]],
+            **{
+                k: [moved(actions.Kind.CITY, c) for c in player[k]]
+                for k in ("settlements", "cities")
+            },
+            "roads": [
+                EDGE_NAMES[moved(actions.Kind.ROAD, EDGE_NAMES.index(r))] for r in player["roads"]
+            ],
         }
         for player in position["players"]
     ]
     robber = moved(actions.Kind.ROBBER, position["robber"])
-    return {**position, "hexes": [hexes[h] for h in range(19)], "robber": robber, "players": players}
+    return {
+        **position,
+        "hexes": [hexes[h] for h in range(19)],
+        "robber": robber,
+        "players": players,
+    }
 
 
 @pytest.mark.parametrize("index", range(12))
@@ -87,7 +101,9 @@ def test_a_symmetry_gives_the_observation_and_mask_of_the_turned_game(index):
     position = played_game(3, moves=300, offers_per_turn=0).position()
     position["players"][0]["hand"] = {"brick": 1, "lumber": 1, "wool": 1, "grain": 1}
     position = {key: position[key] for key in ("hexes", "harbours", "robber", "players")}
-    seen, expected = (Game.from_position(each).observe(0) for each in (position, turned(position, index)))
+    seen, expected = (
+        Game.from_position(each).observe(0) for each in (position, turned(position, index))
+    )
     result = seen["observation"][symmetry.OBSERVATIONS[index]]
     for array in (result, expected["observation"]):
         tensors(array).corners[:, Corner.HARBOUR.span] = 0
@@ -98,7 +114,15 @@ def test_a_symmetry_gives_the_observation_and_mask_of_the_turned_game(index):
 
 def test_the_symmetries_are_twelve_and_an_agent_plays_alike_in_all():
     assert len({tuple(row) for row in symmetry.OBSERVATIONS}) == 12
-    assert symmetry.ACTIONS[1, actions.ids(actions.Kind.ROBBER)[0]] == actions.ids(actions.Kind.ROBBER)[2]
-    seen, agent = Game(seed=0, players=2).observe(Game(seed=0, players=2).actor), katan_agents.load("champion")
-    choices = agent.act_batch(seen["observation"][symmetry.OBSERVATIONS], seen["action_mask"][symmetry.MASKS])
+    assert (
+        symmetry.ACTIONS[1, actions.ids(actions.Kind.ROBBER)[0]]
+        == actions.ids(actions.Kind.ROBBER)[2]
+    )
+    seen, agent = (
+        Game(seed=0, players=2).observe(Game(seed=0, players=2).actor),
+        katan_agents.load("champion"),
+    )
+    choices = agent.act_batch(
+        seen["observation"][symmetry.OBSERVATIONS], seen["action_mask"][symmetry.MASKS]
+    )
     assert choices.tolist() == symmetry.ACTIONS[:, choices[0]].tolist()

@@ -34,7 +34,9 @@ def test_the_dice_of_a_seed_do_not_depend_on_the_play():
     assert rolls(0) == rolls(-1)
 
 
-@pytest.mark.parametrize("clone", [Game.copy, copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))])
+@pytest.mark.parametrize(
+    "clone", [Game.copy, copy.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))]
+)
 def test_a_copy_is_independent_and_has_the_same_future(clone):
     game = played_game(1, moves=150, offers_per_turn=0)
     before, twin = game.position(), clone(game)
@@ -48,8 +50,14 @@ def test_outcomes_are_exact():
         f"roll = {total}": (6 - abs(total - 7)) / 36 for total in range(2, 13)
     }
     buyer = game_with({"hand": CARD}, {"cards": {"monopoly": 2, "plenty": 2, "knight": 1}})
-    assert buyer.outcomes("buy") == {"buy = knight": 0.65, "buy = victory-point": 0.25, "buy = road-building": 0.1}
-    thief = game_with({}, {"settlements": [0], "hand": {"ore": 3, "wool": 1}}, phase="steal", robber=0)
+    assert buyer.outcomes("buy") == {
+        "buy = knight": 0.65,
+        "buy = victory-point": 0.25,
+        "buy = road-building": 0.1,
+    }
+    thief = game_with(
+        {}, {"settlements": [0], "hand": {"ore": 3, "wool": 1}}, phase="steal", robber=0
+    )
     action = int(thief.observe(0)["action_mask"].argmax())
     assert thief.outcomes(action) == {"steal 1 = wool": 0.25, "steal 1 = ore": 0.75}
     assert buyer.outcomes("end") == {"end": 1.0}
@@ -68,7 +76,11 @@ def test_outcomes_are_exact():
     ],
 )
 def test_moves_may_be_typed_loosely(typed, move):
-    player = {"settlements": [0], "hand": {"wool": 4, "brick": 1, "lumber": 1}, "cards": {"plenty": 1}}
+    player = {
+        "settlements": [0],
+        "hand": {"wool": 4, "brick": 1, "lumber": 1},
+        "cards": {"plenty": 1},
+    }
     assert game_with(player).play(typed) == move
 
 
@@ -93,7 +105,16 @@ def test_a_move_that_cannot_be_read_says_why(move, reason):
 
 @pytest.mark.parametrize(
     ("action", "reason"),
-    [(-1, "from 0 to 373"), (374, "from 0 to 373"), (2**70, "from 0 to 373"), (1.0, "integer"), ("roll", "integer"), (True, "integer"), (None, "integer"), (np.zeros(2, int), "integer")],
+    [
+        (-1, "from 0 to 373"),
+        (374, "from 0 to 373"),
+        (2**70, "from 0 to 373"),
+        (1.0, "integer"),
+        ("roll", "integer"),
+        (True, "integer"),
+        (None, "integer"),
+        (np.zeros(2, int), "integer"),
+    ],
 )
 def test_an_action_of_the_wrong_type_or_range_says_so(action, reason):
     env = katan_env.env()
@@ -103,7 +124,16 @@ def test_an_action_of_the_wrong_type_or_range_says_so(action, reason):
             step(action)
 
 
-@pytest.mark.parametrize("make", [Game, katan_env.env, lambda **o: katan_env.GameBatch(2, **o), katan_env.SingleSeatEnv, katan_env.SingleSeatVectorEnv])
+@pytest.mark.parametrize(
+    "make",
+    [
+        Game,
+        katan_env.env,
+        lambda **o: katan_env.GameBatch(2, **o),
+        katan_env.SingleSeatEnv,
+        katan_env.SingleSeatVectorEnv,
+    ],
+)
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -19,7 +19,9 @@ def robbed(card, *moves, thief=None, victim=None):
         {"cards": {"knight": 1}, "settlements": [21], **(thief or {})},
         {"settlements": [0], "hand": victim or {"brick": 1, "ore": 2}},
     ]
-    return game_with(*players, card_counts=[], moves=["knight", "robber 0", f"steal 1 = {card}", *moves])
+    return game_with(
+        *players, card_counts=[], moves=["knight", "robber 0", f"steal 1 = {card}", *moves]
+    )
 
 
 def test_a_stolen_card_is_known_to_the_thief_and_the_victim_only():
@@ -37,20 +39,36 @@ def test_spending_or_offering_a_card_gives_the_theft_away(move):
 
 
 def test_a_decline_gives_nothing_away_whether_or_not_the_player_could_pay():
-    games = [robbed(card, "offer 1 wool for 1 brick", "decline", thief={"hand": {"wool": 1}}) for card in ("brick", "ore")]
-    assert [("accept" in robbed(c, "offer 1 wool for 1 brick", thief={"hand": {"wool": 1}}).legal_moves()) for c in ("brick", "ore")] == [False, True]
+    games = [
+        robbed(card, "offer 1 wool for 1 brick", "decline", thief={"hand": {"wool": 1}})
+        for card in ("brick", "ore")
+    ]
+    assert [
+        (
+            "accept"
+            in robbed(c, "offer 1 wool for 1 brick", thief={"hand": {"wool": 1}}).legal_moves()
+        )
+        for c in ("brick", "ore")
+    ] == [False, True]
     assert same_observations(*games, 2)
 
 
 def test_a_bought_card_is_known_to_its_buyer_only():
-    one, other = (game_with({"hand": CARD}, moves=[f"buy = {card}"]) for card in ("knight", "victory-point"))
+    one, other = (
+        game_with({"hand": CARD}, moves=[f"buy = {card}"]) for card in ("knight", "victory-point")
+    )
     assert [same_observations(one, other, seat) for seat in range(4)] == [False, True, True, True]
 
 
 def test_a_draft_is_private():
     game = game_with({"hand": {"ore": 2}})
     drafting = game_with({"hand": {"ore": 2}}, moves=["give ore", "ask wool"])
-    assert [same_observations(game, drafting, seat) for seat in range(4)] == [False, True, True, True]
+    assert [same_observations(game, drafting, seat) for seat in range(4)] == [
+        False,
+        True,
+        True,
+        True,
+    ]
 
 
 def test_the_dice_to_come_are_hidden():
@@ -78,14 +96,20 @@ def test_whole_games_with_the_same_public_history_look_the_same(rules):
             move = game.play(game.move_name(pick(game.observe(mover)["action_mask"], random)))
             try:
                 twin.play(twin_move(twin, move, mover, observer, random))
-                has_parted = twin.winner != game.winner or (move.startswith("monopoly") and any(
-                    sum(twin.hand(s).values()) != sum(game.hand(s).values()) for s in range(4)))
+                has_parted = twin.winner != game.winner or (
+                    move.startswith("monopoly")
+                    and any(
+                        sum(twin.hand(s).values()) != sum(game.hand(s).values()) for s in range(4)
+                    )
+                )
             except IllegalMove:
                 has_parted = True
             if has_parted:  # the public history could not be the same
                 twin = game.copy()
             assert same_observations(game, twin, observer), move
-            compared += any(game.hand(s) != twin.hand(s) or game.cards(s) != twin.cards(s) for s in range(4))
+            compared += any(
+                game.hand(s) != twin.hand(s) or game.cards(s) != twin.cards(s) for s in range(4)
+            )
     assert compared > 1000
 
 

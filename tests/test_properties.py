@@ -34,11 +34,15 @@ def test_cards_and_pieces_are_conserved_and_someone_can_always_move(players, rul
         hands = np.array([list(game.hand(seat).values()) for seat in range(players)])
         assert min(hands.min(), turn[Turn.BANK.span].min()) >= 0
         assert (hands.sum(axis=0) + turn[Turn.BANK.span] == 19).all()
-        drawn = sum(sum(p["cards"].values()) + sum(p["played"].values()) + p["knights"] for p in seats)
+        drawn = sum(
+            sum(p["cards"].values()) + sum(p["played"].values()) + p["knights"] for p in seats
+        )
         assert drawn + turn[Turn.DECK] == 25
         for kind, supply in (("roads", 15), ("settlements", 5), ("cities", 4)):
             assert max(len(player[kind]) for player in seats) <= supply
-        places = Counter(p for player in seats for k in ("roads", "settlements", "cities") for p in player[k])
+        places = Counter(
+            p for player in seats for k in ("roads", "settlements", "cities") for p in player[k]
+        )
         assert set(places.values()) <= {1}
     assert game.winner is not None
 
@@ -60,7 +64,11 @@ def test_a_move_is_accepted_exactly_when_the_mask_allows_it(players, rules):
                 continue
             with pytest.raises(IllegalMove, match=r"is illegal: .*[\w)]$"):
                 game.step(action)
-            if actions.kind(action) not in (actions.Kind.STEAL, actions.Kind.TRADE, actions.Kind.OFFER):
+            if actions.kind(action) not in (
+                actions.Kind.STEAL,
+                actions.Kind.TRADE,
+                actions.Kind.OFFER,
+            ):
                 with pytest.raises(IllegalMove):
                     game.play(game.move_name(action))
         assert game.position() == before
@@ -75,7 +83,9 @@ def test_the_longest_road_equals_a_brute_force_search():
                 continue
             seats = game.position()["players"]
             for seat, player in enumerate(seats):
-                blocked = {c for p in seats if p is not player for c in p["settlements"] + p["cities"]}
+                blocked = {
+                    c for p in seats if p is not player for c in p["settlements"] + p["cities"]
+                }
                 assert game.road_length(seat) == brute_force_road(player["roads"], blocked)
                 lengths.add(game.road_length(seat))
     assert max(lengths) >= 11

@@ -27,7 +27,9 @@ def finish(env, agent):
 @pytest.mark.parametrize("opponents", [None, "greedy"])
 def test_gymnasiums_check_passes(opponents):
     opponents = opponents and katan_agents.load(opponents)
-    check_env(gymnasium.make("katan_env:Katan-v0", on_illegal="replace", opponents=opponents).unwrapped)
+    check_env(
+        gymnasium.make("katan_env:Katan-v0", on_illegal="replace", opponents=opponents).unwrapped
+    )
 
 
 def test_the_learner_is_paid_for_a_game_that_a_rival_ends():
@@ -54,7 +56,9 @@ def test_wrong_opponents_are_named():
         finish(SingleSeatEnv(opponents=lambda observation: 373), first_legal)
 
 
-@pytest.mark.parametrize("options", [{**QUICK, "shaping": 0.5}, {"max_turns": 6}], ids=["won", "truncated"])
+@pytest.mark.parametrize(
+    "options", [{**QUICK, "shaping": 0.5}, {"max_turns": 6}], ids=["won", "truncated"]
+)
 def test_the_vector_environment_plays_as_single_ones_do(options):
     many = gymnasium.make_vec("Katan-v0", 3, opponents=first_legal, seat=2, **options)
     assert type(many).__name__ == "SingleSeatVectorEnv"
@@ -78,7 +82,9 @@ def test_the_vector_environment_plays_as_single_ones_do(options):
 
 def test_gymnasiums_vector_wrappers_work():
     games = gymnasium.make_vec("Katan-v0", 4, on_illegal="replace", **QUICK)
-    games = gymnasium.wrappers.vector.DictInfoToList(gymnasium.wrappers.vector.RecordEpisodeStatistics(games))
+    games = gymnasium.wrappers.vector.DictInfoToList(
+        gymnasium.wrappers.vector.RecordEpisodeStatistics(games)
+    )
     games.reset(seed=0)
     infos = [info for _ in range(150) for info in games.step(games.action_space.sample())[4]]
     assert {info["episode"]["r"] for info in infos if "episode" in info} == {-1, 1}
@@ -113,7 +119,9 @@ def test_the_native_vec_env_flags_truncation_with_the_last_observation():
     games.seed(0)
     games.reset()
     while not dones[0]:
-        rows, _, dones, infos = games.step(np.stack(games.env_method("action_masks")).argmax(axis=1))
+        rows, _, dones, infos = games.step(
+            np.stack(games.env_method("action_masks")).argmax(axis=1)
+        )
     assert infos[0]["TimeLimit.truncated"]
     assert tensors(infos[0]["terminal_observation"]).own[Own.POINTS] >= 2
     assert tensors(rows[0]).own[Own.POINTS] == 0

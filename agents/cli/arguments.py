@@ -13,7 +13,7 @@ AGENT_HELP = (
 
 
 class Parser(argparse.ArgumentParser):
-    """Takes no abbreviations, which a later flag could make ambiguous, and passes on no defaults."""
+    """Takes no abbreviations, which a later flag could make ambiguous; passes on no defaults."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, allow_abbrev=False, argument_default=argparse.SUPPRESS)
@@ -21,7 +21,9 @@ class Parser(argparse.ArgumentParser):
     def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
         chosen, unknown = super().parse_known_args(*arguments, **keywords)
         if flags := [word for word in unknown if re.match("--?[a-zA-Z]", word)]:
-            self.error(checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions))
+            self.error(
+                checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions)
+            )
         return chosen, unknown
 
     def error(self, message: str) -> NoReturn:

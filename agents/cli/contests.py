@@ -48,7 +48,7 @@ def tournament(
 ) -> None:
     """Play agents against each other, and rate them.
 
-    Given only a run's folder, it rates all its checkpoints and plots strength against training time.
+    Given only a run's folder, it rates its checkpoints and plots strength against training time.
     """
     if len(agents) == 1 and Path(agents[0]).is_dir():
         plot = plot or Path(agents[0]) / "strength.png"

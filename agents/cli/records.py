@@ -106,11 +106,15 @@ def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
     """Turn records into arrays of observations, masks, actions and outcomes."""
     if out.suffix != ".npz":
         raise KatanError(f"--out must end in .npz, not {out.name}")
-    files = [f for path in records for f in (sorted(path.glob("*.katan")) if path.is_dir() else [path])]
+    files = [
+        f for path in records for f in (sorted(path.glob("*.katan")) if path.is_dir() else [path])
+    ]
     if not files:
         raise KatanError(f"{records[0]} holds no .katan file")
     arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
     packed = io.BytesIO()
     np.savez_compressed(packed, allow_pickle=False, **arrays)
     write_atomically(out, packed.getvalue())
-    print(f"{out} holds {len(arrays['actions'])} decisions from {len(files)} games", file=sys.stderr)
+    print(
+        f"{out} holds {len(arrays['actions'])} decisions from {len(files)} games", file=sys.stderr
+    )

@@ -9,7 +9,7 @@ from typing import Any
 from katan_env.errors import KatanError
 
 from ..ppo import training
-from ..ppo.config import TrainConfig, read_settings
+from ..ppo.config import TrainConfig, read_settings, with_one_length
 from .arguments import add_command
 
 
@@ -38,7 +38,7 @@ def train(
     if flags.get("steps") and "minutes" in flags:
         raise KatanError("give --minutes or --steps, not both")
     settings = read_settings(config) if config else {}
-    settings |= ({"steps": 0} if "minutes" in flags else {}) | flags
+    settings |= with_one_length(flags)
     if resume and out and out.resolve() != resume.resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
     if resume:

@@ -24,7 +24,7 @@ _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # its stock settings
 _PLAYER_TRADE_IDS = range(268, 286)
 _THEIR_ACTIONS = 286
 
-# Its corners run along each zigzag row; its edges take a row's slanted ones, then the uprights below.
+# Its corners run along each zigzag row. Its edges run along a row, then over the uprights below.
 _x, _y = CORNER_POINTS.T
 _OUR_CORNERS = np.lexsort((_x, (_y + 8) // 3))
 _OUR_EDGES = np.lexsort((_x[EDGE_CORNERS].sum(axis=1), _y[EDGE_CORNERS].sum(axis=1)))
@@ -148,7 +148,11 @@ def mirror(states: Array) -> Array:
     game["turns"] = states["turns"].clip(0, 1900)  # it ends games at turn 2,000
     game["phase"] = states["placements"] // SEATS
     game["flag"] = _FLAGS[states["phase"]]
-    game["starter"], game["discarder"], game["proposer"] = states["order"][:, 0], states["actor"], 255
+    game["starter"], game["discarder"], game["proposer"] = (
+        states["order"][:, 0],
+        states["actor"],
+        255,
+    )
     new_cards = states["new_cards"].copy()
     new_cards[:, Card.VICTORY_POINT] = 0
     game["new_cards"][np.arange(len(states)), states["active"]] = new_cards

@@ -56,7 +56,9 @@ def tournament(agents: Sequence[Any], games: int = 1000, **settings: Any) -> Rep
         raise KatanError("a tournament needs a list of at least two agents")
     if checks.integer("games", games, 1, _MOST_GAMES) < len(agents):
         raise KatanError(f"{len(agents)} agents need at least as many games, not {games}")
-    return _contest(agents, games, lambda *shape: schedule.balanced(len(agents), *shape), **settings)
+    return _contest(
+        agents, games, lambda *shape: schedule.balanced(len(agents), *shape), **settings
+    )
 
 
 def _contest(
@@ -146,9 +148,13 @@ def _play_all(
         # A first game here compiles once, for all the processes.
         rehearsal = Referee(referee.entrants, referee.names, referee.options, {"max_turns": 1})
         rehearsal.play(Block(blocks[0].seeds[:1], blocks[0].lineups[:1], 0))
-        pool = ProcessPoolExecutor(min(processes, len(blocks)), multiprocessing.get_context("spawn"))
+        pool = ProcessPoolExecutor(
+            min(processes, len(blocks)), multiprocessing.get_context("spawn")
+        )
         try:
-            futures = {pool.submit(referee.play, block): index for index, block in enumerate(blocks)}
+            futures = {
+                pool.submit(referee.play, block): index for index, block in enumerate(blocks)
+            }
             for future in as_completed(futures):
                 yield futures[future], future.result()
         finally:

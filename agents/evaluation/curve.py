@@ -23,7 +23,9 @@ def rate_run(run: Path, plot: Path, **settings: Any) -> tuple[Report, dict[str, 
     figure = require("matplotlib.figure", "render").Figure(figsize=(9, 3.6), layout="constrained")
     kinds = figure.canvas.get_supported_filetypes()
     if plot.suffix[1:].lower() not in kinds or not plot.parent.is_dir():
-        raise KatanError(f"the plot needs an existing folder and an ending such as .png, not {plot}")
+        raise KatanError(
+            f"the plot needs an existing folder and an ending such as .png, not {plot}"
+        )
     checkpoints = {path.stem: load_checkpoint(path) for path in history_of(run)}
     if not checkpoints:
         raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
@@ -41,10 +43,14 @@ def rate_run(run: Path, plot: Path, **settings: Any) -> tuple[Report, dict[str, 
 def _draw(figure: Any, minutes: list[float], report: Report) -> None:
     *rated, anchor = report.agents
     by_rating, by_wins = figure.subplots(1, 2)
-    by_rating.errorbar(minutes, [a.rating for a in rated], [a.rating_sigma for a in rated], marker="o")
-    by_rating.set_ylabel("OpenSkill rating (± σ)")  # noqa: RUF001
+    by_rating.errorbar(
+        minutes, [a.rating for a in rated], [a.rating_sigma for a in rated], marker="o"
+    )
+    by_rating.set_ylabel("OpenSkill rating (± σ)")
     by_wins.plot(minutes, [100 * agent.win_rate for agent in rated], marker="o")
-    by_wins.fill_between(minutes, *([100 * a.interval[end] for a in rated] for end in (0, 1)), alpha=0.2)
+    by_wins.fill_between(
+        minutes, *([100 * a.interval[end] for a in rated] for end in (0, 1)), alpha=0.2
+    )
     by_wins.set_ylabel("wins in this tournament (%, with 95% interval)")
     for axes, level in ((by_rating, anchor.rating), (by_wins, 100 * anchor.win_rate)):
         axes.axhline(level, color="grey", linestyle="--", label=anchor.name)

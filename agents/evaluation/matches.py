@@ -100,8 +100,12 @@ class Referee:
             chosen = checks.integers(f"the actions of {name}", chosen, len(rows))
             actions[rows] = [checks.action_id(action) for action in chosen]
 
-    def _blame(self, error: IllegalMove, batch: GameBatch, block: Block, actions: Array) -> IllegalMove:
-        is_refused = (batch.actors != NOBODY) & (batch.action_masks[np.arange(len(batch)), actions] == 0)
+    def _blame(
+        self, error: IllegalMove, batch: GameBatch, block: Block, actions: Array
+    ) -> IllegalMove:
+        is_refused = (batch.actors != NOBODY) & (
+            batch.action_masks[np.arange(len(batch)), actions] == 0
+        )
         game = int(is_refused.argmax())
         name = self.names[block.lineups[game, batch.actors[game]]]
         return IllegalMove(f"{name} chose an illegal move: {str(error).partition(': ')[2]}")

@@ -18,7 +18,7 @@ _Z = 1.959964
 
 @dataclass(frozen=True)
 class AgentResult:
-    """An agent's results. Each seat that it took counts as a game, and figures are means over them."""
+    """Each seat that the agent took counts as a game, and its figures are means over them."""
 
     name: str
     games: int
@@ -69,7 +69,9 @@ class Report:
         return text.getvalue()
 
     def __str__(self) -> str:
-        settings = ", ".join(f"{key} {value}" for key, value in self.options.items() if key != "board")
+        settings = ", ".join(
+            f"{key} {value}" for key, value in self.options.items() if key != "board"
+        )
         lines = [
             f"{self.games} games ({settings}, seed {self.seed}): "
             f"{self.turns:.1f} turns on average, {self.truncated} truncated",
@@ -80,7 +82,10 @@ class Report:
         ]
         if outsiders := [agent for agent in self.agents if agent.sees_all_cards]:
             moves = sum(agent.decisions for agent in outsiders)
-            lines += ["", f"* sees all cards; {len(self.replaced_moves)} of its {moves} moves replaced"]
+            lines += [
+                "",
+                f"* sees all cards; {len(self.replaced_moves)} of its {moves} moves replaced",
+            ]
         return "\n".join(lines)
 
 
@@ -91,7 +96,9 @@ def _flatten(agent: Mapping[str, Any]) -> dict[str, Any]:
             value = dict(zip(("low", "high"), value, strict=True))
         elif isinstance(value, list):
             value = dict(enumerate(value, 1))
-        row |= {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+        row |= (
+            {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+        )
     return row
 
 
@@ -171,7 +178,9 @@ def summarise(
     ratings = _ratings(len(names), lineups, results)
     return [
         _summarise_one(name, is_outsider, rating, lineups == entrant, results)
-        for entrant, (name, is_outsider, rating) in enumerate(zip(names, outsiders, ratings, strict=True))
+        for entrant, (name, is_outsider, rating) in enumerate(
+            zip(names, outsiders, ratings, strict=True)
+        )
     ]
 
 

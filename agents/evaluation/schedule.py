@@ -24,7 +24,9 @@ def balanced(entrants: int, deals: int, players: int, seed: int) -> Array:
     random, seats_taken = np.random.default_rng(seed), np.zeros(entrants)
     lineups = np.empty((deals, players), np.int64)
     for lineup in lineups:
-        lineup[:] = random.permutation(np.resize((seats_taken + random.random(entrants)).argsort(), players))
+        lineup[:] = random.permutation(
+            np.resize((seats_taken + random.random(entrants)).argsort(), players)
+        )
         np.add.at(seats_taken, lineup, 1)
     return lineups
 

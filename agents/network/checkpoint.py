@@ -96,7 +96,7 @@ def _read_header(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str
     for key, ours in _VERSIONS.items():
         if info.get(key) != ours:
             raise InvalidCheckpoint(
-                f"{path} is incompatible: its {key} is {info.get(key)}, and this release reads {ours}"
+                f"{path} is incompatible: its {key} is {info.get(key)}, and ours is {ours}"
             )
     return info
 
@@ -126,6 +126,10 @@ def _check_shapes(path: Path, tensors: Mapping[str, Array]) -> None:
     fits = width in range(2 * BLOCK, MAX_WIDTH + 1, 2 * BLOCK)
     fits &= head_width in range(BLOCK, MAX_WIDTH + 1, BLOCK)
     if not fits or shapes != tensor_shapes(width, head_width):
-        raise InvalidCheckpoint(f"{path} is incompatible: its tensors do not have our network's shapes")
-    if not all(tensor.dtype.kind == "f" and np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise InvalidCheckpoint(
+            f"{path} is incompatible: its tensors do not have our network's shapes"
+        )
+    if not all(
+        tensor.dtype.kind == "f" and np.isfinite(tensor).all() for tensor in tensors.values()
+    ):
         raise InvalidCheckpoint(f"{path} is damaged: its weights are not finite numbers")

@@ -51,7 +51,9 @@ def write_action(view: View, state: State, survey: Survey, action: int, row: Arr
     elif kind == Kind.ROBBER:
         write_robbery(view, state, survey, argument, row)
     elif kind == Kind.KNIGHT:
-        points = 2 * (state.largest_army != 0 and state.played[0, Card.KNIGHT] >= army_to_beat(state, 0))
+        points = 2 * (
+            state.largest_army != 0 and state.played[0, Card.KNIGHT] >= army_to_beat(state, 0)
+        )
         put(row, Act.ROBBED, survey.blocked[0] / 5)
     elif kind == Kind.OFFER:
         write_offer(view, state, survey, argument, change, row)
@@ -60,7 +62,9 @@ def write_action(view: View, state: State, survey: Survey, action: int, row: Arr
         write_rival(view, state, survey, rival, row)
         write_rival_gain(state, survey, rival, change, row)
     put(row, Act.POINTS, points)
-    put(row, Act.WINS, points > 0 and known_points(state, 0) + points >= state.options.points_to_win)
+    put(
+        row, Act.WINS, points > 0 and known_points(state, 0) + points >= state.options.points_to_win
+    )
 
 
 @compiled
@@ -165,7 +169,11 @@ def write_road(state: State, survey: Survey, edge: int, row: Array) -> bool:
     onward = spread(survey, rings[0]) & ~EDGE_CORNER_BITS[edge]
     further = spread(survey, onward & ~closed & ~survey.reach[0, 0]) & ~rings[0]
     put(row, Act.ROAD_ROOM, (bit_count(onward) + bit_count(further)) / 4)
-    put(row, Act.JOINS, (onward & survey.reach[0, 0] != 0) + 0.5 * (further & survey.reach[0, 0] != 0))
+    put(
+        row,
+        Act.JOINS,
+        (onward & survey.reach[0, 0] != 0) + 0.5 * (further & survey.reach[0, 0] != 0),
+    )
     put(row, Act.HINDERS, EDGE_CORNER_BITS[edge] & rival_reach(state, survey, 0, 0) != 0)
     return length > to_beat and state.longest_road != 0
 
@@ -224,7 +232,11 @@ def write_rival(view: View, state: State, survey: Survey, rival: int, row: Array
     put(row, Act.RIVAL_POINTS, 3 * (points / state.options.points_to_win) ** 2)
     put(row, Act.RIVAL_POINTS + 1, (points - best_other) / 2)
     put(row, Act.RIVAL_HAND, 0.5 + view.players[rival, Player.HAND_SIZE] / 6)
-    put(row, Act.RIVAL_CARDS, view.players[rival, Player.CARDS] / 2 + state.played[rival, Card.KNIGHT] / 4)
+    put(
+        row,
+        Act.RIVAL_CARDS,
+        view.players[rival, Player.CARDS] / 2 + state.played[rival, Card.KNIGHT] / 4,
+    )
     put(row, Act.RIVAL_PRODUCTION, total(survey.production[rival]) / 16)
 
 
@@ -245,7 +257,9 @@ def rival_gain(state: State, survey: Survey, rival: int, change: Array) -> float
     hand = zeros(RESOURCES, np.float32)
     for resource in range(RESOURCES):
         hand[resource] = max(survey.hands[rival, resource] - change[resource], 0.0)
-    return progress(state, survey, rival, hand) - progress(state, survey, rival, survey.hands[rival])
+    return progress(state, survey, rival, hand) - progress(
+        state, survey, rival, survey.hands[rival]
+    )
 
 
 @compiled

@@ -96,17 +96,17 @@ def run_layers(weights: Weights, players: int, thought: Thought) -> None:
     joined = zeros(_WIDEST_INPUT, np.float32)  # the observer's embedding, then each summary
 
     assign(table, weights.table_bias, width)
-    add_layer(weights.table, thought.situation.table,  table)
+    add_layer(weights.table, thought.situation.table, table)
     for seat in range(players):
         assign(hidden, table, width)
-        add_layer(weights.seat, thought.situation.seats[seat],  hidden)
-        add_layer(weights.summary, hidden,  joined[width + seat * half :])
+        add_layer(weights.seat, thought.situation.seats[seat], hidden)
+        add_layer(weights.summary, hidden, joined[width + seat * half :])
         for unit in range(width):
             pool[unit] += max(hidden[unit], np.float32(0)) * np.float32(1 / SEATS)
         if seat == 0:
             assign(joined, hidden, width)
     assign(hidden, weights.pooled_bias, half)
-    add_layer(weights.pooled, pool,  hidden)
+    add_layer(weights.pooled, pool, hidden)
     for seat in range(players):
         summary = joined[width + seat * half :]
         for unit in range(half):
@@ -116,15 +116,15 @@ def run_layers(weights: Weights, players: int, thought: Thought) -> None:
         return
 
     assign(hidden, weights.context_bias, width)
-    add_layer(weights.context, joined,  hidden)
+    add_layer(weights.context, joined, hidden)
     assign(query, weights.query_bias, head + JUDGE_WIDTH)
-    add_layer(weights.query, hidden,  query)
+    add_layer(weights.query, hidden, query)
     judged, question = zeros(JUDGE_WIDTH, np.float32), query[head:]
     for index in range(thought.count):
         assign(hidden, query, head)
-        add_layer(weights.action, thought.features[index],  hidden)
+        add_layer(weights.action, thought.features[index], hidden)
         assign(judged, weights.judge_bias, JUDGE_WIDTH)
-        add_layer(weights.judge, hidden,  judged)
+        add_layer(weights.judge, hidden, judged)
         logit = np.float32(0)
         for unit in range(JUDGE_WIDTH):
             logit += max(judged[unit], np.float32(0)) * question[unit]
@@ -165,12 +165,15 @@ def best_of(logits: Array, count: int) -> int:
 
 @compiled
 def drop_hopeless(thought: Thought) -> None:
-    """Most candidates would hardly ever be drawn, and would cost the learner as much as the rest."""
+    """Most candidates are hardly ever drawn, yet would cost the learner as much as the rest."""
     floor, kept = thought.logits[best_of(thought.logits, thought.count)] - _HOPELESS, 0
     for index in range(thought.count):
         if not thought.logits[index] < floor:
             if kept < index:
-                thought.candidates[kept], thought.logits[kept] = thought.candidates[index], thought.logits[index]
+                thought.candidates[kept], thought.logits[kept] = (
+                    thought.candidates[index],
+                    thought.logits[index],
+                )
                 assign(thought.features[kept], thought.features[index], ACT_FEATURES)
             kept += 1
     thought.count = kept

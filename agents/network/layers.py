@@ -39,14 +39,20 @@ def _active_inputs(_: Any, inputs: Any, start: Any) -> Any:
 def _row_adder(lanes: int) -> Any:
     vector = ir.VectorType(ir.FloatType(), lanes)
 
-    def definition(_: Any, weights: Any, inputs: Any, sums: Any, column: Any, start: Any, active: Any) -> Any:
+    def definition(
+        _: Any, weights: Any, inputs: Any, sums: Any, column: Any, start: Any, active: Any
+    ) -> Any:
         """For each bit b of `active`, add input `start + b` times its weights, from `column` on."""
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             def address(argument: int, index: Any) -> Any:
-                return element_pointer(context, builder, signature.args[argument], args[argument], index)
+                return element_pointer(
+                    context, builder, signature.args[argument], args[argument], index
+                )
 
-            width = builder.extract_value(context.make_array(weights)(context, builder, args[0]).shape, 1)
+            width = builder.extract_value(
+                context.make_array(weights)(context, builder, args[0]).shape, 1
+            )
             target = builder.bitcast(address(2, args[3]), vector.as_pointer())
             running = cgutils.alloca_once_value(builder, builder.load(target, align=4))
             waiting = cgutils.alloca_once_value(builder, args[5])
@@ -59,9 +65,13 @@ def _row_adder(lanes: int) -> Any:
                 scale = builder.load(address(1, row))
                 scale = context.cast(builder, scale, inputs.dtype, types.float32)
                 one = builder.insert_element(vector(ir.Undefined), scale, cgutils.int32_t(0))
-                every = builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, lanes)(None))
+                every = builder.shuffle_vector(
+                    one, one, ir.VectorType(cgutils.int32_t, lanes)(None)
+                )
                 product = builder.fmul(values, every, flags=["contract"])
-                builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+                builder.store(
+                    builder.fadd(builder.load(running), product, flags=["contract"]), running
+                )
             builder.store(builder.load(running), target, align=4)
 
         return types.void(weights, inputs, sums, *[types.int64] * 3), generate
@@ -75,7 +85,7 @@ _add_narrow, _add_wide, _add_widest = (_row_adder(blocks * BLOCK) for blocks in 
 
 @compiled
 def add_layer(weights: Array, inputs: Array, sums: Array) -> None:
-    """sums += inputs @ weights, where float inputs are rectified first and int8 features are not."""
+    """sums += inputs @ weights, where float inputs are rectified first, and features are not."""
     rows, width = weights.shape
     for start in range(0, rows, 64):
         active = 0

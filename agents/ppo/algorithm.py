@@ -44,7 +44,9 @@ class LearnersPolicy(MaskableActorCriticPolicy):
 
 
 class SelfPlayPPO(MaskablePPO):
-    def __init__(self, config: TrainConfig, threads: Executor, opponents: dict[str, Tensors]) -> None:
+    def __init__(
+        self, config: TrainConfig, threads: Executor, opponents: dict[str, Tensors]
+    ) -> None:
         rate = config.learning_rate
         super().__init__(
             LearnersPolicy,
@@ -76,7 +78,11 @@ class SelfPlayPPO(MaskablePPO):
     @property
     def progress(self) -> float:
         config = self.config
-        done = self.num_timesteps / config.steps if config.steps else self.seconds / 60 / config.minutes
+        done = (
+            self.num_timesteps / config.steps
+            if config.steps
+            else self.seconds / 60 / config.minutes
+        )
         return min(done, 1.0)
 
     def set_random_seed(self, seed: int | None = None) -> None:
@@ -141,7 +147,10 @@ class SelfPlayPPO(MaskablePPO):
         record = self.logger.record
         record("rollout/games", self.games_played)
         record("rollout/truncated", sum(part.truncated for part in parts))
-        record("rollout/candidates", len(rollout_buffer.features) / max(len(rollout_buffer.decisions), 1))
+        record(
+            "rollout/candidates",
+            len(rollout_buffer.features) / max(len(rollout_buffer.decisions), 1),
+        )
         record("time/playing", time.perf_counter() - started)
         if len(turns):
             record("rollout/turns", turns.mean())

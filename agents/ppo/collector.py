@@ -1,4 +1,4 @@
-"""Playing games for training. It needs no torch, so it runs on a thread or on a Ray worker alike."""
+"""Playing games for training. It needs no torch, and runs on a thread or a Ray worker alike."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ class Collector:
         tables = [self._new_table() for _ in range(games)]
         self._batch = GameBatch(tables, seed=0)
         self._players = np.array([table.players for table in tables])
-        # Who sits where: a learner's index, or a draw from 0 to 1 that picks from the pool, negated.
+        # Who sits where: a learner's index, or from -1 to -2 a place in the pool.
         self._seating = np.zeros((games, SEATS))
         self._seat_players(np.arange(games))
         self._feature_rows = games * (ACTIONS + 16 * config.rollout_steps)
@@ -65,7 +65,7 @@ class Collector:
     def _seat_players(self, games: Array) -> None:
         """Learners sit in turn round the table. The pool takes seats, but never all of them."""
         config, random, shape = self._config, self._random, (len(games), SEATS)
-        learners = (np.arange(SEATS) + random.integers(config.learners, size=(len(games), 1)))
+        learners = np.arange(SEATS) + random.integers(config.learners, size=(len(games), 1))
         is_pooled = random.random(shape) < config.pool_share
         is_pooled[np.arange(len(games)), random.integers(self._players[games])] = False
         draws = -1 - random.random(shape)

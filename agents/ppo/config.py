@@ -1,4 +1,4 @@
-"""The one training configuration: each field is a flag, a TOML key and a row of docs/training.md."""
+"""The training configuration: each field is a flag, a TOML key and a row of docs/training.md."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from katan_env.errors import KatanError
 from katan_env.fields import read_list, read_mapping
 from katan_env.files import read_text_file
 from katan_env.options import MOST_OFFERS, MOST_POINTS, PRESETS
-from katan_env.words import tidy
+from katan_env.words import as_key, tidy
 
 from ..network.layers import BLOCK
 from ..network.weights import MAX_WIDTH
@@ -32,7 +32,9 @@ class TrainConfig:
     minutes: float = _setting(10.0, "How long to train, without start-up.", 1e-6)
     steps: int = _setting(0, "Train for this many decisions instead, which repeats exactly.")
     seed: int = _setting(0, "Seeds the weights and the games.")
-    threads: int = _setting(0, "Threads for playing and learning; 0 is one a core, up to 8.", 0, 256)
+    threads: int = _setting(
+        0, "Threads for playing and learning; 0 is one a core, up to 8.", 0, 256
+    )
     device: str = _setting("cpu", "Where the learner runs: cpu or cuda.")
     workers: int = _setting(0, "Ray actors that play the games; 0 plays in this process.", 0, 4096)
     ray_address: str = _setting("", "A Ray cluster to join; without one, Ray starts locally.")
@@ -62,7 +64,9 @@ class TrainConfig:
     value_weight: float = _setting(1.0, "Weight of the value loss.", 0, 100)
     clip_range: float = _setting(0.2, "PPO's clipping of the probability ratio.", 1e-6, 10)
     point_reward: float = _setting(0.03, "Reward per final point, on top of 1 for the win.", 0, 10)
-    averaging: float = _setting(0.03, "Checkpoints average the weights over this share of the run so far.", 0, 1)
+    averaging: float = _setting(
+        0.03, "Checkpoints average the weights over this share of the run so far.", 0, 1
+    )
 
     evaluations: int = _setting(10, "Ratings spread over the run; the top one is `best`.", 0, 10**6)
     evaluation_games: int = _setting(1000, "Games of each rating.", 1, 10**7)
@@ -71,7 +75,9 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = _checked(setting.name, getattr(self, setting.name), setting.default, setting.metadata)
+            value = _checked(
+                setting.name, getattr(self, setting.name), setting.default, setting.metadata
+            )
             object.__setattr__(self, setting.name, value)
         for name, unit in (("width", 2 * BLOCK), ("head_width", BLOCK)):
             if getattr(self, name) % unit:
@@ -83,7 +89,9 @@ class TrainConfig:
         if self.opponents and not self.pool_share:
             raise KatanError("opponents play only if pool_share is above 0")
         if self.workers > self.games:
-            raise KatanError(f"{self.workers} workers need at least as many games, not {self.games}")
+            raise KatanError(
+                f"{self.workers} workers need at least as many games, not {self.games}"
+            )
 
     def to_toml(self) -> str:
         pairs = asdict(self).items()
@@ -95,9 +103,9 @@ SETTINGS = tuple(setting.name for setting in fields(TrainConfig))
 
 def _checked(name: str, value: Any, default: Any, rules: Mapping[str, Any]) -> Any:
     if isinstance(default, tuple):
-        items = value if isinstance(value, list | tuple) else [value]
+        given = value if isinstance(value, list | tuple) else [value]
         example = default[0] if default else ""
-        items = read_list(name, items, min(len(default), 1), 100)
+        items = read_list(name, given, min(len(default), 1), 100)
         return tuple(_checked(name, item, example, rules) for item in items)
     if isinstance(default, int):
         return checks.integer(name, value, rules["low"], rules["high"])
@@ -110,24 +118,30 @@ def _checked(name: str, value: Any, default: Any, rules: Mapping[str, Any]) -> A
     return tidy(value) if name == "device" else value.strip()
 
 
+def with_one_length(changes: dict[str, Any]) -> dict[str, Any]:
+    """New minutes replace any earlier steps, which would otherwise overrule them."""
+    return {"steps": 0, **changes} if "minutes" in changes else changes
+
+
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a TOML file gives, checked. Keys may be in any case, with - or _."""
     try:
         text = read_text_file(path)
-        settings = read_mapping("the configuration", tomllib.loads(text), SETTINGS)
-        for setting in fields(TrainConfig):
-            if setting.name in settings:
-                _check_line(text, setting, settings[setting.name])
-    except (KatanError, tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+        given = tomllib.loads(text)
+        for key, value in given.items():
+            _check_line(text, key, value)
+        return read_mapping("the configuration", given, SETTINGS)
+    except (RecursionError, ValueError) as error:
         raise KatanError(f"{path}: {error}") from None
-    return settings
 
 
-def _check_line(text: str, setting: Any, value: Any) -> None:
+def _check_line(text: str, key: str, value: Any) -> None:
     try:
+        setting = fields(TrainConfig)[
+            SETTINGS.index(checks.one_of("setting", as_key(key), SETTINGS))
+        ]
         _checked(setting.name, value, setting.default, setting.metadata)
     except KatanError as error:
-        key = setting.name.replace("_", "[-_ ]")
-        match = re.search(rf"^[ \t\"']*{key}[ \t\"']*=", text, re.IGNORECASE | re.MULTILINE)
+        match = re.search(rf"^[ \t\"'\[]*{re.escape(key)}[ \t\"']*[=\]]", text, re.MULTILINE)
         line = f"line {text.count(chr(10), 0, match.start()) + 1}: " if match else ""
         raise KatanError(f"{line}{error}") from None

@@ -32,12 +32,17 @@ class Learner(nn.Module):
         matrices = [p for p in self.model.parameters() if p.ndim == 2 and len(p) > 2]
         others = [p for p in self.model.parameters() if p.ndim == 1 or len(p) <= 2]
         self.optimizers = [
-            torch.optim.Muon(matrices, weight_decay=config.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(
+                matrices,
+                weight_decay=config.weight_decay,
+                momentum=0.9,
+                adjust_lr_fn="match_rms_adamw",
+            ),
             torch.optim.Adam(others, fused=True),
         ]
 
     def gradients(self, samples: Samples, entropy_weight: float, total: int) -> tuple[Tensor, ...]:
-        """This shard's part of a minibatch of `total` decisions: the METRICS, then each gradient."""
+        """A shard's part of a minibatch of `total` decisions: the METRICS, then the gradients."""
         outputs = self.model(samples.inputs, self.dtype)
         log_ratio = outputs.log_chances.index_select(0, samples.chosen) - samples.log_chances
         ratio, limit = log_ratio.exp(), self.config.clip_range
@@ -88,7 +93,9 @@ class Learner(nn.Module):
             for name, parameter in self.model.layers.named_parameters():
                 if id(parameter) in own:
                     for key, array in under(f"optimizer/{name}/", arrays).items():
-                        optimizer.state[parameter][key] = torch.tensor(array, device=parameter.device)
+                        optimizer.state[parameter][key] = torch.tensor(
+                            array, device=parameter.device
+                        )
 
 
 def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

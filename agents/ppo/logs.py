@@ -27,7 +27,7 @@ def rating_column(learner: int) -> str:
 
 
 class CsvLog(KVWriter):
-    """A row per rollout. Rows from after the last save are dropped, since that work is done again."""
+    """A row per rollout. Rows from after the last save are dropped: that work is done again."""
 
     def __init__(self, path: Path, names: list[str], rollouts_done: int) -> None:
         self._names = names

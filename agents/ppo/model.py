@@ -43,7 +43,7 @@ class Model(nn.Module):
         """`dtype` is the precision of the wide layers; what follows them is always float32."""
 
         def apply(name: str, values: Tensor, scale: float = 1.0) -> Tensor:
-            layer = self.layers[name]
+            layer: Any = self.layers[name]
             bias = None if layer.bias is None else layer.bias.to(dtype)
             weight = layer.weight if scale == 1 else layer.weight * scale
             return nn.functional.linear(values.to(dtype), weight.to(dtype), bias)
@@ -67,7 +67,9 @@ class Model(nn.Module):
         actions = apply("action", actions, 1 / UNIT).add_(_Spread.apply(bias, owners)).relu_()
         judged = apply("judge", actions).relu_()
         logits = (judged * _Spread.apply(question, owners)).float().sum(dim=1)[:count]
-        return Outputs(_log_softmax(logits, inputs.owners, len(query)), log_wins, points * is_seated)
+        return Outputs(
+            _log_softmax(logits, inputs.owners, len(query)), log_wins, points * is_seated
+        )
 
     def arrays(self) -> dict[str, Array]:
         state = self.layers.state_dict()
@@ -95,7 +97,9 @@ class _Spread(torch.autograd.Function):
 
 
 def _log_softmax(logits: Tensor, owners: Tensor, decisions: int) -> Tensor:
-    top = logits.new_zeros(decisions).scatter_reduce(0, owners, logits.detach(), "amax", include_self=False)
+    top = logits.new_zeros(decisions).scatter_reduce(
+        0, owners, logits.detach(), "amax", include_self=False
+    )
     shifted = logits - top.index_select(0, owners)
     mass = logits.new_zeros(decisions).index_add(0, owners, shifted.exp())
     return shifted - mass.log().index_select(0, owners)

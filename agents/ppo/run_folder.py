@@ -44,7 +44,7 @@ class RunFolder:
 
     @contextmanager
     def claim(self, is_new: bool) -> Iterator[None]:
-        """Hold the folder against other processes. The lock ends with the process, however it ends."""
+        """Hold the folder against other processes, with a lock that no kill leaves behind."""
         if is_new:
             self._refuse_if_used()
             self.path.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ class RunFolder:
         write_atomically(self.path / "config.toml", config.to_toml().encode())
 
     def of_learner(self, learner: int) -> Path:
-        """The first learner's files are the run's own; each other's lie in a folder of the same form."""
+        """The first learner's files are the run's own; the others get a folder each."""
         return self.path / f"learner-{learner}" if learner else self.path
 
     def publish(self, learner: int, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
@@ -98,7 +98,7 @@ class RunFolder:
 
     @staticmethod
     def _thin(history: list[Path]) -> None:
-        """Drop those with the nearest neighbours, keeping more early on, where learning is fastest."""
+        """Drop those with the nearest neighbours, keeping more from the fast early learning."""
         while len(history) > HISTORY_SIZE:
             places = np.sqrt([_steps_of(path) for path in history])
             dropped = history.pop(1 + int((places[2:] - places[:-2]).argmin()))

@@ -21,7 +21,12 @@ from .run_folder import RunFolder
 
 class Supervisor(BaseCallback):
     def __init__(
-        self, ppo: SelfPlayPPO, folder: RunFolder, threads: Executor, yardstick: Agent, show_bar: bool
+        self,
+        ppo: SelfPlayPPO,
+        folder: RunFolder,
+        threads: Executor,
+        yardstick: Agent,
+        show_bar: bool,
     ) -> None:
         super().__init__()
         self._ppo, self._folder, self._threads, self._yardstick = ppo, folder, threads, yardstick
@@ -62,7 +67,9 @@ class Supervisor(BaseCallback):
         rates = None
         if self._ratings_due() > self._ratings_done:
             self._ratings_done = self._ratings_due()
-            rates = [self.rate(index, ppo.config.evaluation_games) for index in range(len(ppo.learners))]
+            rates = [
+                self.rate(index, ppo.config.evaluation_games) for index in range(len(ppo.learners))
+            ]
         self._log(rates)
         is_last = ppo.progress >= 1 or self.should_stop
         if rates or is_last or now - self._saved_at >= ppo.config.save_seconds:
@@ -82,7 +89,11 @@ class Supervisor(BaseCallback):
         entrants = [NetworkAgent(self._ppo.learners[learner].average), self._yardstick]
         table = {"players": players, "points_to_win": config.points_to_win}
         referees = [
-            Referee(entrants, ["learner", "opponent"], {**table, "rules": rules, "offers_per_turn": limit})
+            Referee(
+                entrants,
+                ["learner", "opponent"],
+                {**table, "rules": rules, "offers_per_turn": limit},
+            )
             for limit, rules in product(limits, sorted(set(config.rules)))
         ]
         lineups = schedule.one_against_copies(-(-games // players), players)
@@ -101,7 +112,10 @@ class Supervisor(BaseCallback):
         record("time/rollouts", ppo.rollouts)
         record("time/steps", ppo.num_timesteps)
         record("time/seconds", ppo.seconds)
-        record("time/steps_per_second", (ppo.num_timesteps - steps_before) / (ppo.seconds - seconds_before))
+        record(
+            "time/steps_per_second",
+            (ppo.num_timesteps - steps_before) / (ppo.seconds - seconds_before),
+        )
         for learner, rate in enumerate(rates or ()):
             record(rating_column(learner), rate)
         ppo.logger.dump(ppo.num_timesteps)
@@ -118,4 +132,6 @@ class Supervisor(BaseCallback):
         info: dict[str, Any] = {**ppo.counters(), "config": asdict(ppo.config)}
         self._folder.save_state(ppo.snapshot(), {**info, "win_rates": rates})
         for index, learner in enumerate(ppo.learners):
-            self._folder.publish(index, learner.average, {**info, "win_rate": rates and rates[index]})
+            self._folder.publish(
+                index, learner.average, {**info, "win_rate": rates and rates[index]}
+            )

@@ -19,7 +19,7 @@ from ..evaluation.contests import usable_cores
 from ..network.checkpoint import Checkpoint, InvalidCheckpoint
 from ..registry import BOTS, load, load_tensors
 from .collector import Collector
-from .config import SETTINGS, TrainConfig
+from .config import SETTINGS, TrainConfig, with_one_length
 from .rollouts import Rollouts
 from .run_folder import RunFolder
 
@@ -39,7 +39,9 @@ class Interrupted(KeyboardInterrupt):
         self.signal_number = signal_number
 
 
-def train(out: str | PathLike[str], config: TrainConfig | None = None, *, progress: bool = True) -> Path:
+def train(
+    out: str | PathLike[str], config: TrainConfig | None = None, *, progress: bool = True
+) -> Path:
     """Train by self-play into a new folder, and return it. `load` takes it as an agent."""
     if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
         raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
@@ -64,10 +66,12 @@ def resume(run: str | PathLike[str], *, progress: bool = True, **changes: Any) -
             before = TrainConfig(**saved.info["config"])
         except (KeyError, TypeError) as error:
             raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
-        config = replace(before, **({"steps": 0} if "minutes" in changes else {}) | changes)
+        config = replace(before, **with_one_length(changes))
         for name in changes.keys() - _CHANGEABLE:
             if getattr(config, name) != getattr(before, name):
-                raise KatanError(f"{name} cannot change in a run; these can: {', '.join(_CHANGEABLE)}")
+                raise KatanError(
+                    f"{name} cannot change in a run; these can: {', '.join(_CHANGEABLE)}"
+                )
         _check_machine(config)
         _run(config, folder, {}, saved, progress)
     return folder.path
@@ -81,7 +85,9 @@ def _check_machine(config: TrainConfig) -> None:
     if config.device != "cpu":
         found = require("torch", "train").cuda.device_count()
         if int(config.device.partition(":")[2] or 0) >= found:
-            raise KatanError(f"device {config.device} is not there: torch finds {found} CUDA devices")
+            raise KatanError(
+                f"device {config.device} is not there: torch finds {found} CUDA devices"
+            )
 
 
 def _run(

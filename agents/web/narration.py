@@ -1,6 +1,7 @@
 """Moves in plain words, saying no more than one seat may know."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from katan_env import Game
 from katan_env.render.view import listed
@@ -26,7 +27,9 @@ def _change(before: Game, after: Game, seat: int, sign: int) -> str:
     return listed({name: count for name, count in counts.items() if count > 0})
 
 
-def narrate(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:
+def log_entry(
+    before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None
+) -> dict[str, Any]:
     """`move` is as `Game.play` returned it. A viewer of None sees everything."""
     actor = before.actor or 0
     sentences = [f"{names[actor]} {_deed(before, move, after, names, viewer)}."]
@@ -37,11 +40,13 @@ def narrate(before: Game, move: str, after: Game, names: Sequence[str], viewer: 
         if (holder := getattr(after, award)) != getattr(before, award):
             title = award.replace("_", " ")
             sentences.append(
-                f"Nobody has the {title}." if holder is None else f"{names[holder]} took the {title}."
+                f"Nobody has the {title}."
+                if holder is None
+                else f"{names[holder]} took the {title}."
             )
     if after.winner is not None:
         sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points!")
-    return " ".join(sentences)
+    return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
 
 
 def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:

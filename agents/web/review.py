@@ -9,7 +9,7 @@ from katan_env import Game, Record, checks
 from ..network.player import Analysis, NetworkAgent
 from ..registry import load_tensors
 from .frames import frame_of, placed
-from .narration import narrate
+from .narration import log_entry
 
 _LEAST_SHOWN = 0.005
 
@@ -29,20 +29,24 @@ class Review:
         steps = zip(self._games, self._record.moves, self._games[1:], strict=False)
         log = [
             {
-                "seat": before.actor,
-                "text": narrate(before, move, after, self._names, None),
+                **log_entry(before, move, after, self._names, None),
                 "comment": self._record.comments.get(index, ""),
             }
             for index, (before, move, after) in enumerate(steps)
         ]
-        return {"title": self._title, "agent": self._agent_name, "log": log, "chances": self._chances()}
+        return {
+            "title": self._title,
+            "agent": self._agent_name,
+            "log": log,
+            "chances": self._chances(),
+        }
 
     def _analyse(self, index: int) -> Analysis | None:
         game = self._games[index]
         return None if game.actor is None else self._agent.analyse(game.observe(game.actor))
 
     def _chances(self) -> list[list[float]]:
-        """By seat, as the seat that is to decide sees them. The network is not asked at forced moves."""
+        """By seat, as the one who decides sees them. A forced move keeps the last estimate."""
         players = self._games[0].players
         latest, chances = np.full(players, 1 / players), []
         for index, game in enumerate(self._games):
@@ -58,10 +62,15 @@ class Review:
         index = checks.integer("a step", index, 0, len(self._games) - 1)
         game, analysis = self._games[index], self._analyse(index)
         probabilities = np.zeros(0) if analysis is None else analysis.probabilities
-        played = self._record.moves[index].partition(" = ")[0] if index < len(self._record.moves) else None
+        played = (
+            self._record.moves[index].partition(" = ")[0]
+            if index < len(self._record.moves)
+            else None
+        )
         options = [
             {**placed(game.move_name(action)), "probability": float(probabilities[action])}
             for action in np.argsort(-probabilities, kind="stable")
-            if probabilities[action] >= _LEAST_SHOWN or (probabilities[action] and game.move_name(action) == played)
+            if probabilities[action] >= _LEAST_SHOWN
+            or (probabilities[action] and game.move_name(action) == played)
         ]
         return {**frame_of(game, None, self._names), "options": options, "played": played}

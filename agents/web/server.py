@@ -40,7 +40,7 @@ def _error(status: int, message: str) -> Response:
 
 
 async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Another site must not reach the game, whether by its own requests or by renaming our address."""
+    """No other site may reach the game, by its own requests or by DNS rebinding."""
     port = request.scope["server"][1]
     host = request.headers.get("host", "")
     if host not in {f"{name}:{port}".removesuffix(":80") for name in (_HOST, "localhost")}:
@@ -67,11 +67,15 @@ async def _read_fields(request: Request, fields: Sequence[str]) -> dict[str, Any
     except (ValueError, RecursionError):
         raise KatanError("the request is not JSON") from None
     if not isinstance(given, dict) or set(given) != set(fields):
-        raise KatanError(f"the request must be an object with just: {', '.join(fields) or 'nothing'}")
+        raise KatanError(
+            f"the request must be an object with just: {', '.join(fields) or 'nothing'}"
+        )
     return given
 
 
-def _route(path: str, work: Callable[..., Any], lock: threading.Lock, fields: Sequence[str] | None = None) -> Route:
+def _route(
+    path: str, work: Callable[..., Any], lock: threading.Lock, fields: Sequence[str] | None = None
+) -> Route:
     """A POST that takes these JSON fields or, without them, a GET."""
 
     def work_alone(arguments: dict[str, Any]) -> Response:
@@ -80,7 +84,9 @@ def _route(path: str, work: Callable[..., Any], lock: threading.Lock, fields: Se
 
     async def respond(request: Request) -> Response:
         try:
-            arguments = request.path_params if fields is None else await _read_fields(request, fields)
+            arguments = (
+                request.path_params if fields is None else await _read_fields(request, fields)
+            )
             return await run_in_threadpool(work_alone, arguments)
         except KatanError as error:
             return _error(409 if isinstance(error, StaleRequest) else 400, str(error))
@@ -127,7 +133,9 @@ def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://{_HOST}:{listener.getsockname()[1]}/"
         print(address, flush=True)
-        print("Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr, flush=True)
+        print(
+            "Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr, flush=True
+        )
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         uvicorn.Server(uvicorn.Config(make_app(routes, page), log_level="warning")).run([listener])

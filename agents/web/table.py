@@ -14,9 +14,10 @@ from katan_env.words import RESOURCE_NAMES, tidy
 
 from ..registry import load
 from .frames import frame_of, placed
-from .narration import narrate
+from .narration import log_entry
 
 SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
+_NAMES = ("You", "Orange", "White", "Black")  # after the pieces
 _BUILT_IN = ("champion", "search", "greedy", "random")
 
 
@@ -35,8 +36,10 @@ class Table:
         players = options.pop("players", len(against) + 1 if len(against) > 1 else 4)
         checks.integer("players", players, 2, 4)
         if len(against) not in (1, players - 1):
-            raise KatanError(f"{players} players need 1 or {players - 1} agents, not {len(against)}")
-        # The page picks among these by name, so that it can never have a path read or code imported.
+            raise KatanError(
+                f"{players} players need 1 or {players - 1} agents, not {len(against)}"
+            )
+        # The page picks among these by name, so it can never have a path read or code imported.
         self._choices = list(dict.fromkeys([*against, *_BUILT_IN]))
         self._folder = as_path(record_to)
         self._adviser = load("champion")
@@ -47,7 +50,11 @@ class Table:
         game = Game(len(opponents) + 1, seed=seed, **options)
         self._agents = {seat: load(name, seed ^ seat) for seat, name in enumerate(opponents, 1)}
         self._opponents, self._options, self._game = opponents, options, game
-        self._names = ["You", *(f"{Path(name).name} {seat}" for seat, name in enumerate(opponents, 1))]
+        self._names = _NAMES[: game.players]
+        self._titles = [
+            "You",
+            *(f"{_NAMES[s]} ({Path(n).name})" for s, n in enumerate(opponents, 1)),
+        ]
         self._id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self._log: list[dict[str, Any]] = []
         self._play(None)
@@ -58,7 +65,9 @@ class Table:
 
     def _check_version(self, version: object) -> None:
         if version != self._version:
-            raise StaleRequest("the game has moved on, perhaps in another tab; here is how it stands")
+            raise StaleRequest(
+                "the game has moved on, perhaps in another tab; here is how it stands"
+            )
 
     def state(self) -> dict[str, Any]:
         game = self._game
@@ -78,10 +87,14 @@ class Table:
         }
 
     def _frame(self, game: Game, log_length: int) -> dict[str, Any]:
-        return {**frame_of(game, SEAT, self._names), "log_length": log_length}
+        return {
+            **frame_of(game, SEAT, self._names),
+            "titles": self._titles,
+            "log_length": log_length,
+        }
 
     def move(self, version: object, move: object) -> dict[str, Any]:
-        """The person's move, then the agents' until the person is due again, with a frame for each."""
+        """The person's move, then the agents' until the person is due, with a frame for each."""
         self._check_version(version)
         text = tidy(move)
         if "=" in text:
@@ -101,7 +114,7 @@ class Table:
                 move = game.move_name(self._agents[seat].act(game.observe(seat)))
             said, move = game.play(move), None
             if not said.startswith(("give", "ask")):  # composing an offer is private
-                log.append({"seat": before.actor, "text": narrate(before, said, game, self._names, SEAT)})
+                log.append(log_entry(before, said, game, self._names, SEAT))
                 frames.append(self._frame(game, len(log)))
         self._game, self._log = game, log
         return frames
@@ -113,15 +126,20 @@ class Table:
         return placed(self._game.move_name(self._adviser.act(self._game.observe(SEAT))))
 
     def save(self) -> dict[str, Any]:
-        """A record shows every card, so it goes to disk, and to the page only once the game is over."""
+        """A record shows every card, so it goes to disk, and to the page only after the game."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        record, path = Record.of(self._game, self._names), self._folder / f"game-{self._id}.katan"
+        record, path = Record.of(self._game, self._titles), self._folder / f"game-{self._id}.katan"
         record.save(path)
         return {"path": str(path), "record": None if self._game.winner is None else record.dumps()}
 
-    def new_game(self, version: object, opponents: object, rules: object, trade: object) -> dict[str, Any]:
+    def new_game(
+        self, version: object, opponents: object, rules: object, trade: object
+    ) -> dict[str, Any]:
         self._check_version(version)
-        names = [checks.one_of("opponent", name, self._choices) for name in read_list("opponents", opponents, 1, 3)]
+        names = [
+            checks.one_of("opponent", name, self._choices)
+            for name in read_list("opponents", opponents, 1, 3)
+        ]
         limit = (self._options.get("offers_per_turn") or None) if checks.flag("trade", trade) else 0
         options = self._options | {"rules": tidy(rules), "offers_per_turn": limit}
         before = dict(self.__dict__)

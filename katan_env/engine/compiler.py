@@ -17,15 +17,20 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code never allocates, so it runs without Numba's reference counting.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True,
- "fastmath": FastMathOptions({"arcp", "contract", "nsz", "reassoc"}),  # infinities and NaNs keep their meaning
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "fastmath": FastMathOptions(
+        {"arcp", "contract", "nsz", "reassoc"}
+    ),  # infinities and NaNs keep their meaning
 }
 _IMPORT = re.compile(r"^from (\.[\w.]*|katan_env[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def compiled(function: Function) -> Function:
     """Mark a function that kernels call. It is compiled into each of them."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:

@@ -13,16 +13,6 @@ from .topology import Array
 
 
 @compiled
-def at_least(state: State, observer: int, seat: int, resource: int) -> int:
-    return state.hands[seat, resource] - state.slack_below[observer, seat, resource]
-
-
-@compiled
-def at_most(state: State, observer: int, seat: int, resource: int) -> int:
-    return state.hands[seat, resource] + state.slack_above[observer, seat, resource]
-
-
-@compiled
 def tighten(state: State, observer: int) -> None:
     """Narrow the bounds by what is public: the size of each hand, and the bank.
 

@@ -1,4 +1,4 @@
-"""Action ids. Each kind of move owns a run of ids, and an id's offset in the run is its argument."""
+"""Action ids. Each kind of move owns a run of ids; an id's offset in the run is its argument."""
 
 from enum import IntEnum
 from itertools import combinations_with_replacement, permutations

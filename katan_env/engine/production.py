@@ -17,7 +17,9 @@ _CLAIMS = RESOURCES * SEATS
 def hex_yield(state: State, seat: int, hex_: int) -> int:
     """One card for each settlement on the hex, and two for each city."""
     corners = HEX_CORNER_BITS[hex_]
-    return bit_count(state.settlements[seat] & corners) + 2 * bit_count(state.cities[seat] & corners)
+    return bit_count(state.settlements[seat] & corners) + 2 * bit_count(
+        state.cities[seat] & corners
+    )
 
 
 @compiled

@@ -28,7 +28,7 @@ _KEYS = (
     *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
     *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
 )
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|(?:#|//)[^\n]*')
+_PIECES = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|([A-Za-z]+)|(?:#|//)[^\n]*')  # string, word, comment
 
 
 def read_position(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
@@ -51,8 +51,9 @@ def load_position(path: str | PathLike[str]) -> dict[str, Any]:
 
 def parse_json(text: str) -> Any:
     try:
-        bare = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
-        return json.loads(bare, object_pairs_hook=_without_repeats)
+        # Outside its strings, a position has only true, false and null, in any letter case.
+        bare = _PIECES.sub(lambda match: match[1] or (match[2] or "").lower(), text)
+        return json.loads(bare, strict=False, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise InvalidPosition(f"line {error.lineno}: not JSON: {error.msg}") from None
     except (RecursionError, ValueError) as error:
@@ -84,7 +85,9 @@ def _read(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
     state["winner"] = NOBODY
     for award in ("longest_road", "largest_army"):
         holder = fields.get(award)
-        state[award] = NOBODY if holder is None else checks.integer(award, holder, 0, len(players) - 1)
+        state[award] = (
+            NOBODY if holder is None else checks.integer(award, holder, 0, len(players) - 1)
+        )
     complete_position(states)
     states = reopen_offer(states, fields)
     _check_phase(states, phase)

@@ -63,4 +63,4 @@ def _paint(canvas: Any, shape: Shape) -> None:
         baseline = _zoomed((shape.at[0], shape.at[1] + 0.35 * shape.size))
         text = "".join(letter for letter in shape.text if letter.isprintable())
         font, anchor = _font(shape.size), _ANCHORS[shape.align]
-        canvas.text(baseline, text, shape.colour, font, anchor, stroke_width=0.6 * shape.bold)
+        canvas.text(baseline, text, shape.colour, font, anchor, stroke_width=0.4 * shape.bold)

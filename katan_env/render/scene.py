@@ -35,7 +35,9 @@ _CITY = ((-17, 14), (-17, -9), (-8, -20), (1, -9), (1, -5), (17, -5), (17, 14))
 
 def _place(point: Any) -> Point:
     x, y = point
-    return BOARD_WIDTH / 2 + float(x) * _RADIUS * math.sqrt(3) / 2, HEIGHT / 2 + float(y) * _RADIUS / 2
+    return BOARD_WIDTH / 2 + float(x) * _RADIUS * math.sqrt(3) / 2, HEIGHT / 2 + float(
+        y
+    ) * _RADIUS / 2
 
 
 CORNER_PLACES = [_place(point) for point in CORNER_POINTS]
@@ -110,7 +112,9 @@ def _road(seat: int, start: Point, end: Point) -> Iterator[Shape]:
 
 def _building(seat: int, centre: Point, outline: tuple[Point, ...]) -> Iterator[Shape]:
     yield Polygon([_shift(centre, *step) for step in outline], _SEAT_COLOURS[seat], _INK, 2)
-    yield Text(_shift(centre, 0, 4 if outline is _CITY else 2), str(seat), 13, _SEAT_INKS[seat], bold=True)
+    yield Text(
+        _shift(centre, 0, 4 if outline is _CITY else 2), str(seat), 13, _SEAT_INKS[seat], bold=True
+    )
 
 
 def _pieces(view: dict[str, Any]) -> Iterator[Shape]:
@@ -142,13 +146,19 @@ def _panel(view: dict[str, Any], seat: int, corner: Point) -> Iterator[Shape]:
     yield from _building(seat, _shift(corner, 22, 24), _SETTLEMENT)
     name = player["name"] if len(player["name"]) <= 15 else f"...{player['name'][-13:]}"
     yield Text(_shift(corner, 72, 24), name, 15, _INK, "start", bold=True)
-    yield Text(_shift(corner, width - 10, 24), f"{player['points']} points", 15, _INK, "end", bold=True)
+    yield Text(
+        _shift(corner, width - 10, 24), f"{player['points']} points", 15, _INK, "end", bold=True
+    )
     road = f"road {player['road_length']}" + " (longest)" * (view["longest_road"] == seat)
     army = f"knights {player['knights']}" + " (largest army)" * (view["largest_army"] == seat)
     yield Text(_shift(corner, 12, 53), f"{road}, {army}", 13, _INK, "start")
     if player["hand"] is None:
-        yield Text(_shift(corner, 12, 80), f"resource cards: {player['hand_size']}", 13, _INK, "start")
-    for column, resource in enumerate(list(_TERRAIN_COLOURS)[:5] if player["hand"] is not None else ()):
+        yield Text(
+            _shift(corner, 12, 80), f"resource cards: {player['hand_size']}", 13, _INK, "start"
+        )
+    for column, resource in enumerate(
+        list(_TERRAIN_COLOURS)[:5] if player["hand"] is not None else ()
+    ):
         left, count = _shift(corner, 12 + 55 * column, 65), player["hand"].get(resource, 0)
         card = [_shift(left, *step) for step in ((0, 0), (50, 0), (50, 34), (0, 34))]
         yield Polygon(card, _TERRAIN_COLOURS[resource] if count else _PAPER, "#b9b3a0", 1)

@@ -30,7 +30,7 @@ class Line(NamedTuple):
 
 
 class Text(NamedTuple):
-    """`at` is the middle of its height, and of its width unless it is aligned to the start or end."""
+    """`at` is the middle of its height, and the start, middle or end of its width."""
 
     at: Point
     text: str

@@ -8,7 +8,8 @@ from .shapes import Disc, Line, Polygon, Scene, Shape
 def to_svg(scene: Scene) -> str:
     size = f'width="{scene.width}" height="{scene.height}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {scene.width} {scene.height}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
+        f'viewBox="0 0 {scene.width} {scene.height}" '
         'font-family="Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round">'
         f'<rect {size} fill="{scene.background}"/>{"".join(map(_element, scene.shapes))}</svg>'
     )

@@ -33,7 +33,8 @@ def draw_text(view: dict[str, Any], colour: bool = False) -> str:
 def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
     canvas = [[" "] * 56 for _ in range(23)]
 
-    def put(line: int, column: int, text: str, owner: int | None = None) -> None:
+    def put(cell: tuple[int, int], text: str, owner: int | None = None) -> None:
+        line, column = cell
         for offset, letter in enumerate(text, -(len(text) // 2)):
             tinted = colour and owner is not None
             canvas[line][column + offset] = (
@@ -46,19 +47,23 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         (top, left), (bottom, right) = (cells[int(corner)] for corner in name.split("-"))
         bare = "|" if left == right else "\\" if left < right else "/"
         owner = owners.get(name)
-        put((top + bottom) // 2, (left + right) // 2, bare if owner is None else _LETTERS[owner], owner)
+        put(
+            ((top + bottom) // 2, (left + right) // 2),
+            bare if owner is None else _LETTERS[owner],
+            owner,
+        )
     for corner, cell in enumerate(cells):
-        put(*cell, str(corner))
+        put(cell, str(corner))
     for owner, player in enumerate(view["players"]):
         for corner in player["settlements"]:
-            put(*cells[corner], f"({_LETTERS[owner]})", owner)
+            put(cells[corner], f"({_LETTERS[owner]})", owner)
         for corner in player["cities"]:
-            put(*cells[corner], f"[{_LETTERS[owner].upper()}]", owner)
+            put(cells[corner], f"[{_LETTERS[owner].upper()}]", owner)
     for index, (x, y) in enumerate(HEX_POINTS):
         line, column = (y + 6) // 3 * 4 + 3, 5 * (x + 5) + 2
         terrain, _, number = view["hexes"][index].partition(" ")
-        put(line, column, terrain)
-        put(line + 1, column, number + ("*" if index == view["robber"] else ""))
+        put((line, column), terrain)
+        put((line + 1, column), number + ("*" if index == view["robber"] else ""))
     return ["".join(line).rstrip() for line in canvas]
 
 

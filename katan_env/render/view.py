@@ -17,7 +17,7 @@ _PUBLIC_OF_A_PLAYER = ("settlements", "cities", "roads", "knights", "discards")
 
 
 def view_of(game: "Game", seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:
-    """JSON-ready. A hand or cards that the seat may not see are None; the end reveals the points."""
+    """JSON-ready. Hands and cards that the seat may not see are None; the end shows all points."""
     if seat is not None:
         seat = checks.integer("seat", seat, 0, game.players - 1)
     if isinstance(names, str) or len(names) not in (0, game.players):

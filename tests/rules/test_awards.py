@@ -57,10 +57,17 @@ def test_only_a_rivals_building_ends_a_trail_and_the_road_up_to_it_counts():
         (NORTH, [{"roads": SOUTH[:5]}, {"roads": WEST}], None),
         (NORTH, [{"roads": SOUTH[:4]}], None),
     ],
-    ids=["a tied holder keeps it", "a sole leader takes it", "tied leaders leave it", "all too short"],
+    ids=[
+        "a tied holder keeps it",
+        "a sole leader takes it",
+        "tied leaders leave it",
+        "all too short",
+    ],
 )
 def test_after_a_cut(holder_roads, rivals, holder):
-    game = game_with(CUTTER, {"roads": holder_roads}, *rivals, longest_road=1, moves=["settlement 4"])
+    game = game_with(
+        CUTTER, {"roads": holder_roads}, *rivals, longest_road=1, moves=["settlement 4"]
+    )
     assert game.longest_road == holder
 
 
@@ -69,12 +76,16 @@ def test_after_a_cut(holder_roads, rivals, holder):
 )
 def test_the_largest_army_needs_three_knights_and_strictly_the_most(played, rival, holder):
     player = {"cards": {"knight": 1}, "knights": played}
-    game = game_with(player, {"knights": rival}, largest_army=1 if rival else None, moves=["knight"])
+    game = game_with(
+        player, {"knights": rival}, largest_army=1 if rival else None, moves=["knight"]
+    )
     assert game.largest_army == holder
 
 
 def test_the_agreed_points_win_and_end_the_game():
-    game = game_with({"cities": [0, 2], "hand": CARD}, points_to_win=5, moves=["buy = victory-point"])
+    game = game_with(
+        {"cities": [0, 2], "hand": CARD}, points_to_win=5, moves=["buy = victory-point"]
+    )
     assert (game.winner, game.actor, game.legal_moves()) == (0, None, [])
     with pytest.raises(IllegalMove, match="the game is over"):
         game.play("end")
@@ -82,7 +93,9 @@ def test_the_agreed_points_win_and_end_the_game():
 
 def handed_the_winning_award(cutter=CUTTER, **keys):
     bystander = {"roads": SOUTH[:5], "cities": [21, 26, 30, 38]}
-    return game_with(cutter, {"roads": NORTH}, bystander, longest_road=1, moves=["settlement 4"], **keys)
+    return game_with(
+        cutter, {"roads": NORTH}, bystander, longest_road=1, moves=["settlement 4"], **keys
+    )
 
 
 def test_katan_rules_let_a_player_win_out_of_turn():
@@ -105,5 +118,9 @@ def test_official_rules_let_a_player_win_only_from_the_first_moment_of_their_tur
 
 def test_each_switch_can_be_set_alone():
     rules = Game(rules="official", win_out_of_turn=True).rules
-    assert (rules.win_out_of_turn, rules.robber_on_desert, rules.setup_by_roll) == (True, True, False)
+    assert (rules.win_out_of_turn, rules.robber_on_desert, rules.setup_by_roll) == (
+        True,
+        True,
+        False,
+    )
     assert handed_the_winning_award(rules=rules).winner == 2

@@ -16,9 +16,13 @@ def test_a_shuffled_board_has_the_components_and_keeps_red_numbers_apart():
     deserts = set()
     for seed in range(300):
         position = Game(seed=seed).position()
-        terrain, numbers = zip(*(name.partition(" ")[::2] for name in position["hexes"]), strict=True)
+        terrain, numbers = zip(
+            *(name.partition(" ")[::2] for name in position["hexes"]), strict=True
+        )
         assert Counter(terrain) == Counter(lumber=4, wool=4, grain=4, brick=3, ore=3, desert=1)
-        assert sorted(int(n) for n in numbers if n) == sorted([2, 12, *[3, 4, 5, 6, 8, 9, 10, 11] * 2])
+        assert sorted(int(n) for n in numbers if n) == sorted(
+            [2, 12, *[3, 4, 5, 6, 8, 9, 10, 11] * 2]
+        )
         assert sorted(position["harbours"]) == sorted(BOARD["harbours"])
         assert terrain[position["robber"]] == "desert"
         reds = {hex_ for hex_, number in enumerate(numbers) if number in ("6", "8")}

@@ -20,7 +20,14 @@ def test_an_item_takes_its_cost_and_nothing_less_will_do(move, cost):
 
 def test_a_road_touches_ones_own_road_or_building():
     game = game_with({"settlements": [0], "roads": ["49-53"], "hand": ROAD})
-    assert game.legal_moves() == ["road 0-3", "road 0-4", "road 45-49", "road 49-52", "road 50-53", "end"]
+    assert game.legal_moves() == [
+        "road 0-3",
+        "road 0-4",
+        "road 45-49",
+        "road 49-52",
+        "road 50-53",
+        "end",
+    ]
 
 
 def test_a_road_does_not_continue_through_another_players_building():
@@ -47,7 +54,9 @@ def test_a_settlement_stands_on_ones_road_away_from_all_buildings():
 
 def test_a_city_replaces_ones_own_settlement_whose_piece_returns():
     hand = {"brick": 1, "lumber": 1, "wool": 1, "grain": 3, "ore": 3}
-    game = game_with({"settlements": [0, 1, 2, 21, 26], "roads": ["49-53"], "hand": hand}, {"settlements": [47]})
+    game = game_with(
+        {"settlements": [0, 1, 2, 21, 26], "roads": ["49-53"], "hand": hand}, {"settlements": [47]}
+    )
     with pytest.raises(IllegalMove, match="no settlement piece left"):
         game.play("settlement 53")
     with pytest.raises(IllegalMove, match="no settlement on corner 47"):
@@ -58,7 +67,12 @@ def test_a_city_replaces_ones_own_settlement_whose_piece_returns():
 
 
 def test_cities_and_roads_run_out():
-    player = {"cities": [0, 1, 2, 21], "settlements": [47], "roads": FIFTEEN_ROADS, "hand": CITY | ROAD}
+    player = {
+        "cities": [0, 1, 2, 21],
+        "settlements": [47],
+        "roads": FIFTEEN_ROADS,
+        "hand": CITY | ROAD,
+    }
     for move in ("city 47", "road 49-53"):
         with pytest.raises(IllegalMove, match="piece left"):
             game_with(player, points_to_win=15, moves=[move])

@@ -14,14 +14,24 @@ def test_the_deck_holds_twenty_five_cards_and_runs_out():
         player = {"cards": dict(bought), "hand": CARD}
         game = game_with(player, points_to_win=22)
         bought[game.play("buy").removeprefix("buy = ")] += 1
-    assert bought == {"knight": 14, "victory-point": 5, "road-building": 2, "plenty": 2, "monopoly": 2}
+    assert bought == {
+        "knight": 14,
+        "victory-point": 5,
+        "road-building": 2,
+        "plenty": 2,
+        "monopoly": 2,
+    }
     with pytest.raises(IllegalMove, match="the deck is empty"):
         game_with({"hand": CARD}, {"cards": dict(bought)}, moves=["buy"])
 
 
 def test_a_card_that_has_left_the_deck_cannot_be_bought():
     with pytest.raises(IllegalMove, match="the deck has no monopoly"):
-        game_with({"hand": CARD}, {"cards": {"monopoly": 1}, "played": {"monopoly": 1}}, moves=["buy = monopoly"])
+        game_with(
+            {"hand": CARD},
+            {"cards": {"monopoly": 1}, "played": {"monopoly": 1}},
+            moves=["buy = monopoly"],
+        )
 
 
 def test_a_card_waits_for_a_later_turn():
@@ -40,7 +50,10 @@ def test_one_card_is_played_in_a_turn_even_if_it_came_before_the_roll():
 
 
 def test_only_official_rules_allow_progress_cards_before_the_roll():
-    player = {"settlements": [0], "cards": {"knight": 1, "plenty": 1, "monopoly": 1, "road-building": 1}}
+    player = {
+        "settlements": [0],
+        "cards": {"knight": 1, "plenty": 1, "monopoly": 1, "road-building": 1},
+    }
     assert game_with(player, phase="roll", rules="katan").legal_moves() == ["roll", "knight"]
     official = game_with(player, phase="roll", moves=["road-building", "road 0-3", "road 3-7"])
     assert official.legal_moves() == ["roll"]
@@ -58,7 +71,9 @@ def test_a_knight_robs_and_nobody_discards():
 
 
 def test_road_building_places_two_free_roads_before_anything_else():
-    game = game_with({"settlements": [0], "cards": {"road-building": 1}}, moves=["road-building", "road 0-3"])
+    game = game_with(
+        {"settlements": [0], "cards": {"road-building": 1}}, moves=["road-building", "road 0-3"]
+    )
     assert game.legal_moves() == ["road 0-4", "road 3-7"]
     game.play("road 3-7")
     assert (game.phase, game.road_length(0)) == ("main", 2)
@@ -72,7 +87,9 @@ def test_road_building_places_one_road_if_no_second_place_is_left():
 
 def test_road_building_places_one_road_if_no_second_piece_is_left():
     roads = trail(0, 4, 1, 5, 2, 6, 10, 15, 20, 26, 32, 37, 42, 46, 50)
-    game = game_with({"roads": roads, "cards": {"road-building": 1}}, moves=["road-building", "road 50-53"])
+    game = game_with(
+        {"roads": roads, "cards": {"road-building": 1}}, moves=["road-building", "road 50-53"]
+    )
     assert game.phase == "main"
 
 
@@ -93,8 +110,13 @@ def test_year_of_plenty_takes_two_cards_that_the_bank_has():
 
 def test_year_of_plenty_takes_the_banks_last_card_and_is_not_playable_after_that():
     hoard = {"brick": 19, "lumber": 19, "wool": 19, "grain": 19}
-    assert game_with({"cards": {"plenty": 1}}, {"hand": {**hoard, "ore": 18}}).legal_moves() == ["end", "plenty ore"]
-    assert game_with({"cards": {"plenty": 1}}, {"hand": {**hoard, "ore": 19}}).legal_moves() == ["end"]
+    assert game_with({"cards": {"plenty": 1}}, {"hand": {**hoard, "ore": 18}}).legal_moves() == [
+        "end",
+        "plenty ore",
+    ]
+    assert game_with({"cards": {"plenty": 1}}, {"hand": {**hoard, "ore": 19}}).legal_moves() == [
+        "end"
+    ]
 
 
 def test_monopoly_takes_all_of_one_resource_from_everyone():

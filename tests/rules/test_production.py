@@ -18,7 +18,9 @@ def test_the_robber_stops_its_own_hex_only():
 
 
 def test_a_bank_that_cannot_pay_all_claims_pays_none_of_that_resource():
-    game = rolled(8, {"cities": [0], "settlements": [25]}, {"settlements": [8]}, {"hand": {"grain": 17}})
+    game = rolled(
+        8, {"cities": [0], "settlements": [25]}, {"settlements": [8]}, {"hand": {"grain": 17}}
+    )
     assert (held(game, 0), held(game, 1)) == ({"brick": 1}, {})
 
 

@@ -50,11 +50,19 @@ def test_only_official_rules_let_the_robber_return_to_the_desert():
 
 def test_a_victim_has_a_building_at_the_hex_and_a_card():
     own = {"settlements": [0], "hand": {"ore": 1}}
-    victim, penniless, distant = {"cities": [8], "hand": {"wool": 2}}, {"settlements": [7]}, {"settlements": [50], "hand": {"ore": 1}}
+    victim, penniless, distant = (
+        {"cities": [8], "hand": {"wool": 2}},
+        {"settlements": [7]},
+        {"settlements": [50], "hand": {"ore": 1}},
+    )
     game = seven(own, penniless, victim, distant, moves=["robber 0"])
     assert game.legal_moves() == ["steal 2"]
     assert game.play("steal 2") == "steal 2 = wool"
-    assert (held(game, 0), held(game, 2), game.phase) == ({"wool": 1, "ore": 1}, {"wool": 1}, "main")
+    assert (held(game, 0), held(game, 2), game.phase) == (
+        {"wool": 1, "ore": 1},
+        {"wool": 1},
+        "main",
+    )
 
 
 def test_with_nobody_to_rob_the_turn_goes_on():

@@ -7,7 +7,12 @@ from helpers import CITY, RESOURCES, game_with, held
 from katan_env import IllegalMove, actions
 from katan_env.actions import Kind
 
-TABLE = [{"hand": {"wool": 3, "brick": 1}}, {"hand": {"ore": 1}}, {"hand": {"grain": 2}}, {"hand": {"ore": 2}}]
+TABLE = [
+    {"hand": {"wool": 3, "brick": 1}},
+    {"hand": {"ore": 1}},
+    {"hand": {"grain": 2}},
+    {"hand": {"ore": 2}},
+]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +32,11 @@ def test_a_harbour_serves_in_the_turn_that_it_is_settled():
 
 @pytest.mark.parametrize(
     ("move", "reason"),
-    [("bank ore ore", "like for like"), ("bank ore wool", "bank has no wool"), ("bank brick grain", "takes 4 brick")],
+    [
+        ("bank ore ore", "like for like"),
+        ("bank ore wool", "bank has no wool"),
+        ("bank brick grain", "takes 4 brick"),
+    ],
 )
 def test_the_bank_refuses(move, reason):
     with pytest.raises(IllegalMove, match=reason):
@@ -41,7 +50,11 @@ def test_answers_go_clockwise_and_only_those_who_can_pay_may_accept():
         game.play(move)
     assert (game.actor, game.legal_moves()) == (0, ["trade 1", "trade 3", "withdraw"])
     game.play("trade 3")
-    assert (held(game, 0), held(game, 1), held(game, 3)) == ({"brick": 1, "wool": 1, "ore": 1}, {"ore": 1}, {"wool": 2, "ore": 1})
+    assert (held(game, 0), held(game, 1), held(game, 3)) == (
+        {"brick": 1, "wool": 1, "ore": 1},
+        {"ore": 1},
+        {"wool": 2, "ore": 1},
+    )
 
 
 def test_a_counter_trades_on_its_own_terms_if_the_proposer_can_pay():
@@ -92,22 +105,36 @@ def test_the_limit_on_offers_is_for_each_turn_and_spares_counters():
 def test_a_limit_of_zero_turns_trade_off_and_a_game_has_no_limit_by_default():
     with pytest.raises(IllegalMove, match="trade between players is off"):
         game_with(*TABLE, offers_per_turn=0, moves=["offer 1 wool for 1 ore"])
-    assert game_with(*TABLE[:2], seats=2, moves=["offer 1 wool for 1 ore", "decline"] * 300).phase == "main"
+    assert (
+        game_with(*TABLE[:2], seats=2, moves=["offer 1 wool for 1 ore", "decline"] * 300).phase
+        == "main"
+    )
 
 
 def test_trading_and_building_interleave():
     player = {"settlements": [21, 26], "hand": {**CITY, "wool": 9, "ore": 5}}
-    moves = ["city 21", "bank wool grain", "offer 1 wool for 1 ore", "accept", "trade 1", "bank wool grain", "city 26"]
+    moves = [
+        "city 21",
+        "bank wool grain",
+        "offer 1 wool for 1 ore",
+        "accept",
+        "trade 1",
+        "bank wool grain",
+        "city 26",
+    ]
     assert game_with(player, {"hand": {"ore": 1}}, seats=2, moves=moves).points(0) == 4
 
 
 def spoken(gives, asks):
-    sides = (" + ".join(f"{n} {name}" for n, name in zip(side, RESOURCES, strict=True) if n) for side in (gives, asks))
+    sides = (
+        " + ".join(f"{n} {name}" for n, name in zip(side, RESOURCES, strict=True) if n)
+        for side in (gives, asks)
+    )
     return " for ".join(sides)
 
 
 def proposals_by_ids(game, most_asked):
-    """Every offer or counter that action ids reach, by a search that would loop if a draft could."""
+    """Every offer or counter that action ids reach."""
     found, seen, waiting = set(), set(), [game]
     while waiting:
         game = waiting.pop()
@@ -151,4 +178,6 @@ def test_the_largest_offer_can_be_composed_and_then_must_be_proposed():
 def test_common_offers_take_one_decision():
     names = {actions.name(action) for action in actions.ids(Kind.OFFER)}
     assert len(names) == 100
-    assert {f"offer {a} wool for {b} ore" for a, b in [(1, 1), (2, 1), (3, 1), (1, 2), (1, 3)]} <= names
+    assert {
+        f"offer {a} wool for {b} ore" for a, b in [(1, 1), (2, 1), (3, 1), (1, 2), (1, 3)]
+    } <= names

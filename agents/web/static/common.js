@@ -60,7 +60,7 @@ export function showPlayers(frame, withHands) {
       ? html("div", { class: "chips" }, chips(player.hand), chips(player.cards), !player.hand_size && !player.card_count && "no cards")
       : html("div", {}, `${plural(player.hand_size, "resource")} · ${plural(player.card_count, "development card")}`);
     return html("div", { class: `box player ${seat === (frame.winner ?? frame.actor) ? "acting" : ""}` },
-      html("div", { class: "spread" }, badge(seat), html("span", { class: "name" }, player.name),
+      html("div", { class: "spread" }, badge(seat), html("span", { class: "name" }, frame.titles?.[seat] ?? player.name),
         html("b", {}, plural(player.points, "point"))),
       holdings,
       html("div", { class: "detail" },
@@ -71,7 +71,7 @@ export function showPlayers(frame, withHands) {
 }
 
 export function logEntry(entry) {
-  return html("li", {}, badge(entry.seat),
+  return html("li", { "data-verb": entry.verb }, badge(entry.seat),
     html("span", {}, entry.text, entry.comment ? html("em", {}, entry.comment) : null));
 }
 
@@ -81,8 +81,8 @@ export function describe(move, frame) {
   const rest = words.join(" ");
   const name = () => frame.players[Number(rest)].name;
   const wordings = {
-    settlement: () => `Build a settlement on corner ${rest}`,
-    city: () => `Build a city on corner ${rest}`,
+    settlement: () => `Settle on corner ${rest}`,
+    city: () => `Build a city on ${rest}`,
     road: () => `Build road ${rest}`,
     roll: () => "Roll the dice",
     end: () => "End turn",

@@ -2,6 +2,11 @@
 
 import { RESOURCES, describe, html, plural, svg } from "./common.js";
 
+const EXPLANATIONS = {
+  buy: "A knight, a victory point, or a card that gives roads or resources. You can play it from your next turn.",
+  knight: "Move the robber and rob someone. The most knights, at least three, are worth 2 points.",
+  "road-building": "Place two roads for free.",
+};
 const verbOf = (move) => move.split(" ")[0];
 const termsOf = (said) => said.slice(said.indexOf(" ") + 1).split(" for ");
 
@@ -41,7 +46,7 @@ export function prompt(state) {
     main: () => [state.dice ? `You rolled ${state.dice}` : "Your turn",
       builds.length ? `Click a yellow mark to build a ${builds.join(" or a ")}.` : "There is nothing you can build on the board now."],
     "free-roads": () => [`Place ${plural(state.free_roads, "free road")}`, "Click a yellow edge."],
-    answer: () => [`${state.players[state.active].name} makes an offer`, `You would get ${offer()[0]} and give ${offer()[1]}.`],
+    answer: () => [`${state.players[state.active].name} makes an offer`, ""],
     choose: () => ["Choose a partner", `You offered ${offer()[0]} for ${offer()[1]}.`],
     over: () => [state.winner === 0 ? "You won!" : `${state.players[state.winner].name} won`,
       "Save the record to look back at the game with katan replay."],
@@ -53,7 +58,7 @@ export function moveButtons(state, play) {
   const moves = state.moves.map(({ move }) => move);
   const withVerb = (...verbs) => moves.filter((move) => verbs.includes(verbOf(move)));
   const button = (move, label = describe(move, state), style = "") =>
-    html("button", { "data-move": move, class: style, click: () => play(move) }, label);
+    html("button", { "data-move": move, class: style, title: EXPLANATIONS[move], click: () => play(move) }, label);
   const picker = (verb, label, wording) => {
     const choices = withVerb(verb);
     if (!choices.length) return [];
@@ -68,12 +73,20 @@ export function moveButtons(state, play) {
     ...withVerb("steal").map((move) => button(move, `${describe(move, state)} (${plural(state.players[move.at(-1)].hand_size, "card")})`)),
   ];
   return [
+    ...(state.phase === "answer" ? [terms(state.offer[0])] : []),
     ...(state.phase === "choose" ? answers(state, moves, button) : []),
     ...(buttons.length ? [html("div", { class: "row" }, buttons)] : []),
     ...picker("bank", "Trade with the bank", ([give, get]) => `${state.rates[give]} ${give} for 1 ${get}`),
     ...picker("plenty", "Play year of plenty", (cards) => cards.join(" and ")),
     ...picker("monopoly", "Play monopoly", ([resource]) => resource),
   ];
+}
+
+function terms(offer) {
+  const cards = (bundle) => html("span", { class: "chips" },
+    bundle.split(" + ").map((part) => html("span", { class: `chip ${part.split(" ")[1]}` }, part)));
+  const [gets, gives] = termsOf(offer).map(cards);
+  return html("div", { class: "terms" }, "You get", gets, "You give", gives);
 }
 
 function answers(state, moves, button) {

@@ -1,0 +1,132 @@
+"""What must hold in every state, and a random player that reaches every rule quickly."""
+
+import numpy as np
+
+from katan_env.engine.awards import measure_road, points
+from katan_env.engine.bits import pop
+from katan_env.engine.chance import below
+from katan_env.engine.compiler import compiled, kernel
+from katan_env.engine.components import BANK_SUPPLY, DECK, NOBODY, RESOURCES, SEATS, Card
+from katan_env.engine.intrinsics import bit_count
+from katan_env.engine.legal import legal_count
+from katan_env.engine.moves import KIND_OF, MASK_WORDS, Kind
+from katan_env.engine.state import State, buildings, total
+from katan_env.engine.topology import CORNER_NEIGHBOUR_BITS, EDGES, Array
+
+FAULTS = (
+    "none",
+    "no move is legal",
+    "resource cards are not conserved",
+    "development cards are not conserved",
+    "a card count excludes the true hand",
+    "pieces overlap, crowd each other or exceed the supply",
+    "a road's length is wrong",
+    "an award is with the wrong player",
+    "a player has the points but has not won",
+)
+
+# How likely each legal id is to be picked, by its kind: building often, and haggling seldom.
+_WEIGHTS = np.full(len(Kind), 200)
+_WEIGHTS[[Kind.SETTLEMENT, Kind.CITY, Kind.PROPOSE, Kind.DECLINE, Kind.ACCEPT]] = 4000
+_WEIGHTS[[Kind.END, Kind.ROLL, Kind.BUY, Kind.TRADE]] = 800
+_WEIGHTS[[Kind.OFFER, Kind.GIVE]] = 2, 10
+
+
+@kernel
+def pick_eagerly(states: Array, stream: Array, actions: Array) -> None:
+    for game in range(len(states)):
+        mass = 0
+        for word in range(MASK_WORDS):
+            legal = states[game].legal[word]
+            while legal:
+                place, legal = pop(legal)
+                weight = _WEIGHTS[KIND_OF[64 * word + place]]
+                mass += weight
+                if below(stream, 0, mass) < weight:
+                    actions[game] = 64 * word + place
+
+
+@compiled
+def card_fault(state: State) -> int:
+    for kind in range(RESOURCES):
+        resources, cards = state.bank[kind] + 0, state.deck[kind] + 0
+        least = min(resources, cards)
+        for seat in range(SEATS):
+            resources += state.hands[seat, kind]
+            cards += state.cards[seat, kind] + state.played[seat, kind]
+            least = min(least, min(state.hands[seat, kind], state.cards[seat, kind]))
+        if resources != BANK_SUPPLY or least < 0:
+            return 2
+        if cards != DECK[kind]:
+            return 3
+    signs = 0
+    for observer in range(SEATS):
+        for seat in range(SEATS):
+            for kind in range(RESOURCES):
+                slack = state.slack_below[observer, seat, kind]
+                signs |= (
+                    slack
+                    | state.slack_above[observer, seat, kind]
+                    | state.hands[seat, kind] - slack
+                )
+        signs |= -total(state.slack_above[observer, observer])
+    return 4 if signs < 0 else 0
+
+
+@compiled
+def board_fault(state: State) -> int:
+    occupied = 0
+    for seat in range(state.options.players):
+        roads = 0
+        for edge in range(EDGES):
+            roads += state.road_owners[edge] == seat
+        corners = buildings(state, seat)
+        if roads != state.road_counts[seat] or roads > 15 or corners & occupied:
+            return 5
+        if bit_count(state.settlements[seat]) > 5 or bit_count(state.cities[seat]) > 4:
+            return 5
+        occupied |= corners
+        while corners:
+            corner, corners = pop(corners)
+            if CORNER_NEIGHBOUR_BITS[corner] & occupied:
+                return 5
+        if measure_road(state, seat) != state.road_lengths[seat]:
+            return 6
+    return 0
+
+
+@compiled
+def is_wrongly_held(scores: Array, holder: int, least: int) -> bool:
+    best = max(max(scores[0], scores[1]), max(scores[2], scores[3]))
+    leaders = (scores[0] == best) + (scores[1] == best) + (scores[2] == best) + (scores[3] == best)
+    if holder == NOBODY:
+        return best >= least and leaders == 1
+    return best < least or scores[holder] != best
+
+
+@compiled
+def score_fault(state: State) -> int:
+    if is_wrongly_held(state.road_lengths, state.longest_road, 5):
+        return 7
+    if is_wrongly_held(state.played[:, Card.KNIGHT + 0], state.largest_army, 3):
+        return 7
+    for seat in range(state.options.players):
+        may_win = state.options.win_out_of_turn or seat == state.active
+        if may_win and points(state, seat) >= state.options.points_to_win:
+            return 8
+    return 0
+
+
+@kernel
+def first_fault(states: Array, last_actions: Array) -> tuple[int, int]:
+    """A game in progress that breaks an invariant, and which of FAULTS; (0, 0) if none does."""
+    for game in range(len(states)):
+        state = states[game]
+        fault = 1 if legal_count(state) == 0 else card_fault(state)
+        if not fault and KIND_OF[last_actions[game]] <= Kind.ROAD:
+            fault = board_fault(state)
+        if not fault:
+            fault = score_fault(state)
+        if fault:
+            return game, fault
+    return 0, 0

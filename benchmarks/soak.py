@@ -1,0 +1,128 @@
+"""Play very many random games over all tables and switches, checking invariants at every move.
+
+    python benchmarks/soak.py [--games 1000000] [--checked-games 10000] [--processes N]
+
+A second, smaller round runs with Numba's bounds checks on, and seats our agents as well.
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import psutil
+from invariants import FAULTS, first_fault, pick_eagerly
+
+import katan_agents
+from katan_agents.evaluation.contests import usable_cores
+from katan_env import Game, GameBatch, observation
+from katan_env.options import SWITCHES
+
+LONGEST_TURN = 5000  # moves; a game whose turn outlasts this is stuck
+MOST_GROWTH_MB = 20
+_CHECK_EVERY = 50  # steps between the checks that are made from Python
+
+
+def every_table(seed: int) -> list[Game]:
+    """All table sizes and settings of the switches, each with several sets of limits."""
+    random = np.random.default_rng(seed)
+    limits = [(0, 10, 7), (3, 10, 7), (None, 7, 7), (1, 5, 0), (0, 12, 95)]
+    return [
+        Game(
+            players,
+            seed=int(random.integers(2**63)),
+            offers_per_turn=offers,
+            points_to_win=points,
+            hand_limit=hand_limit,
+            **dict(zip(SWITCHES, switches, strict=True)),  # type: ignore[arg-type]
+        )
+        for players in (2, 3, 4)
+        for switches in itertools.product((False, True), repeat=len(SWITCHES))
+        for offers, points, hand_limit in limits
+    ]
+
+
+def soak(games: int, seed: int) -> Counter[str]:
+    """Raises at the first fault. Returns counts, and the growth of memory after the first tenth."""
+    batch = GameBatch(
+        every_table(seed), seed=seed, skip_forced=False, observations=False, max_decisions=10**9
+    )
+    states, stream = batch._tables.states, np.array([seed], np.uint64)
+    actions, tally = np.zeros(len(batch), np.int64), Counter[str]()
+    turns_before, settled_memory = np.full((2, len(batch)), -1), 0
+    for step in itertools.count(1):
+        pick_eagerly(states, stream, actions)
+        batch.step(actions)
+        game, fault = first_fault(states, actions)
+        if fault:
+            raise AssertionError(f"{FAULTS[fault]}: {batch.game(game).position()}")
+        tally["won"] += int(batch.terminated.sum())
+        tally["truncated"] += int(batch.truncated.sum())
+        if step % _CHECK_EVERY:
+            continue
+        if (batch.observe(batch.actors).view(np.uint8) > observation.HIGH).any():
+            raise AssertionError("an observation leaves its space")
+        if not batch.action_masks.any(axis=1).all():
+            raise AssertionError("a mask is empty")
+        if step % LONGEST_TURN == 0:
+            turns = np.stack([states["seed"], states["turns"]])
+            if (turns == turns_before).all(axis=0).any():
+                raise AssertionError("a game is stuck")
+            turns_before = turns
+        ended = tally["won"] + tally["truncated"]
+        if not settled_memory and ended >= games / 10:
+            settled_memory = psutil.Process().memory_info().rss
+        if ended >= games:
+            break
+    tally["moves"] = step * len(batch)
+    tally["grown_kb"] = max(psutil.Process().memory_info().rss - settled_memory, 0) // 1024
+    if tally["grown_kb"] > 1024 * MOST_GROWTH_MB:
+        raise AssertionError(f"memory grew by {tally['grown_kb']} KB")
+    return tally
+
+
+def soak_with_agents(games: int, seed: int) -> Counter[str]:
+    tally = soak(games, seed)
+    for players in (2, 3, 4):
+        agents = ["champion", "greedy", "haggler", "random"]
+        tally["agent_games"] += katan_agents.tournament(
+            agents, max(games // 50, 4), players=players, seed=seed
+        ).games
+    tally["agent_games"] += katan_agents.evaluate(
+        "search", "champion", 1, seed=seed, points_to_win=6
+    ).games
+    return tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--games", type=int, default=1_000_000)
+    parser.add_argument("--checked-games", type=int, default=10_000)
+    parser.add_argument("--processes", type=int, default=usable_cores())
+    parser.add_argument("--seed", type=int, default=0)
+    chosen = parser.parse_args()
+    rounds = [
+        ("0", soak, chosen.games, chosen.processes),
+        ("1", soak_with_agents, chosen.checked_games, 1),
+    ]
+    for bounds_checks, play, games, processes in rounds:
+        if not games:
+            continue
+        os.environ["NUMBA_BOUNDSCHECK"] = bounds_checks  # for the processes started next
+        started, first_seed = time.perf_counter(), chosen.seed + 1000 * int(bounds_checks)
+        with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+            seeds = range(first_seed, first_seed + processes)
+            tallies = list(pool.map(play, [-(-games // processes)] * processes, seeds))
+        counts = ", ".join(f"{key} {sum(t[key] for t in tallies):,}" for key in tallies[0])
+        seconds = time.perf_counter() - started
+        print(f"bounds checks {bounds_checks}: no fault; {counts}; {seconds:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

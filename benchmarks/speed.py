@@ -1,0 +1,209 @@
+"""Our speed beside the peers', in one run. docs/performance.md has the method and the results.
+
+    python benchmarks/speed.py [PART ...] [--peer-python PATH]
+
+fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the one named.
+"""
+
+import argparse
+import csv
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pettingzoo
+
+import katan_agents
+import katan_env
+
+GAMES, WARM_UP, STEPS, REPEATS = 1024, 1500, 1500, 3
+LIKE_FOR_LIKE: dict[str, Any] = {"rules": "official", "offers_per_turn": 0, "skip_forced": False}
+
+
+def report(what: str, rate: float, baseline: float | None = None, of: str = "") -> None:
+    print(
+        f"{what:<52}{rate:>12,.0f} /s" + (f"  {rate / baseline:5.2f}x {of}" if baseline else ""),
+        flush=True,
+    )
+
+
+def medians(measure: Callable[[], dict[str, float]]) -> dict[str, float]:
+    """Repeats take turns with their rivals, so that a slow spell of the machine hits all alike."""
+    rounds = [measure() for _ in range(REPEATS)]
+    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+
+
+def batch_rate(steps: int = STEPS, **options: Any) -> float:
+    batch, seconds = katan_env.GameBatch(GAMES, seed=0, **options), 0.0
+    for step in range(WARM_UP + steps):
+        actions = batch.random_actions()
+        started = time.perf_counter()
+        batch.step(actions)
+        seconds += (time.perf_counter() - started) * (step >= WARM_UP)
+    return GAMES * steps / seconds
+
+
+def peer_rates(python: str) -> dict[str, float]:
+    command = [
+        python,
+        str(Path(__file__).with_name("peers.py")),
+        *map(str, (GAMES, WARM_UP, STEPS)),
+    ]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"fastcatan did not run; see --peer-python.\n{result.stderr.splitlines()[-1]}")
+    rates = json.loads(result.stdout)
+    return {"peer": rates["observation"], "blind peer": rates["mask"]}
+
+
+def batch(chosen: argparse.Namespace) -> None:
+    rates = medians(
+        lambda: {
+            **peer_rates(chosen.peer_python),
+            "ours": batch_rate(**LIKE_FOR_LIKE),
+            "blind": batch_rate(**LIKE_FOR_LIKE, observations=False),
+            "default": batch_rate(),
+        }
+    )
+    report("fastcatan: step, mask and observation", rates["peer"])
+    report("GameBatch: step, mask and observation", rates["ours"], rates["peer"], "fastcatan")
+    report("fastcatan: step and mask", rates["blind peer"])
+    report("GameBatch: step and mask", rates["blind"], rates["blind peer"], "fastcatan")
+    report("GameBatch: the default game, with trade", rates["default"])
+
+
+def threads(_: argparse.Namespace) -> None:
+    def compare(what: str) -> None:
+        rates = medians(
+            lambda: {str(n): batch_rate(4 * STEPS, **LIKE_FOR_LIKE, threads=n) for n in (1, 2)}
+        )
+        report(what, rates["2"], rates["1"], "one thread")
+
+    compare("two threads")
+    with subprocess.Popen([sys.executable, "-c", "for _ in range(10**10): pass"]) as hog:
+        try:
+            compare("two threads, while another process holds a core")
+        finally:
+            hog.kill()
+
+
+def aec_rate(env: Any, seconds: float = 2.0) -> float:
+    random, steps = np.random.default_rng(0), 0
+    env.reset(seed=0)
+    started = time.perf_counter()
+    while time.perf_counter() - started < seconds:
+        env.reset()
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                legal = np.flatnonzero(observation["action_mask"])
+                env.step(legal[random.integers(len(legal))])
+                steps += 1
+    return steps / (time.perf_counter() - started)
+
+
+def aec(_: argparse.Namespace) -> None:
+    rates = medians(
+        lambda: {
+            "peer": aec_rate(pettingzoo.make("aec", "classic/connect_four-v3")),
+            "ours": aec_rate(katan_env.env()),
+        }
+    )
+    report("PettingZoo's connect four: AEC loop", rates["peer"])
+    report("katan_env.env(): AEC loop", rates["ours"], rates["peer"], "connect four")
+
+
+def stock_rate(env: Any, rollouts: int, **settings: Any) -> float:
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO(
+        "MlpPolicy", env, n_epochs=1, policy_kwargs={"net_arch": [256, 256]}, **settings
+    )
+    rollout = model.n_steps * model.n_envs
+    model.learn(rollout)
+    started = time.perf_counter()
+    model.learn(rollouts * rollout, reset_num_timesteps=False)
+    return float(rollouts * rollout / (time.perf_counter() - started))
+
+
+def training(_: argparse.Namespace) -> None:
+    import gymnasium
+
+    from katan_agents.sb3 import KatanVecEnv
+
+    plain = stock_rate(gymnasium.make("Katan-v0"), 3)
+    batched = stock_rate(KatanVecEnv(256), 4, n_steps=128, batch_size=4096)
+    with tempfile.TemporaryDirectory() as folder:
+        config = katan_agents.TrainConfig(minutes=0.5, evaluations=0)
+        run = katan_agents.train(Path(folder) / "run", config, progress=False)
+        last = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))[-1]
+    ours = float(last["time/steps"]) / float(last["time/seconds"])
+    report("stock MaskablePPO on Katan-v0", plain)
+    report("stock MaskablePPO on 256 games of KatanVecEnv", batched)
+    report("train.py", ours, plain, "stock on Katan-v0")
+    report("train.py", ours, batched, "stock on KatanVecEnv")
+
+
+def fresh_python(script: str, **environment: str) -> str:
+    command = [sys.executable, "-c", script]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=True
+    ).stdout
+
+
+def start(_: argparse.Namespace) -> None:
+    script = (
+        "import time; started = time.perf_counter(); import katan_env\n"
+        "env = katan_env.env(); env.reset(seed=0)\n"
+        "env.step(env.last()[0]['action_mask'].argmax())\n"
+        "print(time.perf_counter() - started)"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        for warmth in ("cold", "warm"):
+            seconds = float(fresh_python(script, NUMBA_CACHE_DIR=cache))
+            print(f"{f'import to first step, cache {warmth}':<52}{seconds:>12.2f} s", flush=True)
+
+
+def memory(_: argparse.Namespace) -> None:
+    for games in (10_000, 100_000):
+        script = (
+            "import katan_env, psutil\n"
+            "def play(games):\n"
+            "    batch = katan_env.GameBatch(games, max_decisions=10)\n"  # uses every buffer
+            "    for _ in range(12): batch.step(batch.random_actions())\n"
+            "    return psutil.Process().memory_info().rss\n"
+            f"play(1); before = play(1); print((play({games}) - before) / {games})"
+        )
+        print(
+            f"{f'memory of {games:,} games':<52}{float(fresh_python(script)):>12,.0f} bytes a game"
+        )
+
+
+PARTS = {part.__name__: part for part in (batch, threads, aec, start, memory, training)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
+    parser.add_argument("--peer-python", default=sys.executable)
+    chosen = parser.parse_args()
+    if unknown := set(chosen.parts) - set(PARTS):
+        parser.error(f"no part is called {min(unknown)}")
+    for name in chosen.parts or PARTS:
+        PARTS[name](chosen)
+
+
+if __name__ == "__main__":
+    main()

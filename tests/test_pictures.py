@@ -1,0 +1,76 @@
+import xml.etree.ElementTree as ElementTree
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, game_with
+from PIL import Image
+
+import katan_env
+from katan_agents.cli import main
+from katan_env import Record
+from katan_env.render.scene import CORNER_PLACES
+
+
+def texts(svg):
+    return [
+        element.text
+        for element in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    ]
+
+
+def test_a_seats_view_is_the_same_whatever_the_others_hide():
+    one, other = (
+        game_with({}, {"hand": {resource: 2}, "cards": {card: 1}})
+        for resource, card in (("ore", "knight"), ("wool", "victory-point"))
+    )
+    assert one.svg(0) == other.svg(0)
+    assert np.array_equal(one.image(0), other.image(0))
+    assert one.svg(1) != other.svg(1)
+    assert one.svg() != other.svg()
+
+
+def test_a_single_seat_environment_renders_only_what_the_learner_knows():
+    env = katan_env.SingleSeatEnv(render_mode="ansi")
+    env.reset(seed=0)
+    assert env.render().count("hidden") == 6
+
+
+def test_labels_number_every_corner_and_hex_and_names_stay_text():
+    game = game_with(seats=2)
+    labelled = texts(game.svg(labels=True, names=["<b>&\0", "two"]))
+    assert {*map(str, range(54)), *(f"hex {index}" for index in range(19)), "<b>&"} <= set(labelled)
+    assert "hex 0" not in texts(game.svg())
+    assert "hex 0" in texts(game._repr_svg_())
+
+
+def test_a_piece_is_painted_on_its_corner():
+    changed = np.argwhere(
+        (game_with({}, {"cities": [30]}).image() != game_with().image())[:, :690].any(axis=2)
+    )
+    assert changed.mean(axis=0)[::-1] == pytest.approx(CORNER_PLACES[30], abs=4)
+
+
+def test_the_human_window_shows_the_picture():
+    import pygame
+
+    env = katan_env.env(render_mode="human")
+    env.reset(seed=0)
+    shown = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
+    env.close()
+    assert np.array_equal(shown, env.game.image())
+
+
+def test_a_game_exports_as_a_gif_with_a_frame_for_each_turn(tmp_path):
+    sample = SAMPLES / "record-v1.katan"
+    for ending in ("gif", "png", "svg"):
+        assert (
+            main(["draw", str(sample), "--move", "60", "--out", str(tmp_path / f"game.{ending}")])
+            == 0
+        )
+    games = list(Record.load(sample).replay())[:61]
+    with Image.open(tmp_path / "game.gif") as gif, Image.open(tmp_path / "game.png") as png:
+        assert (
+            gif.n_frames == len({game.turns for game in games}) + 6
+        )  # and for set-up's placements
+        assert gif.size == png.size
+    assert "champion" in texts((tmp_path / "game.svg").read_text())

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from helpers import played_game
+from invariants import FAULTS, first_fault
+from soak import soak
+
+
+def test_a_short_soak_finds_no_fault():
+    tally = soak(1500, seed=0)
+    assert tally["won"] > 1400
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "fault"),
+    [
+        ("legal", 0, "no move is legal"),
+        ("bank", 19, "resource cards"),
+        ("deck", 0, "development cards"),
+        ("slack_above", -1, "card count"),
+        ("road_counts", 1, "pieces"),
+        ("road_lengths", 0, "road's length"),
+        ("largest_army", 0, "award"),
+    ],
+)
+def test_the_soak_would_notice(field, value, fault):
+    states, after_a_build = played_game(0, moves=100)._states, np.zeros(1, np.int64)
+    assert first_fault(states, after_a_build) == (0, 0)
+    states[field] = value
+    assert fault in FAULTS[first_fault(states, after_a_build)[1]]

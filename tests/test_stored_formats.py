@@ -1,0 +1,52 @@
+"""Files saved by each release still open, whole. Never regenerate a sample: add one per version."""
+
+import json
+import shutil
+
+import numpy as np
+from helpers import SAMPLES, logged
+
+import katan_agents
+import katan_env
+from katan_env import Game, Record
+
+DATASET = np.load(SAMPLES / "dataset-v1.npz")
+
+
+def test_record_version_1():
+    record = Record.load(SAMPLES / "record-v1.katan")
+    game = record.game()
+    assert (len(record.moves), record.names[0], game.winner, game.turns) == (481, "champion", 2, 61)
+
+
+def test_position_version_1():
+    path = SAMPLES / "position-v1.json"
+    assert (
+        json.loads(path.read_text()).items()
+        <= Game.from_position(katan_env.load_position(path)).position().items()
+    )
+
+
+def test_dataset_and_encoding_version_1():
+    arrays = katan_env.to_dataset([Record.load(SAMPLES / "record-v1.katan")])
+    assert all(np.array_equal(arrays[name], DATASET[name]) for name in DATASET)
+
+
+def test_checkpoint_and_features_version_1():
+    agent = katan_agents.load(SAMPLES / "run-v1" / "latest.safetensors")
+    pairs = zip(DATASET["observations"], DATASET["action_masks"], DATASET["actions"], strict=True)
+    opinions = []
+    for seen, mask, action in pairs:
+        probabilities, win_chances = agent.analyse({"observation": seen, "action_mask": mask})
+        opinions.append([probabilities[action], win_chances[0]])
+    errors = np.abs(opinions - np.load(SAMPLES / "opinions-v1.npy"))
+    # On another processor, a feature may now and then round the other way.
+    assert errors.max() < 0.02
+    assert np.median(errors) < 1e-4
+
+
+def test_run_version_1(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
+    before = logged(run)
+    katan_agents.resume(run, steps=int(before[-1]["time/steps"]) + 1, progress=False)
+    assert logged(run)[:-1] == before
