@@ -61,6 +61,10 @@ class BatchAgent(Agent):
     def reseed(self, seed: int) -> None:
         self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        # Unpickled arrays may be read-only, and a copy must not share its random stream.
+        self.__dict__.update(saved, _stream=saved["_stream"].copy())
+
     def act(self, observation: Mapping[str, Array]) -> int:
         return int(self.act_batch(*as_batch(observation))[0])
 

@@ -2,15 +2,50 @@
 
 import logging
 import os
+import re
+import socket
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
+from unittest import mock
 
 from katan_env.errors import KatanError
 from katan_env.extras import require
 
 _MOST_FAILURES = 3  # of one piece of work: after that, the work is taken to be what kills
 _START_SECONDS = 300
+
+
+def import_ray(address: str) -> Any:
+    """Ray reads these settings as it is imported."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if not address:
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps any Ray to loopback
+    return require("ray", "ray")
+
+
+def without_dashboard() -> AbstractContextManager[Any]:
+    """Keep a Ray head started in here from running its dashboard process at all.
+
+    With the dashboard and usage reports both off, Ray still runs that process, and it asks the
+    cloud providers' metadata addresses where it is.
+    """
+    return mock.patch("ray._private.node.Node.start_api_server", create=True)
+
+
+def _connect(ray: Any, address: str, cores: int) -> None:
+    quietly = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if not address:
+        with without_dashboard():
+            ray.init("local", num_cpus=cores, include_dashboard=False, **quietly)
+        return
+    try:
+        if match := re.fullmatch(r"([\w.-]+):(\d+)", address):  # Ray itself retries for minutes
+            socket.create_connection((match[1], int(match[2])), timeout=10).close()
+        ray.init(address, **quietly)
+    except (OSError, ValueError, OverflowError) as error:
+        raise KatanError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 class _Host:
@@ -28,16 +63,10 @@ class Workers:
     """One actor for each maker. Without an address, it starts a Ray of its own on this machine."""
 
     def __init__(self, makers: Sequence[Callable[[], Any]], address: str = "") -> None:
-        ray = self._ray = require("ray", "ray")
+        ray = self._ray = import_ray(address)
         self._owns_ray = not ray.is_initialized()
         if self._owns_ray:
-            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-            local = {"address": "local", "num_cpus": len(makers), "include_dashboard": False}
-            try:
-                where = {"address": address} if address else local
-                ray.init(**where, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, ValueError) as error:
-                raise KatanError(f"cannot join the Ray cluster at {address}: {error}") from None
+            _connect(ray, address, len(makers))
         self._makers = makers
         self._host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Host)
         self._actors: list[Any] = []

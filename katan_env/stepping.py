@@ -9,7 +9,7 @@ from .engine.awards import points, public_points
 from .engine.chance import DRAW, below, derive_seed, next_seed
 from .engine.compiler import compiled, kernel
 from .engine.components import NOBODY, SEATS
-from .engine.intrinsics import overwrite, prefetch, zeros
+from .engine.intrinsics import overwrite, zeros
 from .engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
 from .engine.moves import NO_ACTION
 from .engine.start import deal
@@ -76,9 +76,6 @@ def step_games(tables: Tables, first: int, stop: int) -> None:
             rewards[seat] = 0
         if tables.actions[game] == IDLE:
             continue
-        prefetch(tables.states[min(game + 1, stop - 1)])
-        if settings[Setting.OBSERVE]:
-            prefetch(tables.views[game])
         if shaping:
             for seat in range(SEATS):
                 before[seat] = public_points(state, seat)

@@ -1,7 +1,7 @@
 """Rollouts and tournaments on a real Ray cluster of two nodes, on loopback."""
 
-import os
 import signal
+import socket
 import sys
 
 import psutil
@@ -10,12 +10,14 @@ from helpers import ROOT, TINY, logged, training_process, wait_for_rollouts
 
 import katan_agents
 from katan_agents import TrainConfig
+from katan_agents.cluster import import_ray, without_dashboard
 from katan_agents.network.checkpoint import load_checkpoint
 from katan_env import KatanError
 
-os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray to loopback
-ray = pytest.importorskip("ray")
+try:
+    ray = import_ray(address="")  # on loopback, without usage reports
+except ImportError:
+    pytest.skip("the ray extra is not installed", allow_module_level=True)
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray runs clusters on Linux only")
 
 
@@ -24,7 +26,9 @@ def cluster():
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
-    cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    with without_dashboard():
+        cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+    assert "dashboard" not in cluster.head_node.all_processes
     cluster.add_node(**node)
     assert cluster.address.startswith("127.0.0.1:")
     yield cluster
@@ -74,3 +78,12 @@ def test_too_many_workers_are_refused_and_not_waited_for(cluster):
     with pytest.raises(KatanError, match="the cluster has 2"):
         katan_agents.evaluate("greedy", workers=3, ray_address=cluster.address)
     assert not ray.is_initialized()
+
+
+def test_a_cluster_that_is_not_there_is_reported_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(KatanError, match="cannot join the Ray cluster"):
+            katan_agents.evaluate(
+                "greedy", workers=1, ray_address=f"127.0.0.1:{unused.getsockname()[1]}"
+            )

@@ -35,7 +35,7 @@ class NetworkAgent(BatchAgent):
         self._log: Log = no_log()
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.__dict__.update(saved, _weights=realign(saved["_weights"]))
+        super().__setstate__({**saved, "_weights": realign(saved["_weights"]), "_log": no_log()})
 
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
         return self._decide(views, masks, rows, self._mode, np.empty(1, THOUGHT), actions)

@@ -15,6 +15,7 @@ from katan_env.errors import KatanError, WrongType
 from katan_env.extras import require
 from katan_env.files import as_path
 
+from ..cluster import import_ray
 from ..evaluation.contests import usable_cores
 from ..network.checkpoint import Checkpoint, InvalidCheckpoint
 from ..registry import BOTS, load, load_tensors
@@ -81,7 +82,7 @@ def _check_machine(config: TrainConfig) -> None:
     for module in ("torch", "sb3_contrib", "tensorboard"):
         require(module, "train")
     if config.workers:
-        require("ray", "ray")
+        import_ray(config.ray_address)
     if config.device != "cpu":
         found = require("torch", "train").cuda.device_count()
         if int(config.device.partition(":")[2] or 0) >= found:

@@ -91,21 +91,6 @@ def clear(_: Any, record: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, record: Any) -> Any:
-    """Start fetching a structured record into the cache, to be written soon."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        start = builder.bitcast(args[0], cgutils.voidptr_t)
-        for offset in range(0, record.size, 64):
-            line = builder.gep(start, [cgutils.intp_t(offset)])
-            builder.call(function, [line, *map(cgutils.int32_t, (1, 3, 1))])
-
-    return types.void(record), generate
-
-
-@intrinsic
 def overwrite(_: Any, target: Any, source: Any) -> Any:
     """Copy one structured record over another of the same type."""
 
