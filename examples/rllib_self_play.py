@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+import ray
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
@@ -45,6 +46,7 @@ def make_env(_: Any) -> PettingZooEnv:
 
 if __name__ == "__main__":
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    ray.init(include_dashboard=False)
     register_env("katan", make_env)
     algorithm = (
         PPOConfig()

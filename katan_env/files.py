@@ -9,7 +9,7 @@ from pathlib import Path
 from .checks import brief
 from .errors import KatanError, WrongType
 
-MAX_TEXT_BYTES = 2 * 2**20
+MAX_TEXT_BYTES = 4 * 2**20  # holds the record of any game within the default limits
 
 _TYPOGRAPHY = str.maketrans(
     {"\ufeff": None, "\u200b": None, "\xa0": " ", "\u201c": '"', "\u201d": '"', "\x1a": None}

@@ -40,7 +40,12 @@ class Recorder:
         ]
         self.begin(tables, ended)
         for seed, record in records:
-            record.save(self._claim_path(seed))
+            path = self._claim_path(seed)
+            try:
+                record.save(path)
+            except BaseException:
+                path.unlink()
+                raise
 
     def _record(self, tables: Tables, index: int) -> Record:
         game, decisions = Game._from_states(self._starts[index]), iter(self._decisions[index])

@@ -149,10 +149,18 @@ def test_a_wrong_line_is_reported_with_its_number_and_the_reason(line, text, rea
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(500 * MAX_TEXT_BYTES)
-    with pytest.raises(InvalidRecord, match="limit of 2 MiB"):
+    with pytest.raises(InvalidRecord, match="limit of 4 MiB"):
         Record.load(tmp_path / "huge")
-    with pytest.raises(InvalidPosition, match="limit of 2 MiB"):
+    with pytest.raises(InvalidPosition, match="limit of 4 MiB"):
         katan_env.load_position(tmp_path / "huge")
+
+
+def test_a_position_file_may_have_last_commas_and_whole_numbers_with_a_point(tmp_path):
+    text = json.dumps(make_position({"hand": {"ore": 2.0}})).replace("]", ", // done\n]")
+    (tmp_path / "position.json").write_text(text)
+    assert katan_env.load_position(tmp_path / "position.json") == make_position(
+        {"hand": {"ore": 2}}
+    )
 
 
 def test_a_position_file_names_its_wrong_line(tmp_path):

@@ -2,10 +2,13 @@
 
 import multiprocessing
 import os
+import signal
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -145,17 +148,29 @@ def _play_all(
     elif processes == 1 or len(blocks) == 1:
         yield from enumerate(map(referee.play, blocks))
     else:
-        # A first game here compiles once, for all the processes.
-        rehearsal = Referee(referee.entrants, referee.names, referee.options, {"max_turns": 1})
-        rehearsal.play(Block(blocks[0].seeds[:1], blocks[0].lineups[:1], 0))
-        pool = ProcessPoolExecutor(
-            min(processes, len(blocks)), multiprocessing.get_context("spawn")
-        )
-        try:
-            futures = {
-                pool.submit(referee.play, block): index for index, block in enumerate(blocks)
-            }
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        yield from _play_in_processes(referee, blocks, processes)
+
+
+def _play_in_processes(
+    referee: Referee, blocks: list[Block], processes: int
+) -> Iterator[tuple[int, Played]]:
+    # The start of one game here compiles for all the processes.
+    rehearsal = replace(referee, batch_options={"max_turns": 1})
+    rehearsal.play(Block(blocks[0].seeds[:1], blocks[0].lineups[:1], 0))
+    pool = ProcessPoolExecutor(
+        min(processes, len(blocks)),
+        multiprocessing.get_context("spawn"),
+        initializer=signal.signal,  # so that Ctrl-C ends them without a traceback each
+        initargs=(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        futures = {pool.submit(referee.play, block): index for index, block in enumerate(blocks)}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    except BrokenProcessPool:
+        raise KatanError(
+            "a process that played games died; a script that asks for several processes "
+            "must do so under if __name__ == '__main__'"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -28,7 +28,9 @@ _KEYS = (
     *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
     *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
 )
-_PIECES = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|([A-Za-z]+)|(?:#|//)[^\n]*')  # string, word, comment
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_PIECES = re.compile(rf"{_STRING}|([A-Za-z]+)|(?:#|//)[^\n]*")  # or a word, or a comment
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[]}}])")
 
 
 def read_position(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
@@ -53,11 +55,18 @@ def parse_json(text: str) -> Any:
     try:
         # Outside its strings, a position has only true, false and null, in any letter case.
         bare = _PIECES.sub(lambda match: match[1] or (match[2] or "").lower(), text)
-        return json.loads(bare, strict=False, object_pairs_hook=_without_repeats)
+        bare = _LAST_COMMA.sub(lambda match: match[1] or "", bare)
+        return json.loads(
+            bare, strict=False, object_pairs_hook=_without_repeats, parse_float=_whole
+        )
     except json.JSONDecodeError as error:
         raise InvalidPosition(f"line {error.lineno}: not JSON: {error.msg}") from None
     except (RecursionError, ValueError) as error:
         raise InvalidPosition(f"not a position: {error}") from None
+
+
+def _whole(text: str) -> float:
+    return int(float(text)) if float(text).is_integer() else float(text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
