@@ -21,6 +21,17 @@ _HIDDEN = ("hands", "cards", "new_cards", "deck")
 _HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
 
 
+class _NotResetYet(NotReset, AttributeError):
+    """Also an AttributeError, so that `hasattr` and wrappers that forward attributes still work."""
+
+
+class _UntilReset:
+    """Stands in for an attribute until `reset` sets it."""
+
+    def __get__(self, env: object, owner: object = None) -> Any:
+        raise _NotResetYet("call reset() before step(), last() or agent_iter()")
+
+
 class KatanEnv(AECEnv):
     """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
 
@@ -37,6 +48,9 @@ class KatanEnv(AECEnv):
         "render_fps": FRAMES_PER_SECOND,
         "is_parallelizable": False,
     }
+
+    agents: Any = _UntilReset()
+    agent_selection: Any = _UntilReset()
 
     def __init__(
         self,
@@ -58,11 +72,6 @@ class KatanEnv(AECEnv):
         high = np.concatenate([observation.HIGH, _HIDDEN_HIGH]).astype(np.int8)
         self.state_space = spaces.Box(0, high, dtype=np.int8)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
-            raise _NotResetYet(f"call reset() before using {name}")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
 
@@ -78,42 +87,56 @@ class KatanEnv(AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._skip_agent_selection = None
+        self._paid = [0.0] * len(self.agents)
+        self._shown_points: list[int] | None = None
         self._follow_game(None)
 
     def step(self, action: Any) -> None:
-        batch = self._table.batch
-        if not self.agents:
-            raise NotReset("the game is over: call reset()")
-        agent = self.agent_selection
-        if self.terminations[agent] or self.truncations[agent]:
-            if action is not None:
-                raise KatanError(f"the game is over for {agent}, whose only action is None")
-            self._was_dead_step(None)
+        table = self._table
+        if table.actor == NOBODY:
+            self._dismiss_agent(action)
             return
-        was_replaced = self._table.step(action)
+        agent, was_replaced = self.agent_selection, table.step(action)
         self._cumulative_rewards[agent] = 0.0
-        paid = batch.rewards[0].tolist()
-        self.rewards = dict(zip(self.agents, paid, strict=True))
+        # Most steps change neither rewards nor infos, and new dicts would cost more than the move.
+        if (paid := table.rewards()) != self._paid:
+            self.rewards, self._paid = dict(zip(self.agents, paid, strict=True)), paid
         if any(paid):
             self._accumulate_rewards()
         self._follow_game(agent if was_replaced else None)
 
+    def _dismiss_agent(self, action: Any) -> None:
+        if not self.agents:
+            raise NotReset("the game is over: call reset()")
+        if action is not None:
+            raise KatanError(
+                f"the game is over for {self.agent_selection}, whose only action is None"
+            )
+        self._was_dead_step(None)
+
     def _follow_game(self, corrected: str | None) -> None:
-        batch, infos = self._table.batch, self._table.infos()
-        self.infos = dict(zip(self.agents, infos, strict=True))
+        table = self._table
+        actor, points = table.actor, table.points()
+        if points != self._shown_points or corrected or actor == NOBODY:
+            self.infos = dict(zip(self.agents, table.infos(), strict=True))
+            self._shown_points = None if corrected else points
         if corrected:
             self.infos[corrected]["illegal_action"] = 1
-        if (actor := batch.actors[0]) != NOBODY:
+        if actor != NOBODY:
             self.agent_selection = self.possible_agents[actor]
         else:
-            self.terminations = dict.fromkeys(self.agents, bool(batch.terminated[0]))
-            self.truncations = dict.fromkeys(self.agents, bool(batch.truncated[0]))
+            self.terminations = dict.fromkeys(self.agents, bool(table.batch.terminated[0]))
+            self.truncations = dict.fromkeys(self.agents, bool(table.batch.truncated[0]))
             self.agent_selection = self.agents[0]
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        return self._table.observe(self._seats[checks.one_of("agent", agent, self._seats)])
+        try:
+            seat = self._seats[agent]
+        except (KeyError, TypeError):
+            raise KatanError(checks.unknown("agent", agent, self._seats)) from None
+        return self._table.observe(seat)
 
     def state(self) -> Array:
         """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
@@ -131,10 +154,6 @@ class KatanEnv(AECEnv):
 
     def close(self) -> None:
         self._display.close()
-
-
-class _NotResetYet(NotReset, AttributeError):
-    """Also an AttributeError, so that `hasattr` and wrappers that forward attributes still work."""
 
 
 def env(players: int = 4, rules: str | Rules = "katan", **options: Any) -> KatanEnv:

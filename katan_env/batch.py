@@ -108,7 +108,7 @@ class GameBatch:
         """The actors' legal actions: int8, (games, actions)."""
         self.actors = _read_only(tables.actors)
         """The seat that decides next in each game."""
-        self.rewards = tables.rewards
+        self.rewards = tables.rewards.view()
         """What the last step paid: float32, (games, seats)."""
         self.terminated = _read_only(tables.terminated)
         """Whether the last step won the game."""

@@ -15,6 +15,7 @@ from .engine.topology import Array
 from .errors import IllegalMove, KatanError, WrongType
 
 _NOT_NUMBERS = (bool, np.timedelta64)  # although they are subclasses of integers
+_USUAL_INTEGERS = frozenset({int, np.int64})
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
 
@@ -72,6 +73,8 @@ def seed_or_random(seed: Any) -> int:
 
 
 def action_id(action: Any) -> int:
+    if type(action) in _USUAL_INTEGERS and 0 <= (usual := int(action)) < ACTIONS:
+        return usual
     try:
         return integer("an action", action, 0, ACTIONS - 1)
     except WrongType:

@@ -9,10 +9,12 @@ the caller works alone for a while.
 import threading
 import time
 import weakref
+from collections.abc import Callable
 
 import numpy as np
 
 from .engine.atomics import atomic_add, atomic_load, atomic_max
+from .engine.binding import call_and_bind
 from .engine.compiler import compiled, kernel
 from .engine.topology import Array
 from .stepping import Tables, step_games
@@ -96,6 +98,7 @@ class Crew:
         self._tables, self._threads = tables, threads
         self._board = np.zeros(_FIRST_CLAIM + threads * (_CHUNKS_PER_THREAD + _LINE), np.int64)
         self._wakes = [threading.Event() for _ in range(1, threads)]
+        self._repeat_alone: Callable[[], bool] | None = None
         self._steps_alone = 8  # the first few measure what helpers have to beat
         self._seconds_alone = 0.0
         self._seconds_saved = 0.0
@@ -107,7 +110,10 @@ class Crew:
             weakref.finalize(self, _dismiss, self._wakes, quit_)
 
     def step_alone(self) -> None:
-        _work(self._tables, self._board, _ALONE, self._threads)
+        if self._repeat_alone is None:
+            self._repeat_alone = call_and_bind(_work, self._tables, self._board, _ALONE, 1)
+        else:
+            self._repeat_alone()
 
     def step(self) -> None:
         if not self._wakes:

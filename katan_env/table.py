@@ -7,8 +7,9 @@ import numpy as np
 
 from . import checks
 from .batch import SETTINGS, GameBatch, check_keywords
+from .engine.binding import call_and_bind
 from .engine.calls import fill_points, seed_after
-from .engine.components import NOBODY, SEATS
+from .engine.components import NOBODY
 from .engine.moves import ACTIONS
 from .engine.topology import Array
 from .errors import IllegalMove, InvalidPosition, NotReset, WrongType
@@ -30,7 +31,6 @@ class Table:
         self.players = self._seat(Game(seed=0, **self._options), 0).rewards.shape[1]
         self._batch: GameBatch | None = None
         self._seed: int | None = None
-        self._points = np.zeros(SEATS, np.int64)
 
     def _seat(self, game: Game, seed: int) -> GameBatch:
         return GameBatch([game], seed=seed, restart=False, **self._settings)
@@ -56,38 +56,62 @@ class Table:
                 raise InvalidPosition(
                     f"the position has {game.players} players, and the environment {self.players}"
                 )
-        self._batch, self._seed = self._seat(game, seed), seed
+        self._attach(self._seat(game, seed))
+        self._seed = seed
         return seed
 
-    def checked_action(self, action: Any) -> tuple[int, bool]:
-        """The action to play, and whether it replaces an illegal one."""
-        batch, action = self.batch, checks.action_id(action)
-        if batch.action_masks[0, action]:
-            return action, False
-        if self._on_illegal == "raise":
-            raise IllegalMove(refusal(batch._tables.states[0], action))
-        return int(batch.random_actions()[0]), True
+    def _attach(self, batch: GameBatch) -> None:
+        """Take the batch's only rows once: indexing them anew would cost as much as the move."""
+        self._batch, tables = batch, batch._tables
+        self._seen, self._mask = batch.observations[0], tables.masks[0]
+        self._actors, self._actions = tables.actors.data, tables.actions.data
+        self._rewards, scores = tables.rewards[0].data, np.zeros(self.players, np.int64)
+        self._count_points, self._points = (
+            call_and_bind(fill_points, tables.states, scores),
+            scores.data,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("_on_illegal", "_settings", "_options", "players", "_batch", "_seed")
+        return {name: getattr(self, name) for name in kept}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self.__dict__.update(saved)
+        if self._batch is not None:
+            self._attach(self._batch)
+
+    @property
+    def actor(self) -> int:
+        """The seat that decides next, or NOBODY once the game has ended."""
+        return NOBODY if self._batch is None else self._actors[0]
 
     def step(self, action: Any) -> bool:
-        action, was_replaced = self.checked_action(action)
-        self.batch._tables.actions[0] = action
-        self.batch._play_accepted()
-        return was_replaced
+        """Returns whether the action was illegal, and so replaced."""
+        batch, action = self.batch, checks.action_id(action)
+        if is_illegal := not self._mask.item(action):
+            if self._on_illegal == "raise":
+                raise IllegalMove(refusal(batch._tables.states[0], action))
+            action = int(batch.random_actions()[0])
+        self._actions[0] = action
+        batch._play_accepted()
+        return is_illegal
 
     def observe(self, seat: int) -> dict[str, Array]:
-        batch = self.batch
-        if seat == batch.actors[0]:
-            seen, mask = batch._observations[0].copy(), batch.action_masks[0].copy()
-        else:
-            seen, mask = batch.observe(seat)[0], np.zeros(ACTIONS, np.int8)
-        return {"observation": seen, "action_mask": mask}
+        if seat == self.actor:
+            return {"observation": self._seen.copy(), "action_mask": self._mask.copy()}
+        return {
+            "observation": self.batch.observe(seat)[0],
+            "action_mask": np.zeros(ACTIONS, np.int8),
+        }
+
+    def rewards(self) -> list[Any]:
+        return self._rewards.tolist()
+
+    def points(self) -> list[int]:
+        """For each seat: its public points, or at the end its true ones."""
+        self._count_points()
+        return self._points.tolist()
 
     def infos(self) -> list[dict[str, int]]:
-        """For each seat: its public points, or at the end its true ones, and the winner."""
-        batch = self.batch
-        fill_points(batch._tables.states, batch.actors[0] == NOBODY, self._points)
-        winner = int(batch.winners[0])
-        return [
-            {"points": points, "winner": winner, "illegal_action": 0}
-            for points in self._points.tolist()[: self.players]
-        ]
+        winner = int(self.batch.winners[0])
+        return [{"points": each, "winner": winner, "illegal_action": 0} for each in self.points()]

@@ -163,6 +163,8 @@ def test_an_illegal_action_raises_and_changes_nothing_unless_tolerated():
     assert env.game.position() == before
     tolerant.step(end)
     assert (tolerant.game.phase, tolerant.infos[agent]["illegal_action"]) == ("setup-road", 1)
+    tolerant.step(tolerant.last()[0]["action_mask"].argmax())
+    assert tolerant.infos[agent]["illegal_action"] == 0
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from .awards import points, public_points
 from .building import can_place_road
 from .chance import next_seed
 from .compiler import kernel
-from .components import SEATS, Card
+from .components import NOBODY, SEATS, Card
 from .counting import tighten
 from .intrinsics import bit_count
 from .legal import is_legal, write_mask
@@ -74,9 +74,11 @@ def seed_after(seed: int) -> int:
 
 
 @kernel
-def fill_points(states: Array, with_hidden: bool, scores: Array) -> None:
-    for seat in range(SEATS):
-        scores[seat] = points(states[0], seat) if with_hidden else public_points(states[0], seat)
+def fill_points(states: Array, scores: Array) -> None:
+    """Public points while someone is to act, and true points after that."""
+    state = states[0]
+    for seat in range(len(scores)):
+        scores[seat] = points(state, seat) if state.actor == NOBODY else public_points(state, seat)
 
 
 @kernel
