@@ -115,7 +115,7 @@ def check_git(python: Path, environment: Path) -> None:
     run(python, "-m", "venv", environment)
     pip, katan = environment / "bin" / "pip", environment / "bin" / "katan"
     run(pip, "install", TORCH)
-    run(pip, "install", f"katan-env[train,web] @ git+{ROOT.as_uri()}")
+    run(pip, "install", f"katan-env[train,web] @ git+file://localhost{ROOT}")
     run(katan, "train", "--minutes", "0.05", "--evaluations", "1", "--out", "run")
     assert json.loads(run(katan, "evaluate", "run", "--games", "8", "--json").stdout)["games"] == 8
     check_evaluate(katan, 1)
