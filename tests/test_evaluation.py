@@ -8,7 +8,8 @@ from helpers import ROOT, SAMPLES, katan_json
 import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import schedule
-from katan_agents.evaluation.report import paired_interval
+from katan_agents.evaluation.matches import RESULT
+from katan_agents.evaluation.report import paired_interval, summarise
 from katan_env import IllegalMove, Record
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 6}
@@ -91,6 +92,19 @@ def test_intervals_cover_the_truth_when_games_of_a_deal_go_alike():
 def test_an_interval_of_independent_games_is_wilsons():
     wins = np.arange(1000) < 600
     assert paired_interval(wins, np.ones(1000)) == pytest.approx((0.5693, 0.6299), abs=2e-4)
+
+
+def test_equals_are_rated_alike_however_many_seats_each_takes():
+    random, results = np.random.default_rng(0), np.zeros(2000, RESULT)
+    lineups = random.permuted(schedule.one_against_copies(2000, 4), axis=1)
+    results["winner"] = random.integers(4, size=2000)
+    results["standing"]["points"] = random.integers(2, 10, size=(2000, 4))
+    one, copies = summarise(["one", "copies"], [False, False], lineups, results)
+    assert abs(one.rating - copies.rating) < 2 * one.rating_sigma
+    results["winner"][:200] = lineups[:200].argmin(axis=1)
+    results["winner"][-200:] = lineups[-200:].argmin(axis=1)
+    one, copies = summarise(["one", "copies"], [False, False], lineups, results)
+    assert one.rating > copies.rating
 
 
 def test_evaluation_never_uses_the_boards_that_rate_checkpoints():

@@ -155,20 +155,19 @@ def paired_interval(wins: Array, games: Array) -> tuple[float, float]:
 
 
 def _ratings(entrants: int, lineups: Array, results: Array) -> list[Any]:
-    """OpenSkill's, from the order of finishing. An agent in several seats stands at their mean."""
+    """OpenSkill's, from the order of finishing. An agent takes the update of each of its seats."""
     model = PlackettLuce(tau=0.0)
     ratings = [model.rating() for _ in range(entrants)]
     for lineup, result in zip(lineups.tolist(), results, strict=True):
-        present = sorted(set(lineup))
-        if result["winner"] < 0 or len(present) < 2:
+        if result["winner"] < 0:
             continue
-        scores = result["standing"]["points"][: len(lineup)].astype(float)
-        scores[result["winner"]] = max(scores[result["winner"]], scores.max())
-        scores[result["winner"]] += 0.5
-        ranks = [-float(scores[np.equal(lineup, entrant)].mean()) for entrant in present]
-        rated = model.rate([[ratings[entrant]] for entrant in present], ranks=ranks)
-        for entrant, (rating,) in zip(present, rated, strict=True):
-            ratings[entrant] = rating
+        before = [(ratings[entrant].mu, ratings[entrant].sigma) for entrant in lineup]
+        ranks = [-float(points) for points in result["standing"]["points"][: len(lineup)]]
+        ranks[result["winner"]] = min(ranks) - 1
+        after = model.rate([[model.rating(*rating)] for rating in before], ranks=ranks)
+        for entrant, (mu, sigma), (rated,) in zip(lineup, before, after, strict=True):
+            ratings[entrant].mu += rated.mu - mu
+            ratings[entrant].sigma *= rated.sigma / sigma
     return ratings
 
 
