@@ -171,7 +171,6 @@ class SelfPlayPPO(MaskablePPO):
                 for rows in buffer.minibatches(index, self.config.minibatch, random):
                     metrics.append(self._descend(learner, rows))
             learner.update_average(self.rollouts)
-        self._n_updates += len(metrics)
         self._grow_pool()
         if metrics:
             for name, value in zip(METRICS, torch.stack(metrics).mean(dim=0).tolist(), strict=True):
