@@ -92,7 +92,7 @@ def check_wheel(python: Path, wheel: Path, environment: Path, copies: int) -> No
     run(pip, "install", wheel)
     for command, extra in (("train", "train"), ("play", "web")):
         assert f'pip install ".[{extra}]"' in run(katan, command, status=2).stderr
-    run(pip, "install", f"{wheel}[web,alphabeta]", "pytest")
+    run(pip, "install", f"{wheel}[web,alphabeta]", "pytest", "pytest-xdist")
     folders = make_read_only(environment)
     try:
         run(environment / "bin" / "python", "-c", "import katan_env")
@@ -101,6 +101,7 @@ def check_wheel(python: Path, wheel: Path, environment: Path, copies: int) -> No
         tests = run(
             environment / "bin" / "pytest",
             "-q",
+            "-n0",
             "-p",
             "no:cacheprovider",
             ROOT / "tests" / "test_alphabeta.py",

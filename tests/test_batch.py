@@ -35,7 +35,7 @@ def cities_pay(transition):
         {**QUICK, "players": 3, "reward": cities_pay},
         {"max_turns": 8},
     ],
-    ids=str,
+    ids=["shaping", "forced moves asked", "own reward", "truncated"],
 )
 def test_a_batch_gives_the_results_of_the_aec_environment_game_after_game(options):
     batch, env = GameBatch(3, seed=1, **options), katan_env.env(**options)
