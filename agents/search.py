@@ -28,7 +28,7 @@ from .network.forward import THOUGHT, Mode, Thought, best_of, think
 from .network.player import NetworkAgent
 from .network.weights import Weights
 
-SIMULATIONS = 360
+SIMULATIONS = 480
 _WIDEST = 6  # actions tried
 _LEAST_LIKELY = 4.5  # logits below the best: an action rarer than that is not tried
 _PRIOR_WEIGHT = 0.004  # the chance of winning that one logit of the network's preference is worth
