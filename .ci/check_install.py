@@ -104,7 +104,7 @@ def check_wheel(python: Path, wheel: Path, environment: Path, copies: int) -> No
             "-n0",
             "-p",
             "no:cacheprovider",
-            ROOT / "tests" / "test_alphabeta.py",
+            ROOT / "tests" / "test_agents" / "evaluation" / "test_alphabeta.py",
         )
         print("  alphabeta tests:", tests.stdout.splitlines()[-1])
     finally:

@@ -6,10 +6,10 @@ The names in `__all__` are public, and later releases keep them. Submodules are 
 from .agent import Agent
 from .evaluation.contests import evaluate, tournament
 from .evaluation.report import AgentResult, Report
-from .network.checkpoint import InvalidCheckpoint
-from .ppo.config import TrainConfig
-from .ppo.training import resume, train
+from .networks.checkpoint import InvalidCheckpoint
+from .ppo.settings import TrainConfig
 from .registry import load
+from .runs.training import resume, train
 
 __all__ = [
     "Agent",

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from katan_env import checks
-from katan_env.engine.moves import ACTIONS
-from katan_env.engine.topology import Array
 from katan_env.errors import KatanError, WrongType
+from katan_env.internal.engine import ACTIONS
 from katan_env.observation import checked_views
+from katan_env.support import checks
+from katan_env.support.arrays import Array
 
 
 class Agent(ABC):

@@ -11,7 +11,7 @@ from typing import Any
 from unittest import mock
 
 from katan_env.errors import KatanError
-from katan_env.extras import require
+from katan_env.support.extras import require
 
 _MOST_FAILURES = 3  # of one piece of work: after that, the work is taken to be what kills
 _START_SECONDS = 300

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from katan_env.engine.awards import measure_road, points
+from katan_env.engine.action_ids import KIND_OF, MASK_WORDS, Kind
 from katan_env.engine.bits import pop
 from katan_env.engine.chance import below
-from katan_env.engine.compiler import compiled, kernel
 from katan_env.engine.components import BANK_SUPPLY, DECK, NOBODY, RESOURCES, SEATS, Card
-from katan_env.engine.intrinsics import bit_count
 from katan_env.engine.legal import legal_count
-from katan_env.engine.moves import KIND_OF, MASK_WORDS, Kind
+from katan_env.engine.rules.awards import measure_road, points
 from katan_env.engine.state import State, buildings, total
-from katan_env.engine.topology import CORNER_NEIGHBOUR_BITS, EDGES, Array
+from katan_env.engine.topology import CORNER_NEIGHBOUR_BITS, EDGES
+from katan_env.jit.compiler import compiled, kernel
+from katan_env.jit.intrinsics import bit_count
+from katan_env.support.arrays import Array
 
 FAULTS = (
     "none",

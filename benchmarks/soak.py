@@ -18,9 +18,9 @@ import psutil
 from invariants import FAULTS, first_fault, pick_eagerly
 
 import katan_agents
-from katan_agents.evaluation.contests import usable_cores
 from katan_env import Game, GameBatch, observation
 from katan_env.options import SWITCHES
+from katan_env.support.machine import usable_cores
 
 LONGEST_TURN = 5000  # moves; a game whose turn outlasts this is stuck
 MOST_GROWTH_MB = 20
@@ -51,7 +51,7 @@ def soak(games: int, seed: int) -> Counter[str]:
     batch = GameBatch(
         every_table(seed), seed=seed, skip_forced=False, observations=False, max_decisions=10**9
     )
-    states, stream = batch._tables.states, np.array([seed], np.uint64)
+    states, stream = batch._arrays.states, np.array([seed], np.uint64)
     actions, tally = np.zeros(len(batch), np.int64), Counter[str]()
     turns_before, settled_memory = np.full((2, len(batch)), -1), 0
     for step in itertools.count(1):

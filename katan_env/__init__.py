@@ -8,18 +8,18 @@ import gymnasium
 import pettingzoo
 
 from . import actions, observation, symmetry
-from .aec import KatanEnv, env
-from .batch import GameBatch
-from .dataset import to_dataset
+from .batch.batch import GameBatch
+from .encoding.schema import ENCODING_VERSION
+from .envs.aec import KatanEnv, env
+from .envs.single_seat import SingleSeatEnv
+from .envs.vector import SingleSeatVectorEnv
 from .errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError
 from .game import Game
-from .layout import ENCODING_VERSION
 from .options import Rules
 from .position import load_position
-from .record import Record
+from .records.dataset import to_dataset
+from .records.record import Record
 from .rewards import Standings, Transition
-from .single_seat import SingleSeatEnv
-from .vector import SingleSeatVectorEnv
 
 __version__ = "0.1.0"
 __all__ = [

@@ -2,9 +2,10 @@
 
 from gymnasium import spaces
 
-from . import checks
-from .engine.moves import ACTIONS, FIRST_ID, ID_COUNT, KIND_OF, Kind
-from .notation import write_action
+from .engine.action_ids import ACTIONS, FIRST_ID, ID_COUNT, KIND_OF, Kind
+from .support import checks
+from .text.checked_play import checked_action
+from .text.notation import write_action
 
 __all__ = ["SIZE", "Kind", "ids", "kind", "name", "space"]
 
@@ -22,9 +23,9 @@ def ids(kind: Kind) -> range:
 
 
 def kind(action: int) -> Kind:
-    return Kind(KIND_OF[checks.action_id(action)])
+    return Kind(KIND_OF[checked_action(action)])
 
 
 def name(action: int) -> str:
     """An id as a move. Rivals are counted from the actor: `steal +1` robs the next seat."""
-    return write_action(checks.action_id(action), ("+1", "+2", "+3"))
+    return write_action(checked_action(action), ("+1", "+2", "+3"))

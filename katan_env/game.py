@@ -6,18 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import checks, referee
-from .belief import sample_first
+from .encoding.encode import observe
+from .encoding.sample import sample_first
+from .engine.action_ids import ACTIONS, KIND_OF, Kind
 from .engine.calls import REFUSED, deal_all, try_play
 from .engine.chance import DRAW
 from .engine.components import PIPS
-from .engine.moves import ACTIONS, KIND_OF, Kind
 from .engine.state import STATE, Phase, State, copy_states
-from .engine.topology import Array
 from .errors import IllegalMove, InvalidPosition, KatanError
-from .notation import write_outcome
 from .observation import checked_views
-from .observer import observe
 from .options import Rules, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
@@ -25,9 +22,14 @@ from .render.raster import to_image
 from .render.scene import draw_game
 from .render.svg import to_svg
 from .render.text import draw_text
-from .render.view import view_of
+from .render.view import make_view
 from .rewards import Standings, standings_of
-from .words import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
+from .support import checks
+from .support.arrays import Array
+from .text import checked_play
+from .text.checked_play import checked_action
+from .text.notation import write_outcome
+from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 _DRAFTING = (Kind.GIVE, Kind.ASK)
 _IS_LISTED = ~np.isin(KIND_OF, (Kind.OFFER, *_DRAFTING, Kind.PROPOSE))
@@ -110,9 +112,11 @@ class Game:
 
         Raises `IllegalMove`, with the reason, and then changes nothing.
         """
-        read = referee.read_text(self._state, move)
-        after, outcome = referee.play_move(self._states, read)
-        said = referee.write_read_move(self._state, read) + write_outcome(read.actions[-1], outcome)
+        read = checked_play.read_text(self._state, move)
+        after, outcome = checked_play.play_move(self._states, read)
+        said = checked_play.write_read_move(self._state, read) + write_outcome(
+            read.actions[-1], outcome
+        )
         self._states = after
         for action in read.actions:
             self._history.extend((action, outcome))
@@ -120,31 +124,33 @@ class Game:
 
     def step(self, action: int) -> None:
         """Make the move with this action id, or raise `IllegalMove` and change nothing."""
-        action = checks.action_id(action)
+        action = checked_action(action)
         if (outcome := try_play(self._states, action, DRAW)) == REFUSED:
-            raise IllegalMove(referee.refusal(self._state, action))
+            raise IllegalMove(checked_play.refusal(self._state, action))
         self._history.extend((action, outcome))
 
     def legal_moves(self) -> list[str]:
         """Every legal move but offers and counters."""
-        legal = np.flatnonzero(referee.legal_mask(self._states) & _IS_LISTED)
-        return [referee.write_move(self._state, action) for action in legal.tolist()]
+        legal = np.flatnonzero(checked_play.legal_mask(self._states) & _IS_LISTED)
+        return [checked_play.write_move(self._state, action) for action in legal.tolist()]
 
     def move_name(self, action: int) -> str:
         """The text that `play` takes for an action id, in this position."""
-        return referee.write_move(self._state, checks.action_id(action))
+        return checked_play.write_move(self._state, checked_action(action))
 
     def outcomes(self, move: str | int) -> dict[str, float]:
         """The ways in which a legal move can turn out, as moves to `play`, with their odds."""
         if not isinstance(move, str):
             self.copy().step(move)
             move = self.move_name(move)
-        read = referee.read_text(self._state, move)
-        _, drawn = referee.play_move(self._states, read)
-        said, action = referee.write_read_move(self._state, read), read.actions[-1]
+        read = checked_play.read_text(self._state, move)
+        _, drawn = checked_play.play_move(self._states, read)
+        said, action = checked_play.write_read_move(self._state, read), read.actions[-1]
         if drawn == DRAW or read.outcome != DRAW:
             return {said + write_outcome(action, drawn): 1.0}
-        ways = PIPS if KIND_OF[action] == Kind.ROLL else referee.chance_pool(self._state, action)
+        ways = (
+            PIPS if KIND_OF[action] == Kind.ROLL else checked_play.chance_pool(self._state, action)
+        )
         return {
             said + write_outcome(action, outcome): count / int(ways.sum())
             for outcome, count in enumerate(ways.tolist())
@@ -157,7 +163,7 @@ class Game:
         is_actor = seat == self.actor
         return {
             "observation": observe(self._states, _ONLY_GAME, np.array([seat]))[0],
-            "action_mask": referee.legal_mask(self._states)
+            "action_mask": checked_play.legal_mask(self._states)
             if is_actor
             else np.zeros(ACTIONS, np.int8),
         }
@@ -175,7 +181,9 @@ class Game:
         states, said = np.frombuffer(bytearray(self._start), STATE), []
         for action, outcome in zip(self._history[::2], self._history[1::2], strict=True):
             if KIND_OF[action] not in _DRAFTING:
-                said.append(referee.write_move(states[0], action) + write_outcome(action, outcome))
+                said.append(
+                    checked_play.write_move(states[0], action) + write_outcome(action, outcome)
+                )
             try_play(states, action, outcome)
         return said
 
@@ -269,3 +277,18 @@ class Game:
         return (
             f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"
         )
+
+
+def states_of(game: Game) -> Array:
+    """The game's own one-game state array. Do not change it."""
+    return game._states
+
+
+def game_from(states: Array) -> Game:
+    """A game that goes on from a copy of a one-game state array, with no moves behind it."""
+    return Game._from_states(states)
+
+
+def view_of(game: Game, seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:
+    """The plain view that the drawings are made from: what one seat knows, or everything."""
+    return make_view(game._states, seat, names)

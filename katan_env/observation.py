@@ -9,21 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from . import checks
-from .engine.moves import ACTIONS
-from .engine.topology import (
-    CORNER_EDGES,
-    CORNER_HEXES,
-    CORNER_NEIGHBOURS,
-    CORNER_POINTS,
-    EDGE_CORNERS,
-    HEX_CORNERS,
-    HEX_NEIGHBOURS,
-    HEX_POINTS,
-    Array,
-)
-from .errors import KatanError, WrongType
-from .layout import (
+from .encoding.schema import (
     BLOCKS,
     OBSERVATION,
     OBSERVATION_HIGH,
@@ -37,6 +23,20 @@ from .layout import (
     Player,
     Turn,
 )
+from .engine.action_ids import ACTIONS
+from .engine.topology import (
+    CORNER_EDGES,
+    CORNER_HEXES,
+    CORNER_NEIGHBOURS,
+    CORNER_POINTS,
+    EDGE_CORNERS,
+    HEX_CORNERS,
+    HEX_NEIGHBOURS,
+    HEX_POINTS,
+)
+from .errors import KatanError, WrongType
+from .support import checks
+from .support.arrays import Array
 
 __all__ = [
     "SIZE",

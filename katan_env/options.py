@@ -7,20 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
-from .engine.components import (
-    DESERT,
-    HARBOUR_SUPPLY,
-    HEX_SUPPLY,
-    NO_HARBOUR,
-    NUMBER_SUPPLY,
-    SEATS,
-)
+from .engine.components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY, SEATS
 from .engine.state import STATE, UNLIMITED_OFFERS, State
-from .engine.topology import HARBOUR_CORNERS, HARBOURS, HEXES, Array
+from .engine.topology import HARBOUR_CORNERS, HARBOURS, HEXES
 from .errors import KatanError, WrongType
-from .fields import read_list, read_mapping
-from .words import HARBOUR_NAMES, TERRAIN_NAMES, lookup, read_number, tidy
+from .support import checks
+from .support.arrays import Array
+from .text.mappings import read_list, read_mapping
+from .text.vocabulary import HARBOUR_NAMES, TERRAIN_NAMES, lookup, read_number, tidy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .engine.calls import STANDING, fill_standings
-from .engine.topology import Array
+from .support.arrays import Array
 
 
 @dataclass(frozen=True)

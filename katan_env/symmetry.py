@@ -10,8 +10,9 @@ Symmetry `k` turns the board `k % 6` sixths clockwise, after a mirror image if `
 import numpy as np
 
 from . import actions, observation
-from .engine.moves import Kind
-from .engine.topology import CORNER_POINTS, EDGE_CORNERS, HEX_POINTS, Array
+from .engine.action_ids import Kind
+from .engine.topology import CORNER_POINTS, EDGE_CORNERS, HEX_POINTS
+from .support.arrays import Array
 
 __all__ = ["ACTIONS", "MASKS", "OBSERVATIONS"]
 
@@ -38,5 +39,5 @@ def _permutations(symmetry: int) -> tuple[Array, Array]:
 
 OBSERVATIONS, MASKS = map(np.stack, zip(*map(_permutations, range(12)), strict=True))
 ACTIONS = np.argsort(MASKS, axis=1)
-for _table in (OBSERVATIONS, MASKS, ACTIONS):
-    _table.flags.writeable = False
+for _permutation in (OBSERVATIONS, MASKS, ACTIONS):
+    _permutation.flags.writeable = False

@@ -10,9 +10,9 @@ from helpers import ROOT
 
 import katan_agents
 import katan_env
-from katan_agents.ppo.logs import columns
+from katan_agents.runs.logs import columns
 from katan_env import actions
-from katan_env.layout import BLOCKS, OBSERVATION
+from katan_env.encoding.schema import BLOCKS, OBSERVATION
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -14,11 +14,11 @@ from hypothesis.extra import numpy as arrays
 
 import katan_agents
 import katan_env
-from katan_agents.ppo.config import SETTINGS, read_settings
+from katan_agents.players.search import SearchAgent
+from katan_agents.ppo.settings import SETTINGS, read_settings
 from katan_agents.registry import load_tensors
-from katan_agents.search import SearchAgent
 from katan_env import Game, GameBatch, KatanError, Record, actions, observation
-from katan_env.words import KIND_NAMES, PHASE_NAMES
+from katan_env.text.vocabulary import KIND_NAMES, PHASE_NAMES
 
 fuzz = settings(
     max_examples=int(os.environ.get("KATAN_FUZZ_EXAMPLES", 150)),
@@ -150,7 +150,7 @@ def test_the_file_readers(tmp_path, read, original, data):
 def test_the_checkpoint_header_reader(tmp_path, key, value):
     import safetensors.numpy
 
-    tensors, info = katan_agents.network.checkpoint.load_checkpoint(SAMPLES / "run-v1")
+    tensors, info = katan_agents.networks.checkpoint.load_checkpoint(SAMPLES / "run-v1")
     safetensors.numpy.save_file(
         tensors, tmp_path / "file", {"katan": json.dumps(info | {key: value})}
     )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from katan_env import __version__
 from katan_env.errors import KatanError
-from katan_env.extras import MissingExtra
+from katan_env.support.extras import MissingExtra
 
-from ..ppo.training import Interrupted
+from ..runs.training import Interrupted
 from . import contests, records, training
 from .arguments import Parser
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from katan_env import checks
+from katan_env.support import checks
 
 AGENT_HELP = (
     "random, greedy, haggler, champion, search, a checkpoint, a run's folder, or module:Class"

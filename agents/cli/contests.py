@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
+from katan_env.support.machine import usable_cores
 
-from ..evaluation import contests, curve
+from ..evaluation import contests
 from ..evaluation.report import Report
+from ..runs import curve
 from .arguments import AGENT_HELP, add_command, add_game_options
 
 
@@ -29,7 +31,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--processes", type=int, help="on this machine (one a core)")
         parser.add_argument("--workers", type=int, help="play on this many Ray actors instead")
         parser.add_argument("--ray-address", help="a Ray cluster to join")
-        parser.set_defaults(processes=contests.usable_cores(), progress=True)
+        parser.set_defaults(processes=usable_cores(), progress=True)
         forms = parser.add_mutually_exclusive_group()
         for form in ("json", "csv"):
             forms.add_argument(f"--{form}", dest="form", action="store_const", const=form)

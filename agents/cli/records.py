@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from katan_env import Record, checks, load_position, to_dataset
+from katan_env import Record, load_position, to_dataset
 from katan_env.errors import KatanError
-from katan_env.extras import require
-from katan_env.files import write_atomically
+from katan_env.game import view_of
 from katan_env.render.raster import to_image
 from katan_env.render.scene import draw_game
 from katan_env.render.svg import to_svg
 from katan_env.render.text import draw_text
-from katan_env.render.view import view_of
+from katan_env.support import checks
+from katan_env.support.extras import require
+from katan_env.support.files import write_atomically
 
 from .arguments import AGENT_HELP, add_command, add_game_options
 
@@ -25,15 +26,15 @@ _FILE_HELP = "a record, or a position in a .json file"
 
 
 def add_commands(commands: Any) -> None:
-    table = add_command(commands, "play", play)
-    table.add_argument("--against", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} (champion)")
-    add_game_options(table, offers="no limit")
-    table.add_argument("--seed", type=int, help="for the first game (random)")
-    table.add_argument("--record-to", type=Path, metavar="FOLDER", help="where to save (games)")
+    page = add_command(commands, "play", play)
+    page.add_argument("--against", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} (champion)")
+    add_game_options(page, offers="no limit")
+    page.add_argument("--seed", type=int, help="for the first game (random)")
+    page.add_argument("--record-to", type=Path, metavar="FOLDER", help="where to save (games)")
     viewer = add_command(commands, "replay", replay)
     viewer.add_argument("file", type=Path, help=_FILE_HELP)
     viewer.add_argument("--agent", help="the checkpoint whose opinion is shown (champion)")
-    for parser in (table, viewer):
+    for parser in (page, viewer):
         parser.add_argument("--port", type=int, help="on this machine only (any free one)")
         parser.add_argument("--no-browser", action="store_true", help="only print the address")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from katan_env.errors import KatanError
 
-from ..ppo import training
-from ..ppo.config import TrainConfig, read_settings, with_one_length
+from ..ppo.settings import TrainConfig, read_settings, with_one_length
+from ..runs import training
 from .arguments import add_command
 
 

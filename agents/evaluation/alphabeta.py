@@ -10,14 +10,30 @@ from typing import Any
 
 import numpy as np
 
-from katan_env.engine.components import CITY_SUPPLY, ROAD_SUPPLY, SEATS, SETTLEMENT_SUPPLY, Card
-from katan_env.engine.moves import ARGUMENT_OF, FIRST_ID, KIND_OF, PLENTY_CARDS, SWAPS, Kind
-from katan_env.engine.state import Phase, State
-from katan_env.engine.topology import CORNER_POINTS, CORNERS, EDGE_CORNERS, HARBOUR_CORNERS, Array
 from katan_env.errors import KatanError
-from katan_env.extras import MissingExtra, require
-from katan_env.referee import refusal
+from katan_env.internal.engine import (
+    ARGUMENT_OF,
+    CITY_SUPPLY,
+    CORNER_POINTS,
+    CORNERS,
+    EDGE_CORNERS,
+    FIRST_ID,
+    HARBOUR_CORNERS,
+    KIND_OF,
+    PLENTY_CARDS,
+    ROAD_SUPPLY,
+    SEATS,
+    SETTLEMENT_SUPPLY,
+    SWAPS,
+    Card,
+    Kind,
+    Phase,
+    State,
+)
 from katan_env.rewards import standings_of
+from katan_env.support.arrays import Array
+from katan_env.support.extras import MissingExtra, require
+from katan_env.text.checked_play import refusal
 
 VERSION = "1.0.2"
 _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # its stock settings
@@ -93,11 +109,11 @@ def _their_ids(action: int, actor: int) -> list[int]:
 
 def translation() -> Array:
     """By the actor's seat and its action id: ours, or -1."""
-    table = np.full((SEATS, _THEIR_ACTIONS), -1)
+    ours = np.full((SEATS, _THEIR_ACTIONS), -1)
     for actor in range(SEATS):
         for action in range(FIRST_ID[Kind.OFFER]):
-            table[actor, _their_ids(action, actor)] = action
-    return table
+            ours[actor, _their_ids(action, actor)] = action
+    return ours
 
 
 def import_fastcatan() -> Any:

@@ -1,7 +1,6 @@
 """Evaluations and tournaments."""
 
 import multiprocessing
-import os
 import signal
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,24 +14,22 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from katan_env import Game, checks
-from katan_env.engine.topology import Array
+from katan_env import Game
 from katan_env.errors import KatanError, WrongType
+from katan_env.internal.games import states_of
 from katan_env.options import ENVIRONMENT_OFFERS, write_options
+from katan_env.support import checks
+from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent
 from ..cluster import Workers
-from ..registry import as_agent, load
+from ..players.outside import as_agent
+from ..registry import load
 from . import alphabeta, schedule
-from .matches import Block, Played, Referee
+from .matches import Block, BlockRunner, Played
 from .report import Report, summarise
 
 _MOST_GAMES = 10**7
-
-
-def usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings: Any) -> Report:
@@ -84,17 +81,17 @@ def _contest(
     if not checks.integer("workers", workers, 0, 4096) and ray_address:
         raise KatanError("ray_address needs workers: say how many")
     options = {"offers_per_turn": ENVIRONMENT_OFFERS, **options}
-    table = Game(seed=0, **options)
+    sample = Game(seed=0, **options)
     names = _distinct([_name_of(agent) for agent in agents] if names is None else names)
     if len(names) != len(agents):
         raise WrongType(f"expected {len(agents)} names, not {len(names)}")
     entrants = [_enter(agent, options) for agent in agents]
-    referee = Referee(entrants, names, options, {"max_turns": max_turns, "record_to": record_to})
-    lineups = line_up(-(-games // table.players), table.players, seed)
+    runner = BlockRunner(entrants, names, options, {"max_turns": max_turns, "record_to": record_to})
+    lineups = line_up(-(-games // sample.players), sample.players, seed)
     blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
     played: dict[int, Played] = {}
     with tqdm(total=games, unit="game", disable=not progress, mininterval=0.5) as bar:
-        for index, outcome in _play_all(referee, blocks, processes, workers, ray_address):
+        for index, outcome in _play_all(runner, blocks, processes, workers, ray_address):
             played[index] = outcome
             bar.update(len(outcome.results))
     in_order = [played[index] for index in range(len(blocks))]
@@ -106,7 +103,7 @@ def _contest(
         truncated=int((results["winner"] < 0).sum()),
         turns=float(results["turns"].mean()),
         seed=seed,
-        options={"players": table.players, **write_options(table._state)},
+        options={"players": sample.players, **write_options(states_of(sample)[0])},
         replaced_moves=[move for outcome in in_order for move in outcome.replaced],
     )
 
@@ -140,22 +137,22 @@ def _enter(agent: Any, options: dict[str, Any]) -> Agent | str:
 
 
 def _play_all(
-    referee: Referee, blocks: list[Block], processes: int, workers: int, ray_address: str
+    runner: BlockRunner, blocks: list[Block], processes: int, workers: int, ray_address: str
 ) -> Iterator[tuple[int, Played]]:
     if workers:
-        with closing(Workers([lambda: referee] * workers, ray_address)) as cluster:
+        with closing(Workers([lambda: runner] * workers, ray_address)) as cluster:
             yield from cluster.map("play", blocks)
     elif processes == 1 or len(blocks) == 1:
-        yield from enumerate(map(referee.play, blocks))
+        yield from enumerate(map(runner.play, blocks))
     else:
-        yield from _play_in_processes(referee, blocks, processes)
+        yield from _play_in_processes(runner, blocks, processes)
 
 
 def _play_in_processes(
-    referee: Referee, blocks: list[Block], processes: int
+    runner: BlockRunner, blocks: list[Block], processes: int
 ) -> Iterator[tuple[int, Played]]:
     # The start of one game here compiles for all the processes.
-    rehearsal = replace(referee, batch_options={"max_turns": 1})
+    rehearsal = replace(runner, batch_options={"max_turns": 1})
     rehearsal.play(Block(blocks[0].seeds[:1], blocks[0].lineups[:1], 0))
     pool = ProcessPoolExecutor(
         min(processes, len(blocks)),
@@ -164,7 +161,7 @@ def _play_in_processes(
         initargs=(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        futures = {pool.submit(referee.play, block): index for index, block in enumerate(blocks)}
+        futures = {pool.submit(runner.play, block): index for index, block in enumerate(blocks)}
         for future in as_completed(futures):
             yield futures[future], future.result()
     except BrokenProcessPool:

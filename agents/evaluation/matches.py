@@ -7,13 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env import Game, GameBatch, checks
-from katan_env.engine.calls import STANDING, fill_standings
-from katan_env.engine.components import NOBODY
-from katan_env.engine.moves import ARGUMENT_OF, KIND_OF, Kind
-from katan_env.engine.state import Phase
-from katan_env.engine.topology import Array
+from katan_env import Game, GameBatch
 from katan_env.errors import IllegalMove
+from katan_env.internal.engine import (
+    ARGUMENT_OF,
+    KIND_OF,
+    NOBODY,
+    STANDING,
+    Kind,
+    Phase,
+    fill_standings,
+)
+from katan_env.internal.games import arrays_of, name_seats
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+from katan_env.text.checked_play import checked_action
 
 from ..agent import Agent, BatchAgent
 from ..registry import load
@@ -44,7 +52,7 @@ class Played(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Referee:
+class BlockRunner:
     """All that a block needs besides its games. It pickles, for other processes."""
 
     entrants: Sequence[Agent | str]
@@ -55,9 +63,7 @@ class Referee:
     def play(self, block: Block) -> Played:
         games = [Game(seed=int(seed), **self.options) for seed in block.seeds]
         batch = GameBatch(games, seed=0, restart=False, **self.batch_options)
-        if batch._recorder:
-            names = np.array(self.names)[block.lineups].tolist()
-            batch._recorder.names = dict(enumerate(map(tuple, names)))
+        name_seats(batch, np.array(self.names)[block.lineups].tolist())
         players = {index: self._seat(index, block) for index in np.unique(block.lineups).tolist()}
         results, actions = np.zeros(len(batch), RESULT), np.zeros(len(batch), np.int64)
         while len(live := np.flatnonzero(batch.actors != NOBODY)):
@@ -70,7 +76,7 @@ class Referee:
                 batch.step(actions)
             except IllegalMove as error:
                 raise self._blame(error, batch, block, actions) from None
-        finals, standings = batch._tables.finals, np.empty(len(batch), STANDING)
+        finals, standings = arrays_of(batch).finals, np.empty(len(batch), STANDING)
         fill_standings(finals, standings)
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
@@ -90,15 +96,15 @@ class Referee:
     def _ask(
         player: Agent | AlphaBeta, name: str, batch: GameBatch, rows: Array, actions: Array
     ) -> None:
-        tables = batch._tables
+        arrays = arrays_of(batch)
         if isinstance(player, AlphaBeta):
-            actions[rows] = player.choose(tables.states[rows], tables.masks[rows])
+            actions[rows] = player.choose(arrays.states[rows], arrays.masks[rows])
         elif type(player).act_batch is BatchAgent.act_batch and type(player).act is BatchAgent.act:
-            player.choose(tables.views, tables.masks, rows, actions)  # type: ignore[attr-defined]
+            player.choose(arrays.views, arrays.masks, rows, actions)  # type: ignore[attr-defined]
         else:
             chosen = player.act_batch(batch.observations[rows], batch.action_masks[rows])
             chosen = checks.integers(f"the actions of {name}", chosen, len(rows))
-            actions[rows] = [checks.action_id(action) for action in chosen]
+            actions[rows] = [checked_action(action) for action in chosen]
 
     def _blame(
         self, error: IllegalMove, batch: GameBatch, block: Block, actions: Array
@@ -113,7 +119,7 @@ class Referee:
 
 def _count_activity(results: Array, batch: GameBatch, live: Array, actions: Array) -> None:
     seats, kinds = batch.actors[live], KIND_OF[actions]
-    is_main = batch._tables.states["phase"][live] == Phase.MAIN
+    is_main = arrays_of(batch).states["phase"][live] == Phase.MAIN
     results["decisions"][live, seats] += 1
     results["offers"][live, seats] += ((kinds == Kind.OFFER) | (kinds == Kind.PROPOSE)) & is_main
     results["bank_trades"][live, seats] += kinds == Kind.BANK

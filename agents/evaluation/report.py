@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from openskill.models import PlackettLuce
 
-from katan_env.engine.topology import Array
+from katan_env.support.arrays import Array
 
 _Z = 1.959964
 

@@ -6,8 +6,8 @@ its line-up, so that every agent has the luck of every seat.
 
 import numpy as np
 
-from katan_env.engine.topology import Array
-from katan_env.stepping import derive_seeds
+from katan_env.internal.games import derive_seeds
+from katan_env.support.arrays import Array
 
 from .matches import BLOCK_GAMES, Block
 

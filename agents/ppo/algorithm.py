@@ -18,14 +18,14 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule, update_learning_rate
 
 from katan_env import actions, observation
-from katan_env.engine.topology import Array
+from katan_env.support.arrays import Array
 
-from ..network.checkpoint import Checkpoint
+from ..networks.checkpoint import Checkpoint
 from .buffer import DecisionBuffer
 from .collector import Tensors
-from .config import TrainConfig
 from .learner import METRICS, Learner, under
 from .rollouts import Rollouts
+from .settings import TrainConfig
 
 _FINAL_RATE_SHARE = 1 / 50
 

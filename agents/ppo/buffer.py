@@ -8,11 +8,11 @@ import torch
 from stable_baselines3.common.buffers import BaseBuffer
 from torch import Tensor
 
-from katan_env.engine.topology import Array
+from katan_env.support.arrays import Array
 
-from ..network.forward import DECISION
+from ..networks.scorer.forward import DECISION
+from ..networks.scorer.model import Inputs
 from .collector import Experience
-from .model import Inputs
 
 
 class Samples(NamedTuple):

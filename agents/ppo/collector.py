@@ -7,18 +7,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from katan_env import Game, GameBatch
-from katan_env.engine.components import SEATS
-from katan_env.engine.moves import ACTIONS
-from katan_env.engine.topology import Array
+from katan_env.internal.engine import ACTIONS, SEATS
+from katan_env.internal.games import arrays_of
 from katan_env.rewards import standings_of
+from katan_env.support.arrays import Array
 
 from ..agent import BatchAgent
-from ..network.forward import DECISION, Log
-from ..network.player import NetworkAgent
-from ..network.slots import ACT_FEATURES
+from ..features.schema import ACT_FEATURES
+from ..networks.scorer.forward import DECISION, Log
+from ..players.network import NetworkAgent
 from ..registry import BOTS
-from .config import TrainConfig
 from .returns import NOT_KEPT, STEP, chain_returns
+from .settings import TrainConfig
 
 Tensors: TypeAlias = Mapping[str, Array]
 Opponent: TypeAlias = str | Tensors  # a bot's name, or a network's weights
@@ -87,7 +87,7 @@ class Collector:
         steps = np.zeros((config.rollout_steps, len(games)), STEP)
         deciders = np.zeros(steps.shape, np.int8)
         game_turns, truncated = [], 0
-        views, masks, actions = batch._tables.views, batch._tables.masks, np.zeros_like(games)
+        views, masks, actions = arrays_of(batch).views, arrays_of(batch).masks, np.zeros_like(games)
         for step, decider in zip(steps, deciders, strict=True):
             log = self._with_room(log)
             log.places[:] = NOT_KEPT
@@ -135,7 +135,7 @@ class Collector:
         return log._replace(features=features)
 
     def _note_endings(self, step: Array, ended: Array) -> list[int]:
-        finals = self._batch._tables.finals[ended]
+        finals = arrays_of(self._batch).finals[ended]
         step["has_ended"][ended] = True
         step["players"][ended] = self._players[ended]
         step["winner"][ended] = self._batch.winners[ended]
@@ -144,10 +144,10 @@ class Collector:
         return list(finals["turns"])
 
     def _appraise(self, steps: Array, decisions: Array) -> tuple[Array, Array, Array]:
-        config, outlooks = self._config, np.ascontiguousarray(decisions["outlook"])
-        returns, targets = np.empty_like(outlooks), np.empty_like(outlooks)
+        config, forecasts = self._config, np.ascontiguousarray(decisions["forecast"])
+        returns, targets = np.empty_like(forecasts), np.empty_like(forecasts)
         is_known = np.empty(len(decisions), bool)
-        chain_returns(steps, outlooks, config.gae_lambda, returns, is_known)
-        chain_returns(steps, outlooks, config.value_lambda, targets, is_known)
+        chain_returns(steps, forecasts, config.gae_lambda, returns, is_known)
+        chain_returns(steps, forecasts, config.value_lambda, targets, is_known)
         worth = np.array([1, config.point_reward * config.points_to_win], np.float32)
-        return ((returns - outlooks)[:, :, 0] * worth).sum(axis=1), targets, is_known
+        return ((returns - forecasts)[:, :, 0] * worth).sum(axis=1), targets, is_known

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from katan_env.engine.topology import Array
+from katan_env.support.arrays import Array
 
+from ..networks.scorer.model import Model
 from .buffer import Samples
-from .config import TrainConfig
-from .model import Model
+from .settings import TrainConfig
 
 METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 _POINTS_WEIGHT = 2.0  # of the squared error in final points, beside the cross-entropy of the winner

@@ -6,10 +6,8 @@ next decision in the same game, and in the end that game's result as the seat se
 
 import numpy as np
 
-from katan_env.engine.compiler import kernel
-from katan_env.engine.components import SEATS
-from katan_env.engine.intrinsics import zeros
-from katan_env.engine.topology import Array
+from katan_env.internal.engine import SEATS, kernel, zeros
+from katan_env.support.arrays import Array
 
 NOT_KEPT = -1
 STEP = np.dtype(
@@ -28,12 +26,12 @@ _ALL_VALUES = SEATS * _VALUES
 
 @kernel
 def chain_returns(
-    steps: Array, outlooks: Array, decay: float, returns: Array, is_known: Array
+    steps: Array, forecasts: Array, decay: float, returns: Array, is_known: Array
 ) -> None:
-    """Fill in each decision's λ-return, which has the shape of an outlook.
+    """Fill in each decision's λ-return, which has the shape of a forecast.
 
     A seat's last decision before a truncation, or before the rollout stops, has no known future.
-    It is left out of training, and its outlook stands in for the rest of the game.
+    It is left out of training, and its forecast stands in for the rest of the game.
     """
     for game in range(steps.shape[1]):
         futures, has_future = zeros(_ALL_VALUES, np.float32), zeros(SEATS, np.bool_)
@@ -50,7 +48,7 @@ def chain_returns(
             future = futures[step.actor * _VALUES :]
             is_known[step.decision] = has_future[step.actor]
             for value in range(_VALUES):
-                guess = outlooks[step.decision, value // SEATS, value % SEATS]
+                guess = forecasts[step.decision, value // SEATS, value % SEATS]
                 target = future[value] if has_future[step.actor] else guess
                 returns[step.decision, value // SEATS, value % SEATS] = target
                 future[value] = decay * target + (1 - decay) * guess

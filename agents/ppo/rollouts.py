@@ -6,7 +6,7 @@ from functools import partial
 
 from ..cluster import Workers
 from .collector import Collector, Experience, Opponent, Tensors
-from .config import TrainConfig
+from .settings import TrainConfig
 
 
 class Rollouts:

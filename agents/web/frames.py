@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
+from katan_env.game import view_of
 from katan_env.render.scene import CORNER_PLACES, HEX_PLACES, draw_board, road_ends
 from katan_env.render.svg import to_svg
-from katan_env.render.view import view_of
 
 
 def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:

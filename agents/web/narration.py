@@ -5,7 +5,7 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.render.view import listed
-from katan_env.words import RESOURCE_NAMES
+from katan_env.text.vocabulary import RESOURCE_NAMES
 
 _PLAIN = {
     "settlement": "built a settlement",

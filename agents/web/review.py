@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from katan_env import Game, Record, checks
+from katan_env import Record
+from katan_env.internal.games import game_from, states_of
+from katan_env.support import checks
 
-from ..network.player import Analysis, NetworkAgent
+from ..players.network import Analysis, NetworkAgent
 from ..registry import load_tensors
 from .frames import frame_of, placed
 from .narration import log_entry
@@ -19,7 +21,7 @@ class Review:
         self._record, self._title, self._agent_name = record, title, agent
         self._agent = NetworkAgent(load_tensors(agent))
         # Positions only: a copy that also carried its moves would make a long record quadratic.
-        self._games = [Game._from_states(game._states) for game in record.replay()]
+        self._games = [game_from(states_of(game)) for game in record.replay()]
         seats = range(self._games[0].players)
         self._names = [f"{record.names[seat] if record.names else 'Seat'} {seat}" for seat in seats]
         if record.names and len(set(record.names)) == len(seats):

@@ -19,11 +19,12 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from katan_env import Record, checks
+from katan_env import Record
 from katan_env.errors import KatanError
+from katan_env.support import checks
 
 from .review import Review
-from .table import StaleRequest, Table
+from .session import Session, StaleRequest
 
 _STATIC = Path(__file__).parent / "static"
 _HOST = "127.0.0.1"
@@ -97,13 +98,13 @@ def _route(
 
 
 def play_routes(**settings: Any) -> list[Route]:
-    table, lock = Table(**settings), threading.Lock()
+    session, lock = Session(**settings), threading.Lock()
     return [
-        _route("/api/state", table.state, lock),
-        _route("/api/move", table.move, lock, ("version", "move")),
-        _route("/api/hint", table.hint, lock, ("version",)),
-        _route("/api/save", table.save, lock, ()),
-        _route("/api/new", table.new_game, lock, ("version", "opponents", "rules", "trade")),
+        _route("/api/state", session.state, lock),
+        _route("/api/move", session.move, lock, ("version", "move")),
+        _route("/api/hint", session.hint, lock, ("version",)),
+        _route("/api/save", session.save, lock, ()),
+        _route("/api/new", session.new_game, lock, ("version", "opponents", "rules", "trade")),
     ]
 
 

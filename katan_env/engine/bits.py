@@ -2,8 +2,8 @@
 
 from typing import TypeAlias
 
-from .compiler import compiled
-from .intrinsics import lowest_bit
+from ..jit.compiler import compiled
+from ..jit.intrinsics import lowest_bit
 
 Bitboard: TypeAlias = int
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..jit.compiler import compiled
+from ..jit.intrinsics import zeros
 from .bits import bit
 from .chance import shuffle
-from .compiler import compiled
 from .components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY
-from .intrinsics import zeros
 from .state import State, Stream
 from .topology import CORNERS, HARBOUR_CORNERS, HARBOURS, HEX_NEIGHBOUR_BITS, HEXES
 

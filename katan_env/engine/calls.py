@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from ..jit.compiler import kernel
+from ..jit.intrinsics import bit_count
+from ..support.arrays import Array
 from . import turn
-from .awards import points, public_points
-from .building import can_place_road
+from .card_counting import tighten
 from .chance import next_seed
-from .compiler import kernel
 from .components import NOBODY, SEATS, Card
-from .counting import tighten
-from .intrinsics import bit_count
 from .legal import is_legal, write_mask
+from .rules.awards import points, public_points
+from .rules.building import can_place_road
 from .start import deal, index_pieces, measure_roads, stock_bank_and_deck
 from .state import Phase, total
-from .topology import Array
 
 REFUSED = -2
 STANDING = np.dtype(

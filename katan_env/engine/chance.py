@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from .compiler import compiled
+from ..jit.compiler import compiled
+from ..support.arrays import Array
 from .components import RESOURCES
 from .state import State, Stream, total
-from .topology import Array
 
 DRAW = -1  # in place of an outcome: let chance decide
-MAX_SEED = 2**63 - 1
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _STREAMS = len(Stream)

@@ -36,6 +36,7 @@ DESERT = ANY_HARBOUR = RESOURCES  # the sixth kind of hex, and of harbour
 NO_HARBOUR = -1
 
 BANK_SUPPLY = 19
+BANK_RATE = 4  # cards alike for one, without a harbour
 ROAD_SUPPLY, SETTLEMENT_SUPPLY, CITY_SUPPLY = 15, 5, 4
 DECK = np.array([14, 5, 2, 2, 2], np.int8)
 HEX_SUPPLY = np.repeat(np.arange(6, dtype=np.int8), [3, 4, 4, 4, 3, 1])

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .compiler import compiled
+from ..jit.compiler import compiled
+from ..jit.intrinsics import zeros
+from ..support.arrays import Array
+from .card_counting import show_cards
 from .components import COSTS, RESOURCES, Item
-from .counting import show_cards
-from .intrinsics import zeros
 from .state import State, covers
-from .topology import Array
 
 
 @compiled

@@ -1,11 +1,11 @@
 """The set of legal action ids, which each topic of the rules adds to."""
 
+from ..jit.compiler import compiled
+from ..jit.intrinsics import bit_count, lowest_bit, spread_bits
+from ..support.arrays import Array
+from .action_ids import ACTIONS, FIRST_ID, MASK_WORDS, NO_ACTION, Kind
 from .bits import Bitboard, has
-from .compiler import compiled
-from .intrinsics import bit_count, lowest_bit, spread_bits
-from .moves import ACTIONS, FIRST_ID, MASK_WORDS, NO_ACTION, Kind
 from .state import State
-from .topology import Array
 
 _LAST_WORD_BITS = ACTIONS - 64 * (MASK_WORDS - 1)
 

@@ -1,14 +1,14 @@
 """Starting a game: from an empty board, or from pieces and cards that are already in place."""
 
-from .awards import measure_road
+from ..jit.compiler import compiled
+from ..jit.intrinsics import clear, lowest_bit, overwrite
 from .bits import pop
 from .board import index_numbers, shuffle_board
-from .building import lay_road, occupy
 from .chance import seed_streams
-from .compiler import compiled
-from .components import BANK_SUPPLY, CARD_KINDS, DECK, NOBODY, RESOURCES, SEATS
-from .intrinsics import clear, lowest_bit, overwrite
-from .opening import call_next_placement, roll_for_order
+from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, DECK, NOBODY, RESOURCES, SEATS
+from .rules.awards import measure_road
+from .rules.building import lay_road, occupy
+from .rules.opening import call_next_placement, roll_for_order
 from .state import State, buildings
 from .topology import EDGES
 from .turn import list_legal
@@ -44,7 +44,7 @@ def index_pieces(state: State) -> None:
             lay_road(state, state.road_owners[edge], edge)
     for seat in range(SEATS):
         for resource in range(RESOURCES):
-            state.rates[seat, resource] = 4
+            state.rates[seat, resource] = BANK_RATE
         corners = buildings(state, seat)
         while corners:
             corner, corners = pop(corners)

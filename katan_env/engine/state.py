@@ -5,10 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .compiler import compiled
+from ..jit.compiler import compiled
+from ..support.arrays import Array
+from .action_ids import MASK_WORDS
 from .components import CARD_KINDS, RESOURCES, SEATS
-from .moves import MASK_WORDS
-from .topology import CORNERS, EDGES, HEXES, Array
+from .topology import CORNERS, EDGES, HEXES
 
 State: TypeAlias = Any  # one record of STATE
 
@@ -118,7 +119,7 @@ STATE = np.dtype(
         ("draft_gives", "i1", RESOURCES),
         ("draft_asks", "i1", RESOURCES),
         ("offered", "i1", (RESOURCES, RESOURCES)),  # this turn's offers, by [given, asked]
-        # Card counting, by [observer, seat, resource]: see counting.py.
+        # Card counting, by [observer, seat, resource]: see card_counting.py.
         ("slack_below", "i1", (SEATS, SEATS, RESOURCES)),
         ("slack_above", "i1", (SEATS, SEATS, RESOURCES)),
         ("doubters", "i1"),  # a bit for each observer that is unsure of some hand

@@ -13,12 +13,10 @@ Hexes (in brackets) and corners are numbered in reading order. Edges are sorted 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from ..support.arrays import Array
 
 HEXES, CORNERS, EDGES, HARBOURS = 19, 54, 72, 9
 NOWHERE = -1  # pads the rows of coastal corners
@@ -36,28 +34,28 @@ _rings = [[_points.index(point) for point in outline] for outline in _outlines]
 _edges = sorted({tuple(sorted((ring[i - 1], ring[i]))) for ring in _rings for i in range(6)})
 
 
-def _table(rows: Iterable[Sequence[int]], width: int) -> Array:
-    table = np.array([[*row, *[NOWHERE] * (width - len(row))] for row in rows], np.int64)
-    table.flags.writeable = False
-    return table
+def _padded(rows: Iterable[Sequence[int]], width: int) -> Array:
+    padded = np.array([[*row, *[NOWHERE] * (width - len(row))] for row in rows], np.int64)
+    padded.flags.writeable = False
+    return padded
 
 
-def _bitboards(table: Array) -> Array:
-    return np.array([sum(1 << int(item) for item in row if item != NOWHERE) for row in table])
+def _bitboards(padded: Array) -> Array:
+    return np.array([sum(1 << int(item) for item in row if item != NOWHERE) for row in padded])
 
 
-HEX_POINTS = _table(_centres, 2)
-CORNER_POINTS = _table(_points, 2)
-HEX_CORNERS = _table(_rings, 6)
-EDGE_CORNERS = _table(_edges, 2)
-CORNER_HEXES = _table(([h for h in range(HEXES) if c in _rings[h]] for c in range(CORNERS)), 3)
-CORNER_EDGES = _table(([e for e in range(EDGES) if c in _edges[e]] for c in range(CORNERS)), 3)
+HEX_POINTS = _padded(_centres, 2)
+CORNER_POINTS = _padded(_points, 2)
+HEX_CORNERS = _padded(_rings, 6)
+EDGE_CORNERS = _padded(_edges, 2)
+CORNER_HEXES = _padded(([h for h in range(HEXES) if c in _rings[h]] for c in range(CORNERS)), 3)
+CORNER_EDGES = _padded(([e for e in range(EDGES) if c in _edges[e]] for c in range(CORNERS)), 3)
 # In the same order as CORNER_EDGES: the corner at the far end of each edge.
-CORNER_NEIGHBOURS = _table(([sum(e) - c for e in _edges if c in e] for c in range(CORNERS)), 3)
-HEX_NEIGHBOURS = _table(
+CORNER_NEIGHBOURS = _padded(([sum(e) - c for e in _edges if c in e] for c in range(CORNERS)), 3)
+HEX_NEIGHBOURS = _padded(
     ([h for h in range(HEXES) if len({*ring} & {*_rings[h]}) == 2] for ring in _rings), 6
 )
-HARBOUR_CORNERS = _table(
+HARBOUR_CORNERS = _padded(
     [(0, 3), (1, 5), (10, 15), (26, 32), (42, 46), (49, 52), (47, 51), (33, 38), (11, 16)], 2
 )
 

@@ -1,14 +1,14 @@
 """The course of a game: which moves are legal now, and what each one does."""
 
-from . import building, development, opening, robber, trading
-from .awards import points
+from ..jit.compiler import compiled
+from .action_ids import ARGUMENT_OF, KIND_OF, Kind
 from .chance import DRAW, two_dice
-from .compiler import compiled
 from .components import CARD_KINDS, NOBODY, Item
 from .hands import pay_for
 from .legal import allow, allow_each, forbid_all
-from .moves import ARGUMENT_OF, KIND_OF, Kind
-from .production import produce
+from .rules import building, development, opening, robber, trading
+from .rules.awards import points
+from .rules.production import produce
 from .state import Phase, Stance, State, Stream, kinds_in, seat_after
 from .topology import ALL_CORNERS
 

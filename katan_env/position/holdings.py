@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .. import checks
 from ..engine.bits import members
 from ..engine.components import (
     BANK_SUPPLY,
@@ -17,8 +16,9 @@ from ..engine.components import (
 from ..engine.state import State
 from ..engine.topology import CORNER_NEIGHBOURS, CORNERS
 from ..errors import InvalidPosition
-from ..fields import read_counts, read_list, read_mapping
-from ..words import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES, read_edge
+from ..support import checks
+from ..text.mappings import read_counts, read_list, read_mapping
+from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES, read_edge
 
 _PLAYER_KEYS = ("settlements", "cities", "roads", "hand", "cards", "knights", "played", "discards")
 MOST_OF_A_CARD = int(DECK.max())

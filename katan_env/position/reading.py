@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
 from ..engine.calls import complete_position, deal_all
 from ..engine.components import DESERT, NOBODY, SEATS
 from ..engine.state import STATE, Phase
-from ..engine.topology import HEXES, Array
+from ..engine.topology import HEXES
 from ..errors import InvalidPosition, KatanError
-from ..fields import read_list, read_mapping
-from ..files import read_text_file
 from ..options import make_template
-from ..words import PHASE_NAMES, lookup
+from ..support import checks
+from ..support.arrays import Array
+from ..support.files import read_text_file
+from ..text.mappings import read_list, read_mapping
+from ..text.vocabulary import PHASE_NAMES, lookup
 from .holdings import read_card_counts, read_players
-from .progress import read_turn, reopen_offer
+from .turn import read_turn, reopen_offer
 from .writing import POSITION_VERSION
 
 OPTION_KEYS = ("rules", "points_to_win", "hand_limit", "offers_per_turn")

@@ -7,10 +7,10 @@ import numpy as np
 from ..engine.bits import members
 from ..engine.components import NOBODY, RESOURCES, Card
 from ..engine.state import UNKNOWN_ROLL, Stance, State
-from ..fields import write_counts
-from ..notation import write_terms
 from ..options import write_board, write_options
-from ..words import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
+from ..text.mappings import write_counts
+from ..text.notation import write_terms
+from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 POSITION_VERSION = 1
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 from typing import Any
 
-from ..extras import require
+from ..support.extras import require
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape
 
 _ZOOM = 2  # Pillow does not smooth edges, so paint large and shrink

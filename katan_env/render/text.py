@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..engine.topology import CORNER_POINTS, HARBOUR_CORNERS, HEX_POINTS
-from ..words import EDGE_NAMES
+from ..text.vocabulary import EDGE_NAMES
 from .view import listed, status_of
 
 _LETTERS = "abcd"

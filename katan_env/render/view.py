@@ -1,13 +1,13 @@
 """What a person may be shown of a game: as one seat knows it, or everything."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .. import checks
 from ..errors import KatanError
-
-if TYPE_CHECKING:
-    from ..game import Game
+from ..position.writing import seat_or_none, write_position
+from ..rewards import standings_of
+from ..support import checks
+from ..support.arrays import Array
 
 _PUBLIC = (
     *("hexes", "harbours", "robber", "phase", "active", "turns", "dice", "offer", "free_roads"),
@@ -16,23 +16,25 @@ _PUBLIC = (
 _PUBLIC_OF_A_PLAYER = ("settlements", "cities", "roads", "knights", "discards")
 
 
-def view_of(game: "Game", seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:
+def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
     """JSON-ready. Hands and cards that the seat may not see are None; the end shows all points."""
+    state, position = states[0], write_position(states[0])
+    seats, winner = len(position["players"]), seat_or_none(state["winner"])
+    standings = standings_of(states, seats)
     if seat is not None:
-        seat = checks.integer("seat", seat, 0, game.players - 1)
-    if isinstance(names, str) or len(names) not in (0, game.players):
-        raise KatanError(f"expected a list of {game.players} names, not {checks.brief(names)}")
-    position = game.position()
+        seat = checks.integer("seat", seat, 0, seats - 1)
+    if isinstance(names, str) or len(names) not in (0, seats):
+        raise KatanError(f"expected a list of {seats} names, not {checks.brief(names)}")
     players = []
     for index, player in enumerate(position["players"]):
         is_open = seat in (None, index)
-        shows_points = is_open or game.winner is not None
+        points = standings.points if is_open or winner is not None else standings.public_points
         players.append(
             {
                 **{key: player[key] for key in _PUBLIC_OF_A_PLAYER},
                 "name": str(names[index]) if names else f"Seat {index}",
-                "points": game.points(index) if shows_points else game.public_points(index),
-                "road_length": game.road_length(index),
+                "points": int(points[0, index]),
+                "road_length": int(standings.road_length[0, index]),
                 "hand_size": sum(player["hand"].values()),
                 "card_count": sum(player["cards"].values()),
                 "hand": player["hand"] if is_open else None,
@@ -40,7 +42,7 @@ def view_of(game: "Game", seat: int | None, names: Sequence[str] = ()) -> dict[s
             }
         )
     public = {key: position[key] for key in _PUBLIC}
-    return {**public, "players": players, "actor": game.actor, "winner": game.winner}
+    return {**public, "players": players, "actor": seat_or_none(state["actor"]), "winner": winner}
 
 
 def listed(counts: dict[str, int]) -> str:

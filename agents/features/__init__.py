@@ -1,0 +1,1 @@
+"""What our agents work out from an observation before they decide."""

@@ -1,0 +1,127 @@
+"""Where each feature goes. Features are int8, and the network reads them divided by UNIT."""
+
+from katan_env.internal.engine import RESOURCES, Column, Kind, Phase, compiled
+from katan_env.support.arrays import Array
+
+from .survey import HORIZON, ITEMS
+
+FEATURES_VERSION = 1  # checkpoints record it: a change in meaning here makes a new version
+UNIT = 16
+
+
+class Hand(Column):
+    """A hand and what it can build. These open both a seat's and an action's features."""
+
+    CARDS = RESOURCES
+    SIZE = 1
+    OVER_LIMIT = 1
+    SHORT = ITEMS
+    SHORT_AFTER_BANK = ITEMS
+    WAIT = ITEMS
+    CAN_BUILD = ITEMS
+
+
+def _width(columns: type[Column]) -> int:
+    return sum(column.width for column in columns)
+
+
+class Seat(Column):
+    HAND = _width(Hand)
+    PRESENT = 1
+    IS_OBSERVER = 1
+    IS_ACTIVE = 1
+    TURNS_AWAY = 1
+    PLACEMENTS_DUE = 2
+    POINTS_TO_GO = 1
+    NEAR_WIN = 4
+    LEAD = 1
+    CARDS = 5
+    KNIGHTS = 1
+    ARMY_LEAD = 2
+    LARGEST_ARMY = 1
+    ROAD_LENGTH = 1
+    ROAD_LEAD = 1
+    LONGEST_ROAD = 1
+    ROAD_ROOM = 1
+    PIECES = 3
+    HAS_USE = 2
+    PRODUCTION = RESOURCES
+    LACKS = RESOURCES
+    TOTAL_PRODUCTION = 1
+    ENGINES = 4
+    INCOME = 1
+    BLOCKED = 1
+    COVERAGE = 1
+    EXPOSURE = 1
+    RATES = RESOURCES
+    SITES = HORIZON
+    BEST_SITE = HORIZON
+    SAFE_SITES = 1
+    BEST_CITY = 1
+    DISCARDS = 1
+
+
+class Table(Column):
+    PHASE = len(Phase)
+    PLAYERS = 2
+    IS_KATAN = 1
+    OFFERS_LEFT = 1
+    TRADE_IS_ON = 1
+    HAS_ROLLED = 1
+    CARD_PLAYED = 1
+    NEW_CARDS = 2
+    DECK = 1
+    DECK_ODDS = 2
+    BOARD_PIPS = RESOURCES
+    FREE_ROADS = 1
+    OPEN_SITES = 1
+
+
+class Act(Column):
+    HAND = _width(Hand)
+    KIND = Kind.GIVE + 4  # drafting is never considered, so its three kinds take no slot
+    CHANGE = RESOURCES
+    NET_CARDS = 1
+    NET_DELAY = 1
+    POINTS = 1
+    WINS = 1
+    # The corner built on, the site that a road makes for, or the hex robbed.
+    PIPS = RESOURCES
+    TOTAL_PIPS = 1
+    NEW_RESOURCES = 1
+    NEW_NUMBERS = 1
+    RARITY = 1
+    BALANCE = 1
+    ENGINES = 4
+    HARBOUR = 2
+    INCOME = 1
+    ROBBED = 1
+    SHARED_HEXES = 2
+    CONTESTED = 2
+    SITES_LOST = 1
+    SITES_AHEAD = HORIZON
+    SITES_GAINED = 1
+    ROAD_GAIN = 1
+    ROAD_LEAD = 1
+    ROAD_ROOM = 1
+    JOINS = 1
+    HINDERS = 1
+    # The rival robbed or traded with.
+    HARM = 4
+    HARM_TO_LEADERS = 1
+    RIVAL_POINTS = 2
+    RIVAL_HAND = 1
+    RIVAL_CARDS = 1
+    RIVAL_PRODUCTION = 1
+    RIVAL_GAIN = 2
+    LOOT = 1
+    PAYERS = 1
+    TRIED = 1
+
+
+SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES = _width(Seat), _width(Table), _width(Act)
+
+
+@compiled
+def put(row: Array, slot: int, value: float) -> None:
+    row[slot] = int(min(max(value * UNIT + 128.5, 1.0), 255.0)) - 128

@@ -1,0 +1,1 @@
+"""Network architectures, and the checkpoints that hold their weights."""

@@ -1,0 +1,1 @@
+"""Our default network, which scores candidate actions: in torch, and compiled."""

@@ -1,0 +1,134 @@
+"""Look-ahead over sampled hidden cards, with a network as the guide.
+
+The network's likeliest actions are each tried in the same sampled worlds, with the same dice. From
+there the network plays every seat, from that seat's own observation, for a round; its estimate of
+the chance of winning is the result. Successive halving gives later worlds to the better actions.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from katan_env import Game
+from katan_env.internal.engine import (
+    ACTIONS,
+    DRAW,
+    OBSERVATION,
+    STATE,
+    Phase,
+    State,
+    below,
+    compiled,
+    is_legal,
+    kernel,
+    legal_count,
+    nth_legal,
+    overwrite,
+    play,
+    sample,
+    write_mask,
+    write_observation,
+    zeros,
+)
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+
+from ..agent import checked_batch
+from ..features.candidates import list_candidates
+from ..networks.scorer.forward import SCORING, Mode, Scoring, best_of, score_candidates
+from ..networks.scorer.weights import Weights
+from .network import NetworkAgent
+
+SIMULATIONS = 480
+_WIDEST = 6  # actions tried
+_LEAST_LIKELY = 4.5  # logits below the best: an action rarer than that is not tried
+_PRIOR_WEIGHT = 0.004  # the chance of winning that one logit of the network's preference is worth
+_ROUNDS = 1
+
+
+class SearchAgent(NetworkAgent):
+    def __init__(
+        self, tensors: Mapping[str, Array], seed: int | None = None, simulations: int = SIMULATIONS
+    ) -> None:
+        super().__init__(tensors, seed)
+        self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
+        self.searches = 0
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        # Worlds sampled from a made-up observation would be played without bounds checks.
+        for observation in checked_batch(observations, action_masks)[0]:
+            Game.from_observation(np.frombuffer(observation.tobytes(), np.int8), seed=0)
+        return super().act_batch(observations, action_masks)
+
+    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+        scorings = np.empty(1, SCORING)
+        for row in rows:
+            if self._decide(views, masks, np.array([row]), Mode.ANALYSE, scorings, actions) >= 0:
+                return int(row)
+            count = scorings[0]["count"]
+            logits = scorings[0]["logits"][:count] - scorings[0]["logits"][:count].max()
+            likeliest = np.argsort(-logits, kind="stable")[:_WIDEST]
+            tried = likeliest[logits[likeliest] > -_LEAST_LIKELY]
+            if len(tried) > 1:
+                candidates = scorings[0]["candidates"][tried].astype(np.int64)
+                actions[row] = self._halve(
+                    views[row : row + 1], candidates, logits[tried], scorings
+                )
+        return -1
+
+    def _halve(self, view: Array, candidates: Array, logits: Array, scorings: Array) -> int:
+        self.searches += 1
+        stages = int(np.ceil(np.log2(len(candidates))))
+        wins, worlds = np.zeros(len(candidates)), 0
+        for _ in range(stages):
+            more = self._simulations // (stages * len(candidates))
+            _simulate(view, candidates, more, self._weights, self._stream, scorings, wins)
+            worlds += more
+            scores = wins / worlds + _PRIOR_WEIGHT * logits
+            kept = np.argsort(-scores, kind="stable")[: (len(candidates) + 1) // 2]
+            candidates, logits, wins = candidates[kept], logits[kept], wins[kept]
+        return int(candidates[0])
+
+
+@compiled
+def play_out(state: State, action: int, weights: Weights, scoring: Scoring) -> float:
+    """Seat 0's chance of winning when its turn next begins, after this action and the network's."""
+    view, mask = zeros(1, OBSERVATION)[0], zeros(ACTIONS, np.int8)
+    horizon = state.turns + _ROUNDS * state.options.players - state.active
+    while True:
+        play(state, action, DRAW)
+        if state.phase == Phase.OVER:
+            return 1.0 if state.winner == 0 else 0.0
+        is_far_enough = state.turns >= horizon and state.actor == 0 and state.phase != Phase.ROLL
+        action = nth_legal(state, 0)
+        if legal_count(state) == 1 and not is_far_enough:
+            continue
+        write_observation(state, state.actor, view)
+        write_mask(state, mask)
+        scoring.count = 0 if is_far_enough else list_candidates(view, mask, scoring.candidates)
+        if scoring.count != 1:
+            score_candidates(view, weights, scoring)
+        if is_far_enough:
+            return float(scoring.forecast[0, 0])
+        action = scoring.candidates[best_of(scoring.logits, scoring.count)]
+
+
+@kernel
+def _simulate(
+    views: Array,
+    candidates: Array,
+    worlds: int,
+    weights: Weights,
+    stream: Array,
+    scorings: Array,
+    wins: Array,
+) -> None:
+    states = zeros(2, STATE)
+    world, state = states[0], states[1]
+    for _ in range(worlds):
+        if not sample(views[0], world, below(stream, 0, 1 << 22) << 22 | below(stream, 0, 1 << 22)):
+            continue
+        for index in range(len(candidates)):
+            if is_legal(world, candidates[index]):
+                overwrite(state, world)
+                wins[index] += play_out(state, candidates[index], weights, scorings[0])

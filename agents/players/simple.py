@@ -1,0 +1,98 @@
+"""Simple scripted players, and variations on other agents."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from katan_env.internal.engine import (
+    ACTIONS,
+    FIRST_ID,
+    KIND_OF,
+    OFFER_RATIOS,
+    SWAP_COUNT,
+    Kind,
+    Option,
+    Phase,
+    Player,
+    Turn,
+    below,
+    kernel,
+)
+from katan_env.support.arrays import Array
+
+from ..agent import Agent, BatchAgent, as_batch, checked_batch
+from ..features.candidates import MOST_OFFERS, offer_terms
+from .greedy import GreedyAgent
+
+_FIRST_LOPSIDED = OFFER_RATIOS.tolist().index([1, 2]) * SWAP_COUNT
+_OFFERS = len(OFFER_RATIOS) * SWAP_COUNT
+
+
+class RandomAgent(BatchAgent):
+    """Picks uniformly among the legal action ids, but makes at most three offers a turn."""
+
+    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+        _pick_any(views, masks, rows, self._stream, actions)
+        return -1
+
+
+class HagglerAgent(GreedyAgent):
+    """`greedy`, except that it spends every offer on asking two or three cards for one."""
+
+    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+        failed = super().choose(views, masks, rows, actions)
+        _ask_too_much(views, masks, rows, self._stream, actions)
+        return failed
+
+
+class WithoutOffers(Agent):
+    """Another agent, kept from making offers. It still accepts, declines and counters."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    def act(self, observation: Mapping[str, Array]) -> int:
+        return int(self.act_batch(*as_batch(observation))[0])
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        views, masks = checked_batch(observations, action_masks)
+        can_end = masks[:, FIRST_ID[Kind.END]] == 1
+        masks[np.ix_(can_end, KIND_OF >= Kind.OFFER)] = 0
+        # It also sees its offers as used up, or it would plan for trades that it cannot make.
+        limits = views["options"][can_end, Option.OFFERS_PER_TURN]
+        views["turn"][can_end, Turn.OFFERS_MADE] = np.minimum(limits, MOST_OFFERS)
+        return self._agent.act_batch(views.view(np.int8).reshape(len(views), -1), masks)
+
+    def reseed(self, seed: int) -> None:
+        self._agent.reseed(seed)
+
+
+@kernel
+def _pick_any(views: Array, masks: Array, rows: Array, stream: Array, actions: Array) -> None:
+    for row in rows:
+        turn, mask = views[row].turn, masks[row]
+        is_spent = turn[Turn.OFFERS_MADE] >= MOST_OFFERS and mask[FIRST_ID[Kind.END]]
+        seen = 0
+        for action in range(ACTIONS):
+            if mask[action] and not (is_spent and KIND_OF[action] >= Kind.OFFER):
+                seen += 1
+                if below(stream, 0, seen) == 0:
+                    actions[row] = action
+
+
+@kernel
+def _ask_too_much(views: Array, masks: Array, rows: Array, stream: Array, actions: Array) -> None:
+    """Offer from the largest pile, for what the card count says that a rival can pay."""
+    for row in rows:
+        view = views[row]
+        if not view.turn[Turn.PHASE + Phase.MAIN] or view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS:
+            continue
+        best = -np.inf
+        for offer in range(_FIRST_LOPSIDED, _OFFERS):
+            _, give, asked, ask = offer_terms(offer)
+            can_pay = False
+            for seat in range(1, len(view.players)):
+                can_pay |= view.players[seat, Player.AT_MOST + ask] >= asked
+            value = view.players[0, Player.AT_LEAST + give] + below(stream, 0, 300) / 100
+            if masks[row, FIRST_ID[Kind.OFFER] + offer] and can_pay and value > best:
+                actions[row], best = FIRST_ID[Kind.OFFER] + offer, value

@@ -1,0 +1,1 @@
+"""A training run: its settings, its folder, its logs, and starting and resuming it."""

@@ -1,0 +1,299 @@
+"""Many games, stepped in one compiled call."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ..encoding.encode import observe
+from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
+from ..engine.action_ids import ACTIONS, NO_ACTION
+from ..engine.calls import deal_all
+from ..engine.components import NOBODY
+from ..engine.state import STATE, copy_states
+from ..errors import IllegalMove, KatanError, WrongType
+from ..game import Game, game_from, states_of
+from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
+from ..rewards import RewardFunction, Standings, Transition, standings_of
+from ..support import checks
+from ..support.arrays import Array
+from ..text.checked_play import checked_action, refusal
+from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
+from .recorder import Recorder
+from .threads import Crew
+
+MAX_TURNS = 1000
+MAX_DECISIONS = 100_000
+_MOST_GAMES = 2**24
+SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to")
+
+
+def check_keywords(options: dict[str, Any], own: Sequence[str]) -> None:
+    """Refuse a misspelt keyword, with a hint drawn from all that the constructor takes."""
+    known = (*OPTION_NAMES, *SWITCHES, *SETTINGS)
+    for name in options:
+        if name == "seed":
+            raise WrongType("an environment takes its seed in reset(seed=...)")
+        if name not in known:
+            raise WrongType(checks.unknown("option", name, (*known, *own)))
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class GameBatch:
+    """`games` games side by side, in each of which one seat decides per step.
+
+    The arrays have a row per game and are overwritten by every step: copy what you keep.
+
+    Args:
+        games: How many games, or `Game`s to continue, each with its own options and random stream.
+        seed: Decides every game and `random_actions`.
+        threads: Threads that share a step. The games do not depend on it.
+        observations: Whether to fill `observations`.
+        restart: Replace a finished game at once. Otherwise its actor is -1 from then on.
+        skip_forced: Play moves that have no alternative without asking.
+        max_turns: Truncate a game after this many turns.
+        max_decisions: Truncate a game after this many moves, forced ones included.
+        shaping: Reward for each point gained, on top of 1 for a win and -1 for a loss.
+        reward: A function from a `Transition` to rewards by game and seat, to use instead.
+        record_to: A folder in which to save a record of every finished game.
+        options: Those of `Game`, but `offers_per_turn` is 3 unless given.
+    """
+
+    def __init__(
+        self,
+        games: int | Sequence[Game],
+        *,
+        seed: int | None = None,
+        threads: int = 1,
+        observations: bool = True,
+        restart: bool = True,
+        skip_forced: bool = True,
+        max_turns: int = MAX_TURNS,
+        max_decisions: int = MAX_DECISIONS,
+        shaping: float = 0.0,
+        reward: RewardFunction | None = None,
+        record_to: str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        check_keywords(options, ("seed", "threads", "observations", "restart"))
+        settings = np.zeros(1, STEP_SETTINGS)
+        settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
+        settings["restart"] = checks.flag("restart", restart)
+        settings["observe"] = checks.flag("observations", observations)
+        settings["max_turns"] = checks.integer("max_turns", max_turns, 1, 10**9)
+        settings["max_moves"] = checks.integer("max_decisions", max_decisions, 1, 10**9)
+        settings["shaping"] = checks.number("shaping", shaping)
+        if reward is not None and not callable(reward):
+            raise WrongType(f"reward must be a function, not {checks.brief(reward)}")
+        self._reward = reward
+        self._threads = checks.integer("threads", threads, 1, 256)
+        seed = checks.seed_or_random(seed)
+        states = _first_states(games, seed, options)
+        self._stream = np.array([seed], np.uint64)
+        self._recorder = None if record_to is None else Recorder(record_to, len(states))
+        self._attach(_allocate(settings, states))
+        self._begin(self._everyone)
+
+    def _attach(self, arrays: BatchArrays) -> None:
+        self._arrays, self._crew = arrays, Crew(arrays, self._threads)
+        self._everyone = np.ones(len(arrays.states), bool)
+        self._observations = arrays.views.view(np.int8).reshape(-1, OBSERVATION_SIZE)
+        self.action_masks = _read_only(arrays.masks)
+        """The actors' legal actions: int8, (games, actions)."""
+        self.actors = _read_only(arrays.actors)
+        """The seat that decides next in each game."""
+        self.rewards = arrays.rewards.view()
+        """What the last step paid: float32, (games, seats)."""
+        self.terminated = _read_only(arrays.terminated)
+        """Whether the last step won the game."""
+        self.truncated = _read_only(arrays.truncated)
+        """Whether the last step ran the game into a limit."""
+        self.winners = _read_only(arrays.winners)
+        """The seat that won in the last step, or -1."""
+
+    def _begin(self, chosen: Array) -> None:
+        """Bring newly placed games to their first decision."""
+        if self._recorder:
+            self._recorder.begin(self._arrays, np.flatnonzero(chosen))
+        self._arrays.actions[:] = np.where(chosen, NO_ACTION, IDLE)
+        self._crew.step_alone()
+        if self._recorder:
+            self._recorder.follow(self._arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("_reward", "_threads", "_stream", "_recorder", "_arrays")
+        return {name: getattr(self, name) for name in kept}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        arrays = BatchArrays(*map(np.array, saved.pop("_arrays")))
+        self.__dict__.update(saved, _stream=saved["_stream"].copy())
+        self._attach(arrays)
+
+    def __len__(self) -> int:
+        return len(self._everyone)
+
+    @property
+    def observations(self) -> Array:
+        """What each game's actor sees: int8, (games, observation size)."""
+        if not self._arrays.settings[0]["observe"]:
+            raise KatanError("this batch was made with observations=False; observe() still works")
+        return self._observations
+
+    @property
+    def seeds(self) -> Array:
+        """The seed with which `Game` or `env.reset` would deal each current game."""
+        return self._arrays.states["seed"].copy()
+
+    def step(self, actions: Any, where: Any = None) -> None:
+        """Play one action in each game, or in those for which `where` is true.
+
+        If any action is illegal, raises `IllegalMove` and changes no game.
+        """
+        arrays = self._arrays
+        actions = checks.integers("actions", actions, len(self))
+        refused = accept_actions(arrays.states, actions, self._chosen(where), arrays.actions)
+        if refused >= 0:
+            try:
+                reason = refusal(arrays.states[refused], checked_action(int(actions[refused])))
+            except IllegalMove as error:
+                reason = str(error)
+            raise IllegalMove(f"game {refused}: {reason}")
+        self._play_accepted()
+
+    def _play_accepted(self) -> None:
+        if self._reward is None:
+            self._crew.step()
+        else:
+            self._play_with_reward(self._reward)
+        if self._recorder:
+            self._recorder.follow(self._arrays)
+
+    def _play_with_reward(self, reward: RewardFunction) -> None:
+        arrays = self._arrays
+        saved = [array.view(np.uint8).copy() for array in arrays]
+        actors, before = self.actors.copy(), self.standings()
+        self._crew.step()
+        try:
+            transition = Transition(
+                actors=actors,
+                actions=arrays.actions.clip(NO_ACTION),
+                before=before,
+                after=self.standings(final=True),
+                terminated=self.terminated.copy(),
+                truncated=self.truncated.copy(),
+                winners=self.winners.copy(),
+                rewards=self.rewards.copy(),
+            )
+            rewards = checks.as_array("a reward function's result", reward(transition))
+            if rewards.shape != self.rewards.shape:
+                raise KatanError(
+                    f"rewards must have shape {self.rewards.shape}, not {rewards.shape}"
+                )
+            if rewards.dtype.kind not in "biuf" or not np.isfinite(rewards).all():
+                raise KatanError("the reward function must return finite numbers")
+        except BaseException:
+            for array, old in zip(arrays, saved, strict=True):
+                array.view(np.uint8)[...] = old
+            raise
+        self.rewards[:] = rewards * (arrays.actions != IDLE)[:, None]
+
+    def random_actions(self) -> Array:
+        """A uniformly random legal action for each game (-1 where it has finished)."""
+        actions = np.empty(len(self), np.int64)
+        pick_random(self._arrays.states, self._stream, actions)
+        return actions
+
+    def observe(self, seats: Any, where: Any = None, *, final: bool = False) -> Array:
+        """New observations for one seat of each game, or of the games for which `where` is true.
+
+        With `final`, a game that ended in the last step is shown as it ended.
+        """
+        seats = checks.as_array("seats", seats)
+        seats = checks.integers(
+            "seats", np.full(len(self), seats) if seats.ndim == 0 else seats, len(self)
+        )
+        games = np.flatnonzero(self._chosen(where))
+        seats = seats[games]
+        if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
+            raise KatanError("seats must be from 0 to one less than the number of players")
+        rows = observe(self._arrays.states, games, seats)
+        if (ended := ((self.actors == NOBODY) | (self._ended() & final))[games]).any():
+            rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])
+        return rows
+
+    def standings(self, *, final: bool = False) -> Standings:
+        """Points and pieces. With `final`, a game that just ended stands as it ended."""
+        states = self._arrays.states
+        if final and (ended := self._ended()).any():
+            states = copy_states(states)
+            states[ended] = self._arrays.finals[ended]
+        return standings_of(states, self.rewards.shape[1])
+
+    def game(self, index: int, *, final: bool = False) -> Game:
+        """An independent copy of one game. With `final`, of the one that ended in the last step."""
+        index = checks.integer("index", index, 0, len(self) - 1)
+        has_ended = self.actors[index] == NOBODY or (final and self._ended()[index])
+        states = self._arrays.finals if has_ended else self._arrays.states
+        return game_from(states[index : index + 1])
+
+    def _ended(self) -> Array:
+        return np.asarray(self.terminated | self.truncated)
+
+    def _chosen(self, where: Any) -> Array:
+        if where is None:
+            return self._everyone
+        chosen = checks.as_array("where", where)
+        if chosen.dtype != bool or chosen.shape != (len(self),):
+            raise KatanError(
+                f"where must be {len(self)} booleans, not {chosen.dtype} {chosen.shape}"
+            )
+        return chosen.copy()
+
+
+def _first_states(games: int | Sequence[Game], seed: int, options: dict[str, Any]) -> Array:
+    if not isinstance(games, Sequence) or isinstance(games, str):
+        template = make_template({"offers_per_turn": ENVIRONMENT_OFFERS, **options})
+        states = np.zeros(checks.integer("games", games, 1, _MOST_GAMES), STATE)
+        deal_all(states, template, derive_seeds(seed, len(states)))
+        return states
+    if not games or not all(isinstance(game, Game) for game in games):
+        raise WrongType("games must be a number, or a list of at least one Game")
+    if options:
+        raise KatanError(
+            f"given games have their own options, so {next(iter(options))} cannot be set"
+        )
+    return np.frombuffer(bytearray(b"".join(states_of(game).tobytes() for game in games)), STATE)
+
+
+def _allocate(settings: Array, states: Array) -> BatchArrays:
+    games, seats = len(states), int(states["options"]["players"].max())
+    return BatchArrays(
+        settings=settings,
+        states=states,
+        finals=np.zeros(games, STATE),
+        actions=np.zeros(games, np.int64),
+        views=np.zeros(games if settings[0]["observe"] else 0, OBSERVATION),
+        masks=np.zeros((games, ACTIONS), np.int8),
+        actors=np.zeros(games, np.int64),
+        rewards=np.zeros((games, seats), np.float32),
+        terminated=np.zeros(games, bool),
+        truncated=np.zeros(games, bool),
+        winners=np.zeros(games, np.int64),
+    )
+
+
+def arrays_of(batch: GameBatch) -> BatchArrays:
+    """The batch's own arrays, hidden cards included. Only a step may change them."""
+    return batch._arrays
+
+
+def name_seats(batch: GameBatch, names: Sequence[Sequence[str]]) -> None:
+    """Say who plays each seat of each game, for the records that the batch saves."""
+    if batch._recorder:
+        batch._recorder.names = dict(enumerate(map(tuple, names)))

@@ -1,0 +1,148 @@
+"""One step of many games: forced moves, limits, rewards, restarts and outputs."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..encoding.encode import write_observation
+from ..engine.action_ids import NO_ACTION
+from ..engine.chance import DRAW, below, derive_seed, next_seed
+from ..engine.components import NOBODY, SEATS
+from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
+from ..engine.rules.awards import points, public_points
+from ..engine.start import deal
+from ..engine.state import Phase, State
+from ..engine.turn import play
+from ..jit.compiler import compiled, kernel
+from ..jit.intrinsics import overwrite, zeros
+from ..support.arrays import Array
+
+IDLE = -2  # in place of an action: leave this game as it is
+
+Settings: TypeAlias = Any  # one record of STEP_SETTINGS
+STEP_SETTINGS = np.dtype(
+    [
+        ("shaping", "f8"),
+        ("max_turns", "i8"),
+        ("max_moves", "i8"),
+        ("skip_forced", "?"),
+        ("restart", "?"),
+        ("observe", "?"),
+    ],
+    align=True,
+)
+
+
+class BatchArrays(NamedTuple):
+    """The arrays of a batch, each with a row per game but for the settings."""
+
+    settings: Array
+    states: Array
+    finals: Array  # how each table's last game ended
+    actions: Array
+    views: Array
+    masks: Array
+    actors: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    winners: Array
+
+
+@compiled
+def is_past_limit(state: State, settings: Settings) -> bool:
+    return state.turns >= settings.max_turns or state.moves >= settings.max_moves
+
+
+@compiled
+def advance(state: State, action: int, settings: Settings) -> None:
+    """Play an action, if there is one, and then the forced moves if those are skipped."""
+    while True:
+        if action != NO_ACTION:
+            play(state, action, DRAW)
+        if not settings.skip_forced or legal_count(state) != 1:
+            return
+        if is_past_limit(state, settings):
+            return
+        action = nth_legal(state, 0)
+
+
+@compiled
+def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
+    settings = arrays.settings[0]
+    shaping = settings.shaping
+    before = zeros(SEATS, np.int64)
+    for game in range(first, stop):
+        state, rewards = arrays.states[game], arrays.rewards[game]
+        arrays.terminated[game] = arrays.truncated[game] = False
+        arrays.winners[game] = NOBODY
+        for seat in range(len(rewards)):
+            rewards[seat] = 0
+        if arrays.actions[game] == IDLE:
+            continue
+        if shaping:
+            for seat in range(SEATS):
+                before[seat] = public_points(state, seat)
+        advance(state, arrays.actions[game], settings)
+        has_ended = state.phase == Phase.OVER or is_past_limit(state, settings)
+        if shaping:
+            for seat in range(state.options.players):
+                shown = points(state, seat) if has_ended else public_points(state, seat)
+                rewards[seat] = shaping * (shown - before[seat])
+        if has_ended:
+            finish(arrays, game)
+        arrays.actors[game] = state.actor
+        write_mask(state, arrays.masks[game])
+        if settings.observe:
+            write_observation(state, max(state.actor, 0), arrays.views[game])
+
+
+@compiled
+def finish(arrays: BatchArrays, game: int) -> None:
+    state, final = arrays.states[game], arrays.finals[game]
+    overwrite(final, state)
+    arrays.winners[game] = state.winner
+    arrays.terminated[game] = state.winner != NOBODY
+    arrays.truncated[game] = state.winner == NOBODY
+    if state.winner != NOBODY:
+        for seat in range(state.options.players):
+            arrays.rewards[game, seat] += 1 if seat == state.winner else -1
+    if arrays.settings[0].restart:
+        deal(state, final, next_seed(final.seed))
+    else:
+        forbid_all(state)
+        state.actor = NOBODY
+
+
+@kernel
+def accept_actions(states: Array, actions: Array, chosen: Array, accepted: Array) -> int:
+    """Fill `accepted` for the chosen games in play. Returns the first refused game, or -1."""
+    for game in range(len(states)):
+        state = states[game]
+        if not chosen[game] or state.actor == NOBODY:
+            accepted[game] = IDLE
+        elif is_legal(state, actions[game]):
+            accepted[game] = actions[game]
+        else:
+            return game
+    return -1
+
+
+@kernel
+def pick_random(states: Array, stream: Array, actions: Array) -> None:
+    for game in range(len(states)):
+        state = states[game]
+        actions[game] = nth_legal(state, below(stream, 0, legal_count(state)))
+
+
+@kernel
+def fill_seeds(seed: int, first_branch: int, seeds: Array) -> None:
+    for index in range(len(seeds)):
+        seeds[index] = derive_seed(seed, first_branch + index)
+
+
+def derive_seeds(seed: int, count: int, first_branch: int = 0) -> Array:
+    """Seeds unrelated to each other, and to the streams of the game with this seed."""
+    seeds = np.empty(count, np.int64)
+    fill_seeds(seed, 16 + first_branch, seeds)
+    return seeds

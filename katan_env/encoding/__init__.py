@@ -1,0 +1,1 @@
+"""Between a state and what one seat may know of it."""

@@ -1,0 +1,146 @@
+"""Whole games that fit an observation: the cards that the seat cannot see are dealt at random."""
+
+import numpy as np
+
+from ..engine.card_counting import tighten
+from ..engine.chance import below, pick_card, seed_streams
+from ..engine.components import (
+    BANK_SUPPLY,
+    CARD_KINDS,
+    DECK,
+    RESOURCES,
+    SEATS,
+    Card,
+)
+from ..engine.rules.awards import points, public_points
+from ..engine.state import State, Stream, total
+from ..engine.turn import list_legal
+from ..jit.compiler import compiled, kernel
+from ..jit.intrinsics import zeros
+from ..support.arrays import Array
+from .decode import rebuild
+from .schema import Player, Turn, View
+
+_MOST_TRIES = 2000
+
+
+@compiled
+def sample(view: View, state: State, seed: int) -> bool:
+    """A full game that would give seat 0 this view; false if none is found."""
+    if not rebuild(view, state):
+        return False
+    seed_streams(state, seed)
+    if not (deal_hands(view, state) and deal_cards(view, state)):
+        return False
+    # What the rivals know is not in the view: take it to be what the observer knows.
+    for observer in range(state.options.players):
+        for seat in range(1, state.options.players):
+            for resource in range(RESOURCES if seat != observer else 0):
+                held, row = state.hands[seat, resource], view.players[seat]
+                state.slack_below[observer, seat, resource] = held - row[Player.AT_LEAST + resource]
+                state.slack_above[observer, seat, resource] = row[Player.AT_MOST + resource] - held
+        tighten(state, observer)
+    list_legal(state)
+    return True
+
+
+@compiled
+def deal_hands(view: View, state: State) -> bool:
+    """Deal the cards whose place is unknown, then swap them until every hand fits its bounds."""
+    loose = zeros(RESOURCES, np.int8)
+    for resource in range(RESOURCES):
+        left = BANK_SUPPLY - state.bank[resource]
+        for seat in range(SEATS):
+            left -= state.hands[seat, resource]
+        if left < 0:
+            return False
+        loose[resource] = left
+    for seat in range(1, state.options.players):
+        for _ in range(view.players[seat, Player.HAND_SIZE] - total(state.hands[seat])):
+            if total(loose) == 0:
+                return False
+            resource = pick_card(state.streams, Stream.BOARD, loose)
+            loose[resource] -= 1
+            state.hands[seat, resource] += 1
+    for _ in range(_MOST_TRIES):
+        fits = True
+        for seat in range(1, state.options.players):
+            for resource in range(RESOURCES):
+                if state.hands[seat, resource] > view.players[seat, Player.AT_MOST + resource]:
+                    fits = False
+                    try_swap(view, state, seat, resource)
+        if fits:
+            return True
+    return False
+
+
+@compiled
+def try_swap(view: View, state: State, seat: int, excess: int) -> None:
+    other = 1 + below(state.streams, Stream.BOARD, state.options.players - 1)
+    wanted = below(state.streams, Stream.BOARD, RESOURCES)
+    has_room = state.hands[seat, wanted] < view.players[seat, Player.AT_MOST + wanted]
+    if has_room and state.hands[other, wanted] > view.players[other, Player.AT_LEAST + wanted]:
+        state.hands[seat, excess] -= 1
+        state.hands[other, excess] += 1
+        state.hands[other, wanted] -= 1
+        state.hands[seat, wanted] += 1
+
+
+@compiled
+def deal_cards(view: View, state: State) -> bool:
+    """Deal the unseen development cards, so that nobody has won already."""
+    for attempt in range(_MOST_TRIES):
+        for card in range(CARD_KINDS):
+            state.deck[card] = DECK[card] - state.cards[0, card]
+            for seat in range(SEATS):
+                state.deck[card] -= state.played[seat, card]
+            if state.deck[card] < 0:
+                return False
+        is_open = True
+        for seat in range(1, state.options.players):
+            if not deal_cards_to(state, seat, view.players[seat, Player.CARDS], attempt):
+                return False
+            would_have_won = state.options.win_out_of_turn or seat == state.active
+            is_open &= points(state, seat) < state.options.points_to_win or not would_have_won
+        if is_open:
+            return mark_new_cards(state, view.turn[Turn.CARDS_BOUGHT])
+    return False
+
+
+@compiled
+def deal_cards_to(state: State, seat: int, count: int, attempt: int) -> bool:
+    for card in range(CARD_KINDS):
+        state.cards[seat, card] = 0
+    # After many plain deals have failed, a seat is kept from the card that would make it win.
+    spare_points = state.options.points_to_win - 1 - public_points(state, seat)
+    for _ in range(count):
+        if total(state.deck) == 0:
+            return False
+        victory_cards = state.deck[Card.VICTORY_POINT]
+        is_full = attempt > 50 and state.cards[seat, Card.VICTORY_POINT] >= spare_points
+        withheld = victory_cards if is_full and total(state.deck) > victory_cards else 0
+        state.deck[Card.VICTORY_POINT] -= withheld
+        card = pick_card(state.streams, Stream.BOARD, state.deck)
+        state.deck[Card.VICTORY_POINT] += withheld
+        state.deck[card] -= 1
+        state.cards[seat, card] += 1
+    return True
+
+
+@compiled
+def mark_new_cards(state: State, bought: int) -> bool:
+    older = zeros(CARD_KINDS, np.int8)
+    for card in range(CARD_KINDS):
+        older[card] = state.cards[state.active, card]
+    for _ in range(bought if state.active != 0 else 0):
+        if total(older) == 0:
+            return False
+        card = pick_card(state.streams, Stream.BOARD, older)
+        older[card] -= 1
+        state.new_cards[card] += 1
+    return True
+
+
+@kernel
+def sample_first(views: Array, states: Array, seed: int) -> bool:
+    return sample(views[0], states[0], seed)

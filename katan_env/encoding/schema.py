@@ -1,0 +1,130 @@
+"""The one table that defines the observation. docs/encoding.md is checked against it.
+
+Each column is (width, highest value). Seats are relative: 0 is the observer, 1 the next clockwise.
+"""
+
+from enum import IntEnum
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from ..engine.components import RESOURCES, SEATS
+from ..engine.state import Phase
+from ..engine.topology import CORNERS, EDGES, HEXES
+
+ENCODING_VERSION = 1  # of observations and action ids together
+
+View: TypeAlias = Any  # one record of OBSERVATION
+
+
+class Column(IntEnum):
+    """A member's value is the index of its first column."""
+
+    width: int
+    high: int
+
+    def __new__(cls, width: int, high: int = 127) -> Self:
+        start = sum(column.width for column in cls.__members__.values())
+        column = int.__new__(cls, start)
+        column._value_, column.width, column.high = start, width, high
+        return column
+
+    @property
+    def span(self) -> slice:
+        return slice(self.value, self.value + self.width)
+
+
+class Hex(Column):
+    RESOURCE = RESOURCES, 1
+    NUMBER = 1, 12
+    PIPS = 1, 5
+    ROBBER = 1, 1
+
+
+class Corner(Column):
+    BUILDING = SEATS, 2
+    HARBOUR = RESOURCES + 1, 1
+
+
+class Edge(Column):
+    ROAD = SEATS, 1
+
+
+class Player(Column):
+    PRESENT = 1, 1
+    ACTIVE = 1, 1
+    ACTOR = 1, 1
+    WINNER = 1, 1
+    SETUP_RANK = 1, 3
+    PUBLIC_POINTS = 1, 17
+    HAND_SIZE = 1, 95
+    AT_LEAST = RESOURCES, 19
+    AT_MOST = RESOURCES, 19
+    CARDS = 1, 25
+    PLAYED = 5, 14
+    ROAD_LENGTH = 1, 15
+    LONGEST_ROAD = 1, 1
+    LARGEST_ARMY = 1, 1
+    DISCARDS = 1, 95
+
+
+class Offer(Column):
+    STANCE = 4, 1
+    GIVES = RESOURCES, 19
+    ASKS = RESOURCES, 19
+
+
+class Own(Column):
+    HAND = RESOURCES, 19
+    CARDS = 5, 14
+    NEW_CARDS = 5, 14
+    POINTS = 1, 22
+    DRAFT_GIVES = RESOURCES, 19
+    DRAFT_ASKS = RESOURCES, 19
+
+
+class Turn(Column):
+    PHASE = len(Phase), 1
+    DICE = 1, 12
+    CARD_PLAYED = 1, 1
+    CARDS_BOUGHT = 1, 25
+    FREE_ROADS = 1, 2
+    PLACEMENTS = 1, 8
+    OFFERS_MADE = 1, 126
+    OFFERED = RESOURCES * RESOURCES, 126
+    BANK = RESOURCES, 19
+    DECK = 1, 25
+
+
+class Option(Column):
+    PLAYERS = 1, SEATS
+    POINTS_TO_WIN = 1, 22
+    HAND_LIMIT = 1, 95
+    OFFERS_PER_TURN = 1, 127
+    SETUP_BY_ROLL = 1, 1
+    BOTH_SETTLEMENTS_PAY = 1, 1
+    PROGRESS_BEFORE_ROLL = 1, 1
+    ROBBER_ON_DESERT = 1, 1
+    WIN_OUT_OF_TURN = 1, 1
+
+
+# Each block's rows and columns. `own` is private, and the card counts in `players` are the
+# observer's; all else is public.
+BLOCKS: dict[str, tuple[tuple[int, ...], type[Column]]] = {
+    "hexes": ((HEXES,), Hex),
+    "corners": ((CORNERS,), Corner),
+    "edges": ((EDGES,), Edge),
+    "players": ((SEATS,), Player),
+    "offer": ((SEATS,), Offer),
+    "own": ((), Own),
+    "turn": ((), Turn),
+    "options": ((), Option),
+}
+_HIGHS = {
+    name: np.tile([column.high for column in columns for _ in range(column.width)], (*rows, 1))
+    for name, (rows, columns) in BLOCKS.items()
+}
+OBSERVATION = np.dtype([(name, "i1", highs.shape) for name, highs in _HIGHS.items()])
+OBSERVATION_SIZE = OBSERVATION.itemsize
+OBSERVATION_HIGH = np.concatenate([highs.ravel() for highs in _HIGHS.values()]).astype(np.int8)
+OBSERVATION_HIGH.flags.writeable = False

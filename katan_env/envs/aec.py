@@ -1,0 +1,162 @@
+"""The PettingZoo AEC environment."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from .. import actions, observation
+from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
+from ..errors import KatanError, NotReset
+from ..game import Game
+from ..options import Rules
+from ..support import checks
+from ..support.arrays import Array
+from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
+from .one_game import OneGame
+
+# What no single seat sees: every hand, every development card, and the deck.
+_HIDDEN = ("hands", "cards", "new_cards", "deck")
+_HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
+
+
+class _NotResetYet(NotReset, AttributeError):
+    """Also an AttributeError, so that `hasattr` and wrappers that forward attributes still work."""
+
+
+class _UntilReset:
+    """Stands in for an attribute until `reset` sets it."""
+
+    def __get__(self, env: object, owner: object = None) -> Any:
+        raise _NotResetYet("call reset() before step(), last() or agent_iter()")
+
+
+class KatanEnv(AECEnv):
+    """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
+
+    Args:
+        render_mode: `ansi`, `rgb_array` or `human`.
+        on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one.
+        options: Those of `Game` (`offers_per_turn` is 3 unless given), and `skip_forced`,
+            `max_turns`, `max_decisions`, `shaping`, `reward` and `record_to` as in `GameBatch`.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "name": "katan_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+        "is_parallelizable": False,
+    }
+
+    agents: Any = _UntilReset()
+    agent_selection: Any = _UntilReset()
+
+    def __init__(
+        self,
+        players: int = 4,
+        rules: str | Rules = "katan",
+        *,
+        render_mode: str | None = None,
+        on_illegal: str = "raise",
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self._game = OneGame({"players": players, "rules": rules, **options}, on_illegal)
+        self._display = Display(render_mode)
+        self.render_mode = render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: observation.masked_space() for agent in self._seats}
+        self.action_spaces = {agent: actions.space() for agent in self._seats}
+        high = np.concatenate([observation.HIGH, _HIDDEN_HIGH]).astype(np.int8)
+        self.state_space = spaces.Box(0, high, dtype=np.int8)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[checks.one_of("agent", agent, self._seats)]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """`options={"position": ...}` starts from a position. Other keys are ignored."""
+        self._game.reset(seed, options)
+        self.agents = self.possible_agents[:]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._skip_agent_selection = None
+        self._paid = [0.0] * len(self.agents)
+        self._shown_points: list[int] | None = None
+        self._follow_game(None)
+
+    def step(self, action: Any) -> None:
+        game = self._game
+        if game.actor == NOBODY:
+            self._dismiss_agent(action)
+            return
+        agent, was_replaced = self.agent_selection, game.step(action)
+        self._cumulative_rewards[agent] = 0.0
+        # Most steps change neither rewards nor infos, and new dicts would cost more than the move.
+        if (paid := game.rewards()) != self._paid:
+            self.rewards, self._paid = dict(zip(self.agents, paid, strict=True)), paid
+        if any(paid):
+            self._accumulate_rewards()
+        self._follow_game(agent if was_replaced else None)
+
+    def _dismiss_agent(self, action: Any) -> None:
+        if not self.agents:
+            raise NotReset("the game is over: call reset()")
+        if action is not None:
+            raise KatanError(
+                f"the game is over for {self.agent_selection}, whose only action is None"
+            )
+        self._was_dead_step(None)
+
+    def _follow_game(self, corrected: str | None) -> None:
+        game = self._game
+        actor, points = game.actor, game.points()
+        if points != self._shown_points or corrected or actor == NOBODY:
+            self.infos = dict(zip(self.agents, game.infos(), strict=True))
+            self._shown_points = None if corrected else points
+        if corrected:
+            self.infos[corrected]["illegal_action"] = 1
+        if actor != NOBODY:
+            self.agent_selection = self.possible_agents[actor]
+        else:
+            self.terminations = dict.fromkeys(self.agents, bool(game.batch.terminated[0]))
+            self.truncations = dict.fromkeys(self.agents, bool(game.batch.truncated[0]))
+            self.agent_selection = self.agents[0]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        try:
+            seat = self._seats[agent]
+        except (KeyError, TypeError):
+            raise KatanError(checks.unknown("agent", agent, self._seats)) from None
+        return self._game.observe(seat)
+
+    def state(self) -> Array:
+        """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
+        state = self._game.batch._arrays.states[0]
+        hidden = [state[name].ravel() for name in _HIDDEN]
+        return np.concatenate([self._game.observe(0)["observation"], *hidden])
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands, hidden cards and all."""
+        return self._game.batch.game(0)
+
+    def render(self) -> Any:
+        return self._display.show(self.game, None)
+
+    def close(self) -> None:
+        self._display.close()
+
+
+def env(players: int = 4, rules: str | Rules = "katan", **options: Any) -> KatanEnv:
+    """A PettingZoo AEC environment. `KatanEnv` lists the options."""
+    return KatanEnv(players, rules, **options)

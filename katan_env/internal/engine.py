@@ -1,0 +1,91 @@
+"""The rules, the encoding and the compiler, for compiled code. Nothing here checks arguments."""
+
+from ..encoding.decode import rebuild
+from ..encoding.encode import write_observation
+from ..encoding.sample import sample
+from ..encoding.schema import (
+    ENCODING_VERSION,
+    OBSERVATION,
+    Column,
+    Offer,
+    Option,
+    Player,
+    Turn,
+    View,
+)
+from ..engine.action_ids import (
+    ACTIONS,
+    ARGUMENT_OF,
+    FIRST_ID,
+    KIND_OF,
+    OFFER_ASKS,
+    OFFER_GIVES,
+    OFFER_RATIOS,
+    PLENTY_CARDS,
+    SWAP_COUNT,
+    SWAPS,
+    Kind,
+)
+from ..engine.bits import Bitboard, bit, has, pop
+from ..engine.calls import STANDING, fill_standings
+from ..engine.chance import DRAW, below, fraction
+from ..engine.components import (
+    ANY_HARBOUR,
+    CARD_KINDS,
+    CITY_SUPPLY,
+    COSTS,
+    DECK,
+    DESERT,
+    NO_HARBOUR,
+    NOBODY,
+    PIPS,
+    RESOURCES,
+    ROAD_SUPPLY,
+    SEATS,
+    SETTLEMENT_SUPPLY,
+    Card,
+    Item,
+    Resource,
+)
+from ..engine.legal import is_legal, legal_count, nth_legal, write_mask
+from ..engine.rules.awards import (
+    SHORTEST_LONGEST_ROAD,
+    SMALLEST_LARGEST_ARMY,
+    army_to_beat,
+    length_with_road,
+    points,
+    public_points,
+    road_to_beat,
+    roads_at,
+)
+from ..engine.rules.building import rate_with_harbour, road_starts
+from ..engine.rules.opening import placement_pays
+from ..engine.rules.production import hex_yield
+from ..engine.state import (
+    STATE,
+    Phase,
+    State,
+    buildings,
+    copy_states,
+    rival_buildings,
+    steps_between,
+    total,
+)
+from ..engine.topology import (
+    ALL_CORNERS,
+    CORNER_HEXES,
+    CORNER_NEIGHBOUR_BITS,
+    CORNER_POINTS,
+    CORNERS,
+    EDGE_CORNER_BITS,
+    EDGE_CORNERS,
+    EDGES,
+    HARBOUR_CORNERS,
+    HEX_CORNER_BITS,
+    HEX_CORNERS,
+    HEXES,
+    NOWHERE,
+)
+from ..engine.turn import play
+from ..jit.compiler import compiled, kernel
+from ..jit.intrinsics import bit_count, clear, element_pointer, intrinsic, overwrite, zeros

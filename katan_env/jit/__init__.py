@@ -1,0 +1,1 @@
+"""Our use of Numba: decorators, the disk cache and machine operations."""

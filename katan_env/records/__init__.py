@@ -1,0 +1,1 @@
+"""Games as text that replays exactly, and as arrays."""

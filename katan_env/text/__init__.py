@@ -1,0 +1,1 @@
+"""Moves and names as people type them, and the reasons why a move is refused."""

@@ -1,0 +1,107 @@
+"""Checked moves on a one-game state array: all of a move is played, or none of it."""
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.action_ids import ACTIONS, ARGUMENT_OF, KIND_OF, Kind
+from ..engine.calls import REFUSED, fill_mask, try_play
+from ..engine.chance import DRAW
+from ..engine.state import Phase, State, copy_states
+from ..errors import IllegalMove, KatanError, WrongType
+from ..support import checks
+from ..support.arrays import Array
+from .notation import Move, read_move, write_action, write_terms
+from .refusals import explain
+from .vocabulary import CARD_NAMES, RESOURCE_NAMES
+
+_USUAL_INTEGERS = frozenset({int, np.int64})
+
+
+def checked_action(action: Any) -> int:
+    if type(action) in _USUAL_INTEGERS and 0 <= (usual := int(action)) < ACTIONS:
+        return usual
+    try:
+        return checks.integer("an action", action, 0, ACTIONS - 1)
+    except WrongType:
+        raise
+    except KatanError as error:
+        raise IllegalMove(str(error)) from None
+
+
+def legal_mask(states: Array) -> Array:
+    mask = np.empty(ACTIONS, np.int8)
+    fill_mask(states, mask)
+    return mask
+
+
+def rivals_of(state: State) -> list[int]:
+    """The seats that follow the actor's, as action ids count them."""
+    return [(int(state["actor"]) + steps) % int(state["options"]["players"]) for steps in (1, 2, 3)]
+
+
+def write_move(state: State, action: int) -> str:
+    is_counter = state["phase"] == Phase.ANSWER
+    if KIND_OF[action] == Kind.PROPOSE and state["draft_asks"].any():
+        return write_terms(state["draft_gives"], state["draft_asks"], is_counter)
+    return write_action(action, rivals_of(state), is_counter)
+
+
+def write_read_move(state: State, move: Move) -> str:
+    """A move that was read from text, in our own spelling."""
+    if move.terms is not None:
+        return write_terms(*move.terms, move.verb == "counter")
+    return write_move(state, move.actions[0])
+
+
+def refusal(state: State, action: int) -> str:
+    return f"action {action} ({write_move(state, action)}) is illegal: {explain(state, action)}"
+
+
+def chance_pool(state: State, action: int) -> Array:
+    """The cards from which a buy or a steal draws."""
+    if KIND_OF[action] == Kind.BUY:
+        return np.asarray(state["deck"])
+    return np.asarray(state["hands"][rivals_of(state)[ARGUMENT_OF[action]]])
+
+
+def read_text(state: State, text: str) -> Move:
+    if not isinstance(text, str):
+        raise WrongType(f"a move is text, not {type(text).__name__}; step() takes action ids")
+    if state["phase"] == Phase.OVER:
+        raise IllegalMove("the game is over")
+    try:
+        move = read_move(text, int(state["actor"]), int(state["options"]["players"]))
+    except KatanError as error:
+        raise IllegalMove(str(error)) from None
+    if move.terms is not None:
+        if state["is_drafting"]:
+            if not np.array_equal(move.terms, (state["draft_gives"], state["draft_asks"])):
+                raise IllegalMove("another offer is being composed card by card")
+            move = move._replace(actions=move.actions[-1:])
+        if move.verb == "counter" and state["phase"] != Phase.ANSWER:
+            raise IllegalMove("there is no offer to counter")
+        if move.verb == "offer" and state["phase"] == Phase.ANSWER:
+            raise IllegalMove("only the active player offers; the others may counter")
+    return move
+
+
+def play_move(states: Array, move: Move) -> tuple[Array, int]:
+    """The states after the move, and its chance outcome. The argument is left as it was."""
+    after = copy_states(states)
+    outcome = DRAW
+    for action in move.actions:
+        if move.outcome != DRAW and legal_mask(after)[action]:
+            _check_outcome(after[0], action, move.outcome)
+        if (outcome := try_play(after, action, move.outcome)) == REFUSED:
+            raise IllegalMove(explain(after[0], action))
+    return after, outcome
+
+
+def _check_outcome(state: State, action: int, outcome: int) -> None:
+    if KIND_OF[action] == Kind.ROLL or chance_pool(state, action)[outcome]:
+        return
+    if KIND_OF[action] == Kind.BUY:
+        raise IllegalMove(f"the deck has no {CARD_NAMES[outcome]} card")
+    victim = rivals_of(state)[ARGUMENT_OF[action]]
+    raise IllegalMove(f"seat {victim} holds no {RESOURCE_NAMES[outcome]}")

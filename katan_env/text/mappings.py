@@ -1,0 +1,49 @@
+"""Reading the parts of a hand-written mapping."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import KatanError, WrongType
+from ..support import checks
+from ..support.arrays import Array
+from .vocabulary import as_key, lookup
+
+
+def read_mapping(what: str, value: object, keys: Collection[str]) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise WrongType(f"{what} must be a mapping, not {checks.brief(value)}")
+    fields: dict[str, Any] = {}
+    for typed, item in value.items():
+        key = checks.one_of(f"key of {what}", as_key(typed), keys)
+        if key in fields:
+            raise KatanError(f"{what} gives {key} twice")
+        fields[key] = item
+    return fields
+
+
+def read_list(what: str, value: object, fewest: int, most: int) -> Sequence[Any]:
+    if not isinstance(value, list | tuple):
+        raise WrongType(f"{what} must be a list, not {checks.brief(value)}")
+    if not fewest <= len(value) <= most:
+        wanted = most if fewest == most else f"{fewest} to {most}" if fewest else f"at most {most}"
+        raise KatanError(f"{what} must have {wanted} entries, not {len(value)}")
+    return value
+
+
+def read_counts(what: str, value: object, names: Sequence[str], most: int) -> Array:
+    """A mapping such as {"ore": 2} as a count for each name."""
+    if not isinstance(value, Mapping):
+        raise WrongType(f"{what} must map names to counts, not {checks.brief(value)}")
+    counts = np.zeros(len(names), np.int8)
+    for name, count in value.items():
+        kind = lookup(f"name in {what}", name, names)
+        if counts[kind]:
+            raise KatanError(f"{what} gives {names[kind]} twice")
+        counts[kind] = checks.integer(f"{names[kind]} in {what}", count, 0, most)
+    return counts
+
+
+def write_counts(counts: Array, names: Sequence[str]) -> dict[str, int]:
+    return {name: count for name, count in zip(names, counts.tolist(), strict=True) if count}

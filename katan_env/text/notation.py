@@ -1,0 +1,169 @@
+"""Moves as text, to and from action ids."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.action_ids import (
+    ARGUMENT_OF,
+    FIRST_ID,
+    KIND_OF,
+    OFFER_ASKS,
+    OFFER_GIVES,
+    PLENTY_CARDS,
+    SWAPS,
+    Kind,
+)
+from ..engine.chance import DRAW
+from ..engine.components import BANK_SUPPLY, RESOURCES
+from ..engine.topology import CORNERS, HEXES
+from ..errors import IllegalMove, KatanError
+from ..support.arrays import Array
+from ..support.checks import brief
+from .vocabulary import (
+    CARD_NAMES,
+    EDGE_NAMES,
+    KIND_NAMES,
+    RESOURCE_NAMES,
+    lookup,
+    read_edge,
+    read_number,
+    tidy,
+)
+
+_VERBS = (*KIND_NAMES, "counter")
+_OF_A_RESOURCE = (Kind.MONOPOLY, Kind.DISCARD, Kind.GIVE, Kind.ASK)
+_OF_A_RIVAL = (Kind.STEAL, Kind.TRADE)
+
+
+class Move(NamedTuple):
+    """A move as it was said. An offer or counter takes several action ids."""
+
+    verb: str
+    actions: list[int]
+    outcome: int = DRAW
+    terms: tuple[Array, Array] | None = None
+
+
+def write_bundle(counts: Array) -> str:
+    return " + ".join(f"{n} {name}" for n, name in zip(counts, RESOURCE_NAMES, strict=True) if n)
+
+
+def write_terms(gives: Array, asks: Array, is_counter: bool) -> str:
+    return f"{'counter' if is_counter else 'offer'} {write_bundle(gives)} for {write_bundle(asks)}"
+
+
+def write_outcome(action: int, outcome: int) -> str:
+    if outcome == DRAW:
+        return ""
+    kind = KIND_OF[action]
+    names = CARD_NAMES if kind == Kind.BUY else RESOURCE_NAMES
+    return f" = {outcome if kind == Kind.ROLL else names[outcome]}"
+
+
+def write_action(action: int, rivals: Sequence[object], is_counter: bool = False) -> str:
+    """`rivals` names the seats that follow the actor's."""
+    kind, argument = Kind(KIND_OF[action]), ARGUMENT_OF[action]
+    verb = KIND_NAMES[kind]
+    if kind in (Kind.SETTLEMENT, Kind.CITY, Kind.ROBBER):
+        return f"{verb} {argument}"
+    if kind == Kind.ROAD:
+        return f"{verb} {EDGE_NAMES[argument]}"
+    if kind in _OF_A_RESOURCE:
+        return f"{verb} {RESOURCE_NAMES[argument]}"
+    if kind in _OF_A_RIVAL:
+        return f"{verb} {rivals[argument]}"
+    if kind == Kind.BANK:
+        return " ".join([verb, *(RESOURCE_NAMES[resource] for resource in SWAPS[argument])])
+    if kind == Kind.PLENTY:
+        return " ".join([verb, *np.repeat(RESOURCE_NAMES, PLENTY_CARDS[argument])])
+    if kind == Kind.OFFER:
+        return write_terms(OFFER_GIVES[argument], OFFER_ASKS[argument], is_counter)
+    return verb
+
+
+def read_move(text: str, actor: int, players: int) -> Move:
+    said, equals, result = (part.strip() for part in tidy(text).partition("="))
+    verb, _, rest = said.partition(" ")
+    lookup("move", verb, _VERBS)
+    kind = Kind.OFFER if verb == "counter" else Kind(KIND_NAMES.index(verb))
+    outcome = _read_outcome(kind, result) if equals else DRAW
+    if kind == Kind.OFFER:
+        terms = _read_terms(rest)
+        return Move(verb, compose(*terms), terms=terms)
+    return Move(verb, [int(FIRST_ID[kind]) + _read_argument(kind, rest, actor, players)], outcome)
+
+
+def compose(gives: Array, asks: Array) -> list[int]:
+    """The action ids that draft these cards, and last the one that proposes them."""
+    kinds = np.arange(RESOURCES)
+    cards = [
+        *np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives),
+        *np.repeat(FIRST_ID[Kind.ASK] + kinds, asks),
+    ]
+    return [*map(int, cards), int(FIRST_ID[Kind.PROPOSE])]
+
+
+def _read_resource(text: str) -> int:
+    return lookup("resource", text, RESOURCE_NAMES)
+
+
+def _read_outcome(kind: Kind, text: str) -> int:
+    if kind == Kind.ROLL:
+        return read_number("a roll", text, 2, 12)
+    if kind == Kind.BUY:
+        return lookup("development card", text, CARD_NAMES)
+    if kind == Kind.STEAL:
+        return _read_resource(text)
+    raise KatanError("only roll, buy and steal have a chance outcome")
+
+
+def _read_argument(kind: Kind, text: str, actor: int, players: int) -> int:
+    if kind in (Kind.SETTLEMENT, Kind.CITY):
+        return read_number("a corner", text, 0, CORNERS - 1)
+    if kind == Kind.ROAD:
+        return read_edge(text)
+    if kind == Kind.ROBBER:
+        return read_number("a hex", text, 0, HEXES - 1)
+    if kind in _OF_A_RESOURCE:
+        return _read_resource(text)
+    if kind in _OF_A_RIVAL:
+        seat = read_number("a seat", text, 0, players - 1)
+        if seat == actor:
+            raise IllegalMove(f"seat {seat} is the player's own")
+        return (seat - actor) % players - 1
+    if kind in (Kind.BANK, Kind.PLENTY):
+        return _read_two_resources(kind, [_read_resource(word) for word in text.split()])
+    if text:
+        raise KatanError(f"nothing follows {KIND_NAMES[kind]}, but found {brief(text)}")
+    return 0
+
+
+def _read_two_resources(kind: Kind, resources: list[int]) -> int:
+    if kind == Kind.PLENTY and len(resources) in (1, 2):
+        return int(
+            PLENTY_CARDS.tolist().index(np.bincount(resources, minlength=RESOURCES).tolist())
+        )
+    if len(resources) != 2:
+        raise KatanError(f"{KIND_NAMES[kind]} takes two resources")
+    if resources[0] == resources[1]:
+        raise IllegalMove("the bank does not trade like for like")
+    return int(SWAPS.tolist().index(resources))
+
+
+def _read_terms(text: str) -> tuple[Array, Array]:
+    sides = text.split(" for ")
+    if len(sides) != 2:
+        raise KatanError("an offer reads like: offer 1 brick + 2 wool for 1 ore")
+    return _read_bundle(sides[0]), _read_bundle(sides[1])
+
+
+def _read_bundle(text: str) -> Array:
+    counts = np.zeros(RESOURCES, np.int64)
+    for part in text.split("+"):
+        if not (match := re.fullmatch(r" ?([0-9]+) ?(\D+)", part)):
+            raise KatanError(f"expected a count and a resource, not {brief(part.strip())}")
+        counts[_read_resource(match[2])] += read_number("a count", match[1], 1, BANK_SUPPLY)
+    return counts

@@ -1,0 +1,82 @@
+"""The game's vocabulary, and the other ways in which people type it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from ..engine.action_ids import Kind
+from ..engine.components import Card, Resource
+from ..engine.state import Phase
+from ..engine.topology import CORNERS, EDGE_CORNERS
+from ..errors import KatanError, WrongType
+from ..support.checks import brief, unknown
+
+
+def _names(members: type[Resource | Card | Phase | Kind]) -> tuple[str, ...]:
+    return tuple(member.name.lower().replace("_", "-") for member in members)
+
+
+RESOURCE_NAMES = _names(Resource)
+CARD_NAMES = _names(Card)
+PHASE_NAMES = _names(Phase)
+KIND_NAMES = _names(Kind)
+TERRAIN_NAMES = (*RESOURCE_NAMES, "desert")
+HARBOUR_NAMES = (*RESOURCE_NAMES, "any")
+EDGE_NAMES = tuple(f"{low}-{high}" for low, high in EDGE_CORNERS)
+
+_EDGE_IDS = {name: edge for edge, name in enumerate(EDGE_NAMES)}
+_SYNONYMS = {
+    "wood": "lumber",
+    "sheep": "wool",
+    "wheat": "grain",
+    "clay": "brick",
+    "bricks": "brick",
+    "stone": "ore",
+    "3:1": "any",
+    "harbors": "harbours",
+    "year-of-plenty": "plenty",
+    "year of plenty": "plenty",
+    "road building": "road-building",
+    "victory point": "victory-point",
+}
+_SYNONYM = re.compile(rf"\b({'|'.join(_SYNONYMS)})\b")
+_LONGEST_TEXT = 1000
+
+
+def tidy(text: object) -> str:
+    """Typed text in our own spelling: lower case, single spaces, plain hyphens, usual names."""
+    if not isinstance(text, str):
+        raise WrongType(f"expected text, not {brief(text)}")
+    if len(text) > _LONGEST_TEXT:
+        raise KatanError(f"{brief(text)} is longer than {_LONGEST_TEXT} characters")
+    plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    plain = re.sub(r" ?[-_\u2010-\u2015\u2212] ?", "-", plain)
+    return _SYNONYM.sub(lambda match: _SYNONYMS[match[0]], plain)
+
+
+def as_key(text: object) -> str:
+    """A typed key as a Python name: `Points to win` is `points_to_win`."""
+    return re.sub("[- ]", "_", tidy(text))
+
+
+def lookup(what: str, text: object, names: Sequence[str]) -> int:
+    name = tidy(text)
+    if name not in names:
+        raise KatanError(unknown(what, name, names))
+    return names.index(name)
+
+
+def read_number(what: str, text: str, low: int, high: int) -> int:
+    if not re.fullmatch("[0-9]{1,18}", text) or not low <= int(text) <= high:
+        raise KatanError(f"{what} must be a number from {low} to {high}, not {brief(text)}")
+    return int(text)
+
+
+def read_edge(text: object) -> int:
+    ends = re.split("[- ]", tidy(text))
+    if len(ends) != 2:
+        raise KatanError(f"an edge is two corners, such as 12-17, not {brief(text)}")
+    low, high = sorted(read_number("a corner", end, 0, CORNERS - 1) for end in ends)
+    if f"{low}-{high}" not in _EDGE_IDS:
+        raise KatanError(f"no edge joins corners {low} and {high}")
+    return _EDGE_IDS[f"{low}-{high}"]

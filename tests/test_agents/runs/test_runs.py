@@ -1,0 +1,152 @@
+"""Runs survive signals, kills, failed writes and bad numbers."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import SAMPLES, TINY, logged, training_process, wait_for_rollouts
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import katan_agents
+from katan_agents import TrainConfig
+from katan_agents.cli import main
+from katan_agents.networks.checkpoint import load_checkpoint
+from katan_agents.ppo.algorithm import SelfPlayPPO
+from katan_agents.ppo.learner import Learner
+from katan_agents.runs.folder import HISTORY_SIZE, RunFolder, history_of
+from katan_env import KatanError
+
+WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
+
+
+def assert_logs_run_on(run):
+    rows, saved = logged(run), RunFolder(run).load_state().info
+    assert [int(row["time/rollouts"]) for row in rows] == list(range(1, saved["rollouts"] + 1))
+    steps = [int(row["time/steps"]) for row in rows]
+    for column in ("time/steps", "time/seconds", "rollout/games"):
+        assert (np.diff([float(row[column]) for row in rows]) >= 0).all()
+    assert steps[-1] == saved["steps"]
+    events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("time/rollouts")
+    assert [event.step for event in events] == steps
+
+
+def assert_everything_loads(run):
+    RunFolder(run).load_state()
+    for path in [run, run / "latest.safetensors", *history_of(run)]:
+        katan_agents.load(path)
+
+
+def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tmp_path):
+    opponent = shutil.copy(SAMPLES / "run-v1" / "latest.safetensors", tmp_path)
+    config = TrainConfig(**WITH_POOL, learners=2, opponents=("greedy", opponent))
+    run = katan_agents.train(tmp_path / "run", config, progress=False)
+    os.remove(opponent)
+    saved = RunFolder(run).load_state()
+    with ThreadPoolExecutor(1) as threads:
+        ppo = SelfPlayPPO(config, threads, {})
+    ppo.restore(saved)
+    restored = ppo.snapshot()
+    assert restored.keys() == saved.tensors.keys()
+    assert all(np.array_equal(restored[name], saved.tensors[name]) for name in restored)
+    assert {
+        "past/2/seat.weight",
+        "opponent/1/seat.weight",
+        "learner/1/optimizer/seat.weight/momentum_buffer",
+    } <= restored.keys()
+
+    katan_agents.resume(run, steps=4 * config.steps, progress=False)
+    assert_logs_run_on(run)
+    first_after = logged(run)[saved.info["rollouts"]]
+    done = int(first_after["time/steps"]) / (4 * config.steps)
+    assert float(first_after["train/learning_rate"]) == pytest.approx(
+        config.learning_rate * (1 - 0.98 * done), rel=1e-4
+    )
+    updates = [
+        state.tensors["learner/0/optimizer/judge.bias/step"]
+        for state in (saved, RunFolder(run).load_state())
+    ]
+    assert updates[1] > 3 * updates[0]
+    assert len(history_of(run)) == HISTORY_SIZE < len(logged(run))
+
+
+def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
+    run, luck = tmp_path / "run", random.Random(0)
+    (tmp_path / "settings.toml").write_text(TrainConfig(**{**WITH_POOL, "steps": 10**9}).to_toml())
+    arguments = ["--config", tmp_path / "settings.toml", "--out", run]
+    for ending in ("at random", signal.SIGINT, "in a save", "at random", signal.SIGTERM):
+        with training_process(*arguments) as process:
+            wait_for_rollouts(run, len(logged(run)) + 3, process)
+            time.sleep(0.2 * luck.random())
+            while ending == "in a save" and not any(run.glob(".*.partial")):
+                assert process.poll() is None
+            if ending == signal.SIGINT:
+                with pytest.raises(KatanError, match="another process is training"):
+                    katan_agents.resume(run)
+            process.send_signal(signal.SIGKILL if isinstance(ending, str) else ending)
+            status = process.wait(60)
+        assert_everything_loads(run)
+        if not isinstance(ending, str):
+            assert status == 128 + ending
+            assert_logs_run_on(run)
+            assert not list(run.rglob("*.partial"))
+        arguments = ["--resume", run]
+
+
+@pytest.mark.parametrize("failing_write", [13, 14, 15, 16, 17])
+def test_a_full_disk_stops_the_run_and_leaves_it_whole(
+    tmp_path, monkeypatch, capsys, failing_write
+):
+    (tmp_path / "settings.toml").write_text(TrainConfig(**WITH_POOL).to_toml())
+    run, writes, sync = tmp_path / "run", [], os.fsync
+
+    def fill_up(descriptor):
+        writes.append(descriptor)
+        if len(writes) > failing_write:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fill_up)
+        assert main(["train", "--config", str(tmp_path / "settings.toml"), "--out", str(run)]) == 1
+    assert "No space left on device" in capsys.readouterr().err
+    assert not list(run.rglob("*.partial"))
+    assert_everything_loads(run)
+    katan_agents.resume(run, progress=False)
+    assert_logs_run_on(run)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monkeypatch):
+    run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL), progress=False)
+    before, gradients = (
+        load_checkpoint(run / "latest.safetensors").info["sha256"],
+        Learner.gradients,
+    )
+
+    def poisoned(self, samples, *arguments):
+        return gradients(self, samples._replace(advantages=samples.advantages / 0), *arguments)
+
+    monkeypatch.setattr(Learner, "gradients", poisoned)
+    with pytest.raises(FloatingPointError, match="loss is not finite"):
+        katan_agents.resume(run, steps=10**6, progress=False)
+    assert load_checkpoint(run / "latest.safetensors").info["sha256"] == before
+    assert_everything_loads(run)
+
+
+def test_a_new_run_overwrites_nothing(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
+    before = {path: path.read_bytes() for path in run.iterdir()}
+    with pytest.raises(KatanError, match="already holds a run"):
+        katan_agents.train(run)
+    with pytest.raises(KatanError, match="not empty"):
+        katan_agents.train(tmp_path)
+    assert {path: path.read_bytes() for path in run.iterdir()} == before
+    with pytest.raises(KatanError, match="width cannot change"):
+        katan_agents.resume(run, width=256)
+    with pytest.raises(KatanError, match="is not a run"):
+        katan_agents.resume(tmp_path / "nowhere")
