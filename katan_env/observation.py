@@ -44,6 +44,7 @@ __all__ = [
     "Tensors",
     "tensors",
     "planes",
+    "scaled",
     "space",
     "Hex",
     "Corner",
@@ -63,6 +64,7 @@ __all__ = [
 
 SIZE = OBSERVATION_SIZE
 HIGH = OBSERVATION_HIGH
+_DIVISORS = HIGH.astype(np.float32)
 
 
 class Tensors(NamedTuple):
@@ -78,13 +80,15 @@ class Tensors(NamedTuple):
     options: Any
 
 
-def space() -> spaces.Box:
+def space(*, scaled: bool = False) -> spaces.Box:
+    if checks.flag("scaled", scaled):
+        return spaces.Box(0, 1, (SIZE,), dtype=np.float32)
     return spaces.Box(0, HIGH.copy(), dtype=np.int8)
 
 
-def masked_space() -> spaces.Dict:
+def masked_space(*, scaled: bool = False) -> spaces.Dict:
     mask = spaces.Box(0, 1, (ACTIONS,), dtype=np.int8)
-    return spaces.Dict({"observation": space(), "action_mask": mask})
+    return spaces.Dict({"observation": space(scaled=scaled), "action_mask": mask})
 
 
 def unwrap(observation: Any) -> Any:
@@ -105,7 +109,24 @@ def checked_views(observations: Any) -> Array:
         raise WrongType(f"an observation holds numbers, not {array.dtype}")
     if not ((array >= 0) & (array <= HIGH)).all():
         raise KatanError("the observation holds values outside its space")
-    return np.frombuffer(np.array(array, np.int8, order="C"), OBSERVATION)
+    whole = np.array(array, np.int8, order="C")
+    if array.dtype.kind == "f" and (whole != array).any():
+        raise KatanError("the observation holds fractions: this takes it as it was before scaling")
+    return np.frombuffer(whole, OBSERVATION)
+
+
+def scaled(seen: Any) -> Any:
+    """Each value divided by its `HIGH`: float32, from 0 to 1. Works on torch tensors too."""
+    array = unwrap(seen)
+    if hasattr(array, "new_tensor"):
+        floats = array.float()
+        return floats / floats.new_tensor(_DIVISORS)
+    array = np.asarray(array)
+    if array.dtype.kind not in "iuf":
+        raise WrongType(f"an observation holds numbers, not {array.dtype}")
+    floats = array.astype(np.float32)
+    floats /= _DIVISORS
+    return floats
 
 
 def tensors(observation: Any) -> Tensors:
