@@ -1,6 +1,5 @@
 """The friendly face of the engine: one game, played by text or by action ids."""
 
-from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -27,12 +26,12 @@ from .rewards import Standings, standings_of
 from .support import checks
 from .support.arrays import Array
 from .text import checked_play
+from .text.briefing import write_briefing
 from .text.checked_play import checked_action
 from .text.notation import write_outcome
+from .text.transcript import History, seen_by, tell, write_moves
 from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
-_DRAFTING = (Kind.GIVE, Kind.ASK)
-_IS_LISTED = ~np.isin(KIND_OF, (Kind.OFFER, *_DRAFTING, Kind.PROPOSE))
 _ONLY_GAME = np.zeros(1, np.int64)
 
 
@@ -59,7 +58,7 @@ class Game:
     def _begin(self, states: Array) -> None:
         self._states = states
         self._start = states.tobytes()
-        self._history = array("h")  # action and outcome, alternating
+        self._history = History()
 
     @classmethod
     def _from_states(cls, states: Array) -> Self:
@@ -95,15 +94,15 @@ class Game:
         """An independent game with the same future, dice included."""
         game = type(self).__new__(type(self))
         game._states, game._start = copy_states(self._states), self._start
-        game._history = self._history[:]
+        game._history = self._history.copy()
         return game
 
     __copy__ = copy
 
-    def __getstate__(self) -> tuple[bytes, bytes, "array[int]"]:
+    def __getstate__(self) -> tuple[bytes, bytes, History]:
         return self._states.tobytes(), self._start, self._history
 
-    def __setstate__(self, saved: tuple[bytes, bytes, "array[int]"]) -> None:
+    def __setstate__(self, saved: tuple[bytes, bytes, History]) -> None:
         current, self._start, self._history = saved
         self._states = np.frombuffer(bytearray(current), STATE)
 
@@ -119,7 +118,7 @@ class Game:
         )
         self._states = after
         for action in read.actions:
-            self._history.extend((action, outcome))
+            self._history.add(action, outcome)
         return said
 
     def step(self, action: int) -> None:
@@ -127,12 +126,11 @@ class Game:
         action = checked_action(action)
         if (outcome := try_play(self._states, action, DRAW)) == REFUSED:
             raise IllegalMove(checked_play.refusal(self._state, action))
-        self._history.extend((action, outcome))
+        self._history.add(action, outcome)
 
     def legal_moves(self) -> list[str]:
         """Every legal move but offers and counters."""
-        legal = np.flatnonzero(checked_play.legal_mask(self._states) & _IS_LISTED)
-        return [checked_play.write_move(self._state, action) for action in legal.tolist()]
+        return checked_play.listed_moves(self._states)
 
     def move_name(self, action: int) -> str:
         """The text that `play` takes for an action id, in this position."""
@@ -178,14 +176,18 @@ class Game:
 
     def moves(self) -> list[str]:
         """The moves so far, with their chance outcomes."""
-        states, said = np.frombuffer(bytearray(self._start), STATE), []
-        for action, outcome in zip(self._history[::2], self._history[1::2], strict=True):
-            if KIND_OF[action] not in _DRAFTING:
-                said.append(
-                    checked_play.write_move(states[0], action) + write_outcome(action, outcome)
-                )
-            try_play(states, action, outcome)
-        return said
+        return write_moves(told_moves(self))
+
+    def history(self, seat: int) -> list[str]:
+        """`moves` as one seat saw them: without the cards that others bought or stole unseen."""
+        return write_moves(seen_by(told_moves(self), self._seat(seat)))
+
+    def text(self, seat: int) -> str:
+        """What a seat may know, for a person or a language model to decide from.
+
+        It says no more than the seat's observation, and ends with the legal moves if it is to act.
+        """
+        return write_briefing(self._states, self._seat(seat))
 
     @property
     def _state(self) -> State:
@@ -287,6 +289,18 @@ def states_of(game: Game) -> Array:
 def game_from(states: Array) -> Game:
     """A game that goes on from a copy of a one-game state array, with no moves behind it."""
     return Game._from_states(states)
+
+
+def told_moves(game: Game) -> Array:
+    """The game's moves so far as records of `SAID`, with their seats."""
+    return tell(np.frombuffer(game._start, STATE), game._history)
+
+
+def continued(game: Game, states: Array, history: History) -> Game:
+    """The game that `history` makes of one without moves, where `states` is what it leads to."""
+    after = game.copy()
+    after._states, after._history = states, history
+    return after
 
 
 def view_of(game: Game, seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:

@@ -7,14 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from .engine.coast import COAST_EDGES, harbour_edges
 from .engine.components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY, SEATS
 from .engine.state import STATE, UNLIMITED_OFFERS, State
-from .engine.topology import HARBOUR_CORNERS, HARBOURS, HEXES
+from .engine.topology import CORNERS, EDGE_CORNERS, HARBOUR_CORNERS, HARBOURS, HEXES
 from .errors import KatanError, WrongType
 from .support import checks
 from .support.arrays import Array
 from .text.mappings import read_list, read_mapping
-from .text.vocabulary import HARBOUR_NAMES, TERRAIN_NAMES, lookup, read_number, tidy
+from .text.vocabulary import (
+    EDGE_NAMES,
+    HARBOUR_NAMES,
+    RULEBOOK_TERRAIN,
+    TERRAIN_NAMES,
+    lookup,
+    read_edge,
+    read_number,
+    tidy,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +56,7 @@ MOST_POINTS = 22  # all buildings, both awards and every victory point card
 MOST_OFFERS = 100
 OPTION_NAMES = ("players", "rules", "points_to_win", "hand_limit", "offers_per_turn", "board")
 ENVIRONMENT_OFFERS = 3
+_STANDARD_PLACES = tuple(f"{near}-{far}" for near, far in HARBOUR_CORNERS)
 
 
 def read_rules(rules: object) -> Rules:
@@ -97,15 +108,26 @@ def write_options(state: State) -> dict[str, Any]:
     }
 
 
-def write_board(state: State) -> dict[str, list[str]]:
+def write_board(state: State) -> dict[str, Any]:
+    """Harbours are a list if they stand on the standard places, and otherwise a map of edges."""
     board = state["board"]
-    return {
-        "hexes": [
-            TERRAIN_NAMES[terrain] + (f" {number}" if number else "")
-            for terrain, number in zip(board["terrain"], board["numbers"], strict=True)
-        ],
-        "harbours": [HARBOUR_NAMES[kind] for kind in board["harbours"][HARBOUR_CORNERS[:, 0]]],
+    hexes = zip(board["terrain"].tolist(), board["numbers"].tolist(), strict=True)
+    harbours = {
+        EDGE_NAMES[edge]: HARBOUR_NAMES[kind]
+        for edge, kind in harbour_edges(board["harbours"].tolist()).items()
     }
+    is_standard = harbours.keys() == set(_STANDARD_PLACES)
+    return {
+        "hexes": [TERRAIN_NAMES[kind] + (f" {number}" if number else "") for kind, number in hexes],
+        "harbours": [harbours[edge] for edge in _STANDARD_PLACES] if is_standard else harbours,
+    }
+
+
+def harbours_by_edge(harbours: Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+    """A position's harbours, in either of their forms, as a map from edges to kinds."""
+    if isinstance(harbours, Mapping):
+        return dict(harbours)
+    return dict(zip(_STANDARD_PLACES, harbours, strict=True))
 
 
 def read_hexes(texts: object) -> tuple[list[int], list[int]]:
@@ -115,24 +137,35 @@ def read_hexes(texts: object) -> tuple[list[int], list[int]]:
     return list(terrain), list(numbers)
 
 
-def read_harbours(texts: object) -> list[int]:
-    names = read_list("harbours", texts, HARBOURS, HARBOURS)
-    harbours = [lookup("harbour", name, HARBOUR_NAMES) for name in names]
-    _check_supply("{} harbours", harbours, HARBOUR_SUPPLY, HARBOUR_NAMES)
-    return harbours
+def read_harbours(given: Any) -> list[int]:
+    """The kind of harbour at each corner."""
+    if not isinstance(given, Mapping):
+        given = harbours_by_edge(read_list("harbours", given, HARBOURS, HARBOURS))
+    if len(given) != HARBOURS:
+        raise KatanError(f"harbours must have {HARBOURS} entries, not {len(given)}")
+    kinds = [lookup("harbour", name, HARBOUR_NAMES) for name in given.values()]
+    _check_supply("{} harbours", kinds, HARBOUR_SUPPLY, HARBOUR_NAMES)
+    at_corners = [NO_HARBOUR] * CORNERS
+    for edge, kind in zip(map(read_edge, given), kinds, strict=True):
+        if edge not in COAST_EDGES:
+            raise KatanError(f"a harbour stands on the coast, but {EDGE_NAMES[edge]} is inland")
+        for corner in EDGE_CORNERS[edge].tolist():
+            if at_corners[corner] != NO_HARBOUR:
+                raise KatanError(f"two harbours share corner {corner}")
+            at_corners[corner] = kind
+    return at_corners
 
 
 def _read_board(given: object, board: State) -> None:
     parts = read_mapping("the board", given, ("hexes", "harbours"))
     board["terrain"], board["numbers"] = read_hexes(parts.get("hexes"))
-    board["harbours"] = NO_HARBOUR
-    board["harbours"][HARBOUR_CORNERS.T] = read_harbours(parts.get("harbours"))
+    board["harbours"] = read_harbours(parts.get("harbours"))
     board["is_given"] = True
 
 
 def _read_hex(text: object) -> tuple[int, int]:
     name, _, number = tidy(text).partition(" ")
-    terrain = lookup("hex", name, TERRAIN_NAMES)
+    terrain = lookup("hex", RULEBOOK_TERRAIN.get(name, name), TERRAIN_NAMES)
     if terrain != DESERT:
         return terrain, read_number(f"the number of a {name} hex", number, 2, 12)
     if number:
@@ -141,8 +174,9 @@ def _read_hex(text: object) -> tuple[int, int]:
 
 
 def _check_supply(what: str, used: Sequence[int], supply: Array, names: Sequence[object]) -> None:
+    box = supply.tolist()
     for kind, count in Counter(used).items():
-        if count > (in_box := int((supply == kind).sum())):
+        if count > (in_box := box.count(kind)):
             raise KatanError(
                 f"the board has {count} {what.format(names[kind])}, but the game has {in_box}"
             )

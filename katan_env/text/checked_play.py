@@ -16,6 +16,7 @@ from .refusals import explain
 from .vocabulary import CARD_NAMES, RESOURCE_NAMES
 
 _USUAL_INTEGERS = frozenset({int, np.int64})
+_IS_LISTED = ~np.isin(KIND_OF, (Kind.OFFER, Kind.GIVE, Kind.ASK, Kind.PROPOSE))
 
 
 def checked_action(action: Any) -> int:
@@ -45,6 +46,12 @@ def write_move(state: State, action: int) -> str:
     if KIND_OF[action] == Kind.PROPOSE and state["draft_asks"].any():
         return write_terms(state["draft_gives"], state["draft_asks"], is_counter)
     return write_action(action, rivals_of(state), is_counter)
+
+
+def listed_moves(states: Array) -> list[str]:
+    """Every legal move but offers and counters."""
+    legal = np.flatnonzero(legal_mask(states) & _IS_LISTED)
+    return [write_move(states[0], action) for action in legal.tolist()]
 
 
 def write_read_move(state: State, move: Move) -> str:

@@ -35,7 +35,7 @@ from .vocabulary import (
 
 _VERBS = (*KIND_NAMES, "counter")
 _OF_A_RESOURCE = (Kind.MONOPOLY, Kind.DISCARD, Kind.GIVE, Kind.ASK)
-_OF_A_RIVAL = (Kind.STEAL, Kind.TRADE)
+OF_A_RIVAL = (Kind.STEAL, Kind.TRADE)
 
 
 class Move(NamedTuple):
@@ -45,6 +45,16 @@ class Move(NamedTuple):
     actions: list[int]
     outcome: int = DRAW
     terms: tuple[Array, Array] | None = None
+
+
+class Words(NamedTuple):
+    """A move's text taken apart, which needs no game. A rival is a seat."""
+
+    verb: str
+    kind: Kind
+    argument: int
+    outcome: int
+    terms: tuple[Array, Array] | None
 
 
 def write_bundle(counts: Array) -> str:
@@ -73,7 +83,7 @@ def write_action(action: int, rivals: Sequence[object], is_counter: bool = False
         return f"{verb} {EDGE_NAMES[argument]}"
     if kind in _OF_A_RESOURCE:
         return f"{verb} {RESOURCE_NAMES[argument]}"
-    if kind in _OF_A_RIVAL:
+    if kind in OF_A_RIVAL:
         return f"{verb} {rivals[argument]}"
     if kind == Kind.BANK:
         return " ".join([verb, *(RESOURCE_NAMES[resource] for resource in SWAPS[argument])])
@@ -85,15 +95,25 @@ def write_action(action: int, rivals: Sequence[object], is_counter: bool = False
 
 
 def read_move(text: str, actor: int, players: int) -> Move:
+    verb, kind, argument, outcome, terms = read_words(text, players)
+    if terms is not None:
+        return Move(verb, compose(*terms), terms=terms)
+    if kind in OF_A_RIVAL:
+        if argument == actor:
+            raise IllegalMove(f"seat {actor} is the player's own")
+        argument = (argument - actor) % players - 1
+    return Move(verb, [int(FIRST_ID[kind]) + argument], outcome)
+
+
+def read_words(text: str, players: int) -> Words:
     said, equals, result = (part.strip() for part in tidy(text).partition("="))
     verb, _, rest = said.partition(" ")
     lookup("move", verb, _VERBS)
     kind = Kind.OFFER if verb == "counter" else Kind(KIND_NAMES.index(verb))
     outcome = _read_outcome(kind, result) if equals else DRAW
     if kind == Kind.OFFER:
-        terms = _read_terms(rest)
-        return Move(verb, compose(*terms), terms=terms)
-    return Move(verb, [int(FIRST_ID[kind]) + _read_argument(kind, rest, actor, players)], outcome)
+        return Words(verb, kind, 0, DRAW, _read_terms(rest))
+    return Words(verb, kind, _read_argument(kind, rest, players), outcome, None)
 
 
 def compose(gives: Array, asks: Array) -> list[int]:
@@ -120,7 +140,7 @@ def _read_outcome(kind: Kind, text: str) -> int:
     raise KatanError("only roll, buy and steal have a chance outcome")
 
 
-def _read_argument(kind: Kind, text: str, actor: int, players: int) -> int:
+def _read_argument(kind: Kind, text: str, players: int) -> int:
     if kind in (Kind.SETTLEMENT, Kind.CITY):
         return read_number("a corner", text, 0, CORNERS - 1)
     if kind == Kind.ROAD:
@@ -129,11 +149,8 @@ def _read_argument(kind: Kind, text: str, actor: int, players: int) -> int:
         return read_number("a hex", text, 0, HEXES - 1)
     if kind in _OF_A_RESOURCE:
         return _read_resource(text)
-    if kind in _OF_A_RIVAL:
-        seat = read_number("a seat", text, 0, players - 1)
-        if seat == actor:
-            raise IllegalMove(f"seat {seat} is the player's own")
-        return (seat - actor) % players - 1
+    if kind in OF_A_RIVAL:
+        return read_number("a seat", text, 0, players - 1)
     if kind in (Kind.BANK, Kind.PLENTY):
         return _read_two_resources(kind, [_read_resource(word) for word in text.split()])
     if text:

@@ -32,7 +32,7 @@ _PURCHASES = {
     Kind.BUY: Item.CARD,
 }
 _PROPOSALS = {Kind.OFFER, Kind.GIVE}
-_DUTIES = {
+DUTIES = {
     Phase.SETUP: ("place a starting settlement", {Kind.SETTLEMENT}),
     Phase.SETUP_ROAD: ("place a starting road", {Kind.ROAD}),
     Phase.ROLL: ("roll first", {Kind.ROLL, *_CARD_PLAYS}),
@@ -55,7 +55,7 @@ def explain(state: State, action: int) -> str:
         return "the game is over"
     if state["is_drafting"]:
         return _explain_draft(state, kind, argument)
-    duty, kinds = _DUTIES[Phase(state["phase"])]
+    duty, kinds = DUTIES[Phase(state["phase"])]
     if kind not in kinds:
         return f"seat {state['actor']} must {duty}"
     if kind in _PURCHASES:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ..engine.action_ids import Kind
 from ..engine.components import Card, Resource
@@ -23,6 +24,14 @@ KIND_NAMES = _names(Kind)
 TERRAIN_NAMES = (*RESOURCE_NAMES, "desert")
 HARBOUR_NAMES = (*RESOURCE_NAMES, "any")
 EDGE_NAMES = tuple(f"{low}-{high}" for low, high in EDGE_CORNERS)
+
+RULEBOOK_TERRAIN = {
+    **dict.fromkeys(("hills", "hill"), "brick"),
+    **dict.fromkeys(("forest", "forests"), "lumber"),
+    **dict.fromkeys(("pasture", "pastures"), "wool"),
+    **dict.fromkeys(("fields", "field"), "grain"),
+    **dict.fromkeys(("mountains", "mountain"), "ore"),
+}
 
 _EDGE_IDS = {name: edge for edge, name in enumerate(EDGE_NAMES)}
 _SYNONYMS = {
@@ -49,6 +58,11 @@ def tidy(text: object) -> str:
         raise WrongType(f"expected text, not {brief(text)}")
     if len(text) > _LONGEST_TEXT:
         raise KatanError(f"{brief(text)} is longer than {_LONGEST_TEXT} characters")
+    return _respell(text)
+
+
+@lru_cache(maxsize=4096)
+def _respell(text: str) -> str:
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     plain = re.sub(r" ?[-_\u2010-\u2015\u2212] ?", "-", plain)
     return _SYNONYM.sub(lambda match: _SYNONYMS[match[0]], plain)

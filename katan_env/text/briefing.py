@@ -1,0 +1,221 @@
+"""What one seat may know of a game, in words: enough to decide from.
+
+Whatever concerns cards is read from the seat's observation, so the text can give nothing away.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..encoding.encode import observe
+from ..encoding.schema import OBSERVATION, Own, Player, Turn, View
+from ..engine.action_ids import KIND_OF, Kind
+from ..engine.bits import members
+from ..engine.components import COSTS, DESERT, NO_HARBOUR, NOBODY, Item
+from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, Stance, State
+from ..engine.topology import CORNER_HEXES, CORNER_NEIGHBOURS, CORNERS, HEX_CORNERS, NOWHERE
+from ..support.arrays import Array
+from .checked_play import legal_mask, listed_moves, write_move
+from .notation import write_bundle
+from .refusals import DUTIES
+from .vocabulary import CARD_NAMES, EDGE_NAMES, HARBOUR_NAMES, RESOURCE_NAMES, TERRAIN_NAMES
+
+# What each switch means when it is off, and when it is on.
+_SWITCH_MEANINGS = {
+    "both_settlements_pay": (
+        "Only the second starting settlement pays cards.",
+        "Both starting settlements pay cards.",
+    ),
+    "progress_before_roll": (
+        "Only a knight may be played before the roll.",
+        "A development card may be played before the roll.",
+    ),
+    "robber_on_desert": (
+        "The robber may not move to the desert.",
+        "The robber may move to the desert.",
+    ),
+    "win_out_of_turn": (
+        "A player wins only in their own turn.",
+        "A player may win in anyone's turn.",
+    ),
+}
+_MOVE_MEANINGS = {
+    Kind.BANK: '"bank wool ore" gives wool at your rate, and gets 1 ore.',
+    Kind.BUY: '"buy" buys a development card.',
+    Kind.ROBBER: '"robber 7" moves the robber to hex 7.',
+    Kind.STEAL: '"steal 2" takes a random card from seat 2.',
+    Kind.TRADE: '"trade 2" trades with seat 2, on the terms that it named or accepted.',
+    Kind.PLENTY: '"plenty wool ore" plays year of plenty for those cards.',
+}
+
+
+def write_briefing(states: Array, seat: int) -> str:
+    state = states[0]
+    view = np.frombuffer(observe(states, np.array([0]), np.array([seat])), OBSERVATION)[0]
+    sections = (
+        _rules(state, seat),
+        _hexes(state),
+        _corners(state),
+        _seats(state, view, seat),
+        _own_cards(view),
+        _turn(state, view),
+        _decision(states, view, seat),
+    )
+    return "\n\n".join(map("\n".join, sections))
+
+
+def _counted(counts: Array, names: tuple[str, ...]) -> str:
+    return ", ".join(f"{n} {name}" for n, name in zip(counts, names, strict=True) if n) or "none"
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items)) or "none"
+
+
+def _rules(state: State, seat: int) -> Iterator[str]:
+    options = state["options"]
+    players, offers = options["players"], options["offers_per_turn"]
+    yield f"You are seat {seat} in a game of Catan for seats 0 to {players - 1}."
+    yield (
+        f"The first to {options['points_to_win']} points wins. A settlement and a victory-point "
+        "card count 1; a city, the longest road and the largest army count 2."
+    )
+    names = ("road", "settlement", "city", "development card")
+    yield "Costs: " + "; ".join(f"{names[item]} {write_bundle(COSTS[item])}" for item in Item) + "."
+    yield f"On a 7, whoever holds more than {options['hand_limit']} cards discards half."
+    yield " ".join(meanings[options[name]] for name, meanings in _SWITCH_MEANINGS.items())
+    if offers != UNLIMITED_OFFERS:
+        yield f"Offers allowed in a turn: {offers}." if offers else "Players may not trade."
+
+
+def _hex(state: State, hex_: int) -> str:
+    terrain, number = state["board"]["terrain"][hex_], state["board"]["numbers"][hex_]
+    return TERRAIN_NAMES[terrain] + (f" {number}" if terrain != DESERT else "")
+
+
+def _hexes(state: State) -> Iterator[str]:
+    yield "Hexes, each with what it pays and on which roll:"
+    for hex_, corners in enumerate(HEX_CORNERS):
+        robber = "; the robber is here" if state["robber"] == hex_ else ""
+        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(corners))}{robber}"
+
+
+def _corners(state: State) -> Iterator[str]:
+    yield "Corners, each with its hexes. A road joins two corners that are next to each other:"
+    buildings = {
+        corner: f"{name} of seat {seat}"
+        for name, field in (("settlement", "settlements"), ("city", "cities"))
+        for seat, corners in enumerate(state[field])
+        for corner in members(corners)
+    }
+    for corner in range(CORNERS):
+        hexes, neighbours = CORNER_HEXES[corner], CORNER_NEIGHBOURS[corner]
+        parts = [
+            ", ".join(_hex(state, hex_) for hex_ in hexes[hexes != NOWHERE]),
+            f"next to {_listed(neighbours[neighbours != NOWHERE])}",
+        ]
+        if (harbour := state["board"]["harbours"][corner]) != NO_HARBOUR:
+            kind = HARBOUR_NAMES[harbour]
+            parts.append(f"harbour {'3:1' if kind == 'any' else '2:1'} {kind}")
+        if corner in buildings:
+            parts.append(buildings[corner])
+        yield f"corner {corner}: {'; '.join(parts)}"
+
+
+def _seats(state: State, view: View, observer: int) -> Iterator[str]:
+    players = int(state["options"]["players"])
+    for seat in range(players):
+        row = view["players"][(seat - observer) % players]
+        roads = [EDGE_NAMES[edge] for edge in np.flatnonzero(state["road_owners"] == seat)]
+        awards = " (holds the longest road)" * row[Player.LONGEST_ROAD]
+        yield f"Seat {seat}{' (you)' * (seat == observer)}:"
+        yield f"  public points: {row[Player.PUBLIC_POINTS]}"
+        yield f"  settlements: {_listed(members(state['settlements'][seat]))}"
+        yield f"  cities: {_listed(members(state['cities'][seat]))}"
+        yield f"  roads: {_listed(roads)}"
+        yield f"  road length: {row[Player.ROAD_LENGTH]}{awards}"
+        yield f"  resource cards: {row[Player.HAND_SIZE]}{_card_count(row)}"
+        yield f"  development cards held: {row[Player.CARDS]}"
+        awards = " (holds the largest army)" * row[Player.LARGEST_ARMY]
+        yield f"  development cards played: {_counted(row[Player.PLAYED.span], CARD_NAMES)}{awards}"
+        yield f"  the bank takes, for one card: {_counted(state['rates'][seat], RESOURCE_NAMES)}"
+        if row[Player.DISCARDS]:
+            yield f"  cards still to discard: {row[Player.DISCARDS]}"
+
+
+def _card_count(row: Array) -> str:
+    bounds = zip(row[Player.AT_LEAST.span], row[Player.AT_MOST.span], RESOURCE_NAMES, strict=True)
+    held = [
+        f"{low} {name}" if low == high else f"{low} to {high} {name}"
+        for low, high, name in bounds
+        if high
+    ]
+    return f" ({', '.join(held)})" if held else ""
+
+
+def _own_cards(view: View) -> Iterator[str]:
+    own = view["own"]
+    yield f"Your hand: {_counted(own[Own.HAND.span], RESOURCE_NAMES)}"
+    yield f"Your development cards: {_counted(own[Own.CARDS.span], CARD_NAMES)}"
+    if (new := own[Own.NEW_CARDS.span]).any():
+        yield f"Of those, bought in this turn and not yet playable: {_counted(new, CARD_NAMES)}"
+    yield f"Your points, hidden ones included: {own[Own.POINTS]}"
+
+
+def _turn(state: State, view: View) -> Iterator[str]:
+    turn, active = view["turn"], int(state["active"])
+    players = int(state["options"]["players"])
+    yield f"The bank holds: {_counted(turn[Turn.BANK.span], RESOURCE_NAMES)}"
+    yield f"Development cards left to buy: {turn[Turn.DECK]}"
+    if state["phase"] in (Phase.SETUP, Phase.SETUP_ROAD):
+        yield f"Seats place in the order {_listed(state['order'][:players])}, and then backwards."
+    rolled = f", and the roll was {turn[Turn.DICE]}" if turn[Turn.DICE] > UNKNOWN_ROLL else ""
+    yield f"It is the turn of seat {active}{rolled}."
+    if turn[Turn.CARD_PLAYED]:
+        yield "A development card has been played in this turn."
+    for column, what in (
+        (Turn.CARDS_BOUGHT, "Development cards bought in this turn"),
+        (Turn.FREE_ROADS, "Free roads still to place"),
+        (Turn.OFFERS_MADE, "Offers made in this turn"),
+    ):
+        if turn[column]:
+            yield f"{what}: {turn[column]}"
+    for seat in (np.arange(players) + active) % players:
+        stance = Stance(state["stances"][seat])
+        terms = f"{write_bundle(state['gives'][seat])} for {write_bundle(state['asks'][seat])}"
+        if stance == Stance.DECLINED:
+            yield f"Seat {seat} declined."
+        elif stance != Stance.NONE:
+            yield f"Seat {seat} {stance.name.lower()}: it would give {terms}."
+
+
+def _decision(states: Array, view: View, seat: int) -> Iterator[str]:
+    state = states[0]
+    if state["actor"] == NOBODY:
+        has_won = state["winner"] != NOBODY
+        yield f"Seat {state['winner']} has won." if has_won else "The game was stopped."
+        return
+    duty = DUTIES[Phase(state["phase"])][0].removesuffix(" first")
+    if state["actor"] != seat:
+        yield f"Seat {state['actor']} must {duty}. You have no move now."
+        return
+    legal = np.flatnonzero(legal_mask(states))
+    kinds, moves = set(KIND_OF[legal].tolist()), listed_moves(states)
+    gives, asks = view["own"][Own.DRAFT_GIVES.span], view["own"][Own.DRAFT_ASKS.span]
+    if gives.any():
+        yield (
+            f"You must finish your offer. So far it gives {write_bundle(gives)} "
+            f"and asks for {write_bundle(asks) or 'nothing'}."
+        )
+        moves = [write_move(state, action) for action in legal.tolist()]
+    else:
+        yield f"You must {duty}."
+        if Kind.GIVE in kinds:
+            verb = "counter" if state["phase"] == Phase.ANSWER else "offer"
+            yield (
+                f'Besides the moves below, you may write "{verb} 1 brick + 2 wool for 1 ore" '
+                "with any cards: first those you give, then those you want."
+            )
+    yield from (meaning for kind, meaning in _MOVE_MEANINGS.items() if kind in kinds)
+    yield "Legal moves:"
+    yield from moves
