@@ -9,15 +9,7 @@ import numpy as np
 
 from katan_env import Game, GameBatch
 from katan_env.errors import IllegalMove
-from katan_env.internal.engine import (
-    ARGUMENT_OF,
-    KIND_OF,
-    NOBODY,
-    STANDING,
-    Kind,
-    Phase,
-    fill_standings,
-)
+from katan_env.internal.engine import NOBODY, STANDING, fill_standings
 from katan_env.internal.games import arrays_of, name_seats
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -26,18 +18,9 @@ from katan_env.text.checked_play import checked_action
 from ..agent import Agent, BatchAgent
 from ..registry import load
 from .alphabeta import AlphaBeta
+from .tally import RESULT, count_activity, sort_by_entrant
 
 BLOCK_GAMES = 48  # whole rotations for every table size
-ACTIVITY = ("decisions", "offers", "player_trades", "bank_trades")
-RESULT = np.dtype(
-    [
-        ("winner", "i8"),  # a seat, or -1 if the game was truncated
-        ("first", "i8"),  # the seat that took the first turn
-        ("turns", "i8"),
-        ("standing", STANDING),
-        *((name, "i8", 4) for name in ACTIVITY),
-    ]
-)
 
 
 class Block(NamedTuple):
@@ -61,17 +44,21 @@ class BlockRunner:
     batch_options: Mapping[str, Any] = field(default_factory=dict)
 
     def play(self, block: Block) -> Played:
-        games = [Game(seed=int(seed), **self.options) for seed in block.seeds]
+        dealt = {seed: Game(seed=seed, **self.options) for seed in set(block.seeds.tolist())}
+        games = [dealt[seed] for seed in block.seeds.tolist()]
         batch = GameBatch(games, seed=0, restart=False, **self.batch_options)
         name_seats(batch, np.array(self.names)[block.lineups].tolist())
         players = {index: self._seat(index, block) for index in np.unique(block.lineups).tolist()}
         results, actions = np.zeros(len(batch), RESULT), np.zeros(len(batch), np.int64)
-        while len(live := np.flatnonzero(batch.actors != NOBODY)):
-            deciders = block.lineups[live, batch.actors[live]]
-            for index, player in players.items():
-                if len(rows := live[deciders == index]):
-                    self._ask(player, self.names[index], batch, rows, actions)
-            _count_activity(results, batch, live, actions[live])
+        rows = np.empty((len(self.entrants), len(batch)), np.int64)
+        counts, states = np.empty(len(self.entrants), np.int64), arrays_of(batch).states
+        while sort_by_entrant(arrays_of(batch).actors, block.lineups, rows, counts):
+            for index, count in enumerate(counts.tolist()):
+                if count:
+                    self._ask(
+                        players[index], self.names[index], batch, rows[index, :count], actions
+                    )
+            count_activity(states, actions, results)
             try:
                 batch.step(actions)
             except IllegalMove as error:
@@ -115,15 +102,3 @@ class BlockRunner:
         game = int(is_refused.argmax())
         name = self.names[block.lineups[game, batch.actors[game]]]
         return IllegalMove(f"{name} chose an illegal move: {str(error).partition(': ')[2]}")
-
-
-def _count_activity(results: Array, batch: GameBatch, live: Array, actions: Array) -> None:
-    seats, kinds = batch.actors[live], KIND_OF[actions]
-    is_main = arrays_of(batch).states["phase"][live] == Phase.MAIN
-    results["decisions"][live, seats] += 1
-    results["offers"][live, seats] += ((kinds == Kind.OFFER) | (kinds == Kind.PROPOSE)) & is_main
-    results["bank_trades"][live, seats] += kinds == Kind.BANK
-    if (is_trade := kinds == Kind.TRADE).any():
-        partners = (seats + ARGUMENT_OF[actions] + 1) % batch.rewards.shape[1]
-        for party in (seats, partners):
-            results["player_trades"][live[is_trade], party[is_trade]] += 1

@@ -8,8 +8,8 @@ from helpers import ROOT, SAMPLES, katan_json
 import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import schedule
-from katan_agents.evaluation.matches import RESULT
 from katan_agents.evaluation.report import paired_interval, summarise
+from katan_agents.evaluation.tally import RESULT
 from katan_env import IllegalMove, Record
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 6}

@@ -1,0 +1,61 @@
+"""What is noted of each game, and the compiled bookkeeping between two steps."""
+
+import numpy as np
+
+from katan_env.internal.engine import (
+    ARGUMENT_OF,
+    KIND_OF,
+    NOBODY,
+    SEATS,
+    STANDING,
+    Kind,
+    Phase,
+    kernel,
+)
+from katan_env.support.arrays import Array
+
+NO_CHOICE = -1  # in place of an action: the game is over, or its player has not been asked yet
+
+ACTIVITY = ("offers", "player_trades", "bank_trades", "decisions", "fallbacks")
+RESULT = np.dtype(
+    [
+        ("winner", "i8"),  # a seat, or -1 if the game was truncated
+        ("first", "i8"),  # the seat that took the first turn
+        ("turns", "i8"),
+        ("standing", STANDING),
+        *((name, "i8", SEATS) for name in ACTIVITY),
+    ]
+)
+
+
+@kernel
+def sort_by_entrant(actors: Array, lineups: Array, rows: Array, counts: Array) -> int:
+    """List the games in which each entrant is to act. Returns how many games go on."""
+    for entrant in range(len(counts)):
+        counts[entrant] = 0
+    live = 0
+    for game in range(len(actors)):
+        if actors[game] != NOBODY:
+            entrant = lineups[game, actors[game]]
+            rows[entrant, counts[entrant]] = game
+            counts[entrant] += 1
+            live += 1
+    return live
+
+
+@kernel
+def count_activity(states: Array, actions: Array, results: Array) -> None:
+    """Note the actions that are about to be played."""
+    for game in range(len(states)):
+        state, result, action = states[game], results[game], actions[game]
+        if state.actor == NOBODY or action == NO_CHOICE:
+            continue
+        seat, kind = state.actor, KIND_OF[action]
+        result.decisions[seat] += 1
+        if kind == Kind.BANK:
+            result.bank_trades[seat] += 1
+        elif kind == Kind.TRADE:
+            result.player_trades[seat] += 1
+            result.player_trades[(seat + ARGUMENT_OF[action] + 1) % state.options.players] += 1
+        elif (kind == Kind.OFFER or kind == Kind.PROPOSE) and state.phase == Phase.MAIN:
+            result.offers[seat] += 1
