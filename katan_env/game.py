@@ -296,11 +296,11 @@ def told_moves(game: Game) -> Array:
     return tell(np.frombuffer(game._start, STATE), game._history)
 
 
-def continued(game: Game, states: Array, history: History) -> Game:
-    """The game that `history` makes of one without moves, where `states` is what it leads to."""
-    after = game.copy()
-    after._states, after._history = states, history
-    return after
+def game_after(start: Array, history: History, end: Array) -> Game:
+    """The game that a history has brought from one one-game state array to another."""
+    game = Game._from_states(start)
+    game._states, game._history = end, history
+    return game
 
 
 def view_of(game: Game, seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:

@@ -2,17 +2,18 @@
 
 from itertools import count
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from ..engine.state import copy_states
-from ..game import game_from, states_of
-from ..records.record import Record
+from ..position import write_position
+from ..records.record import write_record
 from ..support.arrays import Array
-from ..support.files import as_path
-from ..text.checked_play import legal_mask
-from .kernels import BatchArrays
+from ..support.files import as_path, write_atomically
+from ..text.transcript import tell_decisions
+from .kernels import IDLE, BatchArrays
+
+_RECENT_STEPS = 256
 
 
 class Recorder:
@@ -22,41 +23,49 @@ class Recorder:
         self._folder = as_path(folder)
         self._folder.mkdir(parents=True, exist_ok=True)
         self._starts: dict[int, Array] = {}
-        self._decisions: list[list[int]] = [[] for _ in range(games)]
+        # A step costs one row here. Only now and then are the rows sorted into their games.
+        self._recent = np.full((_RECENT_STEPS, games), IDLE, np.int16)
+        self._steps = 0
+        self._decisions: list[list[Array]] = [[] for _ in range(games)]
         self.names: dict[int, tuple[str, ...]] = {}
 
     def begin(self, arrays: BatchArrays, games: Array) -> None:
+        self._recent[:, games] = IDLE
         for game in games.tolist():
             self._starts[game] = copy_states(arrays.states[game : game + 1])
             self._decisions[game] = []
 
     def follow(self, arrays: BatchArrays) -> None:
         """Take note of the step just made, and save the games that it ended."""
-        for game in np.flatnonzero(arrays.actions >= 0).tolist():
-            self._decisions[game].append(int(arrays.actions[game]))
-        ended = np.flatnonzero(arrays.terminated | arrays.truncated)
-        records = [
-            (arrays.finals[game]["seed"], self._record(arrays, game)) for game in ended.tolist()
-        ]
-        self.begin(arrays, ended)
-        for seed, record in records:
-            path = self._claim_path(seed)
-            try:
-                record.save(path)
-            except BaseException:
-                path.unlink()
-                raise
+        if self._steps == _RECENT_STEPS:
+            for game in np.flatnonzero((self._recent >= 0).any(axis=0)).tolist():
+                self._decisions[game].append(self._recent_decisions(game))
+            self._steps = 0
+        self._recent[self._steps] = arrays.actions
+        self._steps += 1
+        if np.count_nonzero(arrays.terminated) or np.count_nonzero(arrays.truncated):
+            ended = np.flatnonzero(arrays.terminated | arrays.truncated)
+            texts = [self._write(arrays, game) for game in ended.tolist()]
+            self.begin(arrays, ended)
+            for seed, text in zip(arrays.finals["seed"][ended].tolist(), texts, strict=True):
+                self._save(seed, text)
 
-    def _record(self, arrays: BatchArrays, index: int) -> Record:
-        game, decisions = game_from(self._starts[index]), iter(self._decisions[index])
-        for _ in range(arrays.finals[index]["moves"] - self._starts[index][0]["moves"]):
-            legal = np.flatnonzero(legal_mask(states_of(game)))
-            was_skipped = arrays.settings[0]["skip_forced"] and len(legal) == 1
-            game.step(legal[0] if was_skipped else next(decisions))
-        return Record.of(game, self.names.get(index, ()))
+    def _recent_decisions(self, game: int) -> Array:
+        actions = self._recent[: self._steps, game]
+        return actions[actions >= 0]
 
-    def _claim_path(self, seed: int) -> Path:
-        """A name that no other game has taken, even in another process."""
+    def _write(self, arrays: BatchArrays, game: int) -> str:
+        start = self._starts[game]
+        told = tell_decisions(
+            start,
+            np.concatenate([*self._decisions[game], self._recent_decisions(game)]),
+            bool(arrays.settings[0]["skip_forced"]),
+            int(arrays.finals[game]["moves"] - start[0]["moves"]),
+        )
+        return write_record(write_position(start[0]), told, self.names.get(game, ()), {}, {})
+
+    def _save(self, seed: int, text: str) -> None:
+        """Under a name that no other game has taken, even in another process."""
         for repeat in count(1):
             path = self._folder / f"game-{seed}{f'-{repeat}' if repeat > 1 else ''}.katan"
             try:
@@ -64,4 +73,8 @@ class Recorder:
             except FileExistsError:
                 continue
             break
-        return path
+        try:
+            write_atomically(path, text.encode())
+        except BaseException:
+            path.unlink()
+            raise

@@ -1,7 +1,5 @@
 """From a position to a state, refusing the impossible with its reason."""
 
-import json
-import re
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -21,6 +19,7 @@ from ..text.mappings import read_list, read_mapping
 from ..text.vocabulary import PHASE_NAMES, lookup
 from .holdings import read_card_counts, read_players
 from .turn import read_turn, reopen_offer
+from .typed_json import parse_json
 from .writing import POSITION_VERSION
 
 OPTION_KEYS = ("rules", "points_to_win", "hand_limit", "offers_per_turn")
@@ -29,9 +28,6 @@ _KEYS = (
     *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
     *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
 )
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_PIECES = re.compile(rf"{_STRING}|([A-Za-z]+)|(?:#|//)[^\n]*")  # or a word, or a comment
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[]}}])")
 
 
 def read_position(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
@@ -50,33 +46,6 @@ def load_position(path: str | PathLike[str]) -> dict[str, Any]:
     except KatanError as error:
         raise InvalidPosition(f"{path}: {error}") from None
     return dict(position)
-
-
-def parse_json(text: str) -> Any:
-    try:
-        # Outside its strings, a position has only true, false and null, in any letter case.
-        bare = _PIECES.sub(lambda match: match[1] or (match[2] or "").lower(), text)
-        bare = _LAST_COMMA.sub(lambda match: match[1] or "", bare)
-        return json.loads(
-            bare, strict=False, object_pairs_hook=_without_repeats, parse_float=_whole
-        )
-    except json.JSONDecodeError as error:
-        raise InvalidPosition(f"line {error.lineno}: not JSON: {error.msg}") from None
-    except (RecursionError, ValueError) as error:
-        raise InvalidPosition(f"not a position: {error}") from None
-
-
-def _whole(text: str) -> float:
-    return int(float(text)) if float(text).is_integer() else float(text)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise ValueError(f"{checks.brief(key)} is given twice")
-        mapping[key] = value
-    return mapping
 
 
 def _read(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:

@@ -1,18 +1,22 @@
 """Records as arrays, for imitation and offline reinforcement learning."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from ..encoding.schema import ENCODING_VERSION, OBSERVATION_SIZE
-from ..engine.action_ids import ACTIONS, FIRST_ID, OFFER_ASKS, OFFER_GIVES, Kind
+from ..encoding.decisions import fill_rows
+from ..encoding.schema import ENCODING_VERSION, OBSERVATION, OBSERVATION_SIZE
+from ..engine.action_ids import ACTIONS
+from ..engine.components import NOBODY, SEATS
 from ..errors import WrongType
-from ..game import Game, states_of
+from ..position import read_position
+from ..rewards import standings_of
 from ..support import checks
 from ..support.arrays import Array
-from ..text.checked_play import read_text
 from .record import Record
+from .replaying import play_all
 
 DATASET_VERSION = 1
 _COLUMNS = {
@@ -24,48 +28,50 @@ _COLUMNS = {
     "outcomes": (np.int8, ()),
     "final_points": (np.int8, ()),
 }
-_COMMON_OFFERS = {
-    (*gives, *asks): int(FIRST_ID[Kind.OFFER]) + index
-    for index, (gives, asks) in enumerate(
-        zip(OFFER_GIVES.tolist(), OFFER_ASKS.tolist(), strict=True)
-    )
-}
+
+
+class _Decisions(NamedTuple):
+    """One game in a small part of the room that its rows take."""
+
+    start: Array
+    steps: Array
+    is_row: Array
+    outcomes: Array  # by seat
+    points: Array
 
 
 def to_dataset(records: Iterable[Record], *, skip_forced: bool = True) -> dict[str, Array]:
     """A row for each decision, in order of play. docs/formats.md describes the arrays."""
     checks.flag("skip_forced", skip_forced)
-    parts = {name: [np.zeros((0, *shape), kind)] for name, (kind, shape) in _COLUMNS.items()}
-    for index, record in enumerate(records):
-        if not isinstance(record, Record):
-            raise WrongType(f"expected records, not {checks.brief(record)}")
-        end = record.game(seed=0)
-        rows = [
-            (seen["observation"], seen["action_mask"], action, seat, index, *_result(end, seat))
-            for seat, seen, action in _decisions(record)
-            if not skip_forced or seen["action_mask"].sum() > 1
-        ]
-        for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=False):
-            parts[name].append(np.array(values, _COLUMNS[name][0]))
-    versions = {
+    # The rows are counted first, so that each array is made once and never copied.
+    games = [_decisions(record, skip_forced) for record in records]
+    sizes = [int(game.is_row.sum()) for game in games]
+    data = {name: np.empty((sum(sizes), *shape), kind) for name, (kind, shape) in _COLUMNS.items()}
+    for index, (game, size, stop) in enumerate(zip(games, sizes, accumulate(sizes), strict=True)):
+        rows = {name: array[stop - size : stop] for name, array in data.items()}
+        views = np.frombuffer(rows["observations"], OBSERVATION)
+        fill_rows(game.start, game.steps, game.is_row, views, rows["action_masks"], rows["seats"])
+        rows["actions"][:] = game.steps["action"][game.is_row]
+        rows["games"][:] = index
+        rows["outcomes"][:] = game.outcomes[rows["seats"]]
+        rows["final_points"][:] = game.points[rows["seats"]]
+    return data | {
         "version": np.array(DATASET_VERSION),
         "encoding_version": np.array(ENCODING_VERSION),
     }
-    return {name: np.concatenate(arrays) for name, arrays in parts.items()} | versions
 
 
-def _result(end: Game, seat: int) -> tuple[int, int]:
-    return 0 if end.winner is None else 1 if end.winner == seat else -1, end.points(seat)
-
-
-def _decisions(record: Record) -> Iterator[tuple[int, dict[str, Any], int]]:
+def _decisions(record: Record, skip_forced: bool) -> _Decisions:
     """A common offer is one decision, and any other is one for each card and one to propose it."""
-    for game, text in zip(record.replay(), record.moves, strict=False):
-        move = read_text(states_of(game)[0], text)
-        seat, actions = int(states_of(game)[0]["actor"]), move.actions
-        if move.terms and len(actions) > 1:
-            common = _COMMON_OFFERS.get(tuple(np.concatenate(move.terms).tolist()))
-            actions = actions if common is None else [common]
-        for action in actions:
-            yield seat, game.observe(seat), action
-            game.step(action)
+    if not isinstance(record, Record):
+        raise WrongType(f"expected records, not {checks.brief(record)}")
+    start = read_position(record.position, 0, {})
+    end = play_all(start, record.moves)
+    winner = end.states[0]["winner"]
+    return _Decisions(
+        start,
+        end.steps.copy(),
+        ~(end.steps["is_forced"] & skip_forced),
+        np.where(np.arange(SEATS) == winner, 1, -1) * (winner != NOBODY),
+        standings_of(end.states, SEATS).points[0].copy(),
+    )

@@ -103,7 +103,7 @@ def pack_move(text: str, seat: int = NOBODY) -> bytes:
     """A move that carries its chance outcome, as the bytes of a `SAID`."""
     verb, kind, argument, outcome, terms = read_words(text, SEATS)
     if kind in _OF_CHANCE and outcome == DRAW:
-        raise KatanError(f"a record gives the outcome of {verb} after an =, as in: roll = 8")
+        raise KatanError(f"{verb} lacks its outcome")
     gives = asks = 0
     if terms is not None:
         gives, asks = np.minimum(terms, BANK_SUPPLY + 1).tolist()  # as illegal as any more

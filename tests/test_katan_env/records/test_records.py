@@ -1,14 +1,16 @@
 import json
 import re
+import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, game_with, make_position, played_game
+from helpers import SAMPLES, game_with, make_position, played_game, random_play
 
 import katan_agents
 import katan_env
 from katan_agents.cli import main
-from katan_env import Game, GameBatch, InvalidPosition, InvalidRecord, Record, Rules
+from katan_env import Game, GameBatch, IllegalMove, InvalidPosition, InvalidRecord, Record, Rules
 from katan_env.support.files import MAX_TEXT_BYTES
 
 SAMPLE = (SAMPLES / "record-v1.katan").read_text()
@@ -127,12 +129,18 @@ def test_seat_numbers_are_optional():
     ("line", "text", "reason"),
     [
         (1, "my game", "starts with 'katan-record 1'"),
-        (1, "katan-record 2", "version 2"),
+        (1, "katan-record 3", "version 3"),
         (2, "rules: oficial", "did you mean 'official'"),
         (3, "players: 7", "from 2 to 4"),
         (4, "point-to-win: 10", "did you mean 'points_to_win'"),
         (5, "players: 4", "given twice"),
         (7, "hexes: ore 10", "19 entries"),
+        (8, "harbours: 7-11 ore, any", "every harbour needs its edge"),
+        (8, "harbours: 7-11 ore, 7-11 any", "edge 7-11 has two harbours"),
+        (9, "order: 1, 0, 3, 3", "each seat once"),
+        (9, "order: 1, 0, 2", "3 seats in order for 4 players"),
+        (10, "names: a, b", "2 names for 4 players"),
+        (12, "7: settlement 34", "not seat 7's"),
         (12, "0: settlement 34", "it is seat 1's move"),
         (14, "settlement 28", "next to a settlement"),
         (28, "roll", "gives the outcome"),
@@ -144,6 +152,135 @@ def test_a_wrong_line_is_reported_with_its_number_and_the_reason(line, text, rea
     lines[line - 1] = text
     with pytest.raises(InvalidRecord, match=f"line {line}: .*{reason}"):
         Record.loads("\n".join(lines))
+
+
+def test_a_header_beside_a_position_is_reported_at_its_own_line():
+    text = Record.of(game_with(moves=["end"])).dumps().replace("\n", "\nhand-limit: 9\n", 1)
+    with pytest.raises(InvalidRecord, match=r"line 2: .*gives hand_limit inside it"):
+        Record.loads(text)
+
+
+def test_the_first_wrong_line_is_the_one_reported():
+    lines = SAMPLE.splitlines()
+    lines[13], lines[40] = "settlement 28", "setlement"
+    with pytest.raises(InvalidRecord, match="line 14"):
+        Record.loads("\n".join(lines))
+
+
+TRIED_MOVES = [
+    *(
+        f"{verb} {seat}{card}"
+        for verb, card in (("trade", ""), ("steal", " = ore"))
+        for seat in "0123"
+    ),
+    *("buy = monopoly", "buy = knight", "roll = 7", "accept", "end", "give ore", "ask wool"),
+    *(
+        f"{verb} {terms}"
+        for verb in ("offer", "counter")
+        for terms in ("1 ore for 1 wool", "1 wool + 1 grain for 4 brick", "1 ore for 1 ore")
+    ),
+    *("propose", "offer 1 brick for " + " + ".join(["19 ore"] * 14)),
+]
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_a_record_takes_and_refuses_the_moves_that_a_game_does(players):
+    def result(play):
+        try:
+            return play().position()
+        except IllegalMove as error:
+            return str(error)
+
+    seen = Counter()
+    for game in random_play(players, moves=1500, players=players):
+        seen[stage := (game.phase, bool(game.position()["draft"]))] += 1
+        if seen[stage] in (1, 9, 30):
+            position = game.position()
+            for move in TRIED_MOVES:
+                twin = game.copy()
+                expected = result(lambda: twin.play(move) and twin)  # noqa: B023
+                assert result(Record(position, (move,)).game) == expected
+    assert {("steal", False), ("choose", False), ("answer", True), ("main", True)} <= set(seen)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ppo #1",
+        "a, b",
+        '"a", \\ #',
+        "\u201cA\u201d",
+        " two  spaces",
+        "",
+        "a\nb\x00\u2028",
+        "\udc80,",
+    ],
+    ids=ascii,
+)
+def test_any_name_survives_a_record(tmp_path, name):
+    Record.of(Game(players=2, seed=0), [name, "Õie"]).save(tmp_path / "game")
+    assert Record.load(tmp_path / "game").names == (name, "Õie")
+
+
+def test_version_1_is_written_where_it_suffices_and_read_as_it_always_was():
+    assert Record.loads(SAMPLE).dumps() == SAMPLE
+    text = Record.of(Game(players=2, seed=0), ['"Õie"', "b"]).dumps()
+    assert text.startswith("katan-record 1\n")
+    assert Record.loads(text.replace(", b\n", ', "b # c"\n')).names == ('"Õie"', '"b')
+
+
+def test_version_2_takes_bare_and_quoted_names():
+    text = re.sub("names: .*", "names: NAMES", SAMPLE.replace("record 1", "record 2"))
+    record = Record.loads(text.replace("NAMES", 'Ada , "b, #2" ,c,d # "x", y'))
+    assert record.names == ("Ada", "b, #2", "c", "d")
+    with pytest.raises(InvalidRecord, match="line 10: a quoted name"):
+        Record.loads(text.replace("NAMES", 'a, "b, c, d'))
+
+
+def test_record_version_2():
+    record = Record.load(SAMPLES / "record-v2.katan")
+    assert record.names == ("ppo #1", "ppo, 2", "Õie")
+    assert record.position["harbours"]["7-11"] == "any"
+    assert (len(record.moves), record.notes) == (60, {0: "A first note.", 12: "Set-up\nis over."})
+    assert record.dumps() == (SAMPLES / "record-v2.katan").read_text(encoding="utf-8")
+
+
+def test_position_version_2():
+    path = SAMPLES / "position-v2.json"
+    position = Game.from_position(katan_env.load_position(path)).position()
+    assert position == json.loads(path.read_text())
+    assert position == Record.load(SAMPLES / "record-v2.katan").game().position()
+
+
+def test_a_comment_on_a_line_of_its_own_is_kept_at_its_place():
+    lines = SAMPLE.splitlines()
+    lines[12:12] = ["  # Risky,", "", "# but why not?"]
+    record = Record.loads("\n".join(["# A final", *lines, "# The end"]))
+    assert record.notes == {0: "A final", 1: "Risky,\nbut why not?", 481: "The end"}
+    assert record.comments == Record.loads(SAMPLE).comments
+    assert Record.loads(record.dumps()).notes == record.notes
+
+
+def test_trades_say_who_gave_what_to_whom():
+    hands = {"ore": 7}, {"wool": 2}, {"brick": 1}
+    moves = ["accept", "counter 1 brick for 2 ore", "trade 2", "bank ore grain"]
+    moves += ["offer 1 ore for 1 wool", "accept", "decline", "withdraw"]
+    moves += ["offer 1 grain + 1 ore for 2 wool", "accept", "decline", "trade 1"]
+    position = make_position(
+        *({"hand": hand} for hand in hands), seats=3, phase="answer", offer=[moves[4]]
+    )
+    assert Record(position, tuple(moves)).trades() == [
+        (2, 0, 2, {"ore": 2}, {"brick": 1}),
+        (11, 0, 1, {"grain": 1, "ore": 1}, {"wool": 2}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"robber": 0}, {"turns": 3}, {"longest_road": 0}, {"players": [{"knights": 1}, {}]}]
+)
+def test_a_set_up_that_headers_cannot_state_is_kept_whole(keys):
+    game = Game.from_position({**make_position(phase="setup", seats=2), **keys})
+    assert Record.loads(Record.of(game).dumps()).position == game.position()
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
@@ -167,6 +304,38 @@ def test_a_position_file_names_its_wrong_line(tmp_path):
     (tmp_path / "position.json").write_text('{\n"rules": "katan",\n"robber" 3}')
     with pytest.raises(InvalidPosition, match=r"position\.json: line 3"):
         katan_env.load_position(tmp_path / "position.json")
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('{"players": [{"hand": {}, "hand": {}}]}', "'hand' is given twice"),
+        ('{"hexes": ["é" # a comment\n\n"ore 3"]}', "line 3: not JSON: Missing a comma"),
+        ("[" * 100_000, "not a position"),
+        ("", "line 1: not JSON"),
+    ],
+    ids=["repeat", "comma", "deep", "empty"],
+)
+def test_a_position_file_that_is_not_json_says_why(tmp_path, text, reason):
+    (tmp_path / "position.json").write_text(text, encoding="utf-8")
+    with pytest.raises(InvalidPosition, match=reason):
+        katan_env.load_position(tmp_path / "position.json")
+
+
+def test_a_dataset_needs_little_more_memory_than_its_arrays():
+    katan_env.to_dataset([Record.loads(SAMPLE)])
+    tracemalloc.start()
+    data = katan_env.to_dataset(Record.loads(SAMPLE) for _ in range(20))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * sum(array.nbytes for array in data.values())
+
+
+def test_a_dataset_keeps_forced_moves_if_asked_and_may_be_empty():
+    records = [Record.of(game_with(moves=moves)) for moves in ([], ["end", "roll = 8"])]
+    assert katan_env.to_dataset(records)["observations"].shape == (0, 1227)
+    data = katan_env.to_dataset(records, skip_forced=False)
+    assert (data["seats"].tolist(), data["games"].tolist()) == ([0, 1], [1, 1])
 
 
 def test_a_dataset_holds_the_decisions_that_the_environment_asked_for(tmp_path):

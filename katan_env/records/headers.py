@@ -1,0 +1,146 @@
+"""The lines above a record's moves: the options, the board and the names."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..engine.components import SEATS
+from ..errors import KatanError
+from ..game import Game
+from ..options import SWITCHES, make_template, read_harbours, read_hexes, read_rules
+from ..position.typed_json import parse_json
+from ..support.checks import brief
+from ..support.files import plain_text
+from ..text.vocabulary import as_key, read_number, tidy
+
+SIGNATURE = "katan-record"
+RECORD_VERSION = 2  # the newest; it added quoted names, and harbours on any coast edge
+_NUMBERS = ("players", "points_to_win", "hand_limit", "offers_per_turn")
+HEADERS = ("rules", *_NUMBERS, "hexes", "harbours", "order", "position", "names")
+_NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army")
+_NAME = re.compile(r'\s*+(?:("(?:[^"\\]|\\.)*+")\s*+|(?!")([^,#]*+))(?:(,)|#.*|$)')
+
+
+def write_headers(position: Mapping[str, Any], names: Sequence[object]) -> list[str]:
+    """The signature, with the oldest version that can hold them, and the headers."""
+    texts = list(map(str, names))
+    needs_quotes = any(not name.isprintable() or name != _bare(plain_text(name)) for name in texts)
+    lines = [f"{SIGNATURE} {2 if needs_quotes else position['version']}"]
+    lines += _write_start(position) if _is_unplayed(position) else [_write_whole(position)]
+    if texts:
+        lines.append(f"names: {', '.join(map(_quoted, texts) if needs_quotes else texts)}")
+    return lines
+
+
+def _bare(name: str) -> str:
+    return " ".join(re.sub("[,#]", " ", name).split()) or "?"
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=not name.isprintable() or name != plain_text(name))
+
+
+def _is_unplayed(position: Mapping[str, Any]) -> bool:
+    """Whether the headers alone give this position."""
+    return (
+        position["phase"] == "setup"
+        and position["hexes"][position["robber"]] == "desert"
+        and (position["longest_road"], position["largest_army"]) == (None, None)
+        and not any(any(player.values()) for player in position["players"])
+        and not any(position[key] for key in position.keys() - {*HEADERS, *_NEVER_EMPTY})
+    )
+
+
+def _write_whole(position: Mapping[str, Any]) -> str:
+    return f"position: {json.dumps(position)}"
+
+
+def _write_start(position: Mapping[str, Any]) -> list[str]:
+    headers = {key: position[key] for key in HEADERS if key in position}
+    headers["players"] = len(headers["players"])
+    if isinstance(rules := headers["rules"], dict):
+        headers["rules"] = [name.replace("_", "-") for name, on in rules.items() if on] or "none"
+    if isinstance(harbours := headers["harbours"], dict):
+        headers["harbours"] = [f"{edge} {kind}" for edge, kind in harbours.items()]
+    if headers["offers_per_turn"] is None:
+        headers["offers_per_turn"] = "unlimited"
+    return [
+        f"{key.replace('_', '-')}: {', '.join(map(str, it)) if isinstance(it, list) else it}"
+        for key, it in headers.items()
+    ]
+
+
+def unplayed_position(headers: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in headers.items() if key not in ("players", "names")}
+    players = headers.get("players", len(headers.get("order", range(SEATS))))
+    return {**given, "phase": "setup", "players": [{}] * players}
+
+
+def read_header(key: str, line: str, version: int) -> Any:
+    """The value of a header, from all that follows its colon."""
+    if key == "names" and version >= 2:
+        return _read_quoted_names(line)
+    text = line.partition("#")[0].strip()
+    items = [item.strip() for item in re.split("[,;]", text) if item.strip()]
+    if key == "names":
+        return tuple(map(_bare, text.split(",")))
+    if key == "position":
+        return Game.from_position(parse_json(text), seed=0).position()
+    if key == "hexes":
+        read_hexes(items)
+        return items
+    if key == "harbours":
+        read_harbours(harbours := _place_harbours(items))
+        return harbours
+    if key == "order":
+        return _read_order(" ".join(items).split())
+    if key == "rules":
+        switches = {as_key(item) for item in items} - {"none"}
+        if items and switches <= set(SWITCHES):
+            return {switch: switch in switches for switch in SWITCHES}
+        return read_rules(text)
+    if key == "offers_per_turn" and tidy(text) == "unlimited":
+        return None
+    value = read_number(key, tidy(text), 0, 999)
+    make_template({key: value})
+    return value
+
+
+def _read_quoted_names(line: str) -> tuple[str, ...]:
+    names: list[str] = []
+    start = 0
+    while match := _NAME.match(line, start):
+        quoted, bare, comma = match.groups()
+        try:
+            names.append(json.loads(quoted, strict=False) if quoted else _bare(bare))
+        except ValueError:
+            break
+        if not comma:
+            return tuple(names)
+        start = match.end()
+    raise KatanError(
+        f'a quoted name is written as in JSON, such as "ppo #1", not {brief(line[start:].strip())}'
+    )
+
+
+def _place_harbours(items: list[str]) -> list[str] | dict[str, str]:
+    """Kinds alone stand on the standard places; `7-11 ore` names its edge."""
+    matches = [re.fullmatch(r"(\d+[- ]\d+)[ :=]+(.+)", tidy(item)) for item in items]
+    if not any(matches):
+        return items
+    placed: dict[str, str] = {}
+    for item, match in zip(items, matches, strict=True):
+        if match is None:
+            raise KatanError(f"every harbour needs its edge, as in 7-11 ore, not {brief(item)}")
+        if match[1] in placed:
+            raise KatanError(f"edge {match[1]} has two harbours")
+        placed[match[1]] = match[2]
+    return placed
+
+
+def _read_order(seats: list[str]) -> list[int]:
+    order = [read_number("a seat", seat, 0, SEATS - 1) for seat in seats]
+    if len(order) < 2 or sorted(order) != list(range(len(order))):
+        raise KatanError("order must name each seat once")
+    return order

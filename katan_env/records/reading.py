@@ -1,0 +1,163 @@
+"""From a record's text to its parts, or to the number of its first wrong line and the reason."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ..engine.components import NOBODY, SEATS
+from ..errors import InvalidRecord, KatanError
+from ..game import game_from
+from ..position import read_position, write_position
+from ..support.arrays import Array
+from ..support.checks import brief, one_of
+from ..support.files import check_size, plain_text
+from ..text.transcript import pack_move, replay, write_moves
+from ..text.vocabulary import as_key, tidy
+from .headers import HEADERS, RECORD_VERSION, SIGNATURE, read_header, unplayed_position
+from .replaying import refuse
+
+_SEAT_NAMES = tuple(map(str, range(SEATS)))
+
+
+class Parts(NamedTuple):
+    position: dict[str, Any]
+    moves: tuple[str, ...]
+    names: tuple[str, ...]
+    comments: dict[int, str]
+    notes: dict[int, str]
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+@contextmanager
+def _blaming(number: int | None) -> Iterator[None]:
+    try:
+        yield
+    except InvalidRecord:
+        raise
+    except KatanError as error:
+        raise InvalidRecord(f"line {number}: {error}" if number else str(error)) from None
+
+
+def read_record(text: str) -> Parts:
+    with _blaming(None):
+        check_size(len(text))
+    head = _Head()
+    numbers: list[int] = []
+    contents: list[str] = []
+    comments: dict[int, str] = {}
+    notes: defaultdict[int, list[str]] = defaultdict(list)
+    for number, line in enumerate(plain_text(text).split("\n"), 1):
+        content, _, comment = line.partition("#")
+        if not (content := content.strip()):
+            if comment := comment.strip():
+                notes[len(contents)].append(comment)
+        elif not contents and (head.version is None or _is_header(content)):
+            head.read(_Line(number, line))
+        else:
+            if comment and (comment := comment.strip()):
+                comments[len(contents)] = comment
+            numbers.append(number)
+            contents.append(content)
+    with _blaming(numbers[0] if numbers else None):
+        start = head.start()
+    return Parts(
+        write_position(start[0]),
+        tuple(_read_moves(start, numbers, contents)),
+        head.values.get("names", ()),
+        comments,
+        {index: "\n".join(lines) for index, lines in notes.items()},
+    )
+
+
+def _is_header(content: str) -> bool:
+    return ":" in content and not content[0].isdigit()
+
+
+def _header_key(content: str) -> str:
+    return one_of("header", as_key(content.partition(":")[0]), HEADERS)
+
+
+class _Head:
+    """The signature and the headers."""
+
+    def __init__(self) -> None:
+        self.version: int | None = None
+        self.values: dict[str, Any] = {}
+        self._line_of: dict[str, int] = {}
+
+    def read(self, line: _Line) -> None:
+        with _blaming(line.number):
+            if self.version is None:
+                self.version = _read_signature(line.text.partition("#")[0].strip())
+                return
+            if (key := _header_key(line.text)) in self.values:
+                raise KatanError(f"{key} is given twice")
+            self.values[key] = read_header(key, line.text.partition(":")[2], self.version)
+            self._line_of[key] = line.number
+
+    def start(self) -> Array:
+        if self.version is None:
+            raise KatanError("the record is empty")
+        position = self._position()
+        players = len(position["players"])
+        for key, what in (("order", "seats in order"), ("names", "names")):
+            if key in self.values and (count := len(self.values[key])) != players:
+                with _blaming(self._line_of[key]):
+                    raise KatanError(f"there are {count} {what} for {players} players")
+        return read_position(position, 0, {})
+
+    def _position(self) -> dict[str, Any]:
+        if "position" not in self.values:
+            for key in ("hexes", "harbours"):
+                if key not in self.values:
+                    raise KatanError(f"the record needs a line of {key} before its moves")
+            return unplayed_position(self.values)
+        for key, number in self._line_of.items():
+            if key not in ("position", "names"):
+                with _blaming(number):
+                    raise KatanError(f"a record with a position gives {key} inside it")
+        return dict(self.values["position"])
+
+
+def _read_signature(content: str) -> int:
+    match = re.fullmatch(r"katan[- ]record:? ?([0-9]{1,9})", tidy(content[:80]))
+    if not match:
+        raise KatanError(f"a record starts with '{SIGNATURE} 1', not {brief(content)}")
+    if not 1 <= int(match[1]) <= RECORD_VERSION:
+        raise KatanError(f"record version {match[1]} needs another version of katan_env")
+    return int(match[1])
+
+
+def _seat_and_move(content: str) -> tuple[str | None, str]:
+    seat, colon, move = content.partition(":")
+    return (seat.strip(), move.strip()) if colon else (None, content)
+
+
+@lru_cache(2**14)
+def _pack_line(content: str) -> bytes:
+    seat, move = _seat_and_move(content)
+    return pack_move(move, NOBODY if seat is None else _SEAT_NAMES.index(tidy(seat)))
+
+
+def _read_moves(start: Array, numbers: list[int], contents: list[str]) -> list[str]:
+    packed: list[bytes] = []
+    with suppress(ValueError):  # such a line is refused in its turn
+        packed.extend(map(_pack_line, contents))
+    told = replay(start, packed).told
+    if (played := len(told)) < len(contents):
+        game, content = game_from(replay(start, packed[:played]).states), contents[played]
+        with _blaming(numbers[played]):
+            if _is_header(content):
+                raise KatanError(f"{_header_key(content)} must come before the moves")
+            seat, move = _seat_and_move(content)
+            if seat is not None and game.actor is not None and tidy(seat) != str(game.actor):
+                raise KatanError(f"it is seat {game.actor}'s move, not seat {seat[:20]}'s")
+            refuse(game, move)
+    return write_moves(told)
