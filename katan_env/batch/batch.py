@@ -1,5 +1,6 @@
 """Many games, stepped in one compiled call."""
 
+import threading
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -11,15 +12,16 @@ from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.calls import deal_all
 from ..engine.components import NOBODY
-from ..engine.state import STATE, copy_states
+from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_from, states_of
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
-from ..rewards import RewardFunction, Standings, Transition, standings_of
+from ..rewards import RewardFunction, Standings
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action, refusal
 from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
+from .own_reward import STATE_BYTES, OwnReward, ended_games, standings_at
 from .recorder import Recorder
 from .threads import Crew
 
@@ -33,10 +35,13 @@ def check_keywords(options: dict[str, Any], own: Sequence[str]) -> None:
     """Refuse a misspelt keyword, with a hint drawn from all that the constructor takes."""
     known = (*OPTION_NAMES, *SWITCHES, *SETTINGS)
     for name in options:
+        if name in known:
+            continue
+        hint = checks.unknown("option", name, (*known, *own)).rpartition("; ")[2]
         if name == "seed":
-            raise WrongType("an environment takes its seed in reset(seed=...)")
-        if name not in known:
-            raise WrongType(checks.unknown("option", name, (*known, *own)))
+            hint = "an environment takes its seed in reset(seed=...)"
+        # These are Python's own words, which TorchRL looks for before it drops a keyword.
+        raise WrongType(f"got an unexpected keyword argument {checks.brief(name)}; {hint}")
 
 
 def _read_only(array: Array) -> Array:
@@ -48,7 +53,8 @@ def _read_only(array: Array) -> Array:
 class GameBatch:
     """`games` games side by side, in each of which one seat decides per step.
 
-    The arrays have a row per game and are overwritten by every step: copy what you keep.
+    The arrays have a row per game and are overwritten by every step: copy what you keep. Calls
+    from several threads take turns.
 
     Args:
         games: How many games, or `Game`s to continue, each with its own options and random stream.
@@ -102,6 +108,12 @@ class GameBatch:
 
     def _attach(self, arrays: BatchArrays) -> None:
         self._arrays, self._crew = arrays, Crew(arrays, self._threads)
+        self._own_reward = (
+            None if self._reward is None else OwnReward(self._reward, arrays, self._crew)
+        )
+        # Kernels run without the GIL and check nothing, so no other thread may come between a
+        # move's check and its play. Re-entrant, since a reward function may look at the games.
+        self._lock = threading.RLock()
         self._everyone = np.ones(len(arrays.states), bool)
         self._observations = arrays.views.view(np.int8).reshape(-1, OBSERVATION_SIZE)
         self.action_masks = _read_only(arrays.masks)
@@ -127,8 +139,10 @@ class GameBatch:
             self._recorder.follow(self._arrays)
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder", "_arrays")
-        return {name: getattr(self, name) for name in kept}
+        kept = ("_reward", "_threads", "_stream", "_recorder")
+        with self._lock:
+            arrays = [each.copy() for each in self._arrays]
+            return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         arrays = BatchArrays(*map(np.array, saved.pop("_arrays")))
@@ -157,56 +171,29 @@ class GameBatch:
         """
         arrays = self._arrays
         actions = checks.integers("actions", actions, len(self))
-        refused = accept_actions(arrays.states, actions, self._chosen(where), arrays.actions)
-        if refused >= 0:
-            try:
-                reason = refusal(arrays.states[refused], checked_action(int(actions[refused])))
-            except IllegalMove as error:
-                reason = str(error)
-            raise IllegalMove(f"game {refused}: {reason}")
-        self._play_accepted()
+        chosen = self._chosen(where)
+        with self._lock:
+            if self._own_reward:
+                self._own_reward.check_idle()
+            if (refused := accept_actions(arrays.states, actions, chosen, arrays.actions)) >= 0:
+                try:
+                    reason = refusal(arrays.states[refused], checked_action(int(actions[refused])))
+                except IllegalMove as error:
+                    reason = str(error)
+                raise IllegalMove(f"game {refused}: {reason}")
+            self._play_accepted()
 
     def _play_accepted(self) -> None:
-        if self._reward is None:
-            self._crew.step()
-        else:
-            self._play_with_reward(self._reward)
+        """The caller holds the lock."""
+        (self._own_reward or self._crew).step()
         if self._recorder:
             self._recorder.follow(self._arrays)
-
-    def _play_with_reward(self, reward: RewardFunction) -> None:
-        arrays = self._arrays
-        saved = [array.view(np.uint8).copy() for array in arrays]
-        actors, before = self.actors.copy(), self.standings()
-        self._crew.step()
-        try:
-            transition = Transition(
-                actors=actors,
-                actions=arrays.actions.clip(NO_ACTION),
-                before=before,
-                after=self.standings(final=True),
-                terminated=self.terminated.copy(),
-                truncated=self.truncated.copy(),
-                winners=self.winners.copy(),
-                rewards=self.rewards.copy(),
-            )
-            rewards = checks.as_array("a reward function's result", reward(transition))
-            if rewards.shape != self.rewards.shape:
-                raise KatanError(
-                    f"rewards must have shape {self.rewards.shape}, not {rewards.shape}"
-                )
-            if rewards.dtype.kind not in "biuf" or not np.isfinite(rewards).all():
-                raise KatanError("the reward function must return finite numbers")
-        except BaseException:
-            for array, old in zip(arrays, saved, strict=True):
-                array.view(np.uint8)[...] = old
-            raise
-        self.rewards[:] = rewards * (arrays.actions != IDLE)[:, None]
 
     def random_actions(self) -> Array:
         """A uniformly random legal action for each game (-1 where it has finished)."""
         actions = np.empty(len(self), np.int64)
-        pick_random(self._arrays.states, self._stream, actions)
+        with self._lock:
+            pick_random(self._arrays.states, self._stream, actions)
         return actions
 
     def observe(self, seats: Any, where: Any = None, *, final: bool = False) -> Array:
@@ -220,27 +207,27 @@ class GameBatch:
         )
         games = np.flatnonzero(self._chosen(where))
         seats = seats[games]
-        if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
-            raise KatanError("seats must be from 0 to one less than the number of players")
-        rows = observe(self._arrays.states, games, seats)
-        if (ended := ((self.actors == NOBODY) | (self._ended() & final))[games]).any():
-            rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])
+        with self._lock:
+            if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
+                raise KatanError("seats must be from 0 to one less than the number of players")
+            rows = observe(self._arrays.states, games, seats)
+            if (ended := ((self.actors == NOBODY) | (self._ended() & final))[games]).any():
+                rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])
         return rows
 
     def standings(self, *, final: bool = False) -> Standings:
         """Points and pieces. With `final`, a game that just ended stands as it ended."""
-        states = self._arrays.states
-        if final and (ended := self._ended()).any():
-            states = copy_states(states)
-            states[ended] = self._arrays.finals[ended]
-        return standings_of(states, self.rewards.shape[1])
+        with self._lock:
+            ended = ended_games(self._arrays)
+            return standings_at(self._arrays, ended if final else ended[:0])
 
     def game(self, index: int, *, final: bool = False) -> Game:
         """An independent copy of one game. With `final`, of the one that ended in the last step."""
         index = checks.integer("index", index, 0, len(self) - 1)
-        has_ended = self.actors[index] == NOBODY or (final and self._ended()[index])
-        states = self._arrays.finals if has_ended else self._arrays.states
-        return game_from(states[index : index + 1])
+        with self._lock:
+            has_ended = self.actors[index] == NOBODY or (final and self._ended()[index])
+            states = self._arrays.finals if has_ended else self._arrays.states
+            return game_from(states[index : index + 1])
 
     def _ended(self) -> Array:
         return np.asarray(self.terminated | self.truncated)
@@ -291,6 +278,13 @@ def _allocate(settings: Array, states: Array) -> BatchArrays:
 def arrays_of(batch: GameBatch) -> BatchArrays:
     """The batch's own arrays, hidden cards included. Only a step may change them."""
     return batch._arrays
+
+
+def place_games(batch: GameBatch, chosen: Array, states: Array) -> None:
+    """Put these states, in order, in place of the chosen games. It clears the last results."""
+    with batch._lock:
+        batch._arrays.states.view(STATE_BYTES)[chosen] = np.frombuffer(states, STATE_BYTES)
+        batch._begin(chosen)
 
 
 def name_seats(batch: GameBatch, names: Sequence[Sequence[str]]) -> None:

@@ -88,12 +88,15 @@ class OneGame:
     def step(self, action: Any) -> bool:
         """Returns whether the action was illegal, and so replaced."""
         batch, action = self.batch, checked_action(action)
-        if is_illegal := not self._mask.item(action):
-            if self._on_illegal == "raise":
-                raise IllegalMove(refusal(batch._arrays.states[0], action))
-            action = int(batch.random_actions()[0])
-        self._actions[0] = action
-        batch._play_accepted()
+        with batch._lock:
+            if batch._own_reward:
+                batch._own_reward.check_idle()
+            if is_illegal := not self._mask.item(action):
+                if self._on_illegal == "raise" or self._actors[0] == NOBODY:
+                    raise IllegalMove(refusal(batch._arrays.states[0], action))
+                action = int(batch.random_actions()[0])
+            self._actions[0] = action
+            batch._play_accepted()
         return is_illegal
 
     def observe(self, seat: int) -> dict[str, Array]:

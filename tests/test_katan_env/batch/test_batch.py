@@ -1,4 +1,6 @@
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -107,6 +109,91 @@ def test_a_failing_reward_function_changes_no_game(reward):
     with pytest.raises((KatanError, ZeroDivisionError)):
         batch.step([0, 0, 0])
     assert (outputs(batch), batch.game(0).position()) == before
+
+
+@pytest.mark.parametrize("restart", [True, False])
+@pytest.mark.parametrize("limit", [QUICK, {"max_decisions": 1}], ids=["wins", "one move"])
+def test_games_go_on_after_a_failed_reward_as_if_it_had_not_been_called(restart, limit):
+    calls = []
+
+    def every_other_call_fails(transition):
+        calls.append(1)
+        return cities_pay(transition) if len(calls) % 2 == 0 else 1 / 0
+
+    steady, shaky = (
+        GameBatch(4, seed=3, restart=restart, reward=reward, **limit)
+        for reward in (cities_pay, every_other_call_fails)
+    )
+    endings, random = 0, np.random.default_rng(0)
+    while endings < 4:
+        actions, where = steady.random_actions(), random.random(4) < 0.8
+        with pytest.raises(ZeroDivisionError):
+            shaky.step(actions, where)
+        assert outputs(shaky) == outputs(steady)
+        assert np.array_equal(shaky.observe(0, final=True), steady.observe(0, final=True))
+        for batch in (steady, shaky):
+            batch.step(actions, where)
+        assert not steady.rewards[~where].any()
+        endings += (steady.terminated | steady.truncated).sum()
+
+
+def test_a_reward_function_may_keep_its_transitions():
+    kept = []
+    batch = GameBatch(1, seed=0, players=2, reward=lambda step: kept.append(step) or step.rewards)
+    for _ in range(3):
+        batch.step(batch.random_actions())
+    assert [step.before.settlements.sum() for step in kept] == [0, 1, 1]
+    assert [step.after.settlements.sum() for step in kept] == [1, 1, 2]
+
+
+def test_a_reward_function_may_look_at_its_batch_but_not_step_it():
+    def meddle(transition):
+        assert batch.game(0).phase == "setup-road"
+        batch.step(batch.random_actions())
+
+    batch = GameBatch(1, seed=0, reward=meddle)
+    with pytest.raises(KatanError, match="cannot step"):
+        batch.step([0])
+    assert batch.game(0).phase == "setup"
+
+
+def test_a_second_thread_waits_for_the_step_and_is_then_checked_against_it():
+    is_inside, may_leave = threading.Event(), threading.Event()
+
+    def pause(transition):
+        is_inside.set()
+        may_leave.wait(60)
+        return transition.rewards
+
+    batch = GameBatch(1, seed=0, reward=pause)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(batch.step, [0])
+        is_inside.wait(60)
+        second = pool.submit(batch.step, [0])
+        GameBatch(1, seed=0).step([0])  # another batch is not held up
+        with pytest.raises(TimeoutError):
+            second.result(0.05)
+        may_leave.set()
+    assert (first.exception(), type(second.exception())) == (None, IllegalMove)
+
+
+def test_two_threads_that_step_one_batch_damage_no_game():
+    batch = GameBatch(256, seed=0)
+
+    def play(where):
+        for _ in range(300):
+            batch.step(batch.random_actions(), where)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(play, [np.arange(256) % 2 == half for half in (0, 1)]))
+    for index in range(0, 256, 5):
+        game = Game.from_position(batch.game(index).position())  # refuses an impossible one
+        assert np.array_equal(game.observe(game.actor)["action_mask"], batch.action_masks[index])
+
+
+def test_an_unknown_keyword_is_refused_in_pythons_words_with_a_hint():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'shapin'; did you mean 'shap"):
+        GameBatch(1, shapin=1)
 
 
 def test_a_reward_function_sees_how_a_game_ended_not_its_successor():

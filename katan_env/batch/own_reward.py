@@ -1,0 +1,107 @@
+"""A step that a user's function pays for, and that is taken back if the function fails."""
+
+import numpy as np
+
+from ..engine.action_ids import NO_ACTION
+from ..engine.calls import STANDING, fill_standings
+from ..engine.components import SEATS
+from ..engine.state import STATE
+from ..errors import KatanError
+from ..rewards import RewardFunction, Standings, Transition
+from ..support import checks
+from ..support.arrays import Array
+from .kernels import IDLE, BatchArrays
+from .threads import Crew
+
+# Records as plain bytes. NumPy copies records field by field, which is many times slower.
+STATE_BYTES, _STANDING_BYTES = (np.dtype((np.void, each.itemsize)) for each in (STATE, STANDING))
+_FIGURES = STANDING.names or ()
+
+
+def standings_at(arrays: BatchArrays, ended: Array) -> Standings:
+    """The games listed in `ended` stand as they ended, and not as their successors do."""
+    rows = np.empty(len(arrays.states), STANDING)
+    fill_standings(arrays.states, rows)
+    if len(ended):
+        final_rows = np.empty(len(ended), STANDING)
+        fill_standings(np.frombuffer(arrays.finals.view(STATE_BYTES)[ended], STATE), final_rows)
+        rows.view(_STANDING_BYTES)[ended] = np.frombuffer(final_rows, _STANDING_BYTES)
+    table = np.ndarray((len(rows), len(_FIGURES), SEATS), np.int64, rows)
+    figures = table[:, :, : arrays.rewards.shape[1]].swapaxes(0, 1)
+    return Standings(**dict(zip(_FIGURES, figures, strict=True)))
+
+
+def ended_games(arrays: BatchArrays) -> Array:
+    return (arrays.terminated | arrays.truncated).nonzero()[0]
+
+
+class OwnReward:
+    """Only the states and the last results are kept for an undo. The rest follows from them."""
+
+    def __init__(self, function: RewardFunction, arrays: BatchArrays, crew: Crew) -> None:
+        self._function, self._arrays, self._crew = function, arrays, crew
+        self._finals, self._no_games = arrays.finals.view(STATE_BYTES), np.zeros(0, np.int64)
+        self._states, *self._results = (
+            (each.view(np.uint8).data.cast("B"), bytearray(each.nbytes))
+            for each in (
+                arrays.states,
+                arrays.rewards,
+                arrays.terminated,
+                arrays.truncated,
+                arrays.winners,
+            )
+        )
+        self._is_running = False
+
+    def check_idle(self) -> None:
+        if self._is_running:
+            raise KatanError("a reward function cannot step the games that it is paying")
+
+    def step(self) -> None:
+        arrays = self._arrays
+        for live, kept in (self._states, *self._results):
+            memoryview(kept)[:] = live
+        ended = ended_games(arrays)
+        endings = self._finals[ended]
+        actors, before = arrays.actors.copy(), standings_at(arrays, self._no_games)
+        try:
+            self._is_running = True
+            self._crew.step()
+            rewards = self._ask(actors, before)
+        except BaseException:
+            self._undo()
+            self._finals[ended] = endings
+            raise
+        finally:
+            self._is_running = False
+        arrays.rewards[:] = rewards
+        arrays.rewards[(arrays.actions == IDLE).nonzero()[0]] = 0
+
+    def _ask(self, actors: Array, before: Standings) -> Array:
+        arrays = self._arrays
+        transition = Transition(
+            actors=actors,
+            actions=np.maximum(arrays.actions, NO_ACTION),
+            before=before,
+            after=standings_at(arrays, ended_games(arrays)),
+            terminated=arrays.terminated.copy(),
+            truncated=arrays.truncated.copy(),
+            winners=arrays.winners.copy(),
+            rewards=arrays.rewards.copy(),
+        )
+        rewards = checks.as_array("a reward function's result", self._function(transition))
+        if rewards.shape != arrays.rewards.shape:
+            raise KatanError(f"rewards must have shape {arrays.rewards.shape}, not {rewards.shape}")
+        if rewards.dtype.kind not in "biuf" or not np.isfinite(rewards).all():
+            raise KatanError("the reward function must return finite numbers")
+        return rewards
+
+    def _undo(self) -> None:
+        live, kept = self._states
+        live[:] = kept
+        # A step without an action writes the actors, masks and observations anew.
+        actions = self._arrays.actions
+        actions[actions != IDLE] = NO_ACTION
+        self._crew.step_alone()
+        for live, kept in self._results:
+            live[:] = kept
