@@ -1,6 +1,6 @@
 """Simple scripted players, and variations on other agents."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from katan_env.support.arrays import Array
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
 from ..features.candidates import MOST_OFFERS, offer_terms
 from .greedy import GreedyAgent
+from .outside import as_agent
 
 _FIRST_LOPSIDED = OFFER_RATIOS.tolist().index([1, 2]) * SWAP_COUNT
 _OFFERS = len(OFFER_RATIOS) * SWAP_COUNT
@@ -49,7 +50,13 @@ class WithoutOffers(Agent):
     """Another agent, kept from making offers. It still accepts, declines and counters."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self.inner = agent
+
+    @property
+    def new_game(self) -> Callable[[], Agent]:
+        """Present only if the inner agent has one: otherwise this raises AttributeError."""
+        new_game = self.inner.new_game  # type: ignore[attr-defined]
+        return lambda: WithoutOffers(as_agent(new_game()))
 
     def act(self, observation: Mapping[str, Array]) -> int:
         return int(self.act_batch(*as_batch(observation))[0])
@@ -61,10 +68,10 @@ class WithoutOffers(Agent):
         # It also sees its offers as used up, or it would plan for trades that it cannot make.
         limits = views["options"][can_end, Option.OFFERS_PER_TURN]
         views["turn"][can_end, Turn.OFFERS_MADE] = np.minimum(limits, MOST_OFFERS)
-        return self._agent.act_batch(views.view(np.int8).reshape(len(views), -1), masks)
+        return self.inner.act_batch(views.view(np.int8).reshape(len(views), -1), masks)
 
     def reseed(self, seed: int) -> None:
-        self._agent.reseed(seed)
+        self.inner.reseed(seed)
 
 
 @kernel
