@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from katan_env import SingleSeatVectorEnv
+from katan_env.envs.sub_env import SubEnv, assign
 from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 
@@ -18,17 +19,24 @@ _INFO_KEYS = ("points", "winner", "illegal_action", "is_success")
 
 
 class KatanVecEnv(VecEnv):
-    """Takes the options of `katan_env.SingleSeatEnv`. It reports episodes as `VecMonitor` would."""
+    """Takes the options of `katan_env.SingleSeatEnv`. It reports episodes as `VecMonitor` would.
+
+    Pass `scaled=True` under `VecNormalize`: a rollout buffer has the observation space's type, and
+    an int8 one cuts normalised values to whole numbers.
+    """
 
     def __init__(self, num_envs: int, **options: Any) -> None:
-        self._games = SingleSeatVectorEnv(num_envs, **options)
+        self._games = SingleSeatVectorEnv(num_envs, autoreset_mode="SameStep", **options)
         games = self._games
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
         super().__init__(num_envs, games.single_observation_space, games.single_action_space)
 
     def reset(self) -> Array:
-        observations, infos = self._games.reset(seed=self._seeds[0], options=self._options[0])
+        positions = [options.get("position") for options in self._options]
+        observations, infos = self._games.reset(
+            seed=self._seeds[0], options={"position": positions}
+        )
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -48,7 +56,7 @@ class KatanVecEnv(VecEnv):
             infos[game] = {
                 **{key: joined["final_info"][key][game].item() for key in _INFO_KEYS},
                 "terminal_observation": joined["final_obs"][game],
-                "TimeLimit.truncated": bool(truncated[game]),
+                "TimeLimit.truncated": bool(truncated[game] and not terminated[game]),
                 "episode": episode | {"t": time.time() - self._started},
             }
         self._returns[dones] = self._lengths[dones] = 0
@@ -60,15 +68,27 @@ class KatanVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
     ) -> list[Any]:
-        """Calls a method of the vector environment once, and deals out its rows."""
-        rows = getattr(self._games, method_name)(*args, **kwargs)
-        return [None if rows is None else rows[game] for game in self._get_indices(indices)]
+        games = list(self._get_indices(indices))
+        if method_name == "action_masks" and indices is None:  # asked for on every step
+            return list(self._games.action_masks(*args, **kwargs))
+        results = []
+        for game, env in [(game, SubEnv(self._games, game)) for game in games]:
+            results.append(getattr(env, method_name)(*args, **kwargs))
+            if method_name == "reset":
+                self._returns[game] = self._lengths[game] = 0
+        return results
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self._games, attr_name) for _ in self._get_indices(indices)]
+        envs = [SubEnv(self._games, game) for game in self._get_indices(indices)]
+        return [getattr(env, attr_name) for env in envs]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self._games, attr_name, value)
+        """Only `opponents` can be set. They play from the next move on."""
+        games = list(self._get_indices(indices))
+        assign(self._games, attr_name, [value] * len(games), games)
+
+    def get_images(self) -> list[Any]:
+        return list(self._games.render())
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -11,6 +11,7 @@ from . import actions, observation, symmetry
 from .batch.batch import GameBatch
 from .encoding.schema import ENCODING_VERSION
 from .envs.aec import KatanEnv, env
+from .envs.parallel import parallel_env
 from .envs.single_seat import SingleSeatEnv
 from .envs.vector import SingleSeatVectorEnv
 from .errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError
@@ -41,6 +42,7 @@ __all__ = [
     "env",
     "load_position",
     "observation",
+    "parallel_env",
     "symmetry",
     "to_dataset",
 ]
@@ -50,4 +52,10 @@ gymnasium.register(
     entry_point="katan_env:SingleSeatEnv",
     vector_entry_point="katan_env:SingleSeatVectorEnv",
 )
+gymnasium.register(
+    "Katan-v1",
+    entry_point="katan_env.envs.single_seat:SingleSeatEnvV1",
+    vector_entry_point="katan_env.envs.vector:SingleSeatVectorEnvV1",
+)
 pettingzoo.register("aec", "katan-v0", entry_point="katan_env:env")
+pettingzoo.register("parallel", "katan-v0", entry_point="katan_env:parallel_env")

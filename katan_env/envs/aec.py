@@ -3,23 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from .. import actions, observation
-from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
+from ..engine.components import NOBODY
 from ..errors import KatanError, NotReset
 from ..game import Game
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
 from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
-from .one_game import OneGame
-
-# What no single seat sees: every hand, every development card, and the deck.
-_HIDDEN = ("hands", "cards", "new_cards", "deck")
-_HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
+from .one_game import OneGame, state_space
 
 
 class _NotResetYet(NotReset, AttributeError):
@@ -37,6 +32,7 @@ class KatanEnv(AECEnv):
     """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
 
     Args:
+        scaled: Give observations as `observation.scaled` makes them.
         render_mode: `ansi`, `rgb_array` or `human`.
         on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one.
         options: Those of `Game` (`offers_per_turn` is 3 unless given), and `skip_forced`,
@@ -58,6 +54,7 @@ class KatanEnv(AECEnv):
         players: int = 4,
         rules: str | Rules = "katan",
         *,
+        scaled: bool = False,
         render_mode: str | None = None,
         on_illegal: str = "raise",
         **options: Any,
@@ -68,10 +65,12 @@ class KatanEnv(AECEnv):
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: observation.masked_space() for agent in self._seats}
+        self.observation_spaces = {
+            agent: observation.masked_space(scaled=scaled) for agent in self._seats
+        }
+        self._is_scaled = scaled
         self.action_spaces = {agent: actions.space() for agent in self._seats}
-        high = np.concatenate([observation.HIGH, _HIDDEN_HIGH]).astype(np.int8)
-        self.state_space = spaces.Box(0, high, dtype=np.int8)
+        self.state_space = state_space()
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
@@ -137,13 +136,14 @@ class KatanEnv(AECEnv):
             seat = self._seats[agent]
         except (KeyError, TypeError):
             raise KatanError(checks.unknown("agent", agent, self._seats)) from None
-        return self._game.observe(seat)
+        seen = self._game.observe(seat)
+        if self._is_scaled:
+            seen["observation"] = observation.scaled(seen)
+        return seen
 
     def state(self) -> Array:
         """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
-        state = self._game.batch._arrays.states[0]
-        hidden = [state[name].ravel() for name in _HIDDEN]
-        return np.concatenate([self._game.observe(0)["observation"], *hidden])
+        return self._game.state()
 
     @property
     def game(self) -> Game:

@@ -1,33 +1,40 @@
-"""One game at a time, as the AEC and single-seat environments run it: a batch of one."""
+"""One game at a time, as the PettingZoo and single-seat environments run it: a batch of one."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from ..batch.batch import SETTINGS, GameBatch, check_keywords
+from ..batch.batch import GameBatch, check_keywords
+from ..encoding.encode import observe
+from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.action_ids import ACTIONS
 from ..engine.calls import fill_points, seed_after
-from ..engine.components import NOBODY
-from ..errors import IllegalMove, InvalidPosition, NotReset, WrongType
+from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
+from ..errors import IllegalMove, NotReset
 from ..game import Game, game_from
 from ..jit.binding import call_and_bind
-from ..options import ENVIRONMENT_OFFERS
-from ..position import read_position
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action, refusal
+from .common import ILLEGAL_ACTION_POLICIES, reset_options, split_options, states_at
 
-ILLEGAL_ACTION_POLICIES = ("raise", "replace")
+# What no single seat sees: every hand, every development card, and the deck.
+_HIDDEN = ("hands", "cards", "new_cards", "deck")
+_HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
+
+
+def state_space() -> spaces.Box:
+    high = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
+    return spaces.Box(0, high, dtype=np.int8)
 
 
 class OneGame:
     def __init__(self, options: dict[str, Any], on_illegal: str, *keywords: str) -> None:
-        check_keywords(options, ("render_mode", "on_illegal", *keywords))
+        check_keywords(options, ("render_mode", "on_illegal", "scaled", *keywords))
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
-        self._settings = {name: options[name] for name in SETTINGS if name in options}
-        self._options = {name: value for name, value in options.items() if name not in SETTINGS}
-        self._options.setdefault("offers_per_turn", ENVIRONMENT_OFFERS)
+        self._options, self._settings = split_options(options)
         self.players = self._seat(Game(seed=0, **self._options), 0).rewards.shape[1]
         self._batch: GameBatch | None = None
         self._seed: int | None = None
@@ -43,19 +50,14 @@ class OneGame:
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> int:
         """Returns the game's seed. Without one, games follow each other as in a `GameBatch`."""
-        if not isinstance(options, Mapping | None):
-            raise WrongType(f"options must be a mapping, not {checks.brief(options)}")
+        position = reset_options(options).get("position")
         if seed is None and self._seed is not None:
             seed = seed_after(self._seed)
         seed = checks.seed_or_random(seed)
-        if (position := (options or {}).get("position")) is None:
+        if position is None:
             game = Game(seed=seed, **self._options)
         else:
-            game = game_from(read_position(position, seed, self._options))
-            if game.players != self.players:
-                raise InvalidPosition(
-                    f"the position has {game.players} players, and the environment {self.players}"
-                )
+            game = game_from(states_at(position, seed, self._options, self.players))
         self._attach(self._seat(game, seed))
         self._seed = seed
         return seed
@@ -106,6 +108,16 @@ class OneGame:
             "observation": self.batch.observe(seat)[0],
             "action_mask": np.zeros(ACTIONS, np.int8),
         }
+
+    def observe_all(self) -> Array:
+        """A row for each seat."""
+        arrays, seats = self.batch._arrays, np.arange(self.players)
+        states = arrays.finals if self.actor == NOBODY else arrays.states
+        return observe(states, np.zeros_like(seats), seats)
+
+    def state(self) -> Array:
+        hidden = [self.batch._arrays.states[0][name].ravel() for name in _HIDDEN]
+        return np.concatenate([self.observe(0)["observation"], *hidden])
 
     def rewards(self) -> list[Any]:
         return self._rewards.tolist()

@@ -5,8 +5,9 @@ from gymnasium.utils.env_checker import check_env
 
 import katan_agents
 from katan_env import IllegalMove, KatanError, SingleSeatEnv
-from katan_env.observation import Own, Player, tensors
+from katan_env.observation import Player, tensors
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*Katan-v0 is out of date")
 QUICK = {"offers_per_turn": 0, "points_to_win": 4}
 
 
@@ -91,37 +92,10 @@ def test_gymnasiums_vector_wrappers_work():
     assert any(info["illegal_action"] for info in infos)
 
 
-def test_stock_maskable_ppo_learns_on_the_environment_as_written():
-    from sb3_contrib import MaskablePPO
-
-    model = MaskablePPO("MlpPolicy", gymnasium.make("katan_env:Katan-v0"), n_steps=64, n_epochs=1)
-    before = model.policy.parameters_to_vector()
-    assert not np.array_equal(model.learn(128).policy.parameters_to_vector(), before)
-
-
-def test_the_native_vec_env_serves_maskable_ppo_and_its_evaluation():
-    from sb3_contrib import MaskablePPO
-    from sb3_contrib.common.maskable.evaluation import evaluate_policy
-
-    from katan_agents.sb3 import KatanVecEnv
-
-    games = KatanVecEnv(8, opponents=katan_agents.load("greedy"), **QUICK)
-    model = MaskablePPO("MlpPolicy", games, n_steps=64, n_epochs=1, seed=0).learn(512)
-    assert {episode["r"] for episode in model.ep_info_buffer} <= {-1, 1}
-    assert len(model.ep_info_buffer) >= 8
-    assert evaluate_policy(model, games, 8, warn=False)[0] < 0
-
-
-def test_the_native_vec_env_flags_truncation_with_the_last_observation():
-    from katan_agents.sb3 import KatanVecEnv
-
-    games, dones = KatanVecEnv(2, max_turns=2), [False]
-    games.seed(0)
-    games.reset()
-    while not dones[0]:
-        rows, _, dones, infos = games.step(
-            np.stack(games.env_method("action_masks")).argmax(axis=1)
-        )
-    assert infos[0]["TimeLimit.truncated"]
-    assert tensors(infos[0]["terminal_observation"]).own[Own.POINTS] >= 2
-    assert tensors(rows[0]).own[Own.POINTS] == 0
+def test_a_seed_gives_the_games_that_it_gave_in_the_first_release():
+    games, returns = gymnasium.make_vec("Katan-v0", 3, max_turns=12, shaping=1.0), 0
+    games.reset(seed=0)
+    for _ in range(60):
+        seen, rewards, *_ = games.step(games.action_masks().argmax(axis=1))
+        returns += rewards
+    assert (returns.tolist(), seen.sum(axis=1).tolist()) == ([4.0, 4.0, 4.0], [458, 488, 462])

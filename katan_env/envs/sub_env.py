@@ -1,0 +1,80 @@
+"""One game of a vector environment, for the calls that libraries address to single games."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..game import Game
+from ..support import checks
+from ..support.arrays import Array
+from .common import BadAttribute, cannot_set, reset_options
+
+_METHODS = ("action_masks", "render", "reset", "close", "get_wrapper_attr", "set_wrapper_attr")
+
+
+class SubEnv:
+    """It answers as a `SingleSeatEnv` would, but only the vector environment can step."""
+
+    def __init__(self, vector: Any, index: int) -> None:
+        self._vector, self._tables = vector, vector._tables
+        self._index = checks.integer("an index", index, -vector.num_envs, vector.num_envs - 1)
+        self._index %= vector.num_envs
+        self.observation_space = vector.single_observation_space
+        self.action_space = vector.single_action_space
+
+    def __getattr__(self, name: str) -> Any:
+        """What all the games share, such as `render_mode` and `spec`."""
+        if name == "step":
+            raise BadAttribute("the games of a vector environment are stepped together")
+        if (
+            name[:1] == "_"
+            or not hasattr(self._vector, name)
+            or callable(getattr(self._vector, name))
+        ):
+            raise BadAttribute(f"a game of a vector environment has no {checks.brief(name)}")
+        return getattr(self._vector, name)
+
+    def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Only methods are called: an opponent is callable too."""
+        value = getattr(self, name)
+        return value(*args, **kwargs) if name in _METHODS else value
+
+    @property
+    def game(self) -> Game:
+        return self._tables.batch.game(self._index)
+
+    @property
+    def opponents(self) -> Any:
+        return self._tables.opponents.given[self._index]
+
+    def action_masks(self) -> Array:
+        return self._tables.masks(np.array([self._index]))[0]
+
+    def render(self) -> Any:
+        return self._vector._display.show(self.game, self._tables.seat)
+
+    def reset(
+        self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        count, index = self._vector.num_envs, self._index
+        options = {**reset_options(options), "reset_mask": np.arange(count) == index}
+        seen, infos = self._vector.reset(seed=[seed] * count, options=options)
+        return seen[index], {key: rows[index] for key, rows in infos.items() if key[0] != "_"}
+
+    def close(self) -> None:
+        """A game holds nothing that needs closing."""
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def set_wrapper_attr(self, name: str, value: Any) -> bool:
+        assign(self._vector, name, [value], [self._index])
+        return True
+
+
+def assign(vector: Any, name: str, values: Sequence[Any], games: Sequence[int]) -> None:
+    """Set an attribute of these games, each to its value, or else change nothing."""
+    if name != "opponents":
+        raise cannot_set(name)
+    vector._tables.replace_opponents(values, [SubEnv(vector, game)._index for game in games])
