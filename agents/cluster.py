@@ -1,42 +1,65 @@
 """Objects that live on Ray actors, and are replaced when they die."""
 
+import contextlib
 import logging
 import os
+import pickle
+import pkgutil
 import re
 import socket
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
-from unittest import mock
+
+import cloudpickle
 
 from katan_env.errors import KatanError
 from katan_env.support.extras import require
 
+WAIT_SECONDS = 300
+_LOCAL = ("", "local")  # addresses for which Ray starts a head of its own
+_SECONDS_BETWEEN_NOTICES = 10
 _MOST_FAILURES = 3  # of one piece of work: after that, the work is taken to be what kills
-_START_SECONDS = 300
 
 
 def import_ray(address: str) -> Any:
     """Ray reads these settings as it is imported."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if not address:
+    if address in _LOCAL:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps any Ray to loopback
     return require("ray", "ray")
 
 
-def without_dashboard() -> AbstractContextManager[Any]:
+def without_dashboard() -> contextlib.AbstractContextManager[Any]:
     """Keep a Ray head started in here from running its dashboard process at all.
 
     With the dashboard and usage reports both off, Ray still runs that process, and it asks the
     cloud providers' metadata addresses where it is.
     """
-    return mock.patch("ray._private.node.Node.start_api_server", create=True)
+    from unittest import mock  # slow to import
+
+    try:
+        node = pkgutil.resolve_name("ray._private.node:Node")
+    except (ImportError, AttributeError):
+        node = None
+    if not hasattr(node, "start_api_server"):
+        raise KatanError(
+            "will not start a local Ray: this version has no Node.start_api_server, so its "
+            "dashboard process, which asks cloud metadata addresses, cannot be kept from starting; "
+            "install an older Ray, or start a cluster yourself and give its address"
+        )
+    return mock.patch.object(node, "start_api_server")
+
+
+def search_path() -> list[str]:
+    """Where this process finds modules, for another that must unpickle a user's classes."""
+    return [os.path.abspath(folder) for folder in (*sys.path, "")]
 
 
 def _connect(ray: Any, address: str, cores: int) -> None:
     quietly = {"logging_level": logging.ERROR, "log_to_driver": False}
-    if not address:
+    if address in _LOCAL:
         with without_dashboard():
             ray.init("local", num_cpus=cores, include_dashboard=False, **quietly)
         return
@@ -49,39 +72,82 @@ def _connect(ray: Any, address: str, cores: int) -> None:
 
 
 class _Host:
-    def __init__(self, make: Callable[[], Any]) -> None:
-        self._guest = make()
+    """Its guest arrives pickled, to be opened once the user's modules can be found."""
 
-    def is_ready(self) -> bool:
+    def has_core(self) -> bool:
         return True
+
+    def start(self, make: bytes, path: list[str], folder: str) -> None:
+        sys.path += [each for each in path if each not in sys.path]
+        with contextlib.suppress(OSError):  # another machine need not have it
+            os.chdir(folder)
+        self._guest = pickle.loads(make)()
 
     def call(self, method: str, *arguments: Any) -> Any:
         return getattr(self._guest, method)(*arguments)
 
 
 class Workers:
-    """One actor for each maker. Without an address, it starts a Ray of its own on this machine."""
+    """One actor for each maker. Without an address, it starts a Ray of its own on this machine.
 
-    def __init__(self, makers: Sequence[Callable[[], Any]], address: str = "") -> None:
+    Each actor asks for a core, which makes a cluster that scales on demand add nodes.
+    """
+
+    def __init__(
+        self,
+        makers: Sequence[Callable[[], Any]],
+        address: str = "",
+        wait_seconds: float = WAIT_SECONDS,
+    ) -> None:
         ray = self._ray = import_ray(address)
         self._owns_ray = not ray.is_initialized()
         if self._owns_ray:
             _connect(ray, address, len(makers))
-        self._makers = makers
-        self._host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Host)
-        self._actors: list[Any] = []
+        self._makers, self._wait_seconds = makers, wait_seconds
+        self._actors: dict[int, Any] = {}
         try:
-            if (cores := ray.cluster_resources().get("CPU", 0)) < len(makers):
-                raise KatanError(
-                    f"{len(makers)} workers need a core each; the cluster has {cores:g}"
-                )
-            self._actors = [self._host.remote(make) for make in makers]
-            self._await(
-                [actor.is_ready.remote() for actor in self._actors], len(makers), _START_SECONDS
-            )
+            self._host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Host)
+            self._start(range(len(makers)))
         except BaseException:
             self.close()
             raise
+
+    def _start(self, workers: Sequence[int]) -> None:
+        self._actors |= {worker: self._host.remote() for worker in workers}
+        self._await_cores([self._actors[worker].has_core.remote() for worker in workers])
+        starts = [
+            self._actors[worker].start.remote(
+                cloudpickle.dumps(self._makers[worker]), search_path(), os.getcwd()
+            )
+            for worker in workers
+        ]
+        for start in starts:
+            try:
+                self._ray.get(start)
+            except self._ray.exceptions.RayTaskError as error:
+                raise error.cause from None
+            except self._ray.exceptions.RayError:
+                pass  # it died, and its first piece of work will have it replaced
+
+    def _await_cores(self, pending: list[Any]) -> None:
+        deadline, wanted, pause = time.monotonic() + self._wait_seconds, len(self._makers), 2.0
+        while True:
+            seconds = min(pause, max(deadline - time.monotonic(), 0))
+            _, pending = self._ray.wait(pending, num_returns=len(pending), timeout=seconds)
+            if not pending:
+                return
+            cores, left = self._ray.cluster_resources().get("CPU", 0), deadline - time.monotonic()
+            state = (
+                f"{len(pending)} of {wanted} workers have not started; "
+                f"each needs a free core, and the cluster has {cores:g} in all"
+            )
+            if left <= 0:
+                raise KatanError(
+                    f"after {self._wait_seconds:g} seconds, {state}; "
+                    "ask for fewer workers, or wait longer with --ray-wait"
+                )
+            print(f"{state}; waiting up to {left:.0f} more seconds", file=sys.stderr, flush=True)
+            pause = _SECONDS_BETWEEN_NOTICES
 
     def call_each(self, method: str, *arguments: Any) -> list[Any]:
         """Every worker's result, in their order."""
@@ -104,7 +170,7 @@ class Workers:
         for worker in range(len(self._actors)):
             start(worker, next(waiting, None))
         while running:
-            (finished,) = self._await(list(running), 1, None)
+            (finished,), _ = self._ray.wait(list(running))
             worker, job = running.pop(finished)
             try:
                 result = self._ray.get(finished)
@@ -123,17 +189,10 @@ class Workers:
     def _replace(self, worker: int) -> None:
         print(f"worker {worker} died; starting another", file=sys.stderr, flush=True)
         self._ray.kill(self._actors[worker])
-        self._actors[worker] = self._host.remote(self._makers[worker])
-        self._await([self._actors[worker].is_ready.remote()], 1, _START_SECONDS)
-
-    def _await(self, pending: list[Any], count: int, seconds: float | None) -> list[Any]:
-        finished, _ = self._ray.wait(pending, num_returns=count, timeout=seconds)
-        if len(finished) < count:
-            raise KatanError(f"the cluster had no free core for a worker within {seconds} seconds")
-        return list(finished)
+        self._start([worker])
 
     def close(self) -> None:
-        for actor in self._actors:
+        for actor in self._actors.values():
             self._ray.kill(actor)
         if self._owns_ray:
             self._ray.shutdown()
