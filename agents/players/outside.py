@@ -1,45 +1,89 @@
-"""Agents that users write: named as `module:Class`, or given as an object or a function."""
+"""Agents that users write: named as `module:Class` or `sb3:PATH`, or given as they are."""
 
+import ast
 import inspect
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from katan_env.errors import WrongType
+import numpy as np
+
+from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.text.checked_play import checked_action
 
 from ..agent import Agent
 from ..user_code import import_named
+from .maskable_ppo import MaskablePPOAgent
 
-_IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
+_SB3 = "sb3:"
+_IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*:[A-Za-z_]\w*)\s*(\(.*)?", re.DOTALL)
 
 
 def names_outside_agent(name: str) -> bool:
-    return bool(_IMPORT_PATH.fullmatch(name))
+    return name.startswith(_SB3) or bool(_IMPORT_PATH.fullmatch(name))
 
 
 def load_outside_agent(name: str, seed: int | None) -> Agent:
-    found = import_named(name)
-    if isinstance(found, type):
-        found = found(seed=seed) if "seed" in inspect.signature(found).parameters else found()
+    """Both kinds of name run code, so they must come from the user, and never from a file."""
+    if name.startswith(_SB3):
+        return MaskablePPOAgent(Path(name.removeprefix(_SB3)).expanduser())
+    path, bracket, rest = name.partition("(")
+    arguments, keywords = _read_arguments(name, bracket + rest or "()")
+    found = import_named(path.strip())
+    if bracket or isinstance(found, type):
+        found = _make(name, found, arguments, keywords, seed)
     agent = as_agent(found)
     if seed is not None:
         agent.reseed(seed)
     return agent
 
 
+def _read_arguments(name: str, text: str) -> tuple[list[Any], dict[str, Any]]:
+    try:
+        match ast.parse(f"call{text}", mode="eval").body:
+            case ast.Call(func=ast.Name(), args=values, keywords=pairs) if all(
+                pair.arg for pair in pairs
+            ):
+                keywords = {str(pair.arg): ast.literal_eval(pair.value) for pair in pairs}
+                if len(keywords) == len(pairs):
+                    return [ast.literal_eval(value) for value in values], keywords
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass
+    raise KatanError(
+        f"cannot read the arguments of {checks.brief(name)}: give each once, as a plain Python "
+        "value, with text in quotes, as in bots:Builder(depth=2, style='bold')"
+    )
+
+
+def _make(
+    name: str, maker: Any, arguments: list[Any], keywords: dict[str, Any], seed: int | None
+) -> Any:
+    try:
+        signature = inspect.signature(maker)
+        given = signature.bind_partial(*arguments, **keywords).arguments
+        if "seed" in signature.parameters and "seed" not in given:
+            keywords = {**keywords, "seed": seed}
+        signature.bind(*arguments, **keywords)
+    except (TypeError, ValueError) as error:
+        raise WrongType(f"cannot load {name}: {error}") from None
+    return maker(*arguments, **keywords)
+
+
 def as_agent(player: Any) -> Agent:
-    """An `Agent` from any object with an `act` method, or from a function of the observation."""
+    """An `Agent` from an object with some of its methods, or from a function of the observation."""
     if isinstance(player, Agent):
         return player
-    if not callable(getattr(player, "act", player)):
+    if callable(getattr(player, "act_batch", None)):
+        return AdoptedBatch(player)
+    if not callable(getattr(player, "act", getattr(player, "new_game", player))):
         raise WrongType(f"an agent has an act method or is a function, not {checks.brief(player)}")
-    return _Adopted(player)
+    return Adopted(player)
 
 
-class _Adopted(Agent):
+class Adopted(Agent):
     def __init__(self, player: Any) -> None:
         self._player = player
 
@@ -49,3 +93,19 @@ class _Adopted(Agent):
     def reseed(self, seed: int) -> None:
         if hasattr(self._player, "reseed"):
             self._player.reseed(seed)
+
+    @property
+    def new_game(self) -> Any:
+        """Present only if the player has one: otherwise this raises AttributeError."""
+        return self._player.new_game
+
+
+class AdoptedBatch(Adopted):
+    def act(self, observation: Mapping[str, Array]) -> int:
+        if hasattr(self._player, "act"):
+            return super().act(observation)
+        row = (np.asarray(observation[key])[None] for key in ("observation", "action_mask"))
+        return checked_action(checks.integers("the actions", self.act_batch(*row), 1)[0])
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        return checks.as_array("the actions", self._player.act_batch(observations, action_masks))
