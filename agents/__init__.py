@@ -4,9 +4,11 @@ The names in `__all__` are public, and later releases keep them. Submodules are 
 """
 
 from .agent import Agent
-from .evaluation.contests import evaluate, tournament
+from .evaluation.comparison import Comparison
+from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
 from .networks.checkpoint import InvalidCheckpoint
+from .players.text import TextAgent
 from .ppo.settings import TrainConfig
 from .registry import load
 from .runs.training import resume, train
@@ -14,9 +16,12 @@ from .runs.training import resume, train
 __all__ = [
     "Agent",
     "AgentResult",
+    "Comparison",
     "InvalidCheckpoint",
     "Report",
+    "TextAgent",
     "TrainConfig",
+    "compare",
     "evaluate",
     "load",
     "resume",

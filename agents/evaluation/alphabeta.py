@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import (
     ARGUMENT_OF,
@@ -36,7 +37,7 @@ from katan_env.support.extras import MissingExtra, require
 from katan_env.text.checked_play import refusal
 
 VERSION = "1.0.2"
-_DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # its stock settings
+_DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # docs/evaluation.md says what these mean
 _PLAYER_TRADE_IDS = range(268, 286)
 _THEIR_ACTIONS = 286
 
@@ -133,6 +134,8 @@ def check_options(options: Mapping[str, Any]) -> None:
     for name, needed in (("players", 4), ("points_to_win", 10), ("hand_limit", 7)):
         if options.get(name, needed) != needed:
             raise KatanError(f"alphabeta plays only with {name} {needed}, not {options[name]}")
+    if not isinstance(Game(seed=0, **options).position()["harbours"], list):
+        raise KatanError("alphabeta plays only on boards whose harbours are in the usual places")
 
 
 def _unpack(bitboards: Array) -> Array:

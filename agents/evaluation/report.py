@@ -1,18 +1,10 @@
 """What a set of games says about each agent."""
 
-import csv
-import io
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import numpy as np
-from openskill.models import PlackettLuce
-
-from katan_env.support.arrays import Array
-
-_Z = 1.959964
+from .tables import as_csv, as_table
 
 
 @dataclass(frozen=True)
@@ -38,6 +30,8 @@ class AgentResult:
     decisions: int
     """In all its games together."""
     sees_all_cards: bool
+    fallbacks: int = 0
+    """Of its decisions, those at which a `TextAgent` named no legal move."""
 
 
 @dataclass(frozen=True)
@@ -51,38 +45,65 @@ class Report:
     options: dict[str, Any]
     replaced_moves: list[str]
     """Moves of `alphabeta` that our rules refused."""
+    partial: bool = False
+    """Whether the contest was cut short. All figures are then of the games that had finished."""
+    pairwise: dict[str, dict[str, float]] = field(default_factory=dict)
+    """How often one agent finished above another at the same table. A tie counts as a half."""
+    results: dict[str, list[Any]] = field(default_factory=dict, repr=False)
+    """Columns with a row for each seat of each game, ready for `pandas.DataFrame`."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Everything but `results`."""
+        summary = asdict(replace(self, results={}))
+        del summary["results"]
+        return summary
 
     def to_csv(self) -> str:
+        """A row for each agent."""
         shared = {"total_games": self.games, "truncated": self.truncated, "turns": self.turns}
-        rows = [{**_flatten(asdict(agent)), **shared} for agent in self.agents]
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        return text.getvalue()
+        rows = []
+        for agent in map(asdict, self.agents):
+            last = {"fallbacks": agent.pop("fallbacks"), "partial": self.partial}
+            rows.append(_flatten(agent) | shared | last)
+        return as_csv(rows[0], map(dict.values, rows))
 
     def __str__(self) -> str:
-        settings = ", ".join(
-            f"{key} {value}" for key, value in self.options.items() if key != "board"
-        )
-        lines = [
-            f"{self.games} games ({settings}, seed {self.seed}): "
-            f"{self.turns:.1f} turns on average, {self.truncated} truncated",
-            "",
-            *_table([_standing_row(agent) for agent in self.agents]),
-            "",
-            *_table([_style_row(agent) for agent in self.agents]),
+        lengths = f"{self.turns:.1f} turns on average, {self.truncated} truncated"
+        parts = [
+            f"{describe_games(self)}: {lengths}",
+            as_table([_standing_row(agent) for agent in self.agents]),
+            as_table([_style_row(agent) for agent in self.agents]),
+            as_table([self._pairwise_row(index) for index in range(len(self.agents))]),
+            "\n".join(footnotes(self)),
         ]
-        if outsiders := [agent for agent in self.agents if agent.sees_all_cards]:
-            moves = sum(agent.decisions for agent in outsiders)
-            lines += [
-                "",
-                f"* sees all cards; {len(self.replaced_moves)} of its {moves} moves replaced",
-            ]
-        return "\n".join(lines)
+        return "\n\n".join(filter(None, parts))
+
+    def _pairwise_row(self, index: int) -> dict[str, str]:
+        shares = self.pairwise.get(self.agents[index].name, {})
+        row = {"finishes above": f"[{index + 1}] {_label(self.agents[index])}"}
+        for number, other in enumerate(self.agents, 1):
+            row[f"[{number}]"] = f"{shares[other.name]:.1%}" if other.name in shares else "-"
+        return row
+
+
+def describe_games(report: Report) -> str:
+    settings = [f"{key} {value}" for key, value in report.options.items() if key != "board"]
+    start = "PARTIAL, stopped after " * report.partial
+    return f"{start}{report.games} games ({', '.join(settings)}, seed {report.seed})"
+
+
+def footnotes(report: Report) -> list[str]:
+    notes = [
+        f"{agent.name} played a fallback at {agent.fallbacks} of its {agent.decisions} decisions"
+        for agent in report.agents
+        if agent.fallbacks
+    ]
+    if outsiders := [agent for agent in report.agents if agent.sees_all_cards]:
+        moves = sum(agent.decisions for agent in outsiders)
+        notes.append(
+            f"* sees all cards; {len(report.replaced_moves)} of its {moves} moves replaced"
+        )
+    return notes
 
 
 def _flatten(agent: Mapping[str, Any]) -> dict[str, Any]:
@@ -102,13 +123,18 @@ def _label(agent: AgentResult) -> str:
     return agent.name + "*" * agent.sees_all_cards
 
 
-def _standing_row(agent: AgentResult) -> dict[str, str]:
+def win_cells(agent: AgentResult) -> dict[str, str]:
     return {
         "agent": _label(agent),
         "games": str(agent.games),
         "wins": str(agent.wins),
         "win rate": f"{agent.win_rate:.1%}",
         "95% interval": f"{agent.interval[0]:.1%} to {agent.interval[1]:.1%}",
+    }
+
+
+def _standing_row(agent: AgentResult) -> dict[str, str]:
+    return win_cells(agent) | {
         "rating": f"{agent.rating:.1f} +/- {agent.rating_sigma:.1f}",
         "wins by turn order": "/".join(map(str, agent.wins_by_seat)),
     }
@@ -119,99 +145,3 @@ def _style_row(agent: AgentResult) -> dict[str, str]:
     means = {"points": agent.points, **dict(zip(short, agent.points_from.values(), strict=True))}
     means |= {"offers": agent.offers, "trades": agent.player_trades, "bank": agent.bank_trades}
     return {"per game": _label(agent), **{key: f"{mean:.2f}" for key, mean in means.items()}}
-
-
-def _table(rows: Sequence[Mapping[str, str]]) -> list[str]:
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in lines
-    ]
-
-
-def paired_interval(wins: Array, games: Array) -> tuple[float, float]:
-    """Wilson's 95% interval for a win rate, given the wins and games of each deal.
-
-    Games of one deal are not independent. The spread between deals gives the rate's variance, and
-    that gives the number of independent games that these are worth.
-    """
-    total, deals = int(games.sum()), int((games > 0).sum())
-    if not total:
-        return 0.0, 1.0
-    rate = float(wins.sum() / total)
-    worth = float(deals)
-    if 0 < rate < 1 and deals > 1:
-        # One made-up deal of the widest spread keeps a few alike deals from claiming certainty.
-        squares = ((wins - rate * games) ** 2).sum() + rate * (1 - rate) * (total / deals) ** 2
-        worth = rate * (1 - rate) * total**2 * (deals - 1) / deals / float(squares)
-    centre = (rate + _Z**2 / 2 / worth) / (1 + _Z**2 / worth)
-    reach = _Z * math.sqrt(rate * (1 - rate) / worth + (_Z / 2 / worth) ** 2) / (1 + _Z**2 / worth)
-    return max(min(centre - reach, rate), 0.0), min(max(centre + reach, rate), 1.0)
-
-
-def _ratings(entrants: int, lineups: Array, results: Array) -> list[Any]:
-    """OpenSkill's, from the order of finishing. An agent takes the update of each of its seats."""
-    model = PlackettLuce(tau=0.0)
-    ratings = [model.rating() for _ in range(entrants)]
-    for lineup, result in zip(lineups.tolist(), results, strict=True):
-        if result["winner"] < 0:
-            continue
-        before = [(ratings[entrant].mu, ratings[entrant].sigma) for entrant in lineup]
-        ranks = [-float(points) for points in result["standing"]["points"][: len(lineup)]]
-        ranks[result["winner"]] = min(ranks) - 1
-        after = model.rate([[model.rating(*rating)] for rating in before], ranks=ranks)
-        for entrant, (mu, sigma), (rated,) in zip(lineup, before, after, strict=True):
-            ratings[entrant].mu += rated.mu - mu
-            ratings[entrant].sigma *= rated.sigma / sigma
-    return ratings
-
-
-def summarise(
-    names: Sequence[str], outsiders: Sequence[bool], lineups: Array, results: Array
-) -> list[AgentResult]:
-    ratings = _ratings(len(names), lineups, results)
-    return [
-        _summarise_one(name, is_outsider, rating, lineups == entrant, results)
-        for entrant, (name, is_outsider, rating) in enumerate(
-            zip(names, outsiders, ratings, strict=True)
-        )
-    ]
-
-
-def _summarise_one(
-    name: str, is_outsider: bool, rating: Any, is_seated: Array, results: Array
-) -> AgentResult:
-    players = is_seated.shape[1]
-    games, seats = np.nonzero(is_seated)
-    won = results["winner"][games] == seats
-    deals, places = games // players, (seats - results["first"][games]) % players
-    standing = results["standing"]
-
-    def mean(values: Array) -> float:
-        return float(values[games, seats].sum() / max(len(games), 1))
-
-    return AgentResult(
-        name=name,
-        games=len(games),
-        wins=int(won.sum()),
-        win_rate=float(won.sum() / max(len(games), 1)),
-        interval=paired_interval(np.bincount(deals, won), np.bincount(deals)),
-        rating=rating.mu,
-        rating_sigma=rating.sigma,
-        points=mean(standing["points"]),
-        points_from={
-            "settlements": mean(standing["settlements"]),
-            "cities": 2 * mean(standing["cities"]),
-            "longest_road": 2 * mean(standing["longest_road"]),
-            "largest_army": 2 * mean(standing["largest_army"]),
-            "victory_point_cards": mean(standing["victory_point_cards"]),
-        },
-        wins_by_seat=np.bincount(places[won], minlength=players).tolist(),
-        games_by_seat=np.bincount(places, minlength=players).tolist(),
-        offers=mean(results["offers"]),
-        player_trades=mean(results["player_trades"]),
-        bank_trades=mean(results["bank_trades"]),
-        decisions=int(results["decisions"][games, seats].sum()),
-        sees_all_cards=is_outsider,
-    )

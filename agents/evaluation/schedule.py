@@ -19,6 +19,13 @@ def one_against_copies(deals: int, players: int) -> Array:
     return np.tile(np.arange(players).clip(0, 1), (deals, 1))
 
 
+def one_against_mix(opponents: int, deals: int, players: int, seed: int) -> Array:
+    """Entrant 0 at every table. The others share the remaining seats, in a shuffled order."""
+    if opponents == 1:
+        return one_against_copies(deals, players)
+    return np.insert(1 + balanced(opponents, deals, players - 1, seed), 0, 0, axis=1)
+
+
 def balanced(entrants: int, deals: int, players: int, seed: int) -> Array:
     """Line-ups of those who have played least, who take several seats if there are too few."""
     random, seats_taken = np.random.default_rng(seed), np.zeros(entrants)
@@ -39,6 +46,6 @@ def make_blocks(deal_lineups: Array, games: int, seed: int, purpose: int) -> lis
     starts = range(0, games, BLOCK_GAMES)
     agent_seeds = derive_seeds(seed, len(starts), purpose + deals).tolist()
     return [
-        Block(seeds[start : start + BLOCK_GAMES], lineups[start : start + BLOCK_GAMES], agent_seed)
+        Block(seeds[start:][:BLOCK_GAMES], lineups[start:][:BLOCK_GAMES], agent_seed, start)
         for start, agent_seed in zip(starts, agent_seeds, strict=True)
     ]

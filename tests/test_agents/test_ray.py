@@ -3,6 +3,7 @@
 import signal
 import socket
 import sys
+import threading
 
 import psutil
 import pytest
@@ -19,17 +20,17 @@ try:
 except ImportError:
     pytest.skip("the ray extra is not installed", allow_module_level=True)
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray runs clusters on Linux only")
+NODE = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
 
 
 @pytest.fixture(scope="module")
 def cluster():
     from ray.cluster_utils import Cluster
 
-    node = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
     with without_dashboard():
-        cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+        cluster = Cluster(initialize_head=True, head_node_args={**NODE, "include_dashboard": False})
     assert "dashboard" not in cluster.head_node.all_processes
-    cluster.add_node(**node)
+    cluster.add_node(**NODE)
     assert cluster.address.startswith("127.0.0.1:")
     yield cluster
     cluster.shutdown()
@@ -74,10 +75,45 @@ def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypa
         )
 
 
-def test_too_many_workers_are_refused_and_not_waited_for(cluster):
-    with pytest.raises(KatanError, match="the cluster has 2"):
-        katan_agents.evaluate("greedy", workers=3, ray_address=cluster.address)
+def test_a_wait_for_cores_is_shown_and_has_an_end(cluster, capsys):
+    with pytest.raises(KatanError, match=r"after 2.5 seconds, . of 3 workers .* has 2 in all"):
+        katan_agents.evaluate("greedy", workers=3, ray_address=cluster.address, ray_wait=2.5)
+    assert "waiting up to" in capsys.readouterr().err
     assert not ray.is_initialized()
+
+
+def test_a_cluster_that_grows_when_asked_is_waited_for(cluster):
+    def failing(seen):
+        if next(decisions) == 3000:
+            raise RuntimeError("worn out")
+        return greedy(seen)
+
+    def scale_up():
+        """As an autoscaler does, on seeing an actor that waits for a core."""
+        while not has_ended.wait(0.2):
+            if ray.is_initialized() and ray.available_resources().get("CPU", 0) == 0:
+                return added.append(cluster.add_node(**NODE))
+
+    greedy, decisions = katan_agents.load("greedy"), iter(range(10**6))
+    added, has_ended = [], threading.Event()
+    settings = {"offers_per_turn": 0, "points_to_win": 6, "ray_address": cluster.address}
+    (autoscaler := threading.Thread(target=scale_up)).start()
+    try:
+        with pytest.raises(KatanError, match=r"failing failed in game \d+ .* worn out") as stop:
+            katan_agents.evaluate("greedy", failing, 48, workers=3, **settings)
+    finally:
+        has_ended.set()
+        autoscaler.join()
+    cluster.remove_node(*added)
+    assert 0 < stop.value.report.games < 48
+
+
+@pytest.mark.parametrize("address", ["", "local"])
+def test_no_local_ray_starts_if_its_dashboard_cannot_be_kept_off(address, monkeypatch):
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    with pytest.raises(KatanError, match="will not start a local Ray: this version has no"):
+        katan_agents.evaluate("greedy", workers=1, ray_address=address)
 
 
 def test_a_cluster_that_is_not_there_is_reported_at_once():

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,8 +9,11 @@ from helpers import ROOT, SAMPLES, katan_json
 import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import schedule
-from katan_agents.evaluation.report import paired_interval, summarise
+from katan_agents.evaluation.intervals import paired_interval
+from katan_agents.evaluation.matches import BlockRunner
+from katan_agents.evaluation.summary import Finished, make_report
 from katan_agents.evaluation.tally import RESULT
+from katan_agents.players.outside import as_agent
 from katan_env import IllegalMove, Record
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 6}
@@ -80,6 +84,62 @@ def test_a_result_repeats_from_its_seed_on_any_number_of_processes(monkeypatch):
     assert one.agents[0].rating > one.agents[2].rating > one.agents[1].rating
 
 
+def test_a_seed_gives_the_games_that_it_gave_in_release_1():
+    report = katan_agents.evaluate("random", "random", 60, seed=7, points_to_win=5)
+    assert [(agent.wins, agent.decisions) for agent in report.agents] == [(15, 24680), (45, 72959)]
+    assert report.agents[0].rating == pytest.approx(25.051603689225065)
+
+
+class Dithering:
+    """Its random stream is all of its state."""
+
+    def reseed(self, seed):
+        self.random = np.random.default_rng(seed)
+
+    def act_batch(self, observations, masks):
+        return (self.random.random(masks.shape) * masks).argmax(axis=1)
+
+
+def test_blocks_on_threads_share_no_agents_state():
+    entrants = [as_agent(Dithering()), katan_agents.load("no-offers:random")]
+    runner = BlockRunner(entrants, ["a", "b"], {"offers_per_turn": 0}, {"max_turns": 30})
+    blocks = schedule.make_blocks(schedule.one_against_copies(36, 4), 144, 0, schedule.EVALUATION)
+    with ThreadPoolExecutor(3) as threads:
+        together = [played.results.tobytes() for played in threads.map(runner.play, blocks)]
+    assert together == [runner.play(block).results.tobytes() for block in blocks]
+
+
+def test_a_list_of_opponents_shares_the_other_seats():
+    report = katan_agents.evaluate("greedy", ["random", "haggler", "random"], 48, **QUICK)
+    assert [agent.name for agent in report.agents] == ["greedy", "random", "haggler", "random (2)"]
+    assert [agent.games_by_seat for agent in report.agents] == [[12] * 4] * 4
+    tables = np.reshape(report.results["agent"], (-1, 4))[::4]
+    assert len(set(tables[:, 1])) == 3, "one opponent always sits next to the agent"
+    report = katan_agents.evaluate("greedy", ["random", "haggler"], 16, **QUICK)
+    assert [agent.games for agent in report.agents] == [16, 24, 24]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "against"),
+    [
+        ("greedy --against random haggler", ["random", "haggler"]),
+        ("greedy --against random --against haggler", ["random", "haggler"]),
+        ("--against random greedy", "random"),
+        ("--seed 1 greedy", "greedy (2)"),
+    ],
+)
+def test_the_command_takes_its_opponents_in_any_usual_order(arguments, against, capsys):
+    result = katan_json(capsys, "evaluate", *arguments.split(), "--games", 4, "--max-turns", 1)
+    assert (result["agent"], result["against"]) == ("greedy", against)
+
+
+def test_a_target_that_games_may_never_reach_is_warned_of(capsys, recwarn):
+    katan_agents.evaluate("greedy", games=1, max_turns=1, points_to_win=14)
+    assert not recwarn
+    assert main(["evaluate", "greedy", "--games", "1", "--points-to-win", "15"]) == 0
+    assert "warning: with points_to_win 15, many games may" in capsys.readouterr().err
+
+
 def test_intervals_cover_the_truth_when_games_of_a_deal_go_alike():
     random, covered = np.random.default_rng(0), 0
     for _ in range(1000):
@@ -94,16 +154,31 @@ def test_an_interval_of_independent_games_is_wilsons():
     assert paired_interval(wins, np.ones(1000)) == pytest.approx((0.5693, 0.6299), abs=2e-4)
 
 
+def summarise(lineups, results):
+    games = Finished(np.arange(len(results)), np.zeros(len(results), int), lineups, results)
+    names = [str(entrant) for entrant in range(lineups.max() + 1)]
+    particulars = {"seed": 0, "options": {}, "replaced_moves": []}
+    return make_report(names, [False] * len(names), games, **particulars).agents
+
+
+def test_agents_with_equal_points_tie_in_the_ratings():
+    results = np.zeros(1, RESULT)
+    results["standing"]["points"] = [10, 6, 6, 3]
+    ratings = [agent.rating for agent in summarise(np.arange(4)[None], results)]
+    step = (25 / 3) / 5**0.5  # Plackett-Luce by hand, for four new players
+    assert ratings == pytest.approx([25 + step * twelfths / 12 for twelfths in (9, -1, -1, -7)])
+
+
 def test_equals_are_rated_alike_however_many_seats_each_takes():
     random, results = np.random.default_rng(0), np.zeros(2000, RESULT)
     lineups = random.permuted(schedule.one_against_copies(2000, 4), axis=1)
     results["winner"] = random.integers(4, size=2000)
     results["standing"]["points"] = random.integers(2, 10, size=(2000, 4))
-    one, copies = summarise(["one", "copies"], [False, False], lineups, results)
+    one, copies = summarise(lineups, results)
     assert abs(one.rating - copies.rating) < 2 * one.rating_sigma
     results["winner"][:200] = lineups[:200].argmin(axis=1)
     results["winner"][-200:] = lineups[-200:].argmin(axis=1)
-    one, copies = summarise(["one", "copies"], [False, False], lineups, results)
+    one, copies = summarise(lineups, results)
     assert one.rating > copies.rating
 
 
@@ -170,6 +245,8 @@ def test_a_runs_checkpoints_are_rated_and_plotted(tmp_path, capsys):
         ("evaluate greedy --rules oficial", "did you mean 'official'"),
         ("evaluate runs/none", "does not exist"),
         ("evaluate tests", "holds no checkpoint"),
+        ("evaluate --against random", "name the agent"),
+        ("evaluate greedy --move-timeout 0", "move_timeout must be"),
         ("tournament greedy", "at least two"),
         ("evaluate greedy --ray-address auto", "needs workers"),
     ],

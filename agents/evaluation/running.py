@@ -1,0 +1,193 @@
+"""Running a contest: checking its settings, having its blocks played, and keeping the results."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from katan_env import Game
+from katan_env.errors import KatanError
+from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
+from katan_env.internal.games import states_of
+from katan_env.options import ENVIRONMENT_OFFERS, write_options
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+from katan_env.support.files import as_path
+
+from ..cluster import WAIT_SECONDS, Workers
+from . import schedule
+from .entrants import ALPHABETA, enter, name_entrants
+from .matches import Block, BlockRunner, Played
+from .processes import play_in_processes
+from .report import Report
+from .shipping import Job, Keep, Shipment
+from .summary import Finished, make_report
+from .tally import RESULT
+
+MOST_GAMES = 10**7
+_LONGEST_WAIT = 10**6  # seconds
+_POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
+_POINTS_THAT_STALL = 15
+
+Outcome = TypeVar("Outcome")
+
+
+def play_contest(
+    agents: Sequence[Any],
+    fields: Sequence[Sequence[int]],
+    games: int,
+    line_up: Callable[[int, int, int], Array],
+    conclude: Callable[..., Outcome],
+    *,
+    seed: int = 0,
+    names: Sequence[str] | None = None,
+    processes: int = 1,
+    workers: int = 0,
+    ray_address: str = "",
+    ray_wait: float = WAIT_SECONDS,
+    progress: bool = False,
+    move_timeout: float | None = None,
+    max_turns: int = 1000,
+    record_to: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Outcome:
+    """Each field, a choice of the agents, plays the same games. `conclude` gets a report of each.
+
+    `line_up` takes the number of deals, the size of the table and the seed.
+    """
+    games, seed = checks.integer("games", games, 1, MOST_GAMES), checks.integer("seed", seed, 0)
+    processes = checks.integer("processes", processes, 1, 4096)
+    if not checks.integer("workers", workers, 0, 4096) and ray_address:
+        raise KatanError("ray_address needs workers: say how many")
+    ray_wait = checks.number("ray_wait", ray_wait, 0, _LONGEST_WAIT)
+    if move_timeout is not None:
+        move_timeout = checks.number("move_timeout", move_timeout, 0.001, _LONGEST_WAIT)
+    batch_options = {
+        "max_turns": checks.integer("max_turns", max_turns, 1, 10**9),
+        "record_to": record_to,
+    }
+    options = {"offers_per_turn": ENVIRONMENT_OFFERS, **options}
+    sample = Game(seed=0, **options)
+    agreed = {"players": sample.players, **write_options(states_of(sample)[0])}
+    names = name_entrants(agents, names)
+    entrants = [enter(agent, name, options) for agent, name in zip(agents, names, strict=True)]
+    if record_to is not None and not ray_address:  # a cluster writes to its own disks
+        check_writable(as_path(record_to), create=True)
+    warn_of_stalling(agreed["points_to_win"])
+    runners = [
+        BlockRunner(
+            [entrants[index] for index in field],
+            [names[index] for index in field],
+            options,
+            batch_options,
+            move_timeout,
+            shares_agents=True,
+        )
+        for field in fields
+    ]
+    lineups = line_up(-(-games // sample.players), sample.players, seed)
+    blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
+    jobs = [Job(runner, block) for block in blocks for runner in range(len(runners))]
+    with tqdm(
+        total=games * len(runners), unit="game", disable=not progress, mininterval=0.5
+    ) as bar:
+        ledger = _Ledger(runners, blocks, bar.update)
+        try:
+            if workers:
+                _play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
+            elif min(processes, len(jobs)) > 1:
+                play_in_processes(runners, jobs, processes, ledger.keep)
+            else:
+                for job in jobs:
+                    runners[job.runner].play_and_tell(job.block, partial(ledger.keep, job))
+        except BaseException as error:
+            reports = ledger.reports(seed, agreed)
+            error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
+            if reports:
+                error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
+            raise
+    return conclude(*ledger.reports(seed, agreed))
+
+
+def check_writable(folder: Path, create: bool = False) -> None:
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}, so cannot write in", str(folder)) from None
+
+
+def warn_of_stalling(points_to_win: int) -> None:
+    if points_to_win >= _POINTS_THAT_STALL:
+        warnings.warn(
+            f"with points_to_win {points_to_win}, many games may run to the turn limit, and nobody "
+            f"wins those: a player's buildings give at most {_POINTS_FROM_BUILDINGS} points, and "
+            "the awards and victory point cards that must make up the rest may lie with the others",
+            stacklevel=4,
+        )
+
+
+def _play_on_ray(
+    runners: Sequence[BlockRunner],
+    jobs: Sequence[Job],
+    workers: int,
+    address: str,
+    wait_seconds: float,
+    keep: Keep,
+) -> None:
+    shipment = Shipment(runners)
+    with closing(Workers([lambda: shipment] * workers, address, wait_seconds)) as cluster:
+        for index, (news, error) in cluster.map("play_whole", jobs):
+            for played in news:
+                keep(jobs[index], played)
+            if error is not None:
+                raise error
+
+
+class _Ledger:
+    """The finished games of each runner, in whatever order they come."""
+
+    def __init__(
+        self, runners: Sequence[BlockRunner], blocks: Sequence[Block], count: Callable[[int], Any]
+    ) -> None:
+        self._runners, self._count = runners, count
+        self._seeds = np.concatenate([block.seeds for block in blocks])
+        self._lineups = np.concatenate([block.lineups for block in blocks])
+        self._results = np.zeros((len(runners), len(self._seeds)), RESULT)
+        self._is_finished = np.zeros(self._results.shape, bool)
+        self._replaced: list[dict[int, list[str]]] = [{} for _ in runners]
+
+    def keep(self, job: Job, played: Played) -> None:
+        self._results[job.runner, played.games] = played.results
+        self._is_finished[job.runner, played.games] = True
+        if played.replaced:
+            self._replaced[job.runner][job.block.first_game] = played.replaced
+        self._count(len(played.games))
+
+    def reports(self, seed: int, options: dict[str, Any]) -> list[Report]:
+        """Of the games that every runner has finished; none if there are no such games."""
+        numbers = np.flatnonzero(self._is_finished.all(axis=0))
+        if not len(numbers):
+            return []
+        return [
+            make_report(
+                runner.names,
+                [isinstance(each, str) and each == ALPHABETA for each in runner.entrants],
+                Finished(numbers, self._seeds[numbers], self._lineups[numbers], results[numbers]),
+                seed=seed,
+                options=options,
+                replaced_moves=[move for block in sorted(replaced) for move in replaced[block]],
+                partial=len(numbers) < len(self._seeds),
+            )
+            for runner, results, replaced in zip(
+                self._runners, self._results, self._replaced, strict=True
+            )
+        ]

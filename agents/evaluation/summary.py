@@ -1,0 +1,155 @@
+"""From finished games to a report: first a row for each seat, and from those all the figures."""
+
+from collections.abc import Mapping, Sequence
+from itertools import permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from katan_env.support.arrays import Array
+
+from .intervals import paired_interval
+from .report import AgentResult, Report
+from .tally import ACTIVITY
+
+_POINTS_FOR_EACH = {
+    "settlements": 1,
+    "cities": 2,
+    "longest_road": 2,
+    "largest_army": 2,
+    "victory_point_cards": 1,
+}
+
+Columns = Mapping[str, Array]  # each by game and seat
+
+
+class Finished(NamedTuple):
+    """The games of a contest that were played to their end."""
+
+    numbers: Array
+    seeds: Array
+    lineups: Array
+    results: Array
+
+
+def make_report(
+    names: Sequence[str], outsiders: Sequence[bool], games: Finished, **particulars: Any
+) -> Report:
+    """`particulars` are the fields of `Report` that do not follow from the games."""
+    columns = _columns(games)
+    ratings = _ratings(len(names), columns)
+    results = {key: column.ravel().tolist() for key, column in columns.items()}
+    results["sees_all_cards"] = [int(outsiders[entrant]) for entrant in results["agent"]]
+    results["agent"] = [names[entrant] for entrant in results["agent"]]
+    return Report(
+        agents=[
+            _summarise(name, outsiders[entrant], ratings[entrant], columns, entrant)
+            for entrant, name in enumerate(names)
+        ],
+        games=len(games.numbers),
+        truncated=int(columns["truncated"][:, 0].sum()),
+        turns=float(games.results["turns"].mean()),
+        pairwise=_pairwise(names, columns),
+        results=results,
+        **particulars,
+    )
+
+
+def _columns(games: Finished) -> Columns:
+    results, players = games.results, games.lineups.shape[1]
+    seats, standing = np.arange(players), results["standing"]
+    won = (results["winner"][:, None] == seats).astype(int)
+    points = standing["points"][:, :players]
+    merit = np.where(won, np.inf, points)
+    columns = {
+        "game": games.numbers[:, None],
+        "board": games.numbers[:, None] // players,
+        "seed": games.seeds[:, None],
+        "seat": seats,
+        "turn_order": 1 + (seats - results["first"][:, None]) % players,
+        "agent": games.lineups,
+        "won": won,
+        "place": 1 + (merit[:, None, :] > merit[:, :, None]).sum(axis=2),
+        "points": points,
+        **{
+            f"points_from_{source}": worth * standing[source][:, :players]
+            for source, worth in _POINTS_FOR_EACH.items()
+        },
+        **{name: results[name][:, :players] for name in ACTIVITY},
+        "turns": results["turns"][:, None],
+        "truncated": (results["winner"][:, None] < 0).astype(int),
+    }
+    return {key: np.broadcast_to(column, won.shape) for key, column in columns.items()}
+
+
+def _decided(columns: Columns) -> tuple[Array, Array]:
+    """The line-ups and places of the games that somebody won."""
+    is_decided = columns["truncated"][:, 0] == 0
+    return columns["agent"][is_decided], columns["place"][is_decided]
+
+
+def _ratings(entrants: int, columns: Columns) -> list[Any]:
+    """OpenSkill's, from the order of finishing. An agent takes the update of each of its seats."""
+    from openskill.models import PlackettLuce  # of no use to a process that only plays
+
+    model = PlackettLuce(tau=0.0)
+    ratings = [model.rating() for _ in range(entrants)]
+    for lineup, places in zip(*(each.tolist() for each in _decided(columns)), strict=True):
+        before = [(ratings[entrant].mu, ratings[entrant].sigma) for entrant in lineup]
+        # The places must be ints: OpenSkill 6.0 sees no tie between equal floats.
+        after = model.rate([[model.rating(*rating)] for rating in before], ranks=places)
+        for entrant, (mu, sigma), (rated,) in zip(lineup, before, after, strict=True):
+            ratings[entrant].mu += rated.mu - mu
+            ratings[entrant].sigma *= rated.sigma / sigma
+    return ratings
+
+
+def _pairwise(names: Sequence[str], columns: Columns) -> dict[str, dict[str, float]]:
+    lineups, places = _decided(columns)
+    above = np.zeros((len(names), len(names)))
+    for seat, other in permutations(range(lineups.shape[1]), 2):
+        score = (1 + np.sign(places[:, other] - places[:, seat])) / 2
+        np.add.at(above, (lineups[:, seat], lineups[:, other]), score)
+    meetings = above + above.T
+    np.fill_diagonal(meetings, 0)
+    return {
+        name: {
+            other: float(above[a, b] / meetings[a, b])
+            for b, other in enumerate(names)
+            if meetings[a, b]
+        }
+        for a, name in enumerate(names)
+    }
+
+
+def _summarise(
+    name: str, is_outsider: bool, rating: Any, columns: Columns, entrant: int
+) -> AgentResult:
+    seats, players = np.nonzero(columns["agent"] == entrant), columns["agent"].shape[1]
+    won, boards, order = (columns[key][seats] for key in ("won", "board", "turn_order"))
+
+    def total(key: str) -> int:
+        return int(columns[key][seats].sum())
+
+    def mean(key: str) -> float:
+        return total(key) / max(len(won), 1)
+
+    return AgentResult(
+        name=name,
+        games=len(won),
+        wins=total("won"),
+        win_rate=mean("won"),
+        interval=paired_interval(np.bincount(boards, won), np.bincount(boards)),
+        rating=rating.mu,
+        rating_sigma=rating.sigma,
+        points=mean("points"),
+        points_from={source: mean(f"points_from_{source}") for source in _POINTS_FOR_EACH},
+        wins_by_seat=np.bincount(order[won == 1] - 1, minlength=players).tolist(),
+        games_by_seat=np.bincount(order - 1, minlength=players).tolist(),
+        offers=mean("offers"),
+        player_trades=mean("player_trades"),
+        bank_trades=mean("bank_trades"),
+        decisions=total("decisions"),
+        sees_all_cards=is_outsider,
+        fallbacks=total("fallbacks"),
+    )

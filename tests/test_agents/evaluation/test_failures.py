@@ -1,0 +1,216 @@
+"""Agents that fail or hang, contests that are cut short, and agents in other processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+from helpers import SAMPLES, run_python
+
+import katan_agents
+from katan_agents.cli import main
+from katan_agents.evaluation.processes import pool_size
+from katan_env import KatanError
+
+QUICK = {"offers_per_turn": 0, "points_to_win": 5}
+FLAGS = ["--offers-per-turn", "0", "--points-to-win", "5", "--against", "greedy"]
+BOTS = """
+import os, pathlib, sys, time
+
+class Tiring:
+    def __init__(self, how, after=0):
+        self.how, self.left = how, after
+        if how == "exit at once":
+            sys.exit(0)
+
+    def act(self, seen):
+        self.left -= 1
+        if self.left < 0:
+            if self.how == "hang":
+                pathlib.Path(f"hanging-{os.getpid()}").touch()
+                time.sleep(600)
+            {"exit": sys.exit, "crash": os._exit, "raise": lambda zero: 1 / zero}[self.how](0)
+        return int(seen["action_mask"].argmax())
+"""
+
+
+@pytest.fixture
+def bots(tmp_path, monkeypatch):
+    (tmp_path / "tiring_bots.py").write_text(BOTS)
+    monkeypatch.chdir(tmp_path)
+    yield tmp_path
+    sys.modules.pop("tiring_bots", None)
+
+
+def first_legal(seen):
+    return int(seen["action_mask"].argmax())
+
+
+def failing_after(decisions, error):
+    def fragile(seen):
+        if next(left, None) is None:
+            raise error
+        return first_legal(seen)
+
+    left = iter(range(decisions))
+    return fragile
+
+
+def games_of(report):
+    rows = zip(*(c for key, c in report.results.items() if key != "agent"), strict=True)
+    return set(rows)
+
+
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [(RuntimeError("worn out"), KatanError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_finished_games_outlive_a_failure(error, raised):
+    whole = katan_agents.evaluate(first_legal, "greedy", 96, **QUICK)
+    fragile = failing_after(whole.agents[0].decisions - 20, error)
+    with pytest.raises(raised) as stop:
+        katan_agents.evaluate(fragile, "greedy", 96, **QUICK)
+    report = stop.value.report
+    assert (report.partial, whole.partial) == (True, False)
+    assert 48 < report.games < 96
+    assert games_of(report) < games_of(whole)
+    assert str(report).startswith(f"PARTIAL, stopped after {report.games} games")
+    if raised is KatanError:
+        stop.match(r"fragile failed in game \d\d \(seed \d+\), in turn \d+, at seat \d: .*worn out")
+        assert stop.value.__cause__ is error
+
+
+def test_a_comparison_that_is_cut_short_keeps_the_games_that_both_finished():
+    with pytest.raises(KatanError) as stop:
+        katan_agents.compare("greedy", failing_after(2000, OSError()), games=400, **QUICK)
+    first, second = stop.value.report.reports
+    assert stop.value.report.partial
+    assert first.results["game"] == second.results["game"]
+
+
+@pytest.mark.parametrize(
+    ("how", "processes", "reason"),
+    [
+        ("'exit'", 1, "in turn 0, at seat 1: it called sys.exit(0)"),
+        ("'exit at once'", 1, "failed as it was loaded: it called sys.exit(0)"),
+        ("'crash'", 2, "ended with exit code 0"),
+    ],
+)
+def test_an_agent_that_exits_is_an_error(how, processes, reason, bots, capsys):
+    name = f"tiring_bots:Tiring({how})"
+    assert main(["evaluate", name, "--games", "96", "--processes", str(processes)]) == 2
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert name in output.err.splitlines()[-1]
+    assert reason in output.err
+
+
+def test_an_agent_that_never_answers_is_timed_out():
+    release = threading.Event()
+
+    def mute(seen):
+        release.wait()
+
+    with pytest.raises(KatanError, match=r"mute gave no answer .* 0.05 seconds, in game 1 "):
+        katan_agents.evaluate(mute, games=4, move_timeout=0.05)
+    release.set()
+    settings = {"games": 4, "max_turns": 9}
+    in_time = katan_agents.evaluate(first_legal, move_timeout=60, **settings)
+    assert in_time == katan_agents.evaluate(first_legal, **settings)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_worker(number, bots):
+    command = [sys.executable, "-m", "katan_agents", "evaluate", "tiring_bots:Tiring('hang', 30)"]
+    with subprocess.Popen([*command, "--processes", "2"], stderr=subprocess.DEVNULL) as process:
+        try:
+            deadline = time.monotonic() + 200
+            while len(list(bots.glob("hanging-*"))) < 2:
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            children = psutil.Process(process.pid).children()
+            process.send_signal(number)
+            assert process.wait(60) == (128 + number if number == signal.SIGTERM else -number)
+        finally:
+            process.kill()
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_the_command_prints_and_saves_what_had_finished(bots, capsys):
+    whole = katan_agents.evaluate(first_legal, "greedy", 48, **QUICK)
+    name = f"tiring_bots:Tiring('raise', after={whole.agents[0].decisions // 10 * 8})"
+    assert main(["evaluate", name, "--results", "games.csv", "--processes", "2", *FLAGS]) == 2
+    output, lines = capsys.readouterr(), (bots / "games.csv").read_text().splitlines()
+    assert output.out.startswith(f"PARTIAL, stopped after {(len(lines) - 1) // 4} games")
+    assert "ZeroDivisionError: division by zero (" in output.err.splitlines()[-1]
+
+
+def test_a_class_of_a_piped_script_plays_in_other_processes():
+    script = """if True:
+        import katan_agents
+        class Bot:
+            def act(self, seen):
+                return int(seen["action_mask"].argmax())
+        settings = {"games": 50, "max_turns": 8}
+        one, two = (katan_agents.evaluate(Bot(), processes=n, **settings) for n in (1, 2))
+        print(one == two, two.games)"""
+    assert run_python("-", input=script).stdout == "True 50\n"
+
+
+def test_an_agent_that_cannot_be_pickled_is_named_with_the_cause():
+    class Locked:
+        def __init__(self):
+            self.lock, self.act = threading.Lock(), first_legal
+
+    with pytest.raises(
+        KatanError, match=r"Locked cannot be pickled .*'_thread.lock'.* one process"
+    ):
+        katan_agents.evaluate(Locked(), processes=2)
+
+
+def test_built_in_agents_give_the_same_report_in_any_number_of_processes():
+    settings = {"games": 150, "points_to_win": 5}
+    reports = [katan_agents.evaluate("greedy", processes=n, **settings) for n in (1, 3)]
+    assert reports[0] == reports[1]
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):
+    assert (pool_size(128, 1000), pool_size(128, 3)) == (61 if os.name == "nt" else 128, 3)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert pool_size(128, 1000) == 61
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--results none/games.csv", "--results .", "--record-to tiring_bots.py/records"],
+)
+def test_an_output_that_cannot_be_written_is_found_before_any_game(flags, bots, capsys):
+    assert main(["evaluate", "tiring_bots:Tiring('raise')", *flags.split()]) != 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "cannot write" in line
+
+
+def test_a_checkpoint_behind_no_offers_is_read_once(tmp_path):
+    path = tmp_path / "rival.safetensors"
+    path.write_bytes((SAMPLES / "run-v1" / "latest.safetensors").read_bytes())
+
+    def vandal(seen):
+        path.write_bytes(b"half of a new checkpoint")
+        return first_legal(seen)
+
+    assert katan_agents.evaluate(vandal, f"no-offers:{path}", 49, max_turns=1).games == 49
