@@ -1,18 +1,19 @@
-"""The two decorators that compile our Python, and the disk cache behind them."""
+"""The two decorators that compile our Python.
 
-import ast
+The disk cache and the quick way to compile rest on private parts of Numba. Where a release changes
+those, we do without, and say so: a start is then slower, but the results are the same.
+"""
+
 import functools
-import hashlib
-import importlib.util
-import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.core import caching
-from numba.core.cpu_options import FastMathOptions
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
+
+from ..errors import KatanError
+from .notices import say_once
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,101 +22,69 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "fastmath": FastMathOptions(
-        {"arcp", "contract", "nsz", "reassoc"}
-    ),  # infinities and NaNs keep their meaning
+    "fastmath": {"arcp", "contract", "nsz", "reassoc"},  # infinities and NaNs keep their meaning
 }
-_OUR_PACKAGES = ("katan_env", "katan_agents")
+_NO_CACHE = "every start compiles"
+_NO_PIPELINE = "compiling takes about twice as long"
+
+
+def _do_without(consequence: str, error: Exception) -> None:
+    say_once(f"{consequence}, because Numba {numba.__version__} has changed ({error})")
+
+
+try:
+    from . import cache
+except (ImportError, AttributeError) as error:
+    cache = None  # type: ignore[assignment]
+    _do_without(_NO_CACHE, error)
+try:
+    from . import pipeline
+except (ImportError, AttributeError) as error:
+    pipeline = None  # type: ignore[assignment]
+    _do_without(_NO_PIPELINE, error)
 
 
 def compiled(function: Function) -> Function:
     """Mark a function that kernels call. It is compiled into each of them."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(pipeline_class=_callee_compiler, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
-    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:
-        _say_once("no cache folder is writable, so every start compiles; set NUMBA_CACHE_DIR")
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return cast(Function, _refuse_to_run)
+    options = {**_OPTIONS, "nogil": True, "pipeline_class": _kernel_compiler}
+    dispatcher = numba.njit(**options)(function)
+    if cache:
+        try:
+            cache.attach(dispatcher, function)
+        except (AttributeError, TypeError) as error:
+            _do_without(_NO_CACHE, error)
     return cast(Function, dispatcher)
 
 
-@functools.cache
-def _say_once(notice: str) -> None:
-    print(f"katan_env: {notice}", file=sys.stderr, flush=True)
-
-
-def _imported_names(statements: list[ast.stmt], package: str | None) -> Iterator[str]:
-    """What a module imports into its globals, which is all that a kernel can refer to."""
-    for statement in statements:
-        if isinstance(statement, ast.Import):
-            yield from (alias.name for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom):
-            origin = "." * statement.level + (statement.module or "")
-            parent = importlib.util.resolve_name(origin, package)
-            for alias in statement.names:
-                child = f"{parent}.{alias.name}"
-                yield child if child in sys.modules else parent
-        elif isinstance(statement, ast.If | ast.Try | ast.With):
-            yield from _imported_names([*ast.walk(statement)][1:], package)  # type: ignore[arg-type]
+def _refuse_to_run(*_: Any) -> NoReturn:
+    raise KatanError(
+        "katan_env cannot run with NUMBA_DISABLE_JIT set, because its engine uses machine "
+        "operations that plain Python does not have; unset NUMBA_DISABLE_JIT"
+    )
 
 
 @functools.cache
-def _source_and_imports(module_name: str) -> tuple[bytes, list[str]]:
-    module = sys.modules[module_name]
-    source = Path(str(module.__file__)).read_bytes()
-    return source, list(_imported_names(ast.parse(source).body, module.__package__))
-
-
-@functools.cache
-def _may_hold_callees(name: str, importer: str) -> bool:
-    """Our modules, those of the importer's own package, and loose ones in its folder."""
-    if not (file := getattr(sys.modules.get(name), "__file__", None)):
+def _has_pipeline() -> bool:
+    try:
+        if pipeline:
+            pipeline.check(_OPTIONS)
+    except Exception as error:
+        _do_without(_NO_PIPELINE, error)
         return False
-    if name.partition(".")[0] in (*_OUR_PACKAGES, importer.partition(".")[0]):
-        return True
-    return Path(file).parent == Path(str(sys.modules[importer].__file__)).parent
+    return bool(pipeline)
 
 
-@functools.cache
-def source_digest(module_name: str) -> str:
-    """A hash of a module and of all our modules that it imports, directly or not."""
-    sources: dict[str, bytes] = {}
-    waiting = [module_name]
-    while waiting:
-        name = waiting.pop()
-        if name not in sources:
-            sources[name], imports = _source_and_imports(name)
-            waiting += [each for each in imports if _may_hold_callees(each, name)]
-    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()  # type: ignore[attr-defined]
-    return hashlib.sha256(b"".join([settings, *sorted(sources.values())])).hexdigest()[:16]
+def _callee_compiler(*arguments: Any) -> Any:
+    return (pipeline.CalleeCompiler if _has_pipeline() else Compiler)(*arguments)
 
 
-class _CacheFiles(caching.CompileResultCacheImpl):
-    """Numba watches only a kernel's own file; these names change with its callees too."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._digest = source_digest(function.__module__)
-        super().__init__(function)
-
-    def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return str(super().get_filename_base(f"{fullname}-{self._digest}", abiflags))
-
-
-class _Cache(caching.FunctionCache):
-    _impl_class = _CacheFiles
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
-        if loaded is None:
-            _say_once("compiling, which takes some seconds the first time only")
-        return loaded
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)
-        except OSError as error:
-            _say_once(f"compiled code could not be cached: {error.strerror}")
+def _kernel_compiler(*arguments: Any) -> Any:
+    say_once("compiling, which takes some seconds the first time only")
+    return (pipeline.KernelCompiler if _has_pipeline() else Compiler)(*arguments)

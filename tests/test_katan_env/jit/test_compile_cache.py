@@ -4,10 +4,10 @@ import sys
 import pytest
 from helpers import run_python
 
-from katan_env.jit import compiler
+from katan_env.jit import sources
 
 KERNEL = """
-from katan_env.engine.compiler import kernel
+from katan_env.jit.compiler import kernel
 from .constants import ANSWER
 
 @kernel
@@ -57,7 +57,7 @@ def test_the_cache_key_follows_every_form_of_import(tmp_path, monkeypatch, state
 
     def digest(answer):
         (tmp_path / "callee.py").write_text(f"ANSWER = {answer}")
-        compiler._source_and_imports.cache_clear()
-        return compiler.source_digest.__wrapped__("sample.kernels")
+        sources._source_and_imports.cache_clear()
+        return sources.source_digest.__wrapped__("sample.kernels")
 
     assert digest(1) == digest(1) != digest(2)
