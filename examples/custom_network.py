@@ -21,10 +21,9 @@ class CornerNetwork(BaseFeaturesExtractor):
         super().__init__(space, 54 * width + sample.players.size + sample.own.size)
         inputs = sum(block.shape[-1] for block in (sample.corners, sample.hexes, sample.edges))
         self.encode, self.listen = nn.Linear(inputs, width), nn.Linear(2 * width, width)
-        self.register_buffer("high", torch.tensor(space.high))
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        seen = observation.tensors(observations / self.get_buffer("high"))
+        seen = observation.tensors(observations)
         hexes = gather(seen.hexes, observation.CORNER_HEXES)
         edges = gather(seen.edges, observation.CORNER_EDGES)
         corners = self.encode(torch.cat([seen.corners, hexes, edges], dim=-1)).relu()
@@ -39,7 +38,8 @@ def gather(rows: torch.Tensor, table: object) -> torch.Tensor:
 
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
-games = KatanVecEnv(32, opponents=katan_agents.load("greedy"), offers_per_turn=0, shaping=0.1)
+rival = katan_agents.load("greedy")
+games = KatanVecEnv(32, scaled=True, opponents=rival, offers_per_turn=0, shaping=0.1)
 network = {"features_extractor_class": CornerNetwork}
 model = MaskablePPO(
     "MlpPolicy", games, n_steps=64, batch_size=512, n_epochs=1, policy_kwargs=network, verbose=1

@@ -1,11 +1,13 @@
 """Masked self-play in RLlib, with one policy in every seat. Needs the rllib extra."""
 
-import os
 import sys
 from typing import Any
 
-import ray
-import torch
+from katan_agents.cluster import import_ray, without_dashboard
+
+ray = import_ray(address="")  # first, since it sets what Ray reads on import: stay on this machine
+
+# ruff: noqa: E402
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
@@ -22,10 +24,9 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         self.body = nn.Sequential(nn.Linear(katan_env.observation.SIZE, 256), nn.ReLU())
         self.policy, self.value = nn.Linear(256, katan_env.actions.SIZE), nn.Linear(256, 1)
-        self.register_buffer("high", torch.tensor(katan_env.observation.HIGH))
 
     def _embed(self, batch: dict[str, Any]) -> Any:
-        return self.body(batch[Columns.OBS]["observation"] / self.high)
+        return self.body(batch[Columns.OBS]["observation"])
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Any]:
         is_illegal = batch[Columns.OBS]["action_mask"] == 0
@@ -41,12 +42,13 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
 def make_env(_: Any) -> PettingZooEnv:
     # RLlib's own check of the environment steps actions without regard to the mask.
-    return PettingZooEnv(katan_env.env(offers_per_turn=0, points_to_win=6, on_illegal="replace"))
+    env = katan_env.env(scaled=True, offers_per_turn=0, points_to_win=6, on_illegal="replace")
+    return PettingZooEnv(env)
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    ray.init(include_dashboard=False)
+    with without_dashboard():  # that process would ask the cloud providers' metadata addresses
+        ray.init("local", include_dashboard=False)
     register_env("katan", make_env)
     algorithm = (
         PPOConfig()
@@ -65,3 +67,4 @@ if __name__ == "__main__":
         )
         print(f"iteration {iteration}: loss {loss:.3f}, {length:.0f} decisions a game")
     algorithm.stop()
+    ray.shutdown()

@@ -128,9 +128,10 @@ def _reseed(player: Any, seed: int) -> None:
 
 
 def _is_built_in(player: Any) -> bool:
+    """Whether only our compiled agents decide for it, and no adapter around a user's code."""
     if not type(player).__module__.startswith("katan_agents."):
         return False
-    return not hasattr(player, "inner") or _is_built_in(player.inner)
+    return _is_built_in(player.inner) if hasattr(player, "inner") else hasattr(player, "choose")
 
 
 def _ask(player: Any, batch: GameBatch, rows: Array) -> Any:

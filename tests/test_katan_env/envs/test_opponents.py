@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from katan_agents.players.outside import as_agent
 from katan_env import KatanError, SingleSeatEnv, SingleSeatVectorEnv
 from katan_env.batch.kernels import derive_seeds
 from katan_env.observation import Player, tensors
@@ -78,8 +79,10 @@ def test_a_new_game_that_returns_no_player_is_named():
             step(env)
 
 
-def test_an_opponents_seed_repeats_but_is_not_derived_like_the_games():
-    env = SingleSeatEnv(opponents=(rival := Diarist()))
+@pytest.mark.parametrize("seated", [lambda rival: rival, as_agent], ids=["bare", "adapted"])
+def test_an_opponents_seed_repeats_but_is_not_derived_like_the_games(seated):
+    env = SingleSeatEnv(opponents=seated(rival := Diarist()))
+    rival.seeds.clear()
     for seed in (5, 5, 6):
         env.reset(seed=seed)
     assert rival.seeds[0] == rival.seeds[1] != rival.seeds[2]
