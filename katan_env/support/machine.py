@@ -1,8 +1,8 @@
 """What this process may use of the machine."""
 
-import os
-
 
 def usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    """No more than the CPU affinity and a container's quota allow."""
+    import loky  # slow to import, and most programs never ask
+
+    return int(loky.cpu_count())
