@@ -19,30 +19,45 @@ from ..jit.compiler import compiled, kernel
 from ..support.arrays import Array
 from .kernels import BatchArrays, step_games
 
-_LINE = 16  # cells between shared counters, so that no two share a cache line
-_ROUND, _FINISHED, _FIRST_CLAIM = 0, _LINE, 2 * _LINE
 _CHUNKS_PER_THREAD = 24
 _SPINS = 1_000_000  # a few hundred microseconds
 _ALONE, _LEADER = -1, 0
+_SPACING = 16  # cells, so that no two counters share a cache line
+
+# A row for each thread. Only the leader's `round` and `finished` are used, in their first cell.
+_PROGRESS = np.dtype(
+    [
+        ("round", "i8", _SPACING),  # how many steps the leader has begun
+        ("finished", "i8", _SPACING),  # how many chunks of this step are done
+        ("claims", "i8", _CHUNKS_PER_THREAD + _SPACING),  # the last round in which each was taken
+    ]
+)
 
 
 @compiled
-def _await_change(board: Array, cell: int, value: int) -> int:
+def _await_change(counter: Array, value: int) -> int:
     for _ in range(_SPINS):
-        if atomic_load(board, cell) != value:
+        if atomic_load(counter, 0) != value:
             break
-    return atomic_load(board, cell)
+    return atomic_load(counter, 0)
+
+
+@compiled
+def _claim(progress: Array, chunk: int, round_: int) -> bool:
+    """Whether this thread is the first to ask for the chunk in this round."""
+    claims, place = progress[chunk // _CHUNKS_PER_THREAD].claims, chunk % _CHUNKS_PER_THREAD
+    return atomic_load(claims, place) < round_ and atomic_max(claims, place, round_) < round_
 
 
 @kernel
-def _work(arrays: BatchArrays, board: Array, thread: int, threads: int) -> bool:
+def _work(arrays: BatchArrays, progress: Array, thread: int, threads: int) -> bool:
     """The leader returns whether the step is complete; a helper returns when no more work comes."""
-    games = len(arrays.states)
+    games, shared = len(arrays.states), progress[_LEADER]
     chunks = 1 if thread == _ALONE else threads * _CHUNKS_PER_THREAD
-    round_ = atomic_load(board, _ROUND)
+    round_ = atomic_load(shared.round, 0)
     if thread == _LEADER:
-        board[_FINISHED] = 0
-        round_ = atomic_add(board, _ROUND, 1) + 1
+        shared.finished[0] = 0
+        round_ = atomic_add(shared.round, 0, 1) + 1
     while True:
         finished = 0
         for turn in range(chunks):
@@ -50,23 +65,20 @@ def _work(arrays: BatchArrays, board: Array, thread: int, threads: int) -> bool:
             own = turn < _CHUNKS_PER_THREAD
             place = turn if own else chunks - 1 - turn + _CHUNKS_PER_THREAD
             chunk = (max(thread, 0) * _CHUNKS_PER_THREAD + place) % chunks
-            claim = _FIRST_CLAIM + chunk + chunk // _CHUNKS_PER_THREAD * _LINE
-            if thread == _ALONE or (
-                atomic_load(board, claim) < round_ and atomic_max(board, claim, round_) < round_
-            ):
+            if thread == _ALONE or _claim(progress, chunk, round_):
                 step_games(arrays, games * chunk // chunks, games * (chunk + 1) // chunks)
                 finished += 1
         if thread == _ALONE:
             return True
-        done = atomic_add(board, _FINISHED, finished) + finished if finished else 0
+        done = atomic_add(shared.finished, 0, finished) + finished if finished else 0
         if thread == _LEADER:
             while done < chunks:
-                now = _await_change(board, _FINISHED, done)
+                now = _await_change(shared.finished, done)
                 if now == done:
                     return False
                 done = now
             return True
-        latest = _await_change(board, _ROUND, round_)
+        latest = _await_change(shared.round, round_)
         if latest == round_:
             return True
         round_ = latest
@@ -74,7 +86,7 @@ def _work(arrays: BatchArrays, board: Array, thread: int, threads: int) -> bool:
 
 def _help(
     arrays: BatchArrays,
-    board: Array,
+    progress: Array,
     thread: int,
     threads: int,
     wake: threading.Event,
@@ -84,7 +96,7 @@ def _help(
         wake.clear()
         if quit_:
             return
-        _work(arrays, board, thread, threads)
+        _work(arrays, progress, thread, threads)
 
 
 def _dismiss(wakes: list[threading.Event], quit_: list[bool]) -> None:
@@ -96,7 +108,7 @@ def _dismiss(wakes: list[threading.Event], quit_: list[bool]) -> None:
 class Crew:
     def __init__(self, arrays: BatchArrays, threads: int) -> None:
         self._arrays, self._threads = arrays, threads
-        self._board = np.zeros(_FIRST_CLAIM + threads * (_CHUNKS_PER_THREAD + _LINE), np.int64)
+        self._progress = np.zeros(threads, _PROGRESS)
         self._wakes = [threading.Event() for _ in range(1, threads)]
         self._repeat_alone: Callable[[], bool] | None = None
         self._steps_alone = 8  # the first few measure what helpers have to beat
@@ -104,14 +116,14 @@ class Crew:
         self._seconds_saved = 0.0
         quit_: list[bool] = []
         for thread, wake in enumerate(self._wakes, 1):
-            arguments = (arrays, self._board, thread, threads, wake, quit_)
+            arguments = (arrays, self._progress, thread, threads, wake, quit_)
             threading.Thread(target=_help, args=arguments, daemon=True).start()
         if self._wakes:
             weakref.finalize(self, _dismiss, self._wakes, quit_)
 
     def step_alone(self) -> None:
         if self._repeat_alone is None:
-            self._repeat_alone = call_and_bind(_work, self._arrays, self._board, _ALONE, 1)
+            self._repeat_alone = call_and_bind(_work, self._arrays, self._progress, _ALONE, 1)
         else:
             self._repeat_alone()
 
@@ -133,8 +145,8 @@ class Crew:
         for wake in self._wakes:
             if not wake.is_set():
                 wake.set()
-        if not _work(self._arrays, self._board, _LEADER, self._threads):
-            while self._board[_FINISHED] < self._threads * _CHUNKS_PER_THREAD:
+        if not _work(self._arrays, self._progress, _LEADER, self._threads):
+            while self._progress["finished"][_LEADER, 0] < self._threads * _CHUNKS_PER_THREAD:
                 time.sleep(1e-5)  # lends this core to a helper that was interrupted
 
     def _judge_helpers(self, seconds: float) -> None:
