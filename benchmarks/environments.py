@@ -59,7 +59,7 @@ def compare(title: str, one: Step, other: Step, steps: int) -> None:
 
 def main() -> None:
     warnings.filterwarnings("ignore", ".*Katan-v0 is out of date")
-    compare("v0 and v1, single", single("Katan-v0"), single("Katan-v1"), 300)
+    compare("v0 and v1, single", single("Katan-v0"), single("Katan-v1"), 1000)
     for games, steps in ((8, 40), (256, 10), (2048, 4)):
         old, new = (vector(name, games) for name in ("Katan-v0", "Katan-v1"))
         compare(f"v0 and v1, {games} games", old, new, steps)

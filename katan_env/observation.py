@@ -124,6 +124,10 @@ def scaled(seen: Any) -> Any:
     array = np.asarray(array)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"an observation holds numbers, not {array.dtype}")
+    return scaled_unchecked(array)
+
+
+def scaled_unchecked(array: Array) -> Array:
     floats = array.astype(np.float32)
     floats /= _DIVISORS
     return floats

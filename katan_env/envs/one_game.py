@@ -109,6 +109,10 @@ class OneGame:
             "action_mask": np.zeros(ACTIONS, np.int8),
         }
 
+    def view(self, seat: int) -> Array:
+        """The observation alone. The next step may overwrite it."""
+        return self._seen if seat == self.actor else self.batch.observe(seat)[0]
+
     def observe_all(self) -> Array:
         """A row for each seat."""
         arrays, seats = self.batch._arrays, np.arange(self.players)

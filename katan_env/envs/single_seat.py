@@ -116,8 +116,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
             self.render()
         info = self._game.infos()[self._seat]
         info |= {"illegal_action": int(was_replaced), "is_success": info["winner"] == self._seat}
-        seen = self._game.observe(self._seat)["observation"]
-        return observation.scaled(seen) if self._is_scaled else seen, info
+        seen = self._game.view(self._seat)
+        return observation.scaled_unchecked(seen) if self._is_scaled else seen.copy(), info
 
     def action_masks(self) -> Array:
         """The legal actions, as int8 like `action_space.sample` takes them."""
@@ -147,5 +147,5 @@ class SingleSeatEnvV1(SingleSeatEnv):
         return seen, info
 
     def action_masks(self) -> Array:
-        masks = super().action_masks()
-        return IDLE_MASK.copy() if self._game.actor == NOBODY else masks
+        batch = self._game.batch
+        return (IDLE_MASK if batch.actors[0] == NOBODY else batch.action_masks[0]).copy()

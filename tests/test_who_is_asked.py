@@ -1,0 +1,117 @@
+"""Whether a seat is asked tells of its cards. That must reach no one who plays a single seat."""
+
+import pickle
+from itertools import islice
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import make_position
+
+import katan_agents
+import katan_env
+from katan_env import Game, Record, actions
+from katan_env.actions import Kind
+
+# Seat 1 is asked before each of its rolls in one of these games, and never in the other.
+TWINS = [make_position({}, {"cards": {card: 1}}) for card in ("knight", "victory-point")]
+PASSES = [actions.ids(kind)[0] for kind in (Kind.ROLL, Kind.END, Kind.DECLINE)]
+
+
+def passive(observation):
+    mask = observation["action_mask"]
+    return next((action for action in PASSES if mask[action]), int(mask.argmax()))
+
+
+class Listener:
+    """Each of its players keeps all that it is given."""
+
+    def __init__(self):
+        self.players, self.heard = [], []
+
+    def new_game(self):
+        self.players.append(Listener())
+        return self.players[-1]
+
+    def act(self, observation):
+        self.heard.append(b"".join(part.tobytes() for part in observation.values()))
+        return passive(observation)
+
+
+def seats_asked(position, **options):
+    env = katan_env.env(max_turns=12, **options)
+    env.reset(seed=0, options={"position": position})
+    for agent in env.agent_iter():
+        seen, _, _, truncated, _ = env.last()
+        yield agent
+        env.step(None if truncated else passive(seen))
+
+
+def test_whoever_runs_every_seat_sees_it_unless_forced_moves_are_asked_for():
+    for skip_forced in (True, False):
+        one, other = (list(seats_asked(position, skip_forced=skip_forced)) for position in TWINS)
+        assert (one != other) == skip_forced
+
+
+@pytest.mark.parametrize("is_vector", [False, True], ids=["single", "vector"])
+def test_neither_a_learner_nor_another_opponent_sees_it(is_vector):
+    def experience(position):
+        holder, bystander = Listener(), Listener()
+        options = {"opponents": [holder, bystander, passive], "shaping": 0.1, "max_turns": 40}
+        make = gymnasium.make_vec if is_vector else gymnasium.make
+        env = make("Katan-v1", render_mode="ansi", **options)
+        told = [env.reset(seed=0, options={"position": position})]
+        while len(told) == 1 or not np.any(told[-1][3]):
+            action = passive({"action_mask": told[-1][-1]["action_mask"].ravel()})
+            picture = env.render()
+            told.append(env.step([action] if is_vector else action))
+            told[-1][-1]["picture"] = picture
+        return (pickle.dumps(told), bystander.players[0].heard), len(holder.players[0].heard)
+
+    (seen, asked), (seen_in_twin, asked_in_twin) = map(experience, TWINS)
+    assert asked > asked_in_twin
+    assert seen == seen_in_twin
+
+
+def test_an_agent_of_the_parallel_environment_does_not_see_it():
+    def experience(position, **options):
+        env = katan_env.parallel_env(max_turns=6, scaled=False, **options)
+        *results, infos = env.reset(seed=0, options={"position": position})
+        while env.agents:
+            yield pickle.dumps([each["player_0"] for each in (*results, infos)])
+            *results, infos = env.step({agent: passive(infos[agent]) for agent in env.agents})
+
+    assert list(experience(TWINS[0])) == list(experience(TWINS[1]))
+    assert list(experience(TWINS[0], skip_forced=True)) != list(
+        experience(TWINS[1], skip_forced=True)
+    )
+
+
+def test_text_and_history_do_not_show_it():
+    def reading(position):
+        game = Game.from_position(position, seed=0)
+        while game.turns < 6:
+            game.step(passive(game.observe(game.actor)))
+            yield game.text(0), game.history(0), game.history(2)
+
+    assert list(reading(TWINS[0])) == list(reading(TWINS[1]))
+
+
+def test_an_agent_with_memory_is_given_its_own_choices_and_nothing_else(tmp_path):
+    listener = Listener()
+    katan_agents.evaluate(
+        listener, "greedy", games=4, offers_per_turn=0, max_turns=40, record_to=tmp_path
+    )
+    expected, rivals_asked_to_roll = [], 0
+    for record in map(Record.load, tmp_path.iterdir()):
+        seat, heard = list(record.names).index("Listener"), []
+        for game in islice(record.replay(), len(record.game().moves())):
+            seen = game.observe(game.actor)
+            if seen["action_mask"].sum() > 1 and game.actor == seat:
+                heard.append(b"".join(part.tobytes() for part in seen.values()))
+            elif seen["action_mask"].sum() > 1:
+                rivals_asked_to_roll += game.phase == "roll"
+        expected.append(heard)
+    assert rivals_asked_to_roll > 0
+    assert sorted(player.heard for player in listener.players) == sorted(expected)
+    assert listener.heard == []
