@@ -3,16 +3,17 @@ import re
 import psutil
 import pytest
 
+from katan_agents.cluster import import_ray
+
 pytest.importorskip("tree", reason="the rllib extra is not installed")
+ray = import_ray(address="")  # on loopback, before another library's tests import it
 
 
 def test_the_rllib_example_trains_on_a_ray_without_its_dashboard(run_example, monkeypatch):
-    from katan_agents.cluster import import_ray
-
-    ray, commands = import_ray(address=""), []
-    shutdown = ray.shutdown
+    commands, shutdown = [], ray.shutdown
 
     def look_and_shut_down():
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
         children = psutil.Process().children(recursive=True)
         alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
         commands.extend(child.cmdline()[:3] for child in alive)

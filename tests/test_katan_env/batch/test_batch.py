@@ -70,7 +70,7 @@ def test_threads_play_the_same_games(games, threads):
         shared._crew._steps_alone = min(shared._crew._steps_alone, shared._crew._seconds_alone == 0)
         for batch in (alone, shared):
             batch.step(batch.random_actions())
-    assert shared._crew._board[0] > 390  # the steps that were shared
+    assert shared._crew._progress["round"][0, 0] > 390  # the steps that were shared
     assert outputs(alone) == outputs(shared)
 
 
