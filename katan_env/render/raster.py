@@ -3,19 +3,24 @@
 import functools
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from ..support.extras import require
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape
 
 _ZOOM = 2  # Pillow does not smooth edges, so paint large and shrink
+_FONT_SCALE = 0.9  # DejaVu is wider than the Helvetica that the scene is laid out for
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 350, 4000
 
 
 @functools.cache
-def _font(size: float) -> Any:
-    return require("PIL.ImageFont", "render").load_default(size * _ZOOM)
+def _font(size: float, is_bold: bool) -> Any:
+    """DejaVu Sans, as Matplotlib ships it: Pillow's own font has hardly more than ASCII."""
+    folder = Path(require("matplotlib", "render").get_data_path(), "fonts", "ttf")
+    file = folder / ("DejaVuSans-Bold.ttf" if is_bold else "DejaVuSans.ttf")
+    return require("PIL.ImageFont", "render").truetype(str(file), size * _ZOOM * _FONT_SCALE)
 
 
 def to_image(scene: Scene) -> Any:
@@ -62,5 +67,5 @@ def _paint(canvas: Any, shape: Shape) -> None:
     else:
         baseline = _zoomed((shape.at[0], shape.at[1] + 0.35 * shape.size))
         text = "".join(letter for letter in shape.text if letter.isprintable())
-        font, anchor = _font(shape.size), _ANCHORS[shape.align]
-        canvas.text(baseline, text, shape.colour, font, anchor, stroke_width=0.4 * shape.bold)
+        font = _font(shape.size, shape.bold)
+        canvas.text(baseline, text, shape.colour, font, _ANCHORS[shape.align])

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..engine.components import PIPS
-from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HARBOUR_CORNERS, HEX_CORNERS, HEX_POINTS
+from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HEX_CORNERS, HEX_POINTS
+from ..options import harbours_by_edge
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape, Text
-from .view import listed, status_of
+from .view import counted, listed, names_in, status_of
 
 BOARD_WIDTH, HEIGHT, PANEL_WIDTH = 690, 640, 310
 _RADIUS = 64
@@ -35,9 +36,8 @@ _CITY = ((-17, 14), (-17, -9), (-8, -20), (1, -9), (1, -5), (17, -5), (17, 14))
 
 def _place(point: Any) -> Point:
     x, y = point
-    return BOARD_WIDTH / 2 + float(x) * _RADIUS * math.sqrt(3) / 2, HEIGHT / 2 + float(
-        y
-    ) * _RADIUS / 2
+    across, down = float(x) * _RADIUS * math.sqrt(3) / 2, float(y) * _RADIUS / 2
+    return BOARD_WIDTH / 2 + across, HEIGHT / 2 + down
 
 
 CORNER_PLACES = [_place(point) for point in CORNER_POINTS]
@@ -58,20 +58,22 @@ def road_ends(name: str) -> tuple[Point, Point]:
 
 
 def draw_board(view: dict[str, Any], labels: bool = False) -> Scene:
-    shapes = [*_harbours(view), *_hexes(view), *_pieces(view), *(_labels(view) if labels else ())]
+    shapes = [*_harbours(view), *_hexes(view), *_pieces(view)]
+    shapes += place_numbers(view) if labels else ()
     return Scene(BOARD_WIDTH, HEIGHT, _SEA, shapes)
 
 
 def draw_game(view: dict[str, Any], labels: bool = False) -> Scene:
     shapes = draw_board(view, labels).shapes
-    shapes.append(Text((BOARD_WIDTH, 24), status_of(view)[:44], 14, _INK, "start", bold=True))
-    for seat in range(len(view["players"])):
-        shapes += _panel(view, seat, (BOARD_WIDTH, 44 + 148 * seat))
+    shapes.append(Text((BOARD_WIDTH, 24), status_of(view)[:44], 13, _INK, "start", bold=True))
+    for seat, name in enumerate(names_in(view)):
+        shapes += _panel(view, seat, name, (BOARD_WIDTH, 44 + 148 * seat))
     return Scene(BOARD_WIDTH + PANEL_WIDTH, HEIGHT, _SEA, shapes)
 
 
 def _harbours(view: dict[str, Any]) -> Iterator[Shape]:
-    for (near, far), kind in zip(HARBOUR_CORNERS, view["harbours"], strict=True):
+    for edge, kind in harbours_by_edge(view["harbours"]).items():
+        near, far = map(int, edge.split("-"))
         inland = max(set(CORNER_HEXES[near]) & set(CORNER_HEXES[far]))
         shore = _between(CORNER_PLACES[near], CORNER_PLACES[far], 0.5)
         centre = _between(HEX_PLACES[inland], shore, 1.68)
@@ -127,7 +129,7 @@ def _pieces(view: dict[str, Any]) -> Iterator[Shape]:
                 yield from _building(seat, CORNER_PLACES[corner], outline)
 
 
-def _labels(view: dict[str, Any]) -> Iterator[Shape]:
+def place_numbers(view: dict[str, Any]) -> Iterator[Shape]:
     built = {c for player in view["players"] for c in (*player["settlements"], *player["cities"])}
     for corner, place in enumerate(CORNER_PLACES):
         centre = _shift(place, 14, -15) if corner in built else place
@@ -137,18 +139,16 @@ def _labels(view: dict[str, Any]) -> Iterator[Shape]:
         yield Text(_shift(place, 0, 36), f"hex {index}", 10, _INK)
 
 
-def _panel(view: dict[str, Any], seat: int, corner: Point) -> Iterator[Shape]:
+def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterator[Shape]:
     player, width = view["players"][seat], PANEL_WIDTH - 14
     frame = [_shift(corner, *step) for step in ((0, 0), (width, 0), (width, 138), (0, 138))]
     is_marked = seat == (view["actor"] if view["winner"] is None else view["winner"])
     yield Polygon(frame, _PAPER, _INK if is_marked else "#9db4c2", 3 if is_marked else 1)
     yield from _road(seat, _shift(corner, 32, 27), _shift(corner, 58, 27))
     yield from _building(seat, _shift(corner, 22, 24), _SETTLEMENT)
-    name = player["name"] if len(player["name"]) <= 15 else f"...{player['name'][-13:]}"
     yield Text(_shift(corner, 72, 24), name, 15, _INK, "start", bold=True)
-    yield Text(
-        _shift(corner, width - 10, 24), f"{player['points']} points", 15, _INK, "end", bold=True
-    )
+    points = counted(player["points"], "point")
+    yield Text(_shift(corner, width - 10, 24), points, 15, _INK, "end", bold=True)
     road = f"road {player['road_length']}" + " (longest)" * (view["longest_road"] == seat)
     army = f"knights {player['knights']}" + " (largest army)" * (view["largest_army"] == seat)
     yield Text(_shift(corner, 12, 53), f"{road}, {army}", 13, _INK, "start")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ..engine.topology import CORNER_POINTS, HARBOUR_CORNERS, HEX_POINTS
+from ..engine.topology import CORNER_POINTS, HEX_POINTS
+from ..options import harbours_by_edge
 from ..text.vocabulary import EDGE_NAMES
-from .view import listed, status_of
+from .view import counted, listed, status_of
 
 _LETTERS = "abcd"
 _COLOURS = (34, 31, 33, 32)
@@ -17,12 +18,12 @@ def _cell(point: Any) -> tuple[int, int]:
 
 
 def draw_text(view: dict[str, Any], colour: bool = False) -> str:
-    harbours = zip(HARBOUR_CORNERS, view["harbours"], strict=True)
+    harbours = harbours_by_edge(view["harbours"]).items()
     return "\n".join(
         [
             *_draw_board(view, colour),
             "",
-            "harbours: " + ", ".join(f"{near}-{far} {kind}" for (near, far), kind in harbours),
+            "harbours: " + ", ".join(f"{edge} {kind}" for edge, kind in harbours),
             *(_describe(view, seat) for seat in range(len(view["players"]))),
             *view["offer"],
             status_of(view),
@@ -76,6 +77,6 @@ def _describe(view: dict[str, Any], seat: int) -> str:
     road = f"road {player['road_length']}" + " (longest)" * (view["longest_road"] == seat)
     army = f"knights {player['knights']}" + " (largest)" * (view["largest_army"] == seat)
     return (
-        f"seat {seat} ({_LETTERS[seat]}): {player['points']} points, {road}, {army}; "
+        f"seat {seat} ({_LETTERS[seat]}): {counted(player['points'], 'point')}, {road}, {army}; "
         f"hand: {hand}; cards: {cards}"
     )

@@ -8,12 +8,14 @@ from ..position.writing import seat_or_none, write_position
 from ..rewards import standings_of
 from ..support import checks
 from ..support.arrays import Array
+from .names import short_names
 
 _PUBLIC = (
     *("hexes", "harbours", "robber", "phase", "active", "turns", "dice", "offer", "free_roads"),
     *("longest_road", "largest_army", "points_to_win", "offers_per_turn", "offers_made"),
 )
 _PUBLIC_OF_A_PLAYER = ("settlements", "cities", "roads", "knights", "discards")
+_NAME_WIDTH = 15
 
 
 def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
@@ -49,8 +51,16 @@ def listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)
+
+
+def names_in(view: dict[str, Any]) -> list[str]:
+    return short_names([player["name"] for player in view["players"]], _NAME_WIDTH)
+
+
 def status_of(view: dict[str, Any]) -> str:
     if view["winner"] is not None:
-        return f"{view['players'][view['winner']]['name']} has won"
+        return f"{names_in(view)[view['winner']]} has won"
     rolled = f", rolled {view['dice']}" if view["dice"] else ""
     return f"Turn {view['turns'] + 1}{rolled}: {view['phase']}, seat {view['actor']} to move"

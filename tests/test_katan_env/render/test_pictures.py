@@ -2,13 +2,14 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from helpers import SAMPLES, game_with
+from helpers import BOARD, SAMPLES, game_with
 from PIL import Image
 
 import katan_env
 from katan_agents.cli import main
 from katan_env import Record
-from katan_env.render.scene import CORNER_PLACES
+from katan_env.render.names import short_names
+from katan_env.render.scene import CORNER_PLACES, HEX_PLACES
 
 
 def texts(svg):
@@ -74,3 +75,40 @@ def test_a_game_exports_as_a_gif_with_a_frame_for_each_turn(tmp_path):
         )  # and for set-up's placements
         assert gif.size == png.size
     assert "champion" in texts((tmp_path / "game.svg").read_text())
+
+
+def test_letters_beyond_ascii_are_painted_as_themselves():
+    game = game_with(seats=2)
+    names = ["Õie", "Šie", "Жie", "\ue000ie"]  # no font has the last, so it shows what a box is
+    assert len({game.image(names=[name, "b"]).tobytes() for name in names}) == len(names)
+
+
+def test_harbours_are_drawn_on_their_own_edges_and_in_the_sea():
+    edges = ["7-11", "21-27", "43-47", "48-52", "50-53", "32-37", "15-20", "2-6", "1-4"]
+    game = game_with(harbours=dict(zip(edges, BOARD["harbours"], strict=True)))
+    discs = ElementTree.fromstring(game.svg()).iter("{http://www.w3.org/2000/svg}circle")
+    places = [(float(d.get("cx")), float(d.get("cy"))) for d in discs if d.get("r") == "23"]
+    gaps = np.linalg.norm(np.array(places)[:, None] - CORNER_PLACES, axis=2)
+    assert {"{}-{}".format(*sorted(row.argsort()[:2])) for row in gaps} == set(edges)
+    assert np.linalg.norm(np.array(places)[:, None] - HEX_PLACES, axis=2).min() > 64 + 23
+    assert "21-27 ore" in str(game)
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["Ada", "greedy", "greedy"], ["Ada", "greedy 1", "greedy 2"]),
+        (["a 1", "a", "a"], ["a 1 0", "a 1", "a 2"]),
+        (["two\nlines", "runs/long-sweep/best.safetensors"], ["two lines", "…ong-sweep/best"]),
+        (
+            ["wide/checkpoints/last", "thin/checkpoints/last"],
+            ["wide/checkpoin…", "thin/checkpoin…"],
+        ),
+        (
+            ["runs/sweep/width-64/latest", "runs/sweep/width-32/latest"],
+            ["…idth-64/latest", "…idth-32/latest"],
+        ),
+    ],
+)
+def test_names_are_shortened_and_still_told_apart(names, shown):
+    assert short_names(names, 15) == shown
