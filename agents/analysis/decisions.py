@@ -1,0 +1,104 @@
+"""One decision: the moves worth trying, and the evidence gathered on each."""
+
+from typing import Any
+
+import numpy as np
+
+from katan_env import Game
+from katan_env.internal.games import states_of
+from katan_env.support.arrays import Array
+from katan_env.text.checked_play import read_text
+
+from .drafts import whole_move
+from .lookahead import Lookahead, Trial
+from .results import MoveChance, PositionAnalysis
+
+_OFFERS_TRIED = 12
+_SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
+
+
+def move_probabilities(network: Any, game: Game) -> dict[str, float]:
+    """The network's probabilities by whole move, likeliest first."""
+
+    def probabilities(seen: Any) -> Array:
+        opinion = network.analyse_batch(seen["observation"][None], seen["action_mask"][None])
+        return np.asarray(opinion.probabilities[0])
+
+    shares, found = probabilities(game.observe(game.actor or 0)), dict[str, float]()
+    for action in np.flatnonzero(shares).tolist():
+        move = whole_move(game, action, lambda seen: probabilities(seen).argmax())
+        found[move] = found.get(move, 0.0) + float(shares[action])
+    return dict(sorted(found.items(), key=lambda pair: -pair[1]))
+
+
+class Decision:
+    """`played` is the move that was made here, if one was."""
+
+    def __init__(self, game: Game, lookahead: Lookahead, played: str | None = None) -> None:
+        self.game, self.played = game, played
+        self.probabilities = move_probabilities(lookahead.network, game)
+        winning = lookahead.winning_action(states_of(game))
+        self.musts = [next(iter(self.probabilities))]
+        """Moves to try whatever else is: the favourite, a sure win and the one played."""
+        self.musts += [] if winning is None else [game.move_name(winning)]
+        self.musts += [] if played is None else [played]
+        self._chances: dict[str, Array] = {}
+        self._lengths: dict[str, float] = {}
+
+    def forget_evidence(self) -> None:
+        self._chances.clear()
+
+    def trial(self, moves: list[str]) -> Trial:
+        return Trial(self.game, [read_text(states_of(self.game)[0], m).actions for m in moves])
+
+    def add_evidence(self, move: str, chances: Array, lengths: Array) -> None:
+        self._chances[move] = np.append(self._chances.get(move, []), chances)
+        self._lengths[move] = lengths.mean()
+
+    def ranked(self) -> list[MoveChance]:
+        """A move that was dropped early is measured against the leader, in the worlds both met."""
+        most = max(map(len, self._chances.values()))
+        leader = max((each for each in self._chances.values() if len(each) == most), key=np.mean)
+        found = []
+        for move, chances in self._chances.items():
+            gaps = chances - leader[: len(chances)]
+            chance = round(float(np.clip(leader.mean() + gaps.mean(), 0, leader.mean())), 4)
+            margin = round(float(1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps))), 4)
+            probability = round(self.probabilities.get(move, 0.0), 4)
+            found.append(MoveChance(move, chance, margin, probability))
+        return sorted(found, key=self._rank)
+
+    def _rank(self, found: MoveChance) -> tuple[float, float, int, float]:
+        # Many moves keep a sure win in hand; the one that gets on with it comes first.
+        delay = self._lengths[found.move] if found.win_chance == 1 else 0
+        return -found.win_chance, delay, -len(self._chances[found.move]), -found.probability
+
+    def result(self) -> PositionAnalysis:
+        return PositionAnalysis(self.game.actor or 0, tuple(self.ranked()), self.played)
+
+
+def try_moves(lookahead: Lookahead, choices: dict[Decision, list[str]], worlds: int) -> None:
+    """All in one batch. A move must have been tried in its decision's earlier worlds too."""
+    choices = {decision: list(dict.fromkeys(moves)) for decision, moves in choices.items()}
+    trials = [decision.trial(moves) for decision, moves in choices.items()]
+    rows = zip(*lookahead.try_plans(trials, worlds), strict=True)
+    for decision, moves in choices.items():
+        for move in moves:
+            decision.add_evidence(move, *next(rows))
+
+
+def analyse_position(
+    game: Game, lookahead: Lookahead, effort: float, played: str | None = None
+) -> PositionAnalysis:
+    """Tries every legal move; but offers are too many, so of those the network's favourites."""
+    decision, listed = Decision(game, lookahead, played), game.legal_moves()
+    offers = [move for move in decision.probabilities if move not in listed][:_OFFERS_TRIED]
+    everything = [*decision.musts, *listed, *offers]
+    try_moves(lookahead, {decision: everything}, scaled(_SCREENING_WORLDS, effort))
+    leaders = [found.move for found in decision.ranked()[:_FINALISTS]]
+    try_moves(lookahead, {decision: [*decision.musts, *leaders]}, scaled(_FINAL_WORLDS, effort))
+    return decision.result()
+
+
+def scaled(worlds: float, effort: float) -> int:
+    return max(round(worlds * effort), 2)

@@ -1,0 +1,93 @@
+"""`analyse`, which takes a position or a record in any of its forms."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+from tqdm import tqdm
+
+from katan_env import Game, Record, load_position
+from katan_env.errors import KatanError, WrongType
+from katan_env.support import checks
+from katan_env.support.files import as_path
+
+from ..registry import load_network
+from .decisions import analyse_position
+from .games import Replay, analyse_game
+from .lookahead import Lookahead
+from .results import GameAnalysis, PositionAnalysis
+
+
+def analyse(
+    subject: Game | Record | Mapping[str, Any] | str | PathLike[str],
+    agent: Any = "champion",
+    *,
+    move: int | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    progress: bool = False,
+) -> PositionAnalysis | GameAnalysis:
+    """The best moves in a position, or the costliest decisions and the luck in a record.
+
+    Args:
+        subject: A `Game` as it stands, a position, a `Record`, or the path of a file of either.
+        agent: A network that estimates win chances: its name or path, or the loaded agent.
+        move: Analyse only the position after this many of the record's moves.
+        effort: Multiplies the number of playouts. Four times as many halve the margins.
+        seed: Decides the hidden cards and dice that are tried.
+        progress: Show a progress bar for a record.
+    """
+    effort = checks.number("effort", effort, 0.01, 100)
+    seed, progress = checks.seed_or_random(seed), checks.flag("progress", progress)
+    replay = Replay(_as_record(subject))
+    index = checks.integer("move", 0 if move is None else move, 0, len(replay.moves))
+    is_position = move is not None or not replay.moves
+    if is_position and (winner := replay.games[index].winner) is not None:
+        raise KatanError(f"the game is over, so there is no move to find: seat {winner} has won")
+    lookahead = Lookahead(_judging_network(agent, replay.games[0]), seed)
+    if is_position:
+        return analyse_position(replay.games[index], lookahead, effort, replay.choice(index))
+    layout = "analysing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=100, bar_format=layout, disable=not progress, leave=False) as bar:
+        return analyse_game(
+            replay, lookahead, effort, lambda share: bar.update(round(100 * share) - bar.n)
+        )[0]
+
+
+def read_game_file(path: str | PathLike[str]) -> Record:
+    """A record; or a position in a .json file, as a record with no moves."""
+    is_position = as_path(path).suffix.lower() == ".json"
+    return Record(load_position(path), ()) if is_position else Record.load(path)
+
+
+def has_win_chances(network: Any, game: Game) -> bool:
+    """Ask about a game in progress."""
+    seen = game.observe(game.actor or 0)
+    opinion = network.analyse_batch(seen["observation"][None], seen["action_mask"][None])
+    return opinion.win_chances is not None
+
+
+def _as_record(subject: object) -> Record:
+    if isinstance(subject, Record):
+        return subject
+    if isinstance(subject, Game):
+        return Record(subject.position(), ())
+    if isinstance(subject, Mapping):
+        return Record(subject, ())
+    if isinstance(subject, str | PathLike):
+        return read_game_file(subject)
+    raise WrongType(f"expected a game, a position, a record or a path, not {checks.brief(subject)}")
+
+
+def _judging_network(agent: Any, game: Game) -> Any:
+    is_named = isinstance(agent, str | PathLike)
+    network = load_network(str(agent)) if is_named else agent
+    name = str(agent) if is_named else type(agent).__name__
+    if not hasattr(network, "analyse_batch"):
+        raise WrongType(f"{name} cannot analyse: it is not a network")
+    if not has_win_chances(network, game):
+        raise KatanError(
+            f"{name} cannot analyse: it estimates its own reward, not each seat's chance of "
+            "winning. Use champion; katan replay can still show this network's probabilities"
+        )
+    return network

@@ -1,0 +1,166 @@
+"""A whole record: every seat's costliest decisions, and its luck."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from katan_env import Game, Record
+from katan_env.internal.games import game_from, states_of
+from katan_env.support.arrays import Array
+
+from .decisions import Decision, scaled, try_moves
+from .lookahead import Lookahead, joined
+from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
+
+# Playouts are counted, not timed, so that a seed gives the same analysis on any machine.
+_SCREENING_PLAYOUTS, _MOST_SCREENING_WORLDS = 9_000, 32
+_CONFIRMING_WORLDS, _SUSPECTS = 128, 6
+_ALTERNATIVES, _LEAST_PROBABILITY = 3, 0.03
+_SUSPICION_OF_THE_UNLIKELY = 0.02  # decides what is looked at again, and adds to no cost
+_LEAST_COST = 0.002
+_DECISIONS_AT_ONCE = 24
+_SWINGS = 3
+_LUCK_KINDS = {"roll": "rolls", "buy": "cards", "steal": "thefts"}
+
+
+class Replay:
+    """A record's positions, and its moves in our own spelling."""
+
+    def __init__(self, record: Record) -> None:
+        # Positions only: copies that also carried their moves would make a long record quadratic.
+        self.games = [game_from(states_of(game)) for game in record.replay()]
+        self.moves = [
+            game.copy().play(move) for game, move in zip(self.games, record.moves, strict=False)
+        ]
+        self.names = record.names or [f"Seat {seat}" for seat in range(self.games[0].players)]
+
+    def choice(self, index: int) -> str | None:
+        """The move that was chosen after `index` moves, without its chance outcome."""
+        return self.moves[index].partition(" = ")[0] if index < len(self.moves) else None
+
+    def turn(self, index: int) -> int:
+        game = self.games[index]
+        return 0 if game.phase.startswith("setup") else game.turns + 1
+
+    def win_chances(self, lookahead: Lookahead) -> Array:
+        return lookahead.table_chances(joined([states_of(game) for game in self.games]))
+
+
+def analyse_game(
+    replay: Replay, lookahead: Lookahead, effort: float, report: Callable[[float], Any]
+) -> tuple[GameAnalysis, dict[int, PositionAnalysis]]:
+    """Also returns each decision that was weighed. `report` is told the share of work done."""
+    win_chances = replay.win_chances(lookahead)
+    luck = _luck(replay, lookahead)
+    decisions = _screen(replay, lookahead, effort, lambda share: report(share / 2))
+    suspects = _suspects(decisions, replay.games[0].players)
+    for done, index in enumerate(suspects, 1):
+        _confirm(decisions[index], lookahead, effort)
+        report((1 + done / len(suspects)) / 2)
+    mistakes = {index: _mistake(replay, index, decisions[index]) for index in suspects}
+    seats = tuple(
+        _seat_analysis(replay, seat, mistakes, luck) for seat in range(replay.games[0].players)
+    )
+    chances = tuple(map(tuple, win_chances.round(4).tolist()))
+    report(1)
+    weighed = {index: decision.result() for index, decision in decisions.items()}
+    return GameAnalysis(replay.games[-1].winner, seats, chances), weighed
+
+
+def _screen(
+    replay: Replay, lookahead: Lookahead, effort: float, report: Callable[[float], Any]
+) -> dict[int, Decision]:
+    """A first look at each decision where the network, or a sure win, suggests another move."""
+    decisions, choices = {}, {}
+    for index, game in enumerate(replay.games[:-1]):
+        if game.observe(game.actor or 0)["action_mask"].sum() > 1:
+            decision = Decision(game, lookahead, replay.choice(index))
+            likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
+            if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
+                decisions[index], choices[decision] = decision, moves
+    affordable = _SCREENING_PLAYOUTS / max(sum(map(len, choices.values())), 1)
+    worlds = scaled(min(affordable, _MOST_SCREENING_WORLDS), effort)
+    pairs = list(choices.items())
+    for first in range(0, len(pairs), _DECISIONS_AT_ONCE):
+        report(first / len(pairs))
+        try_moves(lookahead, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
+    return decisions
+
+
+def _cost(decision: Decision) -> tuple[str, float, float]:
+    """The best move, what the played one gave up, and the margin of that."""
+    ranked = decision.ranked()
+    played = next(found for found in ranked if found.move == decision.played)
+    return ranked[0].move, round(ranked[0].win_chance - played.win_chance, 4), played.margin
+
+
+def _suspects(decisions: dict[int, Decision], players: int) -> list[int]:
+    """Each seat's decisions that most deserve a closer look."""
+
+    def suspicion(index: int) -> float:
+        decision = decisions[index]
+        _, cost, margin = _cost(decision)
+        is_unlikely = decision.probabilities.get(decision.played or "", 0) < _LEAST_PROBABILITY
+        return cost - margin / 2 + _SUSPICION_OF_THE_UNLIKELY * is_unlikely
+
+    ordered = sorted(decisions, key=suspicion, reverse=True)
+    return [
+        index
+        for seat in range(players)
+        for index in [i for i in ordered if decisions[i].game.actor == seat][:_SUSPECTS]
+    ]
+
+
+def _confirm(decision: Decision, lookahead: Lookahead, effort: float) -> None:
+    """In fresh worlds: those that made a decision look worst would overstate its cost."""
+    rivals = [found.move for found in decision.ranked() if found.move != decision.played][:2]
+    decision.forget_evidence()
+    moves = [decision.played or "", *rivals]
+    try_moves(lookahead, {decision: moves}, scaled(_CONFIRMING_WORLDS, effort))
+
+
+def _mistake(replay: Replay, index: int, decision: Decision) -> Mistake:
+    return Mistake(index, replay.turn(index), decision.played or "", *_cost(decision))
+
+
+def _luck(replay: Replay, lookahead: Lookahead) -> dict[int, Array]:
+    """By chance move and seat: the chance after its outcome, less the mean over all outcomes."""
+    luck = {}
+    for index, move in enumerate(replay.moves):
+        if " = " in move:
+            game = replay.games[index]
+            odds = game.outcomes(replay.choice(index) or "")
+            chances = lookahead.table_chances(joined([_after(game, each) for each in odds]))
+            luck[index] = chances[list(odds).index(move)] - np.dot(list(odds.values()), chances)
+    return luck
+
+
+def _after(game: Game, move: str) -> Array:
+    game = game.copy()
+    game.play(move)
+    return states_of(game)
+
+
+def _seat_analysis(
+    replay: Replay, seat: int, mistakes: dict[int, Mistake], luck: dict[int, Array]
+) -> SeatAnalysis:
+    clear = [
+        mistake
+        for index, mistake in mistakes.items()
+        if replay.games[index].actor == seat and mistake.cost > max(mistake.margin, _LEAST_COST)
+    ]
+    sums = dict.fromkeys(_LUCK_KINDS.values(), 0.0)
+    for index, gains in luck.items():
+        sums[_LUCK_KINDS[replay.moves[index].partition(" ")[0]]] += float(gains[seat])
+    largest = sorted(luck, key=lambda index: -abs(luck[index][seat]))[:_SWINGS]
+    return SeatAnalysis(
+        seat=seat,
+        name=replay.names[seat],
+        mistakes=tuple(sorted(clear, key=lambda mistake: -mistake.cost)),
+        luck={kind: round(total, 4) for kind, total in sums.items()},
+        swings=tuple(
+            Swing(i, replay.turn(i), replay.moves[i], round(float(luck[i][seat]), 4))
+            for i in largest
+        ),
+    )

@@ -1,0 +1,165 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import CITY, SAMPLES, game_with, katan_json, make_position, trail
+
+from katan_agents.analysis.decisions import move_probabilities
+from katan_agents.analysis.entry import analyse
+from katan_agents.analysis.games import Replay
+from katan_agents.analysis.lookahead import Lookahead
+from katan_agents.cli import main
+from katan_agents.players.network import Analysis
+from katan_agents.registry import load_network
+from katan_env import KatanError, Record, actions
+
+SAMPLE = Record.load(SAMPLES / "record-v1.katan")
+QUICK = {"agent": "champion-1", "effort": 0.02}
+NINE_POINTS = {"cities": [0, 2, 52], "settlements": [21, 30], "cards": {"victory-point": 1}}
+EIGHT_POINTS = {**NINE_POINTS, "cards": {}}
+RIVAL = {"settlements": [44]}
+
+
+class Idle:
+    """A network that ends its turn when it can, and takes every game to be even."""
+
+    def analyse_batch(self, observations, masks):
+        weights = masks * np.where(np.arange(374) == actions.ids(actions.Kind.END)[0], 1000.0, 1.0)
+        return Analysis(weights / weights.sum(1, keepdims=True), np.full((len(masks), 4), 0.25))
+
+
+def test_a_win_by_a_trade_and_a_build_heads_the_commands_json(tmp_path, capsys):
+    hand = {"ore": 3, "grain": 1, "wool": 4}
+    (file := tmp_path / "a.json").write_text(
+        json.dumps(make_position({**NINE_POINTS, "hand": hand}, RIVAL))
+    )
+    moves = katan_json(capsys, "analyse", file, "--effort", 0.02)["moves"]
+    assert (moves[0]["move"], moves[0]["win_chance"]) == ("bank wool grain", 1)
+    chances = [found["win_chance"] for found in moves]
+    assert chances == sorted(chances, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("player", "first_moves"),
+    [
+        ({**NINE_POINTS, "hand": {**CITY, "wool": 8}}, {"city 21", "city 30"}),
+        ({**NINE_POINTS, "hand": {"ore": 3, "wool": 8}}, {"bank wool grain"}),
+        ({**EIGHT_POINTS, "knights": 2, "cards": {"knight": 1}}, {"knight"}),
+        (
+            {**EIGHT_POINTS, "roads": trail(0, 4, 8), "cards": {"road-building": 1}}
+            | {"hand": {"brick": 5}},
+            {"road-building", "bank brick lumber"},
+        ),
+        (
+            {**NINE_POINTS, "cards": {"victory-point": 1, "plenty": 1}}
+            | {"hand": {"grain": 2, "wool": 4}},
+            {"plenty ore ore", "bank wool ore"},
+        ),
+    ],
+)
+def test_the_shortest_sure_win_is_found_by_a_network_that_never_would(player, first_moves):
+    best = analyse(game_with(player, RIVAL), Idle(), effort=0.02).moves[0]
+    assert best.move in first_moves
+    assert best.win_chance == 1
+
+
+def test_a_monopoly_wins_surely_if_the_bank_shows_that_the_others_hold_enough():
+    player = {**NINE_POINTS, "cards": {"victory-point": 1, "monopoly": 1}, "hand": {"grain": 2}}
+    chances = []
+    for ore in (3, 2):
+        game = game_with(player, {"hand": {"ore": ore}}, {"hand": {"wool": 3}})
+        moves = analyse(game, Idle(), effort=0.02).moves
+        chances += [found.win_chance for found in moves if found.move == "monopoly ore"]
+    assert chances[0] == 1 > chances[1]
+
+
+def test_advice_does_not_depend_on_cards_that_the_seat_cannot_see():
+    player = {"settlements": [21, 30], "hand": CITY}
+    one, other = (
+        game_with(
+            player,
+            {**RIVAL, "hand": {first: 2}, "cards": {card: 1}},
+            {"settlements": [13], "hand": {second: 2}},
+            offers_per_turn=0,
+        )
+        for first, second, card in (("ore", "wool", "knight"), ("wool", "ore", "victory-point"))
+    )
+    advice = analyse(one, **QUICK)
+    assert advice == analyse(other, **QUICK)
+    assert advice != analyse(one, **QUICK, seed=1)
+
+
+def test_a_win_thrown_away_is_the_costliest_decision_and_not_bad_luck():
+    rival = {
+        "cities": [13, 39, 41],
+        "settlements": [15, 47],
+        "cards": {"victory-point": 1},
+        "hand": CITY,
+    }
+    game = game_with({**NINE_POINTS, "hand": CITY}, rival, moves=["end", "roll = 2", "city 47"])
+    found = analyse(Record.of(game, "abcd"), "champion-1", effort=0.3)
+    (mistake,) = found.seats[0].mistakes
+    assert (mistake.index, mistake.played, mistake.better[:4]) == (0, "end", "city")
+    assert mistake.cost > 0.5  # short of 1, as the seat could not see the rival's last point
+    assert abs(found.seats[0].luck["rolls"]) < 0.25
+    assert (found.win_chances[0], found.win_chances[-1]) == ((1, 0, 0, 0), (0, 1, 0, 0))
+    assert "move 0, turn 1: end; better: city" in str(found)
+
+
+def test_luck_averages_out_over_the_outcomes_and_favours_who_was_paid():
+    rival = {**NINE_POINTS, "cities": [13, 39, 41], "settlements": [15, 47]}
+    game = game_with({**NINE_POINTS, "hand": {"ore": 3}}, rival, phase="roll")
+    odds, luck = game.outcomes("roll"), {}
+    for move in odds:
+        found = analyse(Record(game.position(), (move,)), **QUICK)
+        luck[move] = np.array([seat.luck["rolls"] for seat in found.seats])
+    assert sum(odds[move] * luck[move] for move in odds) == pytest.approx(0, abs=0.003)
+    assert luck["roll = 8"][0] > 0.1 > -0.1 > luck["roll = 8"][1]  # the city on 0 gets two grain
+
+
+def test_the_chart_does_not_move_when_only_the_viewpoint_does():
+    chances = Replay(SAMPLE).win_chances(Lookahead(load_network("champion-1"), 0))
+    assert chances.sum(axis=1) == pytest.approx(1)
+    for index, move in enumerate(SAMPLE.moves):
+        if move in ("end", "decline", "withdraw") and chances[index : index + 2].max() < 1:
+            assert chances[index + 1] == pytest.approx(chances[index], abs=1e-6)
+    assert chances[:, 2].std() > 0.1
+
+
+def test_one_move_of_a_record_is_analysed_with_the_move_that_was_played(capsys):
+    arguments = ["analyse", str(SAMPLES / "record-v1.katan"), "--effort", "0.02", "--move"]
+    assert main([*arguments, "17"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "Seat 1 to move"
+    assert [line[:10] for line in lines if line.endswith("(played)")] == ["road 28-33"]
+    assert main([*arguments, str(len(SAMPLE.moves))]) == 2
+    assert "the game is over" in capsys.readouterr().err
+
+
+def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
+    game = game_with({"hand": {"wool": 1, "ore": 1}})
+    names = {game.move_name(action): action for action in range(374)}
+    script = iter(names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
+
+    class Composer:
+        def analyse_batch(self, observations, masks):
+            return Analysis(np.eye(374)[[next(script)]], None)
+
+    assert move_probabilities(Composer(), game) == {"offer 1 wool + 1 ore for 1 brick": 1}
+
+
+def test_what_cannot_be_analysed_is_refused_with_the_reason():
+    class Plain:
+        def analyse_batch(self, observations, masks):
+            return Analysis(masks / masks.sum(), None)
+
+    for arguments, keywords, reason in (
+        ((SAMPLE, Plain()), {}, "Plain cannot analyse: it estimates its own reward"),
+        ((SAMPLE, "greedy"), {}, "not a network"),
+        ((replace(SAMPLE, moves=()),), {"move": 1}, "move must be from 0 to 0"),
+        ((SAMPLE,), {"effort": 0}, "effort must be"),
+        ((7,), {}, "expected a game"),
+    ):
+        with pytest.raises(KatanError, match=reason):
+            analyse(*arguments, **keywords)
