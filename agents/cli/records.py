@@ -1,6 +1,7 @@
-"""`katan play`, `replay`, `draw` and `dataset`."""
+"""`katan play`, `replay`, `analyse`, `draw` and `dataset`."""
 
 import io
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from katan_env import Record, load_position, to_dataset
+from katan_env import Record, to_dataset
 from katan_env.errors import KatanError
 from katan_env.game import view_of
 from katan_env.render.raster import to_image
@@ -20,6 +21,9 @@ from katan_env.support import checks
 from katan_env.support.extras import require
 from katan_env.support.files import write_atomically
 
+from ..analysis import entry
+from ..web.review import Review
+from ..web.session import Session
 from .arguments import AGENT_HELP, add_command, add_game_options
 
 _FILE_HELP = "a record, or a position in a .json file"
@@ -38,6 +42,14 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--port", type=int, help="on this machine only (any free one)")
         parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
+    advice = add_command(commands, "analyse", analyse)
+    advice.add_argument("file", type=Path, help=_FILE_HELP)
+    advice.add_argument("--move", type=int, help="only the position after this many moves")
+    advice.add_argument("--agent", help="a network that estimates win chances (champion)")
+    advice.add_argument("--effort", type=float, help="multiplies the playouts, and the time (1)")
+    advice.add_argument("--seed", type=int, help="for the cards and dice that are tried (0)")
+    advice.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
+
     picture = add_command(commands, "draw", draw)
     picture.add_argument("file", type=Path, help=_FILE_HELP)
     picture.add_argument("--out", type=Path, help="a .svg, .png or .gif (text, to the terminal)")
@@ -51,10 +63,6 @@ def add_commands(commands: Any) -> None:
     arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
 
 
-def _read_game_file(file: Path) -> Record:
-    return Record(load_position(file), ()) if file.suffix.lower() == ".json" else Record.load(file)
-
-
 def _server() -> Any:
     for module in ("starlette", "uvicorn"):
         require(module, "web")
@@ -66,14 +74,21 @@ def _server() -> Any:
 def play(port: int = 0, no_browser: bool = False, **settings: Any) -> None:
     """Take a seat against agents, in the browser."""
     server = _server()
-    server.serve(server.play_routes(**settings), "play.html", port, not no_browser)
+    server.serve(server.play_routes(Session(**settings)), "play.html", port, not no_browser)
 
 
 def replay(file: Path, agent: str = "champion", port: int = 0, no_browser: bool = False) -> None:
     """Step through a record in the browser, with a network's opinion of each move."""
     server = _server()
-    routes = server.replay_routes(_read_game_file(file), file.name, agent)
-    server.serve(routes, "replay.html", port, not no_browser)
+    review = Review(entry.read_game_file(file), file.name, agent)
+    review.start_analysis()
+    server.serve(server.replay_routes(review), "replay.html", port, not no_browser)
+
+
+def analyse(file: Path, as_json: bool = False, **settings: Any) -> None:
+    """Find the best moves in a position, or the costliest decisions and the luck in a record."""
+    found = entry.analyse(file, progress=True, **settings)
+    print(json.dumps(found.to_dict(), indent=2) if as_json else found)
 
 
 def draw(
@@ -84,7 +99,7 @@ def draw(
     labels: bool = False,
 ) -> None:
     """Draw a record or a position as text, SVG, PNG or an animated GIF."""
-    record = _read_game_file(file)
+    record = entry.read_game_file(file)
     if move is not None:
         count = checks.integer("--move", move, 0, len(record.moves))
         record = replace(record, moves=record.moves[:count])
@@ -113,8 +128,8 @@ def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
     if not files:
         raise KatanError(f"{records[0]} holds no .katan file")
     arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
-    packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays)
+    packed = io.BytesIO()  # compressed as it is written, so it is a small part of the arrays
+    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
     write_atomically(out, packed.getvalue())
     print(
         f"{out} holds {len(arrays['actions'])} decisions from {len(files)} games", file=sys.stderr

@@ -4,14 +4,31 @@ from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
+from katan_env.errors import KatanError
 from katan_env.game import view_of
-from katan_env.render.scene import CORNER_PLACES, HEX_PLACES, draw_board, road_ends
+from katan_env.render.scene import (
+    BOARD_WIDTH,
+    CORNER_PLACES,
+    HEIGHT,
+    HEX_PLACES,
+    draw_board,
+    place_numbers,
+    road_ends,
+)
+from katan_env.render.shapes import Scene
 from katan_env.render.svg import to_svg
+
+NAME_WIDTH = 22
+
+
+class StaleRequest(KatanError):
+    """The page asked about a game, or a moment of one, that the server no longer has."""
 
 
 def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
     view = view_of(game, seat, names)
-    return {**view, "board": to_svg(draw_board(view))}
+    numbers = Scene(BOARD_WIDTH, HEIGHT, "none", list(place_numbers(view)))
+    return {**view, "board": to_svg(draw_board(view)), "numbers": to_svg(numbers)}
 
 
 def placed(move: str) -> dict[str, Any]:

@@ -7,10 +7,8 @@ from katan_env import Game
 from katan_env.render.view import listed
 from katan_env.text.vocabulary import RESOURCE_NAMES
 
+_BARGAINING = ("answer", "choose")
 _PLAIN = {
-    "settlement": "built a settlement",
-    "city": "built a city",
-    "road": "built a road",
     "end": "ended the turn",
     "knight": "played a knight",
     "road-building": "played road building",
@@ -49,6 +47,27 @@ def log_entry(
     return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
 
 
+def offer_news(
+    before: Game, move: str, after: Game, names: Sequence[str], viewer: int
+) -> str | None:
+    """How an offer ended, if this move ended one in which the viewer had a part."""
+    if before.phase not in _BARGAINING or after.phase in _BARGAINING:
+        return None
+    verb, _, partner = move.partition(" ")
+    if before.active == viewer:
+        rivals = "Everyone" if before.players > 2 else names[1 - viewer]
+        return f"{rivals} declined your offer." if verb == "decline" else None
+    answers, place = before.position()["offer"], (viewer - before.active) % before.players
+    if verb == "decline" or answers[place] == "decline":
+        return None
+    proposer = names[before.active]
+    if verb == "withdraw":
+        return f"{proposer} withdrew the offer."
+    if int(partner) == viewer:
+        return f"{proposer} {_deed(before, move, after, names, viewer)}."
+    return f"{proposer} traded with {names[int(partner)]} instead of you."
+
+
 def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:
     said, _, outcome = move.partition(" = ")
     verb, _, rest = said.partition(" ")
@@ -57,6 +76,8 @@ def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: in
     match verb:
         case "roll":
             return f"rolled {outcome}"
+        case "settlement" | "city" | "road":
+            return f"built a {verb} on {rest}"
         case "buy":
             kind = outcome.replace("-", " ") if viewer in (None, actor) else "development"
             return f"bought a {kind.replace('plenty', 'year of plenty')} card"
@@ -64,7 +85,7 @@ def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: in
             card = f"1 {outcome}" if viewer in (None, actor, int(rest)) else "a card"
             return f"stole {card} from {_as_object(names[int(rest)])}"
         case "robber":
-            return f"moved the robber to {after.position()['hexes'][int(rest)]}"
+            return f"moved the robber to hex {rest} ({after.position()['hexes'][int(rest)]})"
         case "discard":
             return f"discarded {lost}"
         case "plenty":

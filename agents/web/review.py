@@ -1,34 +1,68 @@
 """A record, with a network's opinion of every decision in it."""
 
+import secrets
+import threading
+import traceback
 from typing import Any
 
-import numpy as np
-
 from katan_env import Record
-from katan_env.internal.games import game_from, states_of
+from katan_env.render.names import short_names
 from katan_env.support import checks
 
-from ..players.network import Analysis, NetworkAgent
-from ..registry import load_tensors
-from .frames import frame_of, placed
+from ..analysis.decisions import analyse_position, move_probabilities
+from ..analysis.entry import has_win_chances
+from ..analysis.games import Replay, analyse_game
+from ..analysis.lookahead import Lookahead
+from ..analysis.results import PositionAnalysis
+from ..registry import load_network
+from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
 from .narration import log_entry
 
-_LEAST_SHOWN = 0.005
+_LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
 
 
 class Review:
     def __init__(self, record: Record, title: str, agent: str) -> None:
         self._record, self._title, self._agent_name = record, title, agent
-        self._agent = NetworkAgent(load_tensors(agent))
-        # Positions only: a copy that also carried its moves would make a long record quadratic.
-        self._games = [game_from(states_of(game)) for game in record.replay()]
-        seats = range(self._games[0].players)
-        self._names = [f"{record.names[seat] if record.names else 'Seat'} {seat}" for seat in seats]
-        if record.names and len(set(record.names)) == len(seats):
-            self._names = list(record.names)
+        self._replay, self._network = Replay(record), load_network(agent)
+        self._names = short_names(self._replay.names, NAME_WIDTH)
+        self._id = secrets.token_hex(4)
+        self._chances: list[list[float]] | None = None
+        first = self._replay.games[0]
+        if first.actor is not None and has_win_chances(self._network, first):
+            self._chances = self._replay.win_chances(Lookahead(self._network, 0)).round(4).tolist()
+        self._analysis: dict[str, Any] = {"done": 0, "seats": None, "failure": None}
+        self._weighed: dict[int, PositionAnalysis] = {}
+
+    def start_analysis(self, effort: float = 1.0) -> None:
+        """In the background, so that the page can be used meanwhile."""
+        if self._chances is not None:
+            threading.Thread(target=self._analyse, args=[effort], daemon=True).start()
+
+    def _analyse(self, effort: float) -> None:
+        def report(share: float) -> None:
+            self._analysis["done"] = share
+
+        replay, seats = self._replay, []
+        try:
+            lookahead = Lookahead(load_network(self._agent_name), 0)
+            if replay.moves:
+                found, self._weighed = analyse_game(replay, lookahead, effort, report)
+                seats = found.to_dict()["seats"]
+            else:
+                self._weighed = {0: analyse_position(replay.games[0], lookahead, effort)}
+            self._analysis["seats"] = seats
+        except Exception as error:
+            traceback.print_exc()
+            self._analysis["failure"] = f"the analysis failed: {error}"
+
+    def _check(self, review: str) -> None:
+        if review != self._id:
+            raise StaleRequest("the server was restarted, perhaps with another record")
 
     def overview(self) -> dict[str, Any]:
-        steps = zip(self._games, self._record.moves, self._games[1:], strict=False)
+        replay = self._replay
+        steps = zip(replay.games, replay.moves, replay.games[1:], strict=False)
         log = [
             {
                 **log_entry(before, move, after, self._names, None),
@@ -37,42 +71,40 @@ class Review:
             for index, (before, move, after) in enumerate(steps)
         ]
         return {
+            "id": self._id,
             "title": self._title,
-            "agent": self._agent_name,
+            "agent": short_names([self._agent_name], NAME_WIDTH)[0],
+            "names": self._names,
             "log": log,
-            "chances": self._chances(),
+            "notes": dict(self._record.notes),
+            "chances": self._chances,
         }
 
-    def _analyse(self, index: int) -> Analysis | None:
-        game = self._games[index]
-        return None if game.actor is None else self._agent.analyse(game.observe(game.actor))
+    def analysis(self, review: str) -> dict[str, Any]:
+        self._check(review)
+        return dict(self._analysis)
 
-    def _chances(self) -> list[list[float]]:
-        """By seat, as the one who decides sees them. A forced move keeps the last estimate."""
-        players = self._games[0].players
-        latest, chances = np.full(players, 1 / players), []
-        for index, game in enumerate(self._games):
-            if (analysis := self._analyse(index)) is None:
-                latest = np.eye(players)[game.winner]
-            elif np.count_nonzero(analysis.probabilities) > 1 or index == 0:
-                latest = np.roll(analysis.win_chances, game.actor or 0)
-            chances.append([round(float(chance), 4) for chance in latest])
-        return chances
+    def step(self, review: str, index: int) -> dict[str, Any]:
+        """The game after `index` moves, and the choices for the next."""
+        self._check(review)
+        index = checks.integer("a step", index, 0, len(self._replay.moves))
+        game = self._replay.games[index]
+        return {
+            **frame_of(game, None, self._names),
+            "full_names": self._replay.names,
+            "played": self._replay.choice(index),
+            "options": [] if game.actor is None else self._options(index),
+        }
 
-    def step(self, index: int) -> dict[str, Any]:
-        """The game after `index` moves, and the network's probabilities for the next."""
-        index = checks.integer("a step", index, 0, len(self._games) - 1)
-        game, analysis = self._games[index], self._analyse(index)
-        probabilities = np.zeros(0) if analysis is None else analysis.probabilities
-        played = (
-            self._record.moves[index].partition(" = ")[0]
-            if index < len(self._record.moves)
-            else None
-        )
-        options = [
-            {**placed(game.move_name(action)), "probability": float(probabilities[action])}
-            for action in np.argsort(-probabilities, kind="stable")
-            if probabilities[action] >= _LEAST_SHOWN
-            or (probabilities[action] and game.move_name(action) == played)
+    def _options(self, index: int) -> list[dict[str, Any]]:
+        """The moves that were weighed, best first; then the likeliest; and always the one made."""
+        game, played = self._replay.games[index], self._replay.choice(index)
+        odds = move_probabilities(self._network, game)
+        weighed = self._weighed[index].moves if index in self._weighed else ()
+        chances = {found.move: found.win_chance for found in weighed}
+        likely = [move for move, probability in odds.items() if probability >= _LEAST_SHOWN]
+        shown = list(dict.fromkeys([*chances, *likely]))[:_MOST_SHOWN]
+        return [
+            {**placed(move), "probability": odds.get(move, 0), "win_chance": chances.get(move)}
+            for move in dict.fromkeys([*shown, *([played] if played else [])])
         ]
-        return {**frame_of(game, None, self._names), "options": options, "played": played}

@@ -15,18 +15,19 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
 
-from katan_env import Record
 from katan_env.errors import KatanError
 from katan_env.support import checks
 
+from .frames import StaleRequest
 from .review import Review
-from .session import Session, StaleRequest
+from .session import Session
 
 _STATIC = Path(__file__).parent / "static"
+# Stated here because Python's guess reads the Windows registry, where .js is often text/plain.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HOST = "127.0.0.1"
 _MAX_BODY_BYTES = 8192
 _HEADERS = {
@@ -36,8 +37,12 @@ _HEADERS = {
 }
 
 
+def _json(content: Any, status: int = 200) -> Response:
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
 def _error(status: int, message: str) -> Response:
-    return Response(json.dumps({"error": message}), status, media_type="application/json")
+    return _json({"error": message}, status)
 
 
 async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -74,53 +79,48 @@ async def _read_fields(request: Request, fields: Sequence[str]) -> dict[str, Any
     return given
 
 
-def _route(
-    path: str, work: Callable[..., Any], lock: threading.Lock, fields: Sequence[str] | None = None
-) -> Route:
-    """A POST that takes these JSON fields or, without them, a GET."""
-
-    def work_alone(arguments: dict[str, Any]) -> Response:
-        with lock:
-            return JSONResponse(work(**arguments))
+def _route(path: str, work: Callable[..., Any], fields: Sequence[str] | None = None) -> Route:
+    """A POST that takes these JSON fields or, without them, a GET. Routes run side by side."""
 
     async def respond(request: Request) -> Response:
         try:
             arguments = (
                 request.path_params if fields is None else await _read_fields(request, fields)
             )
-            return await run_in_threadpool(work_alone, arguments)
+            return _json(await run_in_threadpool(work, **arguments))
         except KatanError as error:
             return _error(409 if isinstance(error, StaleRequest) else 400, str(error))
-        except OSError as error:
-            return _error(500, str(error))
 
     return Route(path, respond, methods=["GET" if fields is None else "POST"])
 
 
-def play_routes(**settings: Any) -> list[Route]:
-    session, lock = Session(**settings), threading.Lock()
+def play_routes(session: Session) -> list[Route]:
     return [
-        _route("/api/state", session.state, lock),
-        _route("/api/move", session.move, lock, ("version", "move")),
-        _route("/api/hint", session.hint, lock, ("version",)),
-        _route("/api/save", session.save, lock, ()),
-        _route("/api/new", session.new_game, lock, ("version", "opponents", "rules", "trade")),
+        _route("/api/state", session.state),
+        _route("/api/move", session.move, ("version", "move")),
+        _route("/api/advance", session.advance, ("version",)),
+        _route("/api/hint", session.hint, ("version",)),
+        _route("/api/save", session.save, ("version",)),
+        _route("/api/new", session.new_game, ("opponents", "rules", "trade")),
     ]
 
 
-def replay_routes(record: Record, title: str, agent: str) -> list[Route]:
-    review, lock = Review(record, title, agent), threading.Lock()
-    overview = review.overview()
+def replay_routes(review: Review) -> list[Route]:
     return [
-        _route("/api/overview", lambda: overview, lock),
-        _route("/api/step/{index:int}", review.step, lock),
+        _route("/api/overview", review.overview),
+        _route("/api/{review}/analysis", review.analysis),
+        _route("/api/{review}/step/{index:int}", review.step),
     ]
+
+
+def _file_route(path: str, file: Path) -> Route:
+    return Route(path, lambda _: FileResponse(file, media_type=_MEDIA_TYPES[file.suffix]))
 
 
 def make_app(routes: list[Route], page: str) -> Starlette:
-    home = Route("/", lambda _: FileResponse(_STATIC / page))
+    files = [_file_route(f"/static/{file.name}", file) for file in _STATIC.iterdir()]
     return Starlette(
-        routes=[home, *routes, Mount("/static", StaticFiles(directory=_STATIC))],
+        routes=[_file_route("/", _STATIC / page), *routes, *files],
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
     )
 
@@ -139,4 +139,6 @@ def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None
         )
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        uvicorn.Server(uvicorn.Config(make_app(routes, page), log_level="warning")).run([listener])
+        app = make_app(routes, page)
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run([listener])

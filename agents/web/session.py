@@ -1,33 +1,39 @@
-"""A person's game against agents. All that leaves here is what the person's seat may know."""
+"""What `katan play` keeps from game to game, and the requests that its page may make."""
 
+import errno
 import secrets
-import time
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from katan_env import Game, Record
-from katan_env.errors import IllegalMove, KatanError
-from katan_env.internal.games import states_of
+from katan_env import Game
+from katan_env.errors import KatanError
+from katan_env.internal.engine import COSTS, Item
+from katan_env.options import PRESETS
 from katan_env.support import checks
 from katan_env.support.files import as_path
-from katan_env.text.mappings import read_list
+from katan_env.text.mappings import read_list, write_counts
 from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
 
 from ..registry import load
-from .frames import frame_of, placed
-from .narration import log_entry
+from .frames import StaleRequest, placed
+from .live_game import LiveGame, choice_of
 
-SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
-_NAMES = ("You", "Orange", "White", "Black")  # after the pieces
-_BUILT_IN = ("champion", "search", "greedy", "random")
-
-
-class StaleRequest(KatanError):
-    """The page asked about a moment of the game that has passed."""
+_BUILT_IN = ("champion", "search", "greedy", "haggler", "random")
+_COSTS = {item.name.lower(): write_counts(COSTS[item], RESOURCE_NAMES) for item in Item}
+_SAVE_FAULTS = {
+    errno.EEXIST: "that is a file, not a folder",
+    errno.ENOTDIR: "part of that path is a file, not a folder",
+    errno.EACCES: "you have no permission to write there",
+    errno.EROFS: "that disk is read-only",
+    errno.ENOSPC: "the disk is full",
+}
 
 
 class Session:
+    """`options` are those of `Game`. A new game changes only the opponents, rules and trade."""
+
     def __init__(
         self,
         against: Sequence[str] = ("champion",),
@@ -42,112 +48,87 @@ class Session:
                 f"{players} players need 1 or {players - 1} agents, not {len(against)}"
             )
         # The page picks among these by name, so it can never have a path read or code imported.
-        self._choices = list(dict.fromkeys([*against, *_BUILT_IN]))
+        self._agent_names = list(dict.fromkeys([*against, *_BUILT_IN]))
+        rules, offers = options.pop("rules", "katan"), options.pop("offers_per_turn", None)
+        rules_name = tidy(rules) if isinstance(rules, str) else "custom"
+        self._rules = {name: name for name in PRESETS} | {rules_name: rules}
+        self._offer_limit, self._options = offers or None, options
         self._folder = as_path(record_to)
-        self._adviser = load("champion")
-        self._begin(list(against) * ((players - 1) // len(against)), options, seed)
+        self._adviser, self._advising = load("champion"), threading.Lock()
+        self._id = secrets.token_hex(4)
+        opponents = list(against) * ((players - 1) // len(against))
+        self._begin(opponents, rules_name, offers, seed)
 
-    def _begin(self, opponents: list[str], options: dict[str, Any], seed: int | None) -> None:
-        seed = checks.seed_or_random(seed)
-        game = Game(len(opponents) + 1, seed=seed, **options)
-        self._agents = {seat: load(name, seed ^ seat) for seat, name in enumerate(opponents, 1)}
-        self._opponents, self._options, self._game = opponents, options, game
-        self._names = _NAMES[: game.players]
-        self._titles = [
-            "You",
-            *(f"{_NAMES[s]} ({Path(n).name})" for s, n in enumerate(opponents, 1)),
-        ]
-        self._id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        self._log: list[dict[str, Any]] = []
-        self._play(None)
+    def _begin(
+        self, opponents: list[str], rules: str, offers: int | None, seed: int | None
+    ) -> None:
+        options = {"offers_per_turn": offers, **self._options}
+        game = Game(len(opponents) + 1, self._rules[rules], seed=seed, **options)
+        self._live, self._rules_name = LiveGame(game, opponents, seed), rules
 
-    @property
-    def _version(self) -> str:
-        return f"{self._id}/{len(self._log)}"
-
-    def _check_version(self, version: object) -> None:
-        if version != self._version:
-            raise StaleRequest(
-                "the game has moved on, perhaps in another tab; here is how it stands"
-            )
+    def _shown(self, version: object) -> tuple[LiveGame, str]:
+        """The game that the page shows, and how long its log is there."""
+        server, _, rest = str(version).partition("/")
+        name, _, log_length = rest.partition("/")
+        if server != self._id:
+            raise StaleRequest("the server was restarted, which ended that game; this is a new one")
+        if name != (live := self._live).name:
+            raise StaleRequest("a new game was started in another tab; here is how it stands")
+        return live, log_length
 
     def state(self) -> dict[str, Any]:
-        game = self._game
-        bank_rates = states_of(game)[0]["rates"][SEAT].tolist()
+        return self._state_of(self._live)
+
+    def _state_of(self, live: LiveGame) -> dict[str, Any]:
+        state = live.state(live.now)
         return {
-            **self._frame(game, len(self._log)),
-            "version": self._version,
-            "log": self._log,
-            "moves": [placed(move) for move in game.legal_moves()],
-            "rates": dict(zip(RESOURCE_NAMES, bank_rates, strict=True)),
+            **state,
+            "version": f"{self._id}/{live.name}/{state['log_length']}",
+            "costs": _COSTS,
             "setup": {
-                "choices": self._choices,
-                "opponents": self._opponents,
-                "rules": game.position()["rules"],
-                "trade": self._options.get("offers_per_turn") != 0,
+                "agents": self._agent_names,
+                "opponents": live.opponents,
+                "rule_choices": list(self._rules),
+                "rules": self._rules_name,
+                "trade": state["offers_per_turn"] != 0,
+                "kept": [name.replace("_", " ") for name in self._options],
             },
         }
 
-    def _frame(self, game: Game, log_length: int) -> dict[str, Any]:
-        return {
-            **frame_of(game, SEAT, self._names),
-            "titles": self._titles,
-            "log_length": log_length,
-        }
-
     def move(self, version: object, move: object) -> dict[str, Any]:
-        """The person's move, then the agents' until the person is due, with a frame for each."""
-        self._check_version(version)
-        text = tidy(move)
-        if "=" in text:
-            raise IllegalMove("chance is drawn, not chosen")
-        if text.startswith(("give", "ask")):
-            raise IllegalMove("make the whole offer at once")
-        frames = self._play(text)
-        return {**self.state(), "frames": frames}
+        live, log_length = self._shown(version)
+        live.move(log_length, move)
+        return self._state_of(live)
 
-    def _play(self, move: str | None) -> list[dict[str, Any]]:
-        """Works on a copy, so that neither a refused move nor a failing agent changes anything."""
-        game, log, frames = self._game.copy(), self._log[:], []
-        while move is not None or game.actor not in (SEAT, None):
-            before = game.copy()
-            if move is None:
-                seat = game.actor or 0
-                move = game.move_name(self._agents[seat].act(game.observe(seat)))
-            said, move = game.play(move), None
-            if not said.startswith(("give", "ask")):  # composing an offer is private
-                log.append(log_entry(before, said, game, self._names, SEAT))
-                frames.append(self._frame(game, len(log)))
-        self._game, self._log = game, log
-        return frames
+    def advance(self, version: object) -> dict[str, Any]:
+        live, _ = self._shown(version)
+        frames = live.advance()
+        return {**self._state_of(live), "frames": frames}
 
     def hint(self, version: object) -> dict[str, Any]:
-        self._check_version(version)
-        if self._game.actor != SEAT:
-            raise KatanError("the game is over")
-        return placed(self._game.move_name(self._adviser.act(self._game.observe(SEAT))))
+        live, log_length = self._shown(version)
+        game = live.persons_turn(log_length).game
+        with self._advising:
+            return placed(choice_of(self._adviser, game))
 
-    def save(self) -> dict[str, Any]:
+    def save(self, version: object) -> dict[str, Any]:
         """A record shows every card, so it goes to disk, and to the page only after the game."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        record, path = Record.of(self._game, self._titles), self._folder / f"game-{self._id}.katan"
-        record.save(path)
-        return {"path": str(path), "record": None if self._game.winner is None else record.dumps()}
+        live, _ = self._shown(version)
+        is_over = live.now.game.winner is not None
+        record, path, fault = live.record(), self._folder / f"{live.name}.katan", None
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            record.save(path)
+        except OSError as error:
+            cause = _SAVE_FAULTS.get(error.errno or 0) or str(error.strerror).lower()
+            fault = f"the record was not saved in {self._folder}: {cause}"
+        return {"path": str(path), "fault": fault, "record": record.dumps() if is_over else None}
 
-    def new_game(
-        self, version: object, opponents: object, rules: object, trade: object
-    ) -> dict[str, Any]:
-        self._check_version(version)
+    def new_game(self, opponents: object, rules: object, trade: object) -> dict[str, Any]:
         names = [
-            checks.one_of("opponent", name, self._choices)
+            checks.one_of("opponent", name, self._agent_names)
             for name in read_list("opponents", opponents, 1, 3)
         ]
-        limit = (self._options.get("offers_per_turn") or None) if checks.flag("trade", trade) else 0
-        options = self._options | {"rules": tidy(rules), "offers_per_turn": limit}
-        before = dict(self.__dict__)
-        try:
-            self._begin(names, options, None)
-        except BaseException:
-            self.__dict__ = before
-            raise
+        offers = self._offer_limit if checks.flag("trade", trade) else 0
+        self._begin(names, checks.one_of("rules", rules, self._rules), offers, None)
         return self.state()

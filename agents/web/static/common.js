@@ -26,30 +26,68 @@ export async function request(path, body) {
     throw new Error("The server does not answer. Is katan still running in the terminal?");
   }
   const answer = await response.json().catch(() => ({ error: "The server failed: see its terminal." }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { isStale: response.status === 409 });
   return answer;
+}
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+// Header settings outlast a reload.
+export function remember(id, property) {
+  const control = byId(id);
+  control[property] = JSON.parse(localStorage.getItem(id)) ?? control[property];
+  control.addEventListener("change", () => localStorage.setItem(id, JSON.stringify(control[property])));
 }
 
 export function notify(text, isError = false) {
   const notice = byId("notice");
-  notice.textContent = text && text[0].toUpperCase() + text.slice(1);
+  notice.textContent = capitalised(text);
   notice.hidden = !text;
   notice.classList.toggle("error", isError);
 }
 
 export const badge = (seat) => html("span", { class: `badge seat-${seat}` }, String(seat));
+export const verbOf = (move) => move.split(" ")[0];
+export const termsOf = (said) => said.slice(said.indexOf(" ") + 1).split(" for ");
 export const cardName = (card) => card.replace("plenty", "year of plenty").replaceAll("-", " ");
-export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
 export function chips(counts) {
   return Object.entries(counts).map(([name, count]) =>
-    html("span", { class: `chip ${name}` }, `${count} ${cardName(name)}`));
+    html("span", { class: `chip ${name}` }, RESOURCES.includes(name) ? `${count} ${name}` : plural(count, `${cardName(name)} card`)));
 }
 
+const parsed = (drawing) => new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement;
+
 export function showBoard(frame, overlays) {
-  const drawing = new DOMParser().parseFromString(frame.board, "image/svg+xml").documentElement;
-  drawing.append(...overlays);
+  const drawing = parsed(frame.board);
+  drawing.append(...overlays, svg("g", { class: "numbers" }, [...parsed(frame.numbers).children]));
   byId("board").replaceChildren(drawing);
+}
+
+// A shape over the corner, edge or hex that a move concerns.
+export function placeMark({ move, points: [[x, y], end] }, attributes, ...children) {
+  if (end) {
+    const angle = (Math.atan2(end[1] - y, end[0] - x) * 180) / Math.PI;
+    const transform = `translate(${(x + end[0]) / 2} ${(y + end[1]) / 2}) rotate(${angle})`;
+    return svg("rect", { ...attributes, x: -17, y: -7, width: 34, height: 14, rx: 7, transform }, ...children);
+  }
+  const ring = { city: 24, robber: 42 }[verbOf(move)];
+  return svg("circle", { ...attributes, "data-ring": Boolean(ring), cx: x, cy: y, r: ring ?? 11 }, ...children);
+}
+
+function pointSources(frame, seat) {
+  const { settlements, cities, cards } = frame.players[seat];
+  const hidden = cards["victory-point"] ?? 0;
+  const sources = [
+    [settlements.length, plural(settlements.length, "settlement")],
+    [2 * cities.length, plural(cities.length, "city", "cities")],
+    [2 * (frame.longest_road === seat), "the longest road"],
+    [2 * (frame.largest_army === seat), "the largest army"],
+    [hidden, plural(hidden, "victory point card")],
+  ];
+  return sources.filter(([points]) => points).map(([points, source]) => `${points} for ${source}`).join(", ");
 }
 
 export function showPlayers(frame, withHands) {
@@ -60,8 +98,10 @@ export function showPlayers(frame, withHands) {
       ? html("div", { class: "chips" }, chips(player.hand), chips(player.cards), !player.hand_size && !player.card_count && "no cards")
       : html("div", {}, `${plural(player.hand_size, "resource")} · ${plural(player.card_count, "development card")}`);
     return html("div", { class: `box player ${seat === (frame.winner ?? frame.actor) ? "acting" : ""}` },
-      html("div", { class: "spread" }, badge(seat), html("span", { class: "name" }, frame.titles?.[seat] ?? player.name),
+      html("div", { class: "spread" }, badge(seat),
+        html("span", { class: "name", title: frame.full_names[seat] }, frame.titles?.[seat] ?? player.name),
         html("b", {}, plural(player.points, "point"))),
+      frame.winner !== null && html("div", { class: "sources" }, pointSources(frame, seat)),
       holdings,
       html("div", { class: "detail" },
         feat(frame.longest_road === seat ? player.road_length : `road of ${player.road_length}`, "longest_road", "Longest road"), " · ",
@@ -91,11 +131,11 @@ export function describe(move, frame) {
     "road-building": () => "Play road building",
     plenty: () => `Play year of plenty for ${words.join(" and ")}`,
     monopoly: () => `Play monopoly on ${rest}`,
-    robber: () => `Move the robber to ${frame.hexes[Number(rest)]}`,
+    robber: () => `Move the robber to hex ${rest} (${frame.hexes[Number(rest)]})`,
     steal: () => `Rob ${name()}`,
     bank: () => `Give the bank ${words[0]} for ${words[1]}`,
     counter: () => `Counter with ${rest}`,
     trade: () => `Trade with ${name()}`,
   };
-  return wordings[verb]?.() ?? move[0].toUpperCase() + move.slice(1);
+  return wordings[verb]?.() ?? capitalised(move);
 }

@@ -1,89 +1,99 @@
-// The game lives on the server; this page shows it and sends the person's moves.
+// The game lives on the server. This page sends the person's moves, and asks for the agents'.
 
-import {
-  RESOURCES, byId, chips, describe, html, logEntry, notify, request, showBoard, showPlayers,
-} from "./common.js";
-import { boardTargets, moveButtons, prompt, tradeForm } from "./controls.js";
+import { byId, html, notify, pause, remember, request, verbOf } from "./common.js";
+import { showChoices, showFailure, showFrame, showHint, showPrompt } from "./desk.js";
+import { thinkingPrompt } from "./prompts.js";
 
-const COSTS = {
-  Road: { brick: 1, lumber: 1 },
-  "Settlement, 1 point": { brick: 1, lumber: 1, wool: 1, grain: 1 },
-  "City, 2 points": { grain: 2, ore: 3 },
-  "Development card": { wool: 1, grain: 1, ore: 1 },
-};
+const REPEATABLE = ["discard", "bank"];
+const SLOW = 400; // milliseconds, after which the page says who is thinking
 let state;
-let isBusy = false;
+let errand = null; // what the page is waiting for; a new game replaces it
+let lastMove;
 
-function showFrame(frame, log, isLive) {
-  const you = frame.players[0];
-  showBoard(frame, isLive ? boardTargets(frame, play) : []);
-  showPlayers(frame, false);
-  const turn = frame.phase.startsWith("setup") ? "Set-up" : `Turn ${frame.turns + 1}`;
-  byId("status").textContent = `${turn}${frame.dice ? `, rolled ${frame.dice}` : ""} · first to ${frame.points_to_win} points wins`;
-  byId("hand").replaceChildren(html("div", { class: "resources" }, RESOURCES.map((name) =>
-    html("div", { class: `resource ${you.hand[name] ? name : "none"}` }, html("b", {}, String(you.hand[name] ?? 0)), name))));
-  byId("cards").replaceChildren(...(you.card_count ? ["Development cards: ", ...chips(you.cards)] : []));
-  const waiting = [frame.active === 0 ? "Waiting for the others" : `${frame.players[frame.active].name} is playing`, ""];
-  [byId("prompt").textContent, byId("advice").textContent] = isLive ? prompt(frame) : waiting;
-  byId("controls").replaceChildren(...(isLive ? moveButtons(frame, play) : []));
-  byId("trade").replaceChildren(...(isLive ? tradeForm(frame, play) : []));
-  byId("trade").hidden = !byId("trade").childElementCount;
-  byId("hint").disabled = !isLive || frame.phase === "over";
-  const list = byId("log");
-  list.append(...log.slice(list.childElementCount, frame.log_length).map(logEntry));
-  list.scrollTop = list.scrollHeight;
+const gameOf = (each) => each?.version.split("/")[1];
+const isLegal = (move) => state.moves.some((each) => each.move === move);
+const mustDecline = () => byId("auto-decline").checked && isLegal("decline") && !isLegal("accept");
+const send = (action, fields) => request(`/api/${action}`, { version: state.version, ...fields });
+
+async function saying(say, waiting) {
+  const timer = setTimeout(say, SLOW);
+  return waiting.finally(() => clearTimeout(timer));
 }
 
-const mustDecline = () =>
-  byId("auto-decline").checked && state.phase === "answer" && !state.moves.some(({ move }) => move === "accept");
-
-async function show(next) {
-  const gameOf = (each) => each?.version.split("/")[0];
-  if (gameOf(next) !== gameOf(state)) byId("log").replaceChildren();
-  state = next;
-  for (const frame of (state.frames ?? []).slice(0, mustDecline() ? undefined : -1)) {
-    const pause = Number(byId("pace").value) / (frame.offer.length ? 3 : 1);
-    if (!pause) break;
-    showFrame(frame, state.log, false);
-    await new Promise((resume) => setTimeout(resume, pause));
+// Shows an answer from the server, and then the agents' moves until the person is due.
+async function follow(answer, isCurrent) {
+  for (let next = await answer; isCurrent();) {
+    if (gameOf(next) !== gameOf(state)) byId("log").replaceChildren();
+    state = next;
+    const isDue = (state.actor ?? 0) === 0 && !mustDecline();
+    for (const frame of (state.frames ?? []).slice(0, isDue ? -1 : undefined)) {
+      const pace = Number(byId("pace").value);
+      if (!pace) break;
+      showFrame(frame, state.log);
+      await pause(frame.offer.length ? pace / 3 : pace);
+      if (!isCurrent()) return;
+    }
+    if (isDue) return showChoices(state, play);
+    if (state.failure) return showFailure(state, () => errand || run(askAgent));
+    showFrame(state, state.log);
+    next = await (state.actor ? askAgent(isCurrent) : send("move", { move: "decline" }));
   }
-  if (mustDecline()) await show(await request("/api/move", { version: state.version, move: "decline" }));
-  else showFrame(state, state.log, true);
 }
 
-// One thing at a time. After a refusal, the page shows how the game really stands.
-async function attempt(work) {
-  if (isBusy) return;
-  document.body.ariaBusy = isBusy = true;
+function askAgent(isCurrent) {
+  return saying(() => isCurrent() && showPrompt(thinkingPrompt(state)), send("advance"));
+}
+
+// After a refusal, the page shows how the game really stands.
+async function run(ask) {
+  const { promise, resolve } = Promise.withResolvers();
+  const isCurrent = () => errand === promise;
+  errand = promise;
+  document.body.ariaBusy = true;
+  try {
+    await follow(ask(isCurrent), isCurrent);
+  } catch (error) {
+    if (isCurrent()) {
+      notify(error.message, true);
+      await follow(request("/api/state"), isCurrent).catch(() => {});
+    }
+  }
+  if (isCurrent()) [errand, document.body.ariaBusy] = [null, false];
+  resolve();
+}
+
+// The second click of a double click lands on whatever has come to stand there, so it counts
+// only where it repeats the first.
+async function play(move, event) {
+  const isRepeat = move === lastMove && REPEATABLE.includes(verbOf(move));
+  if (event.currentTarget.ariaDisabled === "true" || (!isRepeat && (errand || event.detail > 1))) return;
+  const turn = `${gameOf(state)} ${state.turns}`;
+  while (errand) await errand;
+  if (isRepeat && !(isLegal(move) && turn === `${gameOf(state)} ${state.turns}`)) return;
+  lastMove = move;
   notify("");
+  await run(() => send("move", { move }));
+}
+
+// For requests that leave the game as it is, and so may be made at any time.
+async function aside(work) {
   try {
     await work();
   } catch (error) {
-    await request("/api/state").then(show).catch(() => {});
+    if (error.isStale && !errand) await run(() => request("/api/state"));
     notify(error.message, true);
-  } finally {
-    document.body.ariaBusy = isBusy = false;
   }
-}
-
-function play(move) {
-  return attempt(async () => show(await request("/api/move", { version: state.version, move })));
 }
 
 async function hint() {
-  const { move } = await request("/api/hint", { version: state.version });
-  notify(`The champion would: ${describe(move, state).toLowerCase()}.`);
-  document.querySelector(`[data-move="${move}"]`)?.classList.add("hinted");
-  const picker = document.querySelector(`#controls option[value="${move}"]`)?.parentElement;
-  if (picker) {
-    picker.value = move;
-    picker.nextElementSibling.classList.add("hinted");
-  }
+  const asked = state;
+  const { move } = await saying(() => notify("The champion is thinking…"), send("hint"));
+  if (state === asked && !errand) showHint(state, move, play);
 }
 
 async function save() {
-  const { path, record } = await request("/api/save", {});
-  notify(`Saved as ${path}. `);
+  const { path, fault, record } = await send("save");
+  notify(fault ? `${fault}. The game is still here. ` : `Saved as ${path}. `, Boolean(fault));
   if (record) {
     const href = URL.createObjectURL(new Blob([record], { type: "text/plain" }));
     byId("notice").append(html("a", { href, download: path.split(/[\\/]/).pop() }, "Download a copy"));
@@ -91,30 +101,29 @@ async function save() {
 }
 
 function askForNewGame() {
-  const { choices, opponents, rules, trade } = state.setup;
+  const { agents, opponents, rule_choices: ruleChoices, rules, trade, kept } = state.setup;
+  const options = (names, chosen) => names.map((name) => html("option", { value: name, selected: name === chosen }, name || "nobody"));
   byId("seats").replaceChildren(...[0, 1, 2].map((index) =>
-    html("label", {}, `Opponent ${index + 1}`, html("select", {}, [...choices, ...(index ? [""] : [])].map((name) =>
-      html("option", { value: name, selected: name === (opponents[index] ?? "") }, name || "nobody"))))));
-  byId("rules").value = rules;
+    html("label", {}, `Opponent ${index + 1}`, html("select", {}, options([...agents, ...(index ? [""] : [])], opponents[index] ?? "")))));
+  byId("rules").replaceChildren(...options(ruleChoices, rules));
   byId("with-trade").checked = trade;
+  byId("kept").textContent = kept.length ? `As on the command line: ${kept.join(", ")}.` : "";
   byId("setup").returnValue = "";
   byId("setup").showModal();
 }
 
-async function startNewGame() {
+function startNewGame() {
   const opponents = [...byId("seats").querySelectorAll("select")].map(({ value }) => value).filter(Boolean);
-  const wishes = { opponents, rules: byId("rules").value, trade: byId("with-trade").checked };
-  await show(await request("/api/new", { version: state.version, ...wishes }));
+  notify("");
+  run(() => request("/api/new", { opponents, rules: byId("rules").value, trade: byId("with-trade").checked }));
 }
 
-for (const [id, property] of [["pace", "value"], ["auto-decline", "checked"]]) {
-  byId(id)[property] = JSON.parse(localStorage.getItem(id)) ?? byId(id)[property];
-  byId(id).onchange = () => localStorage.setItem(id, JSON.stringify(byId(id)[property]));
-}
-byId("costs").append(...Object.entries(COSTS).flatMap(([item, cost]) =>
-  [html("span", {}, item), html("span", { class: "chips" }, chips(cost))]));
-byId("hint").onclick = () => attempt(hint);
-byId("save").onclick = () => attempt(save);
-byId("new-game").onclick = () => isBusy || askForNewGame();
-byId("setup").onclose = () => byId("setup").returnValue === "start" && attempt(startNewGame);
-attempt(async () => show(await request("/api/state")));
+remember("pace", "value");
+remember("auto-decline", "checked");
+remember("numbers", "checked");
+byId("hint").onclick = () => aside(hint);
+byId("save").onclick = () => aside(save);
+byId("new-game").onclick = askForNewGame;
+byId("setup").onclose = () => byId("setup").returnValue === "start" && startNewGame();
+document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+run(() => request("/api/state"));

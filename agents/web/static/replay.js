@@ -1,86 +1,91 @@
 // Steps through a record. The step is kept in the address, so that a reload stays in place.
 
+import { makeChart, percent } from "./chart.js";
 import {
-  badge, byId, describe, html, logEntry, notify, request, showBoard, showPlayers, svg,
+  byId, describe, html, logEntry, notify, placeMark, remember, request, showBoard, showPlayers, svg, verbOf,
 } from "./common.js";
+import { awaitFindings, showFindings } from "./findings.js";
 
-const CHART = { left: 28, right: 336, top: 6, bottom: 144 };
-const percent = (share) => `${Math.round(100 * share)}%`;
-const overview = await request("/api/overview").catch((error) => notify(error.message, true));
-const lastStep = overview.log.length;
-const chartX = (index) => CHART.left + ((CHART.right - CHART.left) * index) / Math.max(lastStep, 1);
-const chartY = (chance) => CHART.bottom - (CHART.bottom - CHART.top) * chance;
-const cursor = svg("line", { class: "cursor", y1: CHART.top, y2: CHART.bottom });
-let step = 0;
-
-function drawChart() {
-  const grid = [0, 0.25, 0.5, 0.75, 1].flatMap((chance) => [
-    svg("line", { class: "grid", x1: CHART.left, x2: CHART.right, y1: chartY(chance), y2: chartY(chance) }),
-    svg("text", { x: CHART.left - 3, y: chartY(chance) + 3, "text-anchor": "end" }, percent(chance)),
-  ]);
-  const lines = overview.chances[0].map((_, seat) => svg("polyline", {
-    class: `seat-${seat}`,
-    points: overview.chances.map((chances, index) => `${chartX(index)},${chartY(chances[seat])}`).join(" "),
-  }));
-  byId("chart").append(...grid, ...lines, cursor);
+function fail(error) {
+  if (error.isStale) location.replace(`/?restarted=${Date.now()}`);
+  else notify(error.message, true);
 }
+
+const overview = await request("/api/overview").catch(fail);
+const lastStep = overview.log.length;
+const chart = overview.chances && makeChart(overview.chances, goTo);
+const entries = overview.log.map(logEntry);
+let step = 0;
 
 function oddsMarker({ move, points, probability }, played) {
   const [x, y] = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-  const drop = { robber: 38, city: 24 }[move.split(" ")[0]] ?? 0; // clear of what stands there
-  return svg("g", { class: `odds ${move === played ? "played" : ""}`, transform: `translate(${x} ${y + drop})`, opacity: 0.7 + 0.3 * probability },
-    svg("rect", { x: -20, y: -11, width: 40, height: 22, rx: 11 }), svg("text", { y: 5 }, percent(probability)));
+  const drop = { robber: 42, city: 30 }[verbOf(move)] ?? 24; // clear of the place itself
+  return svg("g", { class: `odds ${move === played ? "played" : ""}`, transform: `translate(${x} ${y + drop})` },
+    svg("rect", { x: -19, y: -9, width: 38, height: 18, rx: 9 }), svg("text", { y: 4 }, percent(probability)));
+}
+
+function optionRow(option, frame) {
+  const { move, probability, win_chance: chance } = option;
+  const light = (isOn) => () => document.querySelector(`.place[data-move="${move}"]`)?.classList.toggle("lit", isOn);
+  return html("tr", { class: move === frame.played && "played", pointerenter: light(true), pointerleave: light(false) },
+    html("td", {}, describe(move, frame), move === frame.played && " (played)"),
+    html("td", {}, percent(probability)),
+    chart && html("td", {}, chance === null ? "" : percent(chance, 1)));
 }
 
 function showStep(frame) {
   const onBoard = frame.options.filter(({ points }) => points.length).reverse();
-  showBoard(frame, onBoard.map((option) => oddsMarker(option, frame.played)));
+  showBoard(frame, [
+    ...onBoard.map((option) => placeMark(option, { class: `place ${option.move === frame.played ? "played" : ""}`, "data-move": option.move })),
+    ...onBoard.map((option) => oddsMarker(option, frame.played)),
+  ]);
   showPlayers(frame, true);
   const isOver = frame.winner !== null;
   byId("prompt").textContent = `${frame.players[frame.winner ?? frame.actor].name} ${isOver ? "won" : "to move"}`;
-  byId("advice").textContent = isOver ? "" :
-    `${frame.played ? `Played next: ${describe(frame.played, frame).toLowerCase()}. ` : ""}What ${overview.agent} would do:`;
-  byId("options").replaceChildren(...frame.options.slice(0, 10).flatMap(({ move, probability }) => [
-    html("span", { class: move === frame.played && "played" }, describe(move, frame)),
-    html("progress", { value: probability }),
-    html("span", {}, percent(probability)),
-  ]));
-  byId("legend").replaceChildren(...overview.chances[step].map((chance, seat) => html("span", {}, badge(seat), " ",
-    svg("svg", { width: 18, height: 8 }, svg("path", { class: `seat-${seat}`, d: "M0 4h18", "stroke-width": 2 })), ` ${percent(chance)}`)));
+  byId("options").replaceChildren(...frame.options.map((option) => optionRow(option, frame)));
+  byId("choices").hidden = isOver;
   byId("counter").textContent = `Move ${step} of ${lastStep}`;
-  history.replaceState(null, "", `#${step}`);
+  history.replaceState(null, "", `/#${step}`);
 }
 
-async function goTo(wanted) {
-  const index = (step = Math.min(Math.max(Math.round(wanted) || 0, 0), lastStep));
-  byId("scrub").value = index;
-  for (const end of ["x1", "x2"]) cursor.setAttribute(end, chartX(index));
+function markInLog(follows) {
   const log = byId("log");
   log.querySelector(".current")?.classList.remove("current");
-  const entry = log.children[index - 1];
-  entry?.classList.add("current");
-  log.scrollTop = entry ? entry.offsetTop - log.clientHeight / 2 : 0;
+  entries[step]?.classList.add("current");
+  if (follows) log.scrollTop = entries[step] ? entries[step].offsetTop - log.clientHeight / 2 : log.scrollHeight;
+}
+
+// Shows the game after this many moves, with the decision that comes next.
+async function goTo(wanted, logFollows = true) {
+  const index = (step = Math.min(Math.max(Math.round(wanted) || 0, 0), lastStep));
+  byId("scrub").value = index;
+  chart?.showStep(index);
+  markInLog(logFollows);
   try {
-    const frame = await request(`/api/step/${index}`);
+    const frame = await request(`/api/${overview.id}/step/${index}`);
     if (index === step) showStep(frame);
+    markInLog(logFollows && index === step); // the players' panels may have changed the log's height
   } catch (error) {
-    notify(error.message, true);
+    fail(error);
   }
 }
 
-byId("title").textContent = overview.title;
-byId("scrub").max = lastStep;
-byId("scrub").oninput = (event) => goTo(Number(event.target.value));
-overview.log.forEach((entry, index) => {
-  const item = logEntry(entry);
-  item.classList.add("link");
-  item.onclick = () => goTo(index + 1);
-  byId("log").append(item);
-});
-byId("chart").onpointerdown = byId("chart").onpointermove = (event) => {
-  const { x } = new DOMPoint(event.clientX, event.clientY).matrixTransform(byId("chart").getScreenCTM().inverse());
-  if (event.buttons) goTo(((x - CHART.left) / (CHART.right - CHART.left)) * lastStep);
-};
+function fillLog() {
+  const note = (index) => overview.notes[index] ? [html("li", { class: "note" }, overview.notes[index])] : [];
+  entries.forEach((entry, index) => {
+    entry.classList.add("link");
+    entry.onclick = () => goTo(index, false);
+  });
+  byId("log").append(...entries.flatMap((entry, index) => [...note(index), entry]), ...note(lastStep));
+}
+
+async function addFindings() {
+  const seats = await awaitFindings(overview);
+  if (seats.length) showFindings(overview, seats, goTo, chart.markMistakes);
+  else byId("review").hidden = true;
+  await goTo(step, false);
+}
+
 const jumps = [
   ["first", "Home", () => 0],
   ["back", "ArrowLeft", () => step - 1],
@@ -95,5 +100,14 @@ for (const [id, key, target] of jumps) {
     goTo(target());
   });
 }
-drawChart();
+remember("numbers", "checked");
+byId("title").textContent = overview.title;
+byId("agent").title = `How likely ${overview.agent} is to choose the move`;
+byId("scrub").max = lastStep;
+byId("scrub").oninput = (event) => goTo(Number(event.target.value));
+for (const part of document.querySelectorAll(".needs-chances")) part.hidden = !chart;
+byId("advice").textContent = chart || !lastStep ? "" : `${overview.agent} does not estimate chances of winning, so only its preferences are shown.`;
+if (location.search.includes("restarted")) notify(`The server was restarted, and now shows ${overview.title}.`);
+fillLog();
 goTo(Number(location.hash.slice(1)));
+if (chart) addFindings().catch(fail);

@@ -1,10 +1,12 @@
 import json
+import mimetypes
 
 import pytest
-from helpers import game_with
+from helpers import BOARD, game_with
 from starlette.testclient import TestClient
 
 from katan_agents.web import server
+from katan_agents.web.live_game import LiveGame
 from katan_agents.web.narration import log_entry
 from katan_agents.web.session import Session
 from katan_env import Record
@@ -14,7 +16,10 @@ ADDRESS = "http://127.0.0.1:8000"
 
 @pytest.fixture
 def client(tmp_path):
-    routes = server.play_routes(against=["greedy"], seed=1, record_to=tmp_path)
+    session = Session(["greedy"], seed=1, record_to=tmp_path)
+    while (state := session.state())["actor"]:
+        session.advance(state["version"])
+    routes = server.play_routes(session)
     return TestClient(server.make_app(routes, "play.html"), base_url=ADDRESS)
 
 
@@ -29,11 +34,9 @@ def test_the_page_is_sent_the_same_whatever_the_others_hide():
         session = Session(["greedy"], seed=0)
         rival = {"hand": {resource: 1}, "cards": {card: 1}}
         other = {"hand": {"wool" if resource == "ore" else "ore": 1}}
-        session._game, session._id, session._log = (
-            game_with({"hand": {"brick": 4}}, rival, other),
-            "game",
-            [],
-        )
+        game = game_with({"hand": {"brick": 4}}, rival, other)
+        session._live = LiveGame(game, ["greedy"] * 3, 0)
+        session._id, session._live.name = "server", "game"
         version = session.state()["version"]
         sent.append(json.dumps([session.hint(version), session.move(version, "bank brick grain")]))
     assert sent[0] == sent[1]
@@ -55,8 +58,8 @@ def test_the_log_keeps_what_others_buy_and_steal_from_each_other():
 
 
 def test_a_record_reaches_the_page_only_once_the_game_is_over(client):
-    client.post("/api/move", json=first_move(client))
-    saved = client.post("/api/save", json={}).json()
+    version = client.post("/api/move", json=first_move(client)).json()["version"]
+    saved = client.post("/api/save", json={"version": version}).json()
     assert saved["record"] is None
     assert len(Record.load(saved["path"]).moves) == len(client.get("/api/state").json()["log"])
 
@@ -64,7 +67,7 @@ def test_a_record_reaches_the_page_only_once_the_game_is_over(client):
 @pytest.mark.parametrize(
     ("changes", "status", "reason"),
     [
-        ({"version": "old"}, 409, "moved on"),
+        ({"version": "old"}, 409, "restarted"),
         ({"move": "end"}, 400, "must place a starting settlement"),
         ({"move": "roll = 8"}, 400, "chance is drawn"),
         ({"move": "roll \uff1d 8"}, 400, "chance is drawn"),
@@ -86,7 +89,6 @@ def test_a_malformed_or_stale_move_changes_nothing(client, changes, status, reas
 def test_a_new_game_takes_only_what_the_page_offers(client, wishes):
     before = client.get("/api/state").json()
     request = {
-        "version": before["version"],
         "opponents": ["random"],
         "rules": "official",
         "trade": False,
@@ -118,3 +120,58 @@ def test_only_the_servers_own_pages_may_move(client, headers, status):
 def test_a_body_that_is_not_json_gets_a_clear_error(client):
     response = client.post("/api/move", content=b"{", headers={"content-type": "application/json"})
     assert response.json() == {"error": "the request is not JSON"}
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_takes_them_for(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")  # as some Windows registries do
+    assert mimetypes.guess_type("play.js")[0] == "text/plain"
+    assert client.get("/static/play.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_new_game_keeps_every_option_of_the_first():
+    options = {"hand_limit": 9, "points_to_win": 7, "offers_per_turn": 2}
+    session = Session(["greedy"], board=BOARD, robber_on_desert=True, **options)
+    session.new_game(["random"], "official", trade=False)
+    assert session.state()["offers_per_turn"] == 0
+    session.new_game(["random", "haggler"], "katan", trade=True)
+    game = session._live.now.game
+    assert game.position().items() >= (options | BOARD).items()
+    assert (game.rules.robber_on_desert, game.rules.setup_by_roll) == (True, True)
+
+
+class Remembering:
+    seated = ()
+
+    def act(self, observation):
+        raise AssertionError("the agent itself was asked, not the player that it gave")
+
+    def new_game(self):
+        asked = []
+        Remembering.seated += (asked,)
+        return lambda seen: asked.append(1) or int(seen["action_mask"].argmax())
+
+
+def test_each_seat_of_each_game_gets_its_own_player():
+    name = f"{__name__}:Remembering"
+    session = Session([name], seed=0, players=3)
+    while (state := session.state())["phase"].startswith("setup"):
+        assert state["failure"] is None
+        if state["actor"]:
+            session.advance(state["version"])
+        else:
+            session.move(state["version"], state["moves"][0]["move"])
+    session.new_game([name], "katan", trade=True)
+    assert [len(asked) >= 4 for asked in Remembering.seated] == [True, True, False]
+
+
+def test_an_offer_composed_card_by_card_is_shown_whole():
+    game = game_with({}, {"hand": {"wool": 1, "ore": 1}}, active=1)
+    names = {game.move_name(action): action for action in range(374)}
+    script = iter(names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
+    live = LiveGame(game, ["greedy"] * 3, 0)
+    live._players[1].act = lambda seen: next(script)
+    live.advance()
+    assert [entry["text"] for entry in live.now.log] == [
+        "Orange offered 1 wool + 1 ore for 1 brick."
+    ]

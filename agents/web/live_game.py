@@ -1,0 +1,132 @@
+"""One game of a person against agents. All that leaves here is what the person may know."""
+
+import secrets
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from katan_env import Game, Record
+from katan_env.errors import IllegalMove, KatanError
+from katan_env.internal.games import states_of
+from katan_env.render.names import short_names
+from katan_env.support import checks
+from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
+
+from ..analysis.drafts import whole_move
+from ..players.seating import one_way_seed, seat_player
+from ..registry import load
+from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
+from .narration import log_entry, offer_news
+
+SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
+_NAMES = ("You", "Orange", "White", "Black")  # after the pieces
+_DRAFTING = ("give", "ask")
+_LONGEST_RUN = 30  # of one agent's moves in one answer to the page
+_PATIENCE = 0.2  # seconds, after which the page is shown the moves made so far
+
+
+class Moment(NamedTuple):
+    """Replaced whole and never changed, so that it can be read while an agent thinks."""
+
+    game: Game
+    log: tuple[dict[str, Any], ...] = ()
+    news: str | None = None
+    failure: str | None = None
+
+
+class LiveGame:
+    def __init__(self, game: Game, opponents: Sequence[str], seed: int | None) -> None:
+        seed = checks.seed_or_random(seed)
+        self.name = f"game-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        self.opponents = list(opponents)
+        self.now = Moment(game)
+        self._players = {
+            seat: seat_player(load(name, one_way_seed(seed, seat)), seed ^ seat)
+            for seat, name in enumerate(opponents, 1)
+        }
+        self._names = _NAMES[: game.players]
+        kinds = list(dict.fromkeys(opponents))
+        labels = dict(zip(kinds, short_names(kinds, NAME_WIDTH), strict=True))
+        self._titles = self._titled([labels[name] for name in opponents])
+        self._moving = threading.Lock()
+
+    def _titled(self, opponents: Sequence[str]) -> list[str]:
+        return ["You", *(f"{_NAMES[seat]} ({name})" for seat, name in enumerate(opponents, 1))]
+
+    def record(self) -> Record:
+        return Record.of(self.now.game, self._titled(self.opponents))
+
+    def state(self, now: Moment) -> dict[str, Any]:
+        game = now.game
+        bank_rates = states_of(game)[0]["rates"][SEAT].tolist()
+        return {
+            **self._frame(now),
+            "log": now.log,
+            "failure": now.failure,
+            "moves": [placed(move) for move in game.legal_moves()] if game.actor == SEAT else [],
+            "rates": dict(zip(RESOURCE_NAMES, bank_rates, strict=True)),
+        }
+
+    def _frame(self, now: Moment) -> dict[str, Any]:
+        viewer = SEAT if now.game.winner is None else None
+        return {
+            **frame_of(now.game, viewer, self._names),
+            "titles": self._titles,
+            "full_names": self._titled(self.opponents),
+            "log_length": len(now.log),
+            "news": now.news,
+        }
+
+    def persons_turn(self, log_length: str) -> Moment:
+        """The present, if that is what the page shows and the person is to move."""
+        if log_length != str(len((now := self.now).log)):
+            raise StaleRequest("the game has moved on in another tab; here is how it stands")
+        if now.game.actor != SEAT:
+            raise KatanError("it is not your move" if now.game.actor else "the game is over")
+        return now
+
+    def move(self, log_length: str, move: object) -> None:
+        text = tidy(move)
+        if "=" in text:
+            raise IllegalMove("chance is drawn, not chosen")
+        if text.startswith(_DRAFTING):
+            raise IllegalMove("make the whole offer at once")
+        with self._moving:
+            now = self.persons_turn(log_length)
+            # The page declines what cannot be paid without asking, so the news is still unread.
+            is_unread = text == "decline" and "accept" not in now.game.legal_moves()
+            self.now = self._after(now if is_unread else now._replace(news=None), text)
+
+    def advance(self) -> list[dict[str, Any]]:
+        """One agent's next moves, with a frame for each. If it fails, the game stays as it was."""
+        with self._moving:
+            seat, frames = self.now.game.actor, []
+            deadline = time.monotonic() + _PATIENCE
+            while seat in self._players and self.now.game.actor == seat:
+                try:
+                    self.now = self._after(self.now, choice_of(self._players[seat], self.now.game))
+                except (Exception, SystemExit) as error:
+                    traceback.print_exc()
+                    self.now = self.now._replace(failure=self._failure(seat, error))
+                    break
+                frames.append(self._frame(self.now))
+                if len(frames) == _LONGEST_RUN or time.monotonic() > deadline:
+                    break
+            return frames
+
+    def _failure(self, seat: int, error: BaseException) -> str:
+        # Why a move is illegal may tell what the agent holds, so that stays in the terminal.
+        if isinstance(error, IllegalMove):
+            return f"{self._titles[seat]} chose an illegal move."
+        return f"{self._titles[seat]} failed with {type(error).__name__}: {str(error)[:200]}"
+
+    def _after(self, now: Moment, move: str) -> Moment:
+        game = now.game.copy()
+        told = (now.game, game.play(move), game, self._names, SEAT)
+        return Moment(game, (*now.log, log_entry(*told)), offer_news(*told) or now.news)
+
+
+def choice_of(player: Any, game: Game) -> str:
+    return whole_move(game, player.act(game.observe(game.actor or 0)), player.act)

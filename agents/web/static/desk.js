@@ -1,0 +1,99 @@
+// Draws a moment of the game on the play page, and keeps the keyboard's place in it.
+
+import {
+  RESOURCES, byId, capitalised, chips, describe, html, logEntry, notify, showBoard, showPlayers, verbOf,
+} from "./common.js";
+import { boardTargets, moveButtons } from "./controls.js";
+import { failurePrompt, prompt, waitingPrompt } from "./prompts.js";
+import { tradeForm } from "./trade_form.js";
+
+const ITEMS = { settlement: "Settlement, 1 point", city: "City, 2 points", card: "Development card" };
+const READING_TIME = 500; // in which a new offer takes no answer, so that none is given unseen
+let lastUsed; // a selector for the control that had the focus
+
+export function showPrompt([heading, advice], news) {
+  byId("prompt").textContent = heading;
+  byId("advice").replaceChildren(news ? html("b", {}, `${news} `) : "", advice);
+}
+
+// A moment at which the person has nothing to do.
+export function showFrame(frame, log) {
+  parkFocus();
+  showTable(frame, log, []);
+  showPrompt(waitingPrompt(frame), frame.news);
+  showControls([], []);
+  byId("hint").disabled = true;
+}
+
+export function showFailure(state, retry) {
+  showFrame(state, state.log);
+  showPrompt(failurePrompt(state));
+  showControls([html("div", { class: "row" }, html("button", { id: "retry", click: retry }, "Ask it again"))], []);
+}
+
+export function showChoices(state, play) {
+  parkFocus();
+  showTable(state, state.log, boardTargets(state, play));
+  showPrompt(prompt(state), state.news);
+  showControls(moveButtons(state, play), tradeForm(state, play));
+  byId("hint").disabled = state.winner !== null;
+  byId("costs").replaceChildren(...Object.entries(state.costs).flatMap(([item, cost]) =>
+    [html("span", {}, ITEMS[item] ?? capitalised(item)), html("span", { class: "chips" }, chips(cost))]));
+  if (state.phase === "answer") holdAnswers();
+  returnFocus(state);
+}
+
+export function showHint(state, move, play) {
+  const advice = describe(move, state);
+  notify(`The champion would ${advice[0].toLowerCase()}${advice.slice(1)}.`);
+  if (["offer", "counter"].includes(verbOf(move))) byId("trade").replaceChildren(...tradeForm(state, play, move));
+  document.querySelector(`[data-move="${move}"]`)?.classList.add("hinted");
+  const picker = document.querySelector(`#controls option[value="${move}"]`)?.parentElement;
+  if (picker) {
+    picker.value = move;
+    picker.dispatchEvent(new Event("change"));
+    picker.nextElementSibling.classList.add("hinted");
+  }
+}
+
+function showTable(frame, log, targets) {
+  const you = frame.players[0];
+  showBoard(frame, targets);
+  showPlayers(frame, frame.winner !== null);
+  const turn = frame.phase.startsWith("setup") ? "Set-up" : `Turn ${frame.turns + 1}`;
+  byId("status").textContent = `${turn}${frame.dice ? `, rolled ${frame.dice}` : ""} · first to ${frame.points_to_win} points wins`;
+  byId("hand").replaceChildren(html("div", { class: "resources" }, RESOURCES.map((name) =>
+    html("div", { class: `resource ${you.hand[name] ? name : "none"}` }, html("b", {}, String(you.hand[name] ?? 0)), name))));
+  byId("cards").replaceChildren(...chips(you.cards));
+  const list = byId("log");
+  list.append(...log.slice(list.childElementCount, frame.log_length).map(logEntry));
+  list.scrollTop = list.scrollHeight;
+}
+
+function showControls(buttons, form) {
+  byId("controls").replaceChildren(...buttons);
+  byId("trade").replaceChildren(...form);
+  byId("trade").hidden = !form.length;
+}
+
+function holdAnswers() {
+  const buttons = byId("controls").querySelectorAll("button");
+  for (const button of buttons) button.ariaDisabled = true;
+  setTimeout(() => buttons.forEach((button) => { button.ariaDisabled = null; }), READING_TIME);
+}
+
+// Controls are drawn anew after each move, and meanwhile the prompt holds the focus.
+function parkFocus() {
+  const focused = document.activeElement;
+  if (!focused.closest("#board, #controls, #trade, #hint")) return;
+  lastUsed = focused.id ? `#${focused.id}` : `[data-move="${focused.dataset.move}"]`;
+  byId("prompt").focus({ preventScroll: true });
+}
+
+// End turn is never focused unasked: the key that rolled might also end the turn.
+function returnFocus(state) {
+  if (document.activeElement !== byId("prompt")) return;
+  const same = document.querySelector(`${lastUsed}:enabled:not([data-move=end])`);
+  const first = document.querySelector("#controls button:enabled") ?? document.querySelector(".target");
+  (same ?? (state.phase === "main" ? null : first))?.focus({ preventScroll: true });
+}

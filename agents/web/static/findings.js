@@ -1,0 +1,38 @@
+// The costliest moves and the luck of each seat, which the server works out while the page is open.
+
+import { badge, byId, html, pause, request } from "./common.js";
+
+const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
+
+// Resolves to the seats' findings, and meanwhile shows the progress.
+export async function awaitFindings(overview) {
+  for (;;) {
+    const { done, seats, failure } = await request(`/api/${overview.id}/analysis`);
+    if (failure) throw new Error(failure);
+    if (seats) return seats;
+    byId("progress").value = done;
+    await pause(400);
+  }
+}
+
+export function showFindings(overview, seats, goTo, onSeat) {
+  const link = (index, figure, text) => html("button", { class: "finding", click: () => goTo(index) },
+    html("b", {}, signed(figure)), html("span", {}, text), html("span", { class: "detail" }, `move ${index}`));
+  const tabs = seats.map((found) => html("button", { title: overview.names[found.seat], click: () => choose(found) }, badge(found.seat)));
+
+  function choose(found) {
+    tabs.forEach((tab, seat) => { tab.ariaPressed = seat === found.seat; });
+    const luck = Object.entries(found.luck).map(([kind, total]) => `${kind} ${signed(total)}`).join(", ");
+    byId("findings").replaceChildren(
+      html("p", { class: "detail" }, `${overview.names[found.seat]}, in points of win chance:`),
+      html("div", { id: "mistakes" }, found.mistakes.map(({ index, cost, played, better }) => link(index, -cost, `${played}; better: ${better}`)),
+        !found.mistakes.length && "No move was clearly a mistake."),
+      html("h3", {}, `Luck: ${luck}`),
+      html("div", { id: "swings" }, found.swings.map(({ index, luck: size, move }) => link(index, size, move))));
+    onSeat(found);
+  }
+
+  byId("tabs").replaceChildren(...tabs);
+  const worst = (found) => found.mistakes[0]?.cost ?? 0;
+  choose(seats.reduce((one, other) => (worst(other) > worst(one) ? other : one)));
+}

@@ -1,0 +1,262 @@
+import threading
+from pathlib import Path
+
+import pytest
+from browsing import browser, command, cut_off, expect, page, photograph, site
+from helpers import game_with, held
+
+from katan_agents.web.live_game import LiveGame
+from katan_agents.web.server import play_routes
+from katan_agents.web.session import Session
+from katan_env import Record, actions
+
+__all__ = ["browser", "page", "site"]
+
+IDS = {actions.name(action): action for action in range(actions.SIZE)}
+
+
+class Scripted:
+    """Makes its moves in order, and then declines, rolls or ends its turn."""
+
+    def __init__(self, *moves):
+        self._moves = iter(moves)
+
+    def act(self, seen):
+        usual = (move for move in ("decline", "roll", "end") if seen["action_mask"][IDS[move]])
+        return IDS[next(self._moves, None) or next(usual)]
+
+
+@pytest.fixture
+def sit(page, site, tmp_path):
+    """Opens the page on a game, against agents by seat. Others only decline and pass."""
+
+    def sit(game, agents=None, waits=True, **settings):
+        session = Session(["greedy"], **{"record_to": tmp_path, **settings})
+        live = session._live = LiveGame(game, ["greedy"] * (game.players - 1), 0)
+        live._players = {seat: Scripted() for seat in live._players} | (agents or {})
+        site.show(play_routes(session), "play.html")
+        page.goto(site.address)
+        if waits:
+            settle(page)
+        return live
+
+    return sit
+
+
+def settle(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def click(page, selector):
+    page.locator(selector).first.click()
+    settle(page)
+
+
+def click_one_place(page, selector, times):
+    box = page.locator(selector).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    for count in range(1, times + 1):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        settle(page)
+
+
+def start_new_game(page, with_trade=True):
+    page.click("#new-game")
+    page.set_checked("#with-trade", with_trade)
+    with page.expect_response("**/api/new"):
+        page.get_by_role("button", name="Start").click()
+    settle(page)
+
+
+def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(page, tmp_path):
+    options = ["--seed", 11, "--offers-per-turn", 1, "--points-to-win", 5, "--record-to", tmp_path]
+    with command("play", "--against", "greedy", "champion-1", *options) as address:
+        page.goto(address)
+        settle(page)
+        moves = 0
+        while "won" not in (prompt := page.inner_text("#prompt")):
+            if (moves := moves + 1) == 12:
+                lines = page.locator("#log li").count()
+                page.reload()
+                settle(page)
+                assert page.inner_text("#prompt") == prompt
+                assert page.locator("#log li").count() == lines
+            page.locator("#hint").dispatch_event("click")
+            click(page, ".hinted")
+            assert page.locator("#notice.error:visible").count() == 0
+        assert moves > 12
+        page.click("#save")
+        with page.expect_download() as download:
+            page.get_by_text("Download a copy").click()
+        (saved,) = tmp_path.glob("*.katan")
+        assert Path(download.value.path()).read_text() == saved.read_text()
+        record = Record.load(saved)
+        assert record.names[record.game().winner].split()[0] in prompt
+        assert page.locator("#log li").count() == len(record.moves)
+
+
+def test_a_chosen_bank_trade_stays_chosen(page, sit):
+    live = sit(game_with({"hand": {"ore": 8, "wool": 4, "brick": 4}}))
+    page.select_option("#bank", label="4 ore for 1 grain")
+    click_one_place(page, "#do-bank", 3)
+    assert live.now.game.moves() == ["bank ore grain"] * 2
+    assert page.input_value("#bank") == "bank ore grain"
+    photograph(page, "bank")
+
+
+def test_discard_buttons_keep_their_places(page, sit):
+    hand = {"brick": 2, "lumber": 3, "ore": 3}
+    live = sit(game_with({"hand": hand}, phase="roll", moves=["roll = 7"]))
+    click_one_place(page, "[data-move='discard brick']", 3)
+    assert held(live.now.game, 0) == {"lumber": 3, "ore": 3}
+    assert page.inner_text("#prompt") == "Discard 2 cards"
+    photograph(page, "discard")
+    page.locator("[data-move='discard ore']").dblclick()
+    expect(page.locator("#prompt")).to_have_text("Move the robber")
+    assert held(live.now.game, 0) == {"lumber": 3, "ore": 1}
+
+
+def test_a_click_answers_only_the_offer_that_was_shown(page, sit):
+    script = Scripted("offer 1 wool for 1 ore", "trade +1", "offer 1 wool for 3 ore")
+    game = game_with({"hand": {"ore": 4}}, {"hand": {"wool": 2}}, seats=2, active=1)
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    live = sit(game, {1: script})
+    page.clock.run_for(1000)
+    click_one_place(page, "[data-move=accept]", 2)
+    click_one_place(page, "[data-move=accept]", 1)  # a click of its own, but too soon
+    page.keyboard.press("Enter")
+    settle(page)
+    assert live.now.game.moves()[-2:] == ["trade 0", "offer 1 wool for 3 ore"]
+    page.clock.run_for(1000)
+    photograph(page, "offer")
+    page.get_by_label("give more ore").click()
+    page.get_by_label("get more wool").click()
+    live._players[1] = Scripted("withdraw", "offer 1 wool for 1 ore")
+    click(page, "#propose")
+    assert "You countered with 1 ore for 1 wool" in page.inner_text("#log")
+    assert "Orange withdrew the offer." in page.inner_text("#advice")
+
+
+def test_a_double_click_on_roll_does_not_end_the_turn(page, sit):
+    live = sit(game_with(phase="roll"))
+    click_one_place(page, "[data-move=roll]", 2)
+    assert len(live.now.game.moves()) == 1
+
+
+def test_a_hinted_offer_fills_the_form_and_the_prompt_says_that_all_declined(page, sit):
+    live = sit(game_with({"hand": {"ore": 2}}))
+    page.route("**/api/hint", lambda route: route.fulfill(json={"move": "offer 2 ore for 1 wool"}))
+    page.click("#hint")
+    click(page, "#propose.hinted")
+    assert live.now.game.moves()[0] == "offer 2 ore for 1 wool"
+    assert page.inner_text("#advice").startswith("Everyone declined your offer.")
+
+
+def test_while_an_agent_thinks_the_page_says_so_and_saves_and_starts_anew(page, sit, tmp_path):
+    class Slow(Scripted):
+        def act(self, seen):
+            assert has_ended.wait(240)
+            return super().act(seen)
+
+    has_ended = threading.Event()
+    try:
+        sit(game_with(moves=["end"]), {1: Slow()}, waits=False)
+        expect(page.locator("#prompt")).to_have_text("Orange is thinking…")
+        page.click("#save")
+        expect(page.locator("#notice")).to_contain_text("Saved as")
+        assert Record.load(next(tmp_path.glob("*.katan"))).moves == ("end",)
+        photograph(page, "thinking")
+        start_new_game(page)
+    finally:
+        with page.expect_response("**/api/advance"):
+            has_ended.set()
+    assert page.inner_text("#prompt") == "Place your first settlement"
+    assert "rolled" not in page.inner_text("#log")
+
+
+@pytest.mark.parametrize(
+    ("act", "reason"),
+    [
+        (lambda seen: 1 / 0, "failed with ZeroDivisionError"),
+        (lambda seen: IDS["buy"], "chose an illegal move"),
+    ],
+)
+def test_an_agent_that_fails_is_named_and_the_game_can_be_saved(page, sit, tmp_path, act, reason):
+    (agent := Scripted()).act = act
+    sit(game_with(seats=2), {1: agent})
+    click(page, "[data-move=end]")
+    assert f"Orange (greedy) {reason}" in page.inner_text("#advice")
+    page.click("#save")
+    expect(page.locator("#notice")).to_contain_text("Saved as")
+    assert Record.load(next(tmp_path.glob("*.katan"))).moves == ("end",)
+    photograph(page, "failure")
+    del agent.act
+    click(page, "#retry")
+    assert page.inner_text("#prompt") == "Your turn"
+
+
+def test_the_end_shows_every_card_and_where_the_points_came_from(page, sit):
+    winner = {
+        **{"cities": [0, 2, 52], "settlements": [21, 30], "hand": {"grain": 2, "ore": 4}},
+        "cards": {"victory-point": 1, "knight": 2},
+    }
+    sit(game_with({"settlements": [44]}, winner, active=1), {1: Scripted("city 21")})
+    assert page.inner_text("#prompt") == "Orange won"
+    panel = page.locator(".player").nth(1).inner_text()
+    assert "1 for 1 settlement, 8 for 4 cities, 1 for 1 victory point card\n" in panel
+    assert all(cards in panel for cards in ("10 points", "1 ore", "2 knight cards"))
+    assert "1 point\n" in page.locator(".player").first.inner_text()
+    photograph(page, "over")
+
+
+def test_a_new_game_offers_haggler_and_brings_back_the_offer_limit(page, sit):
+    sit(game_with(), offers_per_turn=2, hand_limit=9)
+    limits = []
+    for with_trade in (False, True):
+        start_new_game(page, with_trade)
+        limits.append(page.request.get(f"{page.url}api/state").json()["offers_per_turn"])
+    assert limits == [0, 2]
+    page.click("#new-game")
+    page.select_option("#seats label:first-child select", "haggler")
+    page.select_option("#seats label:last-child select", "")
+    photograph(page, "new-game")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator(".player .name")).to_have_text(
+        ["You", "Orange (haggler)", "White (greedy)"]
+    )
+
+
+def test_the_keyboard_keeps_its_place_from_move_to_move(page, sit):
+    live = sit(game_with(phase="setup", seats=2, order=[1, 0], moves=["settlement 0", "road 0-3"]))
+    page.locator(".target").last.focus()
+    for _ in range(3):
+        page.keyboard.press("Enter")
+        settle(page)
+    verbs = [move.split()[0] for move in live.now.game.moves()[2:]]
+    assert verbs == ["settlement", "road", "settlement"]
+    assert page.evaluate("document.activeElement.dataset.move").startswith("road")
+
+
+def test_a_phone_shows_the_whole_hand_and_trade_form(page, sit):
+    page.set_viewport_size({"width": 360, "height": 740})
+    cards = {"plenty": 1, "road-building": 1}
+    sit(game_with({"hand": {"ore": 12, "wool": 1}, "cards": cards, "settlements": [21]}))
+    photograph(page, "phone")
+    assert cut_off(page) == []
+
+
+def test_a_failed_save_a_restart_and_another_tab_are_each_named(page, site, sit, tmp_path):
+    (tmp_path / "games").touch()
+    live = sit(game_with({"hand": {"ore": 4}}), record_to=tmp_path / "games")
+    page.click("#save")
+    expect(page.locator("#notice")).to_contain_text("games: that is a file, not a folder")
+    live.move("0", "bank ore wool")
+    click(page, "[data-move=end]")
+    assert "another tab" in page.inner_text("#notice")
+    assert live.now.game.moves() == ["bank ore wool"]
+    site.show(play_routes(Session(["greedy"], seed=0)), "play.html")
+    click(page, "[data-move=end]")
+    assert "The server was restarted" in page.inner_text("#notice")
+    assert page.inner_text("#prompt") == "Place your first settlement"

@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import pytest
+from browsing import browser, command, cut_off, expect, page, photograph, site
+from helpers import SAMPLES
+
+from katan_agents.registry import load_network
+from katan_agents.web import review
+from katan_agents.web.server import replay_routes
+from katan_env import Record
+from katan_env.render.scene import CORNER_PLACES
+
+__all__ = ["browser", "page", "site"]
+
+SAMPLE = Record.load(SAMPLES / "record-v1.katan")
+OPENING = replace(SAMPLE, moves=SAMPLE.moves[:70])
+BLUNDER = replace(SAMPLE, moves=(*SAMPLE.moves[:14], "settlement 53"))
+
+
+@pytest.fixture
+def watch(page, site):
+    def watch(record, title="game.katan", effort=None, opens=True):
+        shown = review.Review(record, title, "champion-1")
+        if effort:
+            shown.start_analysis(effort)
+        site.show(replay_routes(shown), "replay.html")
+        if opens:
+            page.goto(site.address)
+            at_move(page, 0)
+
+    return watch
+
+
+def at_move(page, index):
+    expect(page.locator("#counter")).to_contain_text(f"Move {index} of")
+
+
+def test_a_replay_is_stepped_and_scrubbed_and_its_text_stays_text(page, tmp_path):
+    markup = "<img src=x onerror=alert(1)>"
+    record = replace(SAMPLE, names=(markup, "b", "c", "d"), comments={0: f"<b>{markup}</b>"})
+    record.save(tmp_path / "game.katan")
+    with command("replay", tmp_path / "game.katan") as address:
+        page.goto(address)
+        at_move(page, 0)
+        assert page.locator("#chart polyline").count() == 4
+        page.click("#next")
+        page.keyboard.press("ArrowRight")
+        at_move(page, 2)
+        robbery = max(index for index, move in enumerate(record.moves) if move.startswith("robber"))
+        page.locator("#scrub").fill(str(robbery))
+        expect(page.locator("#options")).to_contain_text("Move the robber")
+        page.reload()
+        at_move(page, robbery)
+        page.click("#last")
+        expect(page.locator("#prompt")).to_contain_text("won")
+        assert page.locator("main img, #log b").count() == 0
+        assert f"<b>{markup}</b>" in page.inner_text("#log")
+
+
+def test_the_costliest_move_is_listed_and_leads_to_its_decision_and_place(page, watch):
+    watch(BLUNDER, effort=0.05)
+    worst = page.locator("#mistakes .finding").first
+    expect(worst).to_contain_text("settlement 53; better: settlement")
+    worst.click()
+    at_move(page, 14)
+    played = page.locator("#options tr.played td").all_inner_texts()
+    assert played[:2] == ["Settle on corner 53 (played)", "0%"]
+    best = page.locator("#options tr:first-child td").last.inner_text()
+    assert float(best.rstrip("%")) > float(played[2].rstrip("%")) + 3
+    mark = page.locator("#board .place.played")
+    assert [float(mark.get_attribute(axis)) for axis in ("cx", "cy")] == [*CORNER_PLACES[53]]
+    number = page.locator("#board .numbers").get_by_text("53", exact=True)
+    assert not number.is_visible()
+    page.check("#numbers")
+    assert number.is_visible()
+    photograph(page, "replay-blunder")
+
+
+def test_a_click_in_the_log_shows_that_decision_and_the_log_follows_only_steps(page, watch):
+    watch(OPENING)
+    entry = page.locator("#log li").nth(32)
+    entry.scroll_into_view_if_needed()
+    page.locator("#log").evaluate("log => log.scrollTop -= 60")
+    place = entry.bounding_box()
+    entry.click()
+    at_move(page, 32)
+    assert "(played)" in page.inner_text("#options tr.played")
+    assert entry.bounding_box() == pytest.approx(place, abs=1)
+    assert "current" in entry.get_attribute("class")
+    page.locator("#scrub").fill("65")
+    at_move(page, 65)
+    expect(page.locator("#log li.current")).to_be_in_viewport()
+
+
+def test_long_names_are_shortened_and_told_apart_and_notes_are_shown(page, watch):
+    run = "experiments/2031-sweep-over-widths/runs/{}/checkpoints/step-{}.safetensors"
+    names = [run.format("wide", 1000), run.format("wide", 2000), run.format("narrow", 1000), "b"]
+    watch(replace(OPENING, names=tuple(names), notes={2: "Now it matters", 70: "Adjourned"}))
+    shown = page.locator(".player .name")
+    assert len(set(shown.all_inner_texts())) == 4
+    assert shown.evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
+    assert shown.first.get_attribute("title") == names[0]
+    lines = page.locator("#log li").all_inner_texts()
+    assert (lines[2], lines[-1]) == ("Now it matters", "Adjourned")
+    assert cut_off(page) == []
+    photograph(page, "replay-names")
+    page.set_viewport_size({"width": 360, "height": 740})
+    photograph(page, "replay-phone")
+    assert cut_off(page) == []
+
+
+def test_a_tab_left_open_shows_the_record_of_the_restarted_server(page, watch):
+    watch(OPENING)
+    watch(BLUNDER, "other.katan", opens=False)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#notice")).to_contain_text("restarted, and now shows other.katan")
+    assert page.locator("#log li").count() == len(BLUNDER.moves)
+
+
+def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch, monkeypatch):
+    class Plain:
+        champion = load_network("champion-1")
+
+        def analyse_batch(self, *rows):
+            return self.champion.analyse_batch(*rows)._replace(win_chances=None)
+
+    monkeypatch.setattr(review, "load_network", lambda name: Plain())
+    watch(OPENING, effort=1)
+    assert "does not estimate chances" in page.inner_text("#advice")
+    assert not page.is_visible("#chart")
+    assert int(page.locator("#options td").nth(1).inner_text().rstrip("%")) > 10
