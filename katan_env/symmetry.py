@@ -5,6 +5,8 @@ Symmetry `k` turns the board `k % 6` sixths clockwise, after a mirror image if `
     turned_observation = observation[..., OBSERVATIONS[k]]
     turned_mask = action_mask[..., MASKS[k]]
     turned_action = ACTIONS[k, action]
+
+Harbours turn with the board, so every turned observation is that of a game.
 """
 
 import numpy as np

@@ -5,19 +5,22 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..encoding.encode import write_observation
-from ..engine.action_ids import NO_ACTION
+from ..encoding.schema import OBSERVATION_SIZE
+from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.chance import DRAW, below, derive_seed, next_seed
 from ..engine.components import NOBODY, SEATS
 from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import points, public_points
 from ..engine.start import deal
-from ..engine.state import Phase, State
+from ..engine.state import STATE, Phase, State
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import overwrite, zeros
+from ..jit.words import never_inline, prefetch
 from ..support.arrays import Array
 
 IDLE = -2  # in place of an action: leave this game as it is
+_STATE_SIZE = STATE.itemsize
 
 Settings: TypeAlias = Any  # one record of STEP_SETTINGS
 STEP_SETTINGS = np.dtype(
@@ -57,6 +60,7 @@ def is_past_limit(state: State, settings: Settings) -> bool:
 @compiled
 def advance(state: State, action: int, settings: Settings) -> None:
     """Play an action, if there is one, and then the forced moves if those are skipped."""
+    never_inline()  # or the loop over games would carry a pointer to every field of the state
     while True:
         if action != NO_ACTION:
             play(state, action, DRAW)
@@ -76,10 +80,15 @@ def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
         state, rewards = arrays.states[game], arrays.rewards[game]
         arrays.terminated[game] = arrays.truncated[game] = False
         arrays.winners[game] = NOBODY
-        for seat in range(len(rewards)):
-            rewards[seat] = 0
+        for seat in range(SEATS):  # of fixed length, or it would become a call to memset
+            rewards[min(seat, len(rewards) - 1)] = 0
         if arrays.actions[game] == IDLE:
             continue
+        if game + 1 < stop:  # a batch is larger than the nearest caches
+            prefetch(arrays.states[game + 1], _STATE_SIZE)
+        prefetch(arrays.masks[game], ACTIONS)
+        if settings.observe:
+            prefetch(arrays.views[game], OBSERVATION_SIZE)
         if shaping:
             for seat in range(SEATS):
                 before[seat] = public_points(state, seat)
@@ -99,6 +108,7 @@ def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
 
 @compiled
 def finish(arrays: BatchArrays, game: int) -> None:
+    never_inline()
     state, final = arrays.states[game], arrays.finals[game]
     overwrite(final, state)
     arrays.winners[game] = state.winner

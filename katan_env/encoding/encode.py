@@ -1,129 +1,168 @@
-"""Writing what one seat may know of a game."""
+"""Writing what one seat may know of a game.
+
+This would be half of a batch's step if it went byte by byte. So five counts are moved as one word
+of 8 bytes. The last three spill into the next columns, which must therefore be written afterwards,
+unless ONLY_COUNTS has made zeros of them.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..engine.bits import has, pop
-from ..engine.components import CARD_KINDS, DESERT, PIPS, RESOURCES, SEATS
+from ..engine.components import DESERT, NOBODY, PIPS, RESOURCES, SEATS
+from ..engine.counts import ONLY_COUNTS, sum_of
 from ..engine.rules.awards import points, public_points
-from ..engine.state import Phase, Stance, State, buildings, seat_after, steps_between, total
-from ..engine.topology import EDGES, HARBOUR_CORNERS, HARBOURS, HEXES
+from ..engine.state import Phase, State, buildings
+from ..engine.topology import HEXES
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import clear, zeros
+from ..jit.words import clear_field, load_word, never_inline, store_word
 from ..support.arrays import Array
-from .schema import OBSERVATION, Corner, Hex, Offer, Option, Own, Player, Turn, View
+from .board_rows import write_corner_rows, write_edge_rows
+from .schema import OBSERVATION, Hex, Offer, Option, Own, Player, Turn, View
 
-_OWNERS = SEATS + 1
+_EMPTY = SEATS  # in place of a seat, in a row past the last player
+
+
+def _word(values: Iterable[int]) -> int:
+    return sum(value << 8 * place for place, value in enumerate(values))
+
+
+# By the number of players and the observer: the seat of each row, and the row of each seat.
+_SEATS_BY_ROW, _ROWS_BY_SEAT = np.zeros((2, SEATS + 1, SEATS), np.int64)
+for _players in range(2, SEATS + 1):
+    for _observer in range(_players):
+        _seats = [(_observer + row) % _players for row in range(_players)]
+        _SEATS_BY_ROW[_players, _observer] = _word(_seats + [_EMPTY] * (SEATS - _players))
+        _ROWS_BY_SEAT[_players, _observer] = _word(map(_seats.index, range(_players)))
+_TERRAIN_WORDS = np.array([*(1 << 8 * (Hex.RESOURCE + kind) for kind in range(DESERT)), 0])
+_NUMBER_WORDS = (np.arange(len(PIPS)) << 8 * Hex.NUMBER) | (PIPS.astype(np.int64) << 8 * Hex.PIPS)
+
+
+@compiled
+def byte_of(word: int, index: int) -> np.uint8:
+    return np.uint8(word >> 8 * index)
 
 
 @compiled
 def write_observation(state: State, observer: int, view: View) -> None:
-    clear(view)
-    write_board(state, view)
-    write_pieces(state, observer, view)
-    for row in range(state.options.players):
-        write_player(state, observer, seat_after(state, observer, row), view.players[row])
-        view.players[steps_between(state, observer, state.order[row]), Player.SETUP_RANK] = row
+    never_inline()
+    own_seat = np.uint8(observer)
+    write_hexes(state, view)
+    write_pieces(state, own_seat, view)
+    write_players(state, own_seat, view)
+    clear_field(view.offer)
     if state.phase == Phase.ANSWER or state.phase == Phase.CHOOSE:
-        write_offer(state, observer, view)
-    write_own(state, observer, view.own)
-    write_turn(state, view.turn)
+        write_offer(state, own_seat, view)
+    write_own(state, own_seat, view)
+    write_turn(state, view)
     write_options(state, view.options)
 
 
 @compiled
-def write_board(state: State, view: View) -> None:
+def seats_by_row(state: State, observer: np.uint8) -> int:
+    return _SEATS_BY_ROW[np.uint8(state.options.players), observer]
+
+
+@compiled
+def write_hexes(state: State, view: View) -> None:
     for hex_ in range(HEXES):
-        terrain, number = state.board.terrain[hex_], state.board.numbers[hex_]
-        # The desert's kind falls on the number's column, which the next line overwrites.
-        view.hexes[hex_, np.uint8(Hex.RESOURCE + min(terrain, DESERT))] = 1
-        view.hexes[hex_, Hex.NUMBER] = number
-        view.hexes[hex_, Hex.PIPS] = PIPS[np.uint8(number)]
-    view.hexes[state.robber, Hex.ROBBER] = 1
-    for place in range(HARBOURS):
-        near, far = HARBOUR_CORNERS[place, 0], HARBOUR_CORNERS[place, 1]
-        column = np.uint8(Corner.HARBOUR + state.board.harbours[near])
-        view.corners[near, column] = view.corners[far, column] = 1
+        terrain, number = np.uint8(state.board.terrain[hex_]), np.uint8(state.board.numbers[hex_])
+        store_word(view.hexes[hex_], 0, _TERRAIN_WORDS[terrain] | _NUMBER_WORDS[number])
+    view.hexes[np.uint8(state.robber), Hex.ROBBER] = 1
 
 
 @compiled
-def write_pieces(state: State, observer: int, view: View) -> None:
-    seats = zeros(_OWNERS, np.int8)
+def write_pieces(state: State, observer: np.uint8, view: View) -> None:
+    seats = seats_by_row(state, observer)
+    settlements = cities = odd = far = 0
     for row in range(SEATS):
-        seats[row] = seat_after(state, observer, row) if row < state.options.players else SEATS
-    for edge in range(EDGES):
-        for row in range(SEATS):
-            view.edges[edge, row] = state.road_owners[edge] == seats[row]
-    for row in range(state.options.players):
-        corners = buildings(state, seats[row])
-        while corners:
-            corner, corners = pop(corners)
-            view.corners[corner, Corner.BUILDING + row] = 1 + has(state.cities[seats[row]], corner)
+        seat = byte_of(seats, row)
+        if seat != _EMPTY:
+            owned = buildings(state, seat)
+            settlements |= state.settlements[seat]
+            cities |= state.cities[seat]
+            odd |= owned * (row % 2)
+            far |= owned * (row // 2)
+    write_corner_rows(view.corners, state.board.harbours, settlements, cities, odd, far)
+    write_edge_rows(view.edges, state.road_owners, seats)
 
 
 @compiled
-def write_player(state: State, observer: int, seat: int, row: Array) -> None:
+def write_players(state: State, observer: np.uint8, view: View) -> None:
+    seats = seats_by_row(state, observer)
+    clear_field(view.players)
+    for row in range(SEATS):
+        seat = byte_of(seats, row)
+        if seat != _EMPTY:
+            write_player(state, observer, seat, view, row)
+    rows = _ROWS_BY_SEAT[np.uint8(state.options.players), observer]
+    for rank in range(1, state.options.players):
+        view.players[byte_of(rows, state.order[rank]), Player.SETUP_RANK] = rank
+    mark(view, rows, state.active, Player.ACTIVE)
+    mark(view, rows, state.actor, Player.ACTOR)
+    mark(view, rows, state.winner, Player.WINNER)
+    mark(view, rows, state.longest_road, Player.LONGEST_ROAD)
+    mark(view, rows, state.largest_army, Player.LARGEST_ARMY)
+
+
+@compiled
+def mark(view: View, rows: int, seat: int, column: Player) -> None:
+    """NOBODY falls on the word's last byte, and so writes a 0 into the first row."""
+    view.players[byte_of(rows, seat & 7), column] = seat != NOBODY
+
+
+@compiled
+def write_player(state: State, observer: np.uint8, seat: np.uint8, view: View, index: int) -> None:
+    row, hand = view.players[np.uint8(index)], load_word(state.hands[seat])
     row[Player.PRESENT] = 1
-    row[Player.ACTIVE] = state.active == seat
-    row[Player.ACTOR] = state.actor == seat
-    row[Player.WINNER] = state.winner == seat
     row[Player.PUBLIC_POINTS] = public_points(state, seat)
-    row[Player.HAND_SIZE] = total(state.hands[seat])
-    hand = state.hands[seat]
-    below, above = state.slack_below[observer, seat], state.slack_above[observer, seat]
-    for resource in range(RESOURCES):
-        held = hand[resource]
-        row[Player.AT_LEAST + resource] = held - below[resource]
-        row[Player.AT_MOST + resource] = held + above[resource]
-    row[Player.CARDS] = total(state.cards[seat])
-    for card in range(CARD_KINDS):
-        row[Player.PLAYED + card] = state.played[seat, card]
+    row[Player.HAND_SIZE] = sum_of(hand)
+    store_word(row, Player.AT_LEAST, hand - load_word(state.slack_below[observer, seat]))
+    store_word(row, Player.AT_MOST, hand + load_word(state.slack_above[observer, seat]))
+    row[Player.CARDS] = sum_of(load_word(state.cards[seat]))
+    store_word(row, Player.PLAYED, load_word(state.played[seat]) & ONLY_COUNTS)
     row[Player.ROAD_LENGTH] = state.road_lengths[seat]
-    row[Player.LONGEST_ROAD] = state.longest_road == seat
-    row[Player.LARGEST_ARMY] = state.largest_army == seat
     row[Player.DISCARDS] = state.discards[seat]
 
 
 @compiled
-def write_offer(state: State, observer: int, view: View) -> None:
-    for row in range(state.options.players):
-        seat = seat_after(state, observer, row)
-        if state.stances[seat] != Stance.NONE:
-            view.offer[row, Offer.STANCE + state.stances[seat] - 1] = 1
-        for resource in range(RESOURCES):
-            view.offer[row, Offer.GIVES + resource] = state.gives[seat, resource]
-            view.offer[row, Offer.ASKS + resource] = state.asks[seat, resource]
+def write_offer(state: State, observer: np.uint8, view: View) -> None:
+    seats = seats_by_row(state, observer)
+    for index in range(state.options.players):
+        row, seat = view.offer[np.uint8(index)], byte_of(seats, index)
+        stance = np.int64(state.stances[seat])
+        store_word(row, Offer.STANCE, 1 << 8 * stance >> 8)  # none falls off the word
+        store_word(row, Offer.GIVES, load_word(state.gives[seat]))
+        store_word(row, Offer.ASKS, load_word(state.asks[seat]) & ONLY_COUNTS)
 
 
 @compiled
-def write_own(state: State, seat: int, own: Array) -> None:
+def write_own(state: State, seat: np.uint8, view: View) -> None:
+    own, is_active, is_actor = view.own, state.active == seat, state.actor == seat
+    store_word(own, Own.HAND, load_word(state.hands[seat]))
+    store_word(own, Own.CARDS, load_word(state.cards[seat]))
+    store_word(own, Own.NEW_CARDS, load_word(state.new_cards) * is_active)
     own[Own.POINTS] = points(state, seat)
-    for resource in range(RESOURCES):
-        own[Own.HAND + resource] = state.hands[seat, resource]
-    for card in range(CARD_KINDS):
-        own[Own.CARDS + card] = state.cards[seat, card]
-        own[Own.NEW_CARDS + card] = state.new_cards[card] * (state.active == seat)
-    if state.is_drafting and state.actor == seat:
-        for resource in range(RESOURCES):
-            own[Own.DRAFT_GIVES + resource] = state.draft_gives[resource]
-            own[Own.DRAFT_ASKS + resource] = state.draft_asks[resource]
+    store_word(own, Own.DRAFT_GIVES, load_word(state.draft_gives) * is_actor)
+    store_word(own, Own.DRAFT_ASKS, load_word(state.draft_asks) * is_actor)
 
 
 @compiled
-def write_turn(state: State, turn: Array) -> None:
-    turn[Turn.PHASE + state.phase] = 1
+def write_turn(state: State, view: View) -> None:
+    turn = view.turn
+    clear_field(turn)
+    turn[np.uint8(Turn.PHASE + state.phase)] = 1
     turn[Turn.DICE] = state.dice
     turn[Turn.CARD_PLAYED] = state.card_played
-    turn[Turn.CARDS_BOUGHT] = total(state.new_cards)
+    turn[Turn.CARDS_BOUGHT] = sum_of(load_word(state.new_cards))
     turn[Turn.FREE_ROADS] = state.free_roads
     turn[Turn.PLACEMENTS] = state.placements
     turn[Turn.OFFERS_MADE] = state.offers_made
-    turn[Turn.DECK] = total(state.deck)
-    for resource in range(RESOURCES):
-        turn[Turn.BANK + resource] = state.bank[resource]
     if state.offers_made:
         for give in range(RESOURCES):
-            for ask in range(RESOURCES):
-                turn[Turn.OFFERED + RESOURCES * give + ask] = state.offered[give, ask]
+            store_word(turn, Turn.OFFERED + RESOURCES * give, load_word(state.offered[give]))
+    store_word(turn, Turn.BANK, load_word(state.bank))
+    turn[Turn.DECK] = sum_of(load_word(state.deck))
 
 
 @compiled

@@ -5,11 +5,16 @@ Bounds are stored as their distance from the truth: a seat holds between `hand -
 the hand and its bounds together, so most moves cost nothing here.
 """
 
+import numpy as np
+
 from ..jit.compiler import compiled
+from ..jit.intrinsics import zeros
+from ..jit.words import least_bytes, load_word
 from ..support.arrays import Array
 from .bits import bit, pop
 from .components import RESOURCES, SEATS
-from .state import State, total
+from .counts import ONE_OF_EACH, ONLY_COUNTS, Counts, sum_of
+from .state import State
 
 
 @compiled
@@ -19,26 +24,33 @@ def tighten(state: State, observer: int) -> None:
     One count can exceed the truth only by as much as the others in its hand, and the others of
     its resource, can fall short; and the reverse.
     """
-    below, above = state.slack_below[observer], state.slack_above[observer]
-    changed = True
-    doubt = 0
+    below, above = zeros(SEATS, np.int64), zeros(SEATS, np.int64)
+    for seat in range(SEATS):
+        below[seat] = load_word(state.slack_below[observer, seat]) & ONLY_COUNTS
+        above[seat] = load_word(state.slack_above[observer, seat]) & ONLY_COUNTS
+    changed = doubt = 1
     while changed:
-        changed = False
-        doubt = 0
+        changed = doubt = 0
+        kinds_below = below[0] + below[1] + below[2] + below[3]
+        kinds_above = above[0] + above[1] + above[2] + above[3]
         for seat in range(SEATS):
-            hand_below, hand_above = total(below[seat]), total(above[seat])
-            if hand_below + hand_above == 0:
-                continue
-            for kind in range(RESOURCES):
-                down, up = below[seat, kind], above[seat, kind]
-                kind_below = below[0, kind] + below[1, kind] + below[2, kind] + below[3, kind]
-                kind_above = above[0, kind] + above[1, kind] + above[2, kind] + above[3, kind]
-                new_down = min(down, min(hand_above, kind_above) - up)
-                new_up = min(up, min(hand_below, kind_below) - down)
-                below[seat, kind], above[seat, kind] = new_down, new_up
-                changed |= new_down + new_up != down + up
-                doubt |= new_down | new_up
+            down, up = below[seat], above[seat]
+            below[seat] = narrowed(down, up, kinds_above)
+            above[seat] = narrowed(up, down, kinds_below)
+            changed |= below[seat] ^ down | above[seat] ^ up
+            doubt |= below[seat] | above[seat]
+    for seat in range(SEATS):
+        for kind in range(RESOURCES):
+            state.slack_below[observer, seat, kind] = below[seat] >> 8 * kind
+            state.slack_above[observer, seat, kind] = above[seat] >> 8 * kind
     state.doubters = state.doubters & ~bit(observer) | (doubt != 0) << observer
+
+
+@compiled
+def narrowed(slack: Counts, opposite: Counts, opposite_in_all_hands: Counts) -> Counts:
+    """A hand's slack one way, held to what the other counts allow the opposite way."""
+    allowed = least_bytes(sum_of(opposite) * ONE_OF_EACH, opposite_in_all_hands) - opposite
+    return least_bytes(slack, allowed)
 
 
 @compiled

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from .components import NO_HARBOUR
 from .topology import EDGE_CORNER_BITS, EDGE_CORNERS, EDGES, HEX_CORNER_BITS
 
@@ -24,7 +22,6 @@ def _walk_round() -> list[int]:
 
 
 _CLOCKWISE = _walk_round()
-COAST_CORNERS = np.array(_CLOCKWISE)
 
 
 def harbour_edges(harbours: Sequence[int]) -> dict[int, int]:

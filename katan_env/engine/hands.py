@@ -4,15 +4,19 @@ import numpy as np
 
 from ..jit.compiler import compiled
 from ..jit.intrinsics import zeros
+from ..jit.words import load_word
 from ..support.arrays import Array
 from .card_counting import show_cards
 from .components import COSTS, RESOURCES, Item
-from .state import State, covers
+from .counts import as_counts, at_least
+from .state import State
+
+_PRICES = as_counts(COSTS)
 
 
 @compiled
 def can_afford(state: State, seat: int, item: Item) -> bool:
-    return covers(state.hands[seat], COSTS[item])
+    return at_least(load_word(state.hands[seat]), _PRICES[item])
 
 
 @compiled

@@ -1,24 +1,34 @@
 """Roads, settlements and cities: where they may stand, and what placing one does."""
 
+import numpy as np
+
 from ...jit.compiler import compiled
 from ...jit.intrinsics import bit_count
-from ..action_ids import Kind
+from ...jit.words import negative_bytes
+from ..action_ids import FIRST_ID, Kind
 from ..bits import Bitboard, bit, pop
 from ..components import (
     ANY_HARBOUR,
     BANK_RATE,
     CITY_SUPPLY,
-    NOBODY,
     RESOURCES,
     ROAD_SUPPLY,
     SETTLEMENT_SUPPLY,
     Item,
 )
 from ..hands import can_afford
-from ..legal import allow_each, allow_one
+from ..legal import allow_each, allow_from
 from ..state import State, buildings, rival_buildings
-from ..topology import CORNER_DEGREES, CORNER_EDGES, CORNER_NEIGHBOUR_BITS, EDGE_CORNER_BITS
+from ..topology import CORNER_EDGES, CORNER_NEIGHBOUR_BITS, EDGE_CORNER_BITS, EDGES
 from .awards import claim_longest_road, cut_roads, length_with_road
+
+_HALF = EDGES // 2  # the edges are too many for one bitboard
+_FIRST_EDGES_AT, _LATER_EDGES_AT = (
+    np.array(
+        [sum(1 << e for e in edges if 0 <= e < _HALF) for edges in (CORNER_EDGES - start).tolist()]
+    )
+    for start in (0, _HALF)
+)
 
 
 @compiled
@@ -34,35 +44,44 @@ def road_starts(state: State, seat: int) -> Bitboard:
 
 
 @compiled
+def free_edges_at(state: State, corners: Bitboard) -> tuple[Bitboard, Bitboard]:
+    """The edges without a road that touch these corners: the first ones, and the later ones."""
+    first = later = 0
+    while corners:
+        corner, corners = pop(corners)
+        first |= _FIRST_EDGES_AT[corner]
+        later |= _LATER_EDGES_AT[corner]
+    # NOBODY is the only owner below zero.
+    first &= negative_bytes(state.road_owners, 0)
+    later &= negative_bytes(state.road_owners, EDGES - 64) >> 64 - _HALF
+    return first, later
+
+
+@compiled
 def can_place_road(state: State, seat: int) -> bool:
-    starts = road_starts(state, seat) if state.road_counts[seat] < ROAD_SUPPLY else 0
-    while starts:
-        corner, starts = pop(starts)
-        for side in range(CORNER_DEGREES[corner]):
-            if state.road_owners[CORNER_EDGES[corner, side]] == NOBODY:
-                return True
-    return False
+    first, later = free_edges_at(state, road_starts(state, seat))
+    return state.road_counts[seat] < ROAD_SUPPLY and first | later != 0
 
 
 @compiled
 def allow_roads(state: State, starts: Bitboard) -> None:
-    while starts:
-        corner, starts = pop(starts)
-        for side in range(CORNER_DEGREES[corner]):
-            edge = CORNER_EDGES[corner, side]
-            allow_one(state, Kind.ROAD, edge, state.road_owners[edge] == NOBODY)
+    first, later = free_edges_at(state, starts)
+    allow_from(state, FIRST_ID[Kind.ROAD], first)
+    allow_from(state, FIRST_ID[Kind.ROAD] + _HALF, later)
 
 
 @compiled
 def allow_building(state: State) -> None:
     seat = state.active
-    if can_afford(state, seat, Item.ROAD) and state.road_counts[seat] < ROAD_SUPPLY:
+    if can_afford(state, seat, Item.ROAD) & (state.road_counts[seat] < ROAD_SUPPLY):
         allow_roads(state, road_starts(state, seat))
-    settlements = state.settlements[seat]
-    if can_afford(state, seat, Item.SETTLEMENT) and bit_count(settlements) < SETTLEMENT_SUPPLY:
-        allow_each(state, Kind.SETTLEMENT, settlement_sites(state, seat))
-    if can_afford(state, seat, Item.CITY) and bit_count(state.cities[seat]) < CITY_SUPPLY:
-        allow_each(state, Kind.CITY, settlements)
+    settlements, cities = state.settlements[seat], state.cities[seat]
+    can_settle = can_afford(state, seat, Item.SETTLEMENT) & (
+        bit_count(settlements) < SETTLEMENT_SUPPLY
+    )
+    allow_each(state, Kind.SETTLEMENT, settlement_sites(state, seat) * can_settle)
+    can_upgrade = can_afford(state, seat, Item.CITY) & (bit_count(cities) < CITY_SUPPLY)
+    allow_each(state, Kind.CITY, settlements * can_upgrade)
 
 
 @compiled

@@ -3,8 +3,10 @@ import pytest
 from helpers import game_with, played_game
 
 import katan_agents
-from katan_env import Game, actions, observation, symmetry
+from katan_env import Game, GameBatch, InvalidPosition, Record, actions, observation, symmetry
+from katan_env.engine.state import STATE
 from katan_env.observation import Corner, Edge, Hex, Offer, Own, Player, tensors
+from katan_env.options import harbours_by_edge
 from katan_env.text.vocabulary import EDGE_NAMES
 
 
@@ -68,7 +70,7 @@ def test_the_adjacency_tables_agree_with_each_other():
 
 
 def turned(position, index):
-    """The same position on a turned board, but for the harbours, whose places are fixed."""
+    """The same position on a turned board."""
 
     def moved(kind, place):
         return int(symmetry.ACTIONS[index, actions.ids(kind)[place]] - actions.ids(kind).start)
@@ -87,10 +89,15 @@ def turned(position, index):
         }
         for player in position["players"]
     ]
+    harbours = {
+        EDGE_NAMES[moved(actions.Kind.ROAD, EDGE_NAMES.index(edge))]: kind
+        for edge, kind in harbours_by_edge(position["harbours"]).items()
+    }
     robber = moved(actions.Kind.ROBBER, position["robber"])
     return {
         **position,
         "hexes": [hexes[h] for h in range(19)],
+        "harbours": harbours,
         "robber": robber,
         "players": players,
     }
@@ -105,11 +112,50 @@ def test_a_symmetry_gives_the_observation_and_mask_of_the_turned_game(index):
         Game.from_position(each).observe(0) for each in (position, turned(position, index))
     )
     result = seen["observation"][symmetry.OBSERVATIONS[index]]
-    for array in (result, expected["observation"]):
-        tensors(array).corners[:, Corner.HARBOUR.span] = 0
     assert np.array_equal(result, expected["observation"])
     assert seen["action_mask"][actions.ids(actions.Kind.ROAD)].any()
     assert np.array_equal(seen["action_mask"][symmetry.MASKS[index]], expected["action_mask"])
+
+
+@pytest.mark.parametrize("index", range(12))
+def test_every_turned_or_mirrored_observation_is_a_game_that_a_record_can_hold(index):
+    game = Game(seed=index)
+    seen = game.observe(game.actor)["observation"][symmetry.OBSERVATIONS[index]]
+    twin = Game.from_observation(seen, seed=0)
+    assert np.array_equal(twin.observe(0)["observation"], seen)
+    assert (
+        harbours_by_edge(twin.position()["harbours"]) == turned(game.position(), index)["harbours"]
+    )
+    assert Record.loads(Record.of(twin).dumps()).position == twin.position()
+
+
+@pytest.mark.parametrize("corners", [[4], [0, 4], [8, 13]])
+def test_an_observation_with_harbours_that_no_board_has_is_refused(corners):
+    seen = Game(seed=0).observe(0)["observation"]
+    tensors(seen).corners[[1, 5], Corner.HARBOUR.span] = 0
+    tensors(seen).corners[corners, Corner.HARBOUR] = 1
+    with pytest.raises(InvalidPosition, match="no game"):
+        Game.from_observation(seen)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_a_step_overwrites_every_value_and_leaves_empty_seats_at_zero(players):
+    """Words of 8 bytes spill over their 5 counts, and none of that may stay."""
+    clean, dirty = (GameBatch(32, seed=0, players=players, offers_per_turn=1) for _ in range(2))
+    for _ in range(1000):
+        dirty.observations[:] = -1
+        dirty.step(moves := clean.random_actions())
+        clean.step(moves)
+        assert np.array_equal(dirty.observations, clean.observations)
+        assert (clean.observations <= observation.HIGH).all()
+        seen = tensors(clean.observations)
+        assert not seen.players[:, players:].any() and not seen.offer[:, players:].any()
+
+
+def test_the_last_counts_of_a_state_can_be_read_as_a_word():
+    kind, offset = STATE.fields["slack_above"]
+    assert offset + kind.itemsize - 5 + 8 <= STATE.itemsize
+    assert STATE.names[-2:] == ("slack_above", "doubters")
 
 
 def test_the_symmetries_are_twelve_and_an_agent_plays_alike_in_all():

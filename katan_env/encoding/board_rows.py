@@ -1,0 +1,89 @@
+"""The rows of corners and edges, which are two thirds of an observation, 32 bytes at a time.
+
+Each intrinsic copies a place's byte into all the columns of its row, and compares it there with
+what the column stands for. LLVM makes of this the vector instructions that the processor has.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from ..engine.components import SEATS
+from ..engine.topology import CORNERS, EDGES
+from ..jit.intrinsics import intrinsic
+from ..jit.words import pointer_into
+from .schema import OBSERVATION, Corner
+
+_BYTE, _LANES = ir.IntType(8), 32
+_COLUMNS = OBSERVATION["corners"].shape[1]
+
+# A corner's byte is 16 times its kind of harbour, plus 4 times its owner, plus its building's
+# level. Masked and then flipped by these, it is less than 4 only in a column that it belongs in,
+# and is then that column's value.
+_MASKS = [0x0F] * Corner.BUILDING.width + [0xF0] * Corner.HARBOUR.width
+_FLIPS = [4 * row for row in range(SEATS)] + [16 * k + 1 for k in range(Corner.HARBOUR.width)]
+
+
+def _bytes(values: Iterable[int]) -> Any:
+    values = list(values)
+    return ir.VectorType(_BYTE, len(values))(values)
+
+
+def _pick(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+@intrinsic
+def write_corner_rows(
+    _: Any, rows: Any, harbours: Any, settlements: Any, cities: Any, odd: Any, far: Any
+) -> Any:
+    """`odd` are the corners owned by the seats in rows 1 and 3, and `far` by those in 2 and 3."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        half = ir.VectorType(_BYTE, _LANES)
+        for first, stop in ((0, _LANES), (CORNERS - _LANES, CORNERS)):
+            kinds = builder.load(
+                pointer_into(context, builder, harbours, args[1], first, half), align=1
+            )
+            codes = builder.shl(kinds, _bytes([4] * _LANES))
+            for place, corners in enumerate(args[2:]):
+                bits = builder.trunc(builder.lshr(corners, corners.type(first)), ir.IntType(_LANES))
+                flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _LANES))
+                codes = builder.or_(
+                    codes, builder.select(flags, _bytes([1 << place] * _LANES), half(None))
+                )
+            for start in range(first * _COLUMNS, stop * _COLUMNS, _LANES):
+                if first and start + _LANES <= _LANES * _COLUMNS:
+                    continue  # the halves overlap
+                cells = [divmod(start + lane, _COLUMNS) for lane in range(_LANES)]
+                values = _pick(builder, codes, (corner - first for corner, _ in cells))
+                values = builder.and_(values, _bytes(_MASKS[column] for _, column in cells))
+                values = builder.xor(values, _bytes(_FLIPS[column] for _, column in cells))
+                belongs = builder.icmp_unsigned("<", values, _bytes([4] * _LANES))
+                address = pointer_into(context, builder, rows, args[0], start, half)
+                builder.store(builder.select(belongs, values, half(None)), address, align=1)
+
+    return types.void(rows, harbours, *[types.int64] * 4), generate
+
+
+@intrinsic
+def write_edge_rows(_: Any, rows: Any, owners: Any, seats: Any) -> Any:
+    """`seats` is a word with the seat of each column."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        eight, flags = ir.VectorType(_BYTE, 8), ir.VectorType(_BYTE, _LANES)
+        wanted = _pick(builder, builder.bitcast(args[2], eight), (n % SEATS for n in range(_LANES)))
+        for first in range(0, EDGES, eight.count):
+            some = builder.load(
+                pointer_into(context, builder, owners, args[1], first, eight), align=1
+            )
+            owned = builder.icmp_signed(
+                "==", _pick(builder, some, (n // SEATS for n in range(_LANES))), wanted
+            )
+            address = pointer_into(context, builder, rows, args[0], SEATS * first, flags)
+            builder.store(builder.zext(owned, flags), address, align=1)
+
+    return types.void(rows, owners, types.int64), generate

@@ -1,0 +1,40 @@
+"""A hand, a bundle or the deck as one integer, so that its five counts are worked on at once.
+
+Each count is a byte. The three bytes above them hold whatever came next in the state, and do no
+harm: sums and differences only ever carry upwards.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from ..jit.compiler import compiled
+from ..support.arrays import Array
+from .components import RESOURCES
+
+Counts: TypeAlias = int
+
+ONE_OF_EACH = 0x01_0101_0101
+ONLY_COUNTS = 0xFF * ONE_OF_EACH
+_SIGNS = 0x80 * ONE_OF_EACH
+
+
+def as_counts(rows: Array) -> Array:
+    return np.asarray(rows @ 256 ** np.arange(RESOURCES))
+
+
+@compiled
+def count_of(counts: Counts, kind: int) -> int:
+    return counts >> 8 * kind & 0xFF
+
+
+@compiled
+def sum_of(counts: Counts) -> int:
+    """Multiplying adds all five bytes up in the fifth."""
+    return counts * ONE_OF_EACH >> 32 & 0xFF
+
+
+@compiled
+def at_least(held: Counts, needed: Counts) -> bool:
+    """A count that falls short borrows its own sign bit."""
+    return (held | _SIGNS) - needed & _SIGNS == _SIGNS
