@@ -1,44 +1,54 @@
-"""fastcatan's rates, as JSON. It needs Python 3.12, so speed.py may run this in another Python."""
+"""fastcatan's batch as a rival. It needs Python 3.12, so it may run in another Python than ours."""
 
-import json
 import os
-import sys
-import time
+from functools import cache
 
 import numpy as np
+from turns import Stopwatch, serve
 
 os.environ["OMP_NUM_THREADS"] = "1"
 import fastcatan
 
 _PLAYER_TRADE = 268  # its ids from here on
+_WARM_UP = 1500  # steps, as for ours
 
 
-def measure(games: int, warm_up: int, steps: int) -> dict[str, float]:
-    batch = fastcatan.BatchedEnv(games, 0)
-    batch.reset()
-    masks = np.zeros((games, fastcatan.MASK_WORDS), np.uint64)
-    observations = np.zeros((games, fastcatan.OBS_SIZE), np.float32)
-    rewards, dones = np.zeros(games, np.float32), np.zeros(games, np.uint8)
-    batch.write_masks(masks)
-    random, rates = np.random.default_rng(0), {}
-    for name, count in (("warm-up", warm_up), ("mask", steps), ("observation", steps)):
-        seconds = 0.0
-        for _ in range(count):
-            legal = np.unpackbits(masks.view(np.uint8), axis=1, bitorder="little")[
-                :, :_PLAYER_TRADE
-            ]
-            counts = legal.sum(axis=1, dtype=np.int64)
-            picks = np.cumsum(counts) - counts + random.integers(counts)
-            actions = (np.flatnonzero(legal)[picks] % _PLAYER_TRADE).astype(np.uint32)
-            started = time.perf_counter()
-            batch.step(actions, rewards, dones)
-            batch.write_masks(masks)
-            if name == "observation":
-                batch.write_obs(observations)
-            seconds += time.perf_counter() - started
-        rates[name] = games * count / seconds
-    return rates
+class _Batch:
+    def __init__(self, games: int) -> None:
+        self._games = fastcatan.BatchedEnv(games, 0)
+        self._games.reset()
+        self._masks = np.zeros((games, fastcatan.MASK_WORDS), np.uint64)
+        self._observations = np.zeros((games, fastcatan.OBS_SIZE), np.float32)
+        self._rewards, self._dones = np.zeros(games, np.float32), np.zeros(games, np.uint8)
+        self._games.write_masks(self._masks)
+        self._random = np.random.default_rng(0)
+        for _ in range(_WARM_UP):
+            self.step(self.random_actions(), False)
+
+    def random_actions(self) -> np.ndarray:
+        legal = np.unpackbits(self._masks.view(np.uint8), 1, _PLAYER_TRADE, bitorder="little")
+        counts = legal.sum(axis=1, dtype=np.int64)
+        picks = np.cumsum(counts) - counts + self._random.integers(counts)
+        return (np.flatnonzero(legal)[picks] % _PLAYER_TRADE).astype(np.uint32)
+
+    def step(self, actions: np.ndarray, observations: bool) -> None:
+        self._games.step(actions, self._rewards, self._dones)
+        self._games.write_masks(self._masks)
+        if observations:
+            self._games.write_obs(self._observations)
+
+
+_warm_batch = cache(_Batch)
+
+
+def batch(games: int, steps: int, observations: bool = True) -> dict[str, float]:
+    played, watch = _warm_batch(games), Stopwatch()
+    for _ in range(steps):
+        actions = played.random_actions()
+        with watch:
+            played.step(actions, observations)
+    return watch.each(games * steps)
 
 
 if __name__ == "__main__":
-    print(json.dumps({"version": fastcatan.__version__, **measure(*map(int, sys.argv[1:]))}))
+    serve(batch)

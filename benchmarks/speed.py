@@ -7,7 +7,6 @@ fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the o
 
 import argparse
 import csv
-import json
 import os
 import statistics
 import subprocess
@@ -15,17 +14,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pettingzoo
+import workloads
+from turns import Rival, take_turns
+from workloads import LIKE_FOR_LIKE
 
 import katan_agents
 import katan_env
 
-GAMES, WARM_UP, STEPS, REPEATS = 1024, 1500, 1500, 3
-LIKE_FOR_LIKE: dict[str, Any] = {"rules": "official", "offers_per_turn": 0, "skip_forced": False}
+GAMES, STEPS, REPEATS = 1024, 1500, 3
 
 
 def report(what: str, rate: float, baseline: float | None = None, of: str = "") -> None:
@@ -41,38 +43,22 @@ def medians(measure: Callable[[], dict[str, float]]) -> dict[str, float]:
     return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
 
 
-def batch_rate(steps: int = STEPS, **options: Any) -> float:
-    batch, seconds = katan_env.GameBatch(GAMES, seed=0, **options), 0.0
-    for step in range(WARM_UP + steps):
-        actions = batch.random_actions()
-        started = time.perf_counter()
-        batch.step(actions)
-        seconds += (time.perf_counter() - started) * (step >= WARM_UP)
-    return GAMES * steps / seconds
-
-
-def peer_rates(python: str) -> dict[str, float]:
-    command = [
-        python,
-        str(Path(__file__).with_name("peers.py")),
-        *map(str, (GAMES, WARM_UP, STEPS)),
-    ]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode:
-        sys.exit(f"fastcatan did not run; see --peer-python.\n{result.stderr.splitlines()[-1]}")
-    rates = json.loads(result.stdout)
-    return {"peer": rates["observation"], "blind peer": rates["mask"]}
+def batch_rate(steps: int, **options: Any) -> float:
+    return 1 / workloads.batch(GAMES, steps, **options)["wall"]
 
 
 def batch(chosen: argparse.Namespace) -> None:
-    rates = medians(
-        lambda: {
-            **peer_rates(chosen.peer_python),
-            "ours": batch_rate(**LIKE_FOR_LIKE),
-            "blind": batch_rate(**LIKE_FOR_LIKE, observations=False),
-            "default": batch_rate(),
+    with Rival(chosen.peer_python, "peers.py") as rival:
+        peer = partial(rival.run, "batch", games=GAMES, steps=50)
+        ours = partial(workloads.batch, GAMES, 50)
+        runs: dict[str, Callable[[], dict[str, float]]] = {
+            "peer": peer,
+            "ours": partial(ours, **LIKE_FOR_LIKE),
+            "blind peer": partial(peer, observations=False),
+            "blind": partial(ours, **LIKE_FOR_LIKE, observations=False),
+            "default": ours,
         }
-    )
+        rates = {name: 1 / seconds["cpu"] for name, seconds in take_turns(runs, 40).items()}
     report("fastcatan: step, mask and observation", rates["peer"])
     report("GameBatch: step, mask and observation", rates["ours"], rates["peer"], "fastcatan")
     report("fastcatan: step and mask", rates["blind peer"])
