@@ -3,7 +3,6 @@
 import signal
 import socket
 import sys
-import threading
 
 import psutil
 import pytest
@@ -82,28 +81,27 @@ def test_a_wait_for_cores_is_shown_and_has_an_end(cluster, capsys):
     assert not ray.is_initialized()
 
 
-def test_a_cluster_that_grows_when_asked_is_waited_for(cluster):
+def test_a_cluster_that_grows_when_asked_is_waited_for(cluster, monkeypatch):
     def failing(seen):
-        if next(decisions) == 3000:
+        if next(decisions) == last:
             raise RuntimeError("worn out")
         return greedy(seen)
 
     def scale_up():
-        """As an autoscaler does, on seeing an actor that waits for a core."""
-        while not has_ended.wait(0.2):
-            if ray.is_initialized() and ray.available_resources().get("CPU", 0) == 0:
-                return added.append(cluster.add_node(**NODE))
+        """As an autoscaler does, once the actors have taken every core."""
+        if not added and not ray.available_resources().get("CPU"):
+            added.append(cluster.add_node(**NODE))
+        return cluster_resources()
 
-    greedy, decisions = katan_agents.load("greedy"), iter(range(10**6))
-    added, has_ended = [], threading.Event()
-    settings = {"offers_per_turn": 0, "points_to_win": 6, "ray_address": cluster.address}
-    (autoscaler := threading.Thread(target=scale_up)).start()
-    try:
-        with pytest.raises(KatanError, match=r"failing failed in game \d+ .* worn out") as stop:
-            katan_agents.evaluate("greedy", failing, 48, workers=3, **settings)
-    finally:
-        has_ended.set()
-        autoscaler.join()
+    greedy, decisions, last = katan_agents.load("greedy", 0), iter(range(10**6)), -1
+    settings = {"games": 48, "offers_per_turn": 0, "points_to_win": 4}
+    whole = katan_agents.evaluate("greedy", failing, **settings)
+    decisions, last = iter(range(10**6)), whole.agents[1].decisions * 3 // 4
+    added, cluster_resources = [], ray.cluster_resources
+    monkeypatch.setattr(ray, "cluster_resources", scale_up)  # it is asked during the wait
+    settings |= {"workers": 3, "ray_address": cluster.address, "ray_wait": 200}
+    with pytest.raises(KatanError, match=r"failing failed in game \d+ .* worn out") as stop:
+        katan_agents.evaluate("greedy", failing, **settings)
     cluster.remove_node(*added)
     assert 0 < stop.value.report.games < 48
 
