@@ -10,5 +10,5 @@ observations, infos = games.reset(seed=0)
 while len(episodes.return_queue) < 32:
     actions = games.action_space.sample(mask=tuple(infos["action_mask"]))
     observations, rewards, terminated, truncated, infos = games.step(actions)
-returns = list(episodes.return_queue)
+returns = [int(each) for each in episodes.return_queue]
 print(f"won {returns.count(1)} and lost {returns.count(-1)} of {len(returns)} games")

@@ -15,5 +15,5 @@ model = MaskablePPO("MlpPolicy", games, n_steps=64, batch_size=256, n_epochs=2, 
 for name in ("random", "greedy"):
     games.set_attr("opponents", katan_agents.load(name))
     model.learn(steps)
-    wins = model.ep_success_buffer or []
+    wins: list[bool] = list(model.ep_success_buffer or [])
     print(f"against {name}: won {sum(wins)} of the last {len(wins)} games")

@@ -6,7 +6,7 @@ from tianshou.algorithm import DQN, MARLRandomDiscreteMaskedOffPolicyAlgorithm
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm
 from tianshou.algorithm.optim import AdamOptimizerFactory
-from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.data import Collector, CollectStats, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
@@ -28,7 +28,8 @@ rival = MARLRandomDiscreteMaskedOffPolicyAlgorithm(env.action_space)
 table = MultiAgentOffPolicyAlgorithm(algorithms=[learner, rival], env=env)
 
 buffer = VectorReplayBuffer(10_000, 4)
-collector = Collector(table, DummyVectorEnv([make_env] * 4), buffer, exploration_noise=True)
+envs = DummyVectorEnv([make_env] * 4)
+collector = Collector[CollectStats](table, envs, buffer, exploration_noise=True)
 for _ in range(int(sys.argv[1]) if sys.argv[1:] else 100):
     with policy_within_training_step(table.policy):
         games = collector.collect(n_episode=4, reset_before_collect=True)

@@ -50,7 +50,7 @@ class KatanParallelEnv(ParallelEnv):
         self._display, self.render_mode = Display(render_mode), render_mode
         self._is_scaled = scaled
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = {
             agent: observation.space(scaled=scaled) for agent in self.possible_agents
         }

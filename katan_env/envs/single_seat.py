@@ -56,14 +56,11 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._is_scaled = scaled
         self._is_playable = False
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED:
-            raise cannot_set(name)
-        super().__setattr__(name, value)
-
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """A wrapper would otherwise keep an option's new value for itself, to no effect."""
-        return super().set_wrapper_attr(name, value, force=force or name in _FIXED)
+        if name in _FIXED and not hasattr(self, name):
+            raise cannot_set(name)
+        return super().set_wrapper_attr(name, value, force=force)
 
     @property
     def opponents(self) -> Any:

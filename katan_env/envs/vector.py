@@ -103,7 +103,7 @@ class SingleSeatVectorEnv(VectorEnv):
             super().reset(seed=shared)
         else:
             seeds = self._own_seeds(seed, games)
-            tables.start(games, seeds, [positions[game] for game in games])
+            tables.start(games, seeds, [positions[game] for game in games.tolist()])
             super().reset(seed=None if seed is None else seeds[0])
         return self._look(np.zeros(self.num_envs, bool), chosen)
 

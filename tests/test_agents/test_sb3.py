@@ -4,6 +4,7 @@ import pytest
 from helpers import make_position
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import katan_agents
@@ -80,6 +81,12 @@ def test_opponents_are_set_for_the_chosen_games_through_wrappers():
     with pytest.raises(KatanError, match="index must be"):
         games.set_attr("opponents", None, indices=[1, 3])
     assert games.get_attr("opponents", 1) == [[rival, None, rival]]
+
+
+def test_sb3s_own_vec_env_reaches_the_opponents_through_its_wrappers():
+    games, rival = make_vec_env("Katan-v1", 2), katan_agents.load("greedy")
+    games.env_method("set_wrapper_attr", "opponents", rival, indices=[1])
+    assert games.get_attr("opponents") == [None, rival]
 
 
 def test_a_method_acts_on_the_chosen_games_only():

@@ -144,6 +144,17 @@ def test_forced_moves_are_skipped_unless_asked_for():
         assert fewest == 1 + skip_forced
 
 
+def test_scaled_observations_keep_their_masks_and_fit_their_space():
+    plain, scaled = katan_env.env(), katan_env.env(scaled=True)
+    for env in (plain, scaled):
+        env.reset(seed=0)
+    for agent in plain.agents:
+        whole, seen = plain.observe(agent), scaled.observe(agent)
+        assert np.array_equal(seen["observation"], katan_env.observation.scaled(whole))
+        assert np.array_equal(seen["action_mask"], whole["action_mask"])
+        assert scaled.observation_space(agent).contains(seen)
+
+
 def test_state_shows_a_critic_what_no_seat_sees():
     env, states = katan_env.env(skip_forced=False), []
     for card in ("knight", "plenty"):
