@@ -4,6 +4,8 @@ The names in `__all__` are public, and later releases keep them. Submodules are 
 """
 
 from .agent import Agent
+from .analysis.entry import analyse
+from .analysis.results import GameAnalysis, PositionAnalysis
 from .evaluation.comparison import Comparison
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
@@ -17,10 +19,13 @@ __all__ = [
     "Agent",
     "AgentResult",
     "Comparison",
+    "GameAnalysis",
     "InvalidCheckpoint",
+    "PositionAnalysis",
     "Report",
     "TextAgent",
     "TrainConfig",
+    "analyse",
     "compare",
     "evaluate",
     "load",
