@@ -10,6 +10,7 @@ from helpers import make_position
 
 import katan_agents
 import katan_env
+from katan_agents.web.live_game import SEAT, LiveGame
 from katan_env import Game, Record, actions
 from katan_env.actions import Kind
 
@@ -95,6 +96,20 @@ def test_text_and_history_do_not_show_it():
             yield game.text(0), game.history(0), game.history(2)
 
     assert list(reading(TWINS[0])) == list(reading(TWINS[1]))
+
+
+def test_the_page_does_not_show_it():
+    def shown(position):
+        live = LiveGame(Game.from_position(position, seed=0), [f"{__name__}:passive"] * 3, 0)
+        while (game := live.now.game).turns < 6:
+            assert live.now.failure is None
+            if game.actor == SEAT:
+                yield live.state(live.now)
+                live.move(str(len(live.now.log)), game.move_name(passive(game.observe(SEAT))))
+            else:
+                yield from live.advance()
+
+    assert list(shown(TWINS[0])) == list(shown(TWINS[1]))
 
 
 def test_an_agent_with_memory_is_given_its_own_choices_and_nothing_else(tmp_path):
