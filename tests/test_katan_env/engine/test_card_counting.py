@@ -29,7 +29,7 @@ def follow(worlds, before, move, after):
 
 
 def compare(games):
-    """Of the bounds on rivals' hands after each move: how many there were, and how many exact."""
+    """How many bounds on rivals' hands were in doubt after a move, and how many of them exact."""
     agent, exact, total = katan_agents.load("greedy", seed=0), 0, 0
     for seed in range(games):
         game = Game(seed=seed, offers_per_turn=seed % 2)
@@ -43,11 +43,13 @@ def compare(games):
             least, most = worlds[:, 1:].min(axis=0), worlds[:, 1:].max(axis=0)
             assert (low <= least).all()
             assert (most <= high).all()
-            exact += (low == least).sum() + (high == most).sum()
-            total += 2 * low.size
+            in_doubt = low < high  # most counts are simply known, and would flatter any counter
+            exact += (low == least)[in_doubt].sum() + (high == most)[in_doubt].sum()
+            total += 2 * in_doubt.sum()
     return total, exact
 
 
 def test_the_bounds_claim_no_more_than_a_perfect_counter_and_nearly_always_as_much():
     total, exact = compare(10)
+    assert total > 5000
     assert exact / total > 0.99

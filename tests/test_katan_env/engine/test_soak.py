@@ -10,6 +10,12 @@ def test_a_short_soak_finds_no_fault():
     assert tally["won"] > 1400
 
 
+def test_a_soak_stops_at_a_fault_and_names_it(monkeypatch):
+    monkeypatch.setattr("soak.first_fault", lambda states, actions: (3, 2))
+    with pytest.raises(AssertionError, match="resource cards are not conserved"):
+        soak(1, seed=0)
+
+
 @pytest.mark.parametrize(
     ("field", "value", "fault"),
     [
@@ -20,10 +26,11 @@ def test_a_short_soak_finds_no_fault():
         ("road_counts", 1, "pieces"),
         ("road_lengths", 0, "road's length"),
         ("largest_army", 0, "award"),
+        ("points_to_win", 2, "has not won"),
     ],
 )
 def test_the_soak_would_notice(field, value, fault):
     states, after_a_build = played_game(0, moves=100)._states, np.zeros(1, np.int64)
     assert first_fault(states, after_a_build) == (0, 0)
-    states[field] = value
+    (states["options"] if field == "points_to_win" else states)[field] = value
     assert fault in FAULTS[first_fault(states, after_a_build)[1]]

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import pytest
 from helpers import CARD, ROAD, SETTLEMENT, game_with, trail
 
@@ -69,6 +71,7 @@ def test_after_a_cut(holder_roads, rivals, holder):
         CUTTER, {"roads": holder_roads}, *rivals, longest_road=1, moves=["settlement 4"]
     )
     assert game.longest_road == holder
+    assert [game.points(seat) for seat in (1, 2)] == [2 * (holder == seat) for seat in (1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -80,6 +83,7 @@ def test_the_largest_army_needs_three_knights_and_strictly_the_most(played, riva
         player, {"knights": rival}, largest_army=1 if rival else None, moves=["knight"]
     )
     assert game.largest_army == holder
+    assert [game.points(seat) for seat in (0, 1)] == [2 * (holder == seat) for seat in (0, 1)]
 
 
 def test_the_agreed_points_win_and_end_the_game():
@@ -91,20 +95,24 @@ def test_the_agreed_points_win_and_end_the_game():
         game.play("end")
 
 
-def handed_the_winning_award(cutter=CUTTER, **keys):
+def handed_the_winning_award(cutter=CUTTER, active=0, **keys):
     bystander = {"roads": SOUTH[:5], "cities": [21, 26, 30, 38]}
-    return game_with(
-        cutter, {"roads": NORTH}, bystander, longest_road=1, moves=["settlement 4"], **keys
-    )
+    clockwise = [cutter, {"roads": NORTH}, bystander, {}]
+    players = [clockwise[seat - active] for seat in range(4)]
+    holder = (active + 1) % 4
+    return game_with(*players, active=active, longest_road=holder, moves=["settlement 4"], **keys)
 
 
 def test_katan_rules_let_a_player_win_out_of_turn():
     assert handed_the_winning_award(rules="katan").winner == 2
 
 
-def test_the_active_player_wins_if_two_have_the_points():
+@pytest.mark.parametrize("active", [0, 1, 2, 3])
+def test_the_active_player_wins_if_two_have_the_points(active):
     cutter = {**CUTTER, "cities": [10, 11, 18, 19], "cards": {"victory-point": 1}}
-    assert handed_the_winning_award(cutter, rules="katan").winner == 0
+    game = handed_the_winning_award(cutter, active, rules="katan")
+    assert game.points(active) == game.points((active + 2) % 4) == 10
+    assert game.winner == active
 
 
 def test_official_rules_let_a_player_win_only_from_the_first_moment_of_their_turn():
@@ -116,11 +124,10 @@ def test_official_rules_let_a_player_win_only_from_the_first_moment_of_their_tur
     assert game.winner == 2
 
 
-def test_each_switch_can_be_set_alone():
-    rules = Game(rules="official", win_out_of_turn=True).rules
-    assert (rules.win_out_of_turn, rules.robber_on_desert, rules.setup_by_roll) == (
-        True,
-        True,
-        False,
-    )
-    assert handed_the_winning_award(rules=rules).winner == 2
+@pytest.mark.parametrize("switch", asdict(Game().rules))
+def test_each_switch_can_be_set_alone(switch):
+    katan, official = (asdict(Game(rules=preset).rules) for preset in ("katan", "official"))
+    rules = Game(rules="official", **{switch: katan[switch]}).rules
+    assert [name for name, value in asdict(rules).items() if value != official[name]] == [switch]
+    winner = handed_the_winning_award(rules=rules).winner
+    assert winner == (2 if switch == "win_out_of_turn" else None)

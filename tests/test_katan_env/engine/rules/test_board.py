@@ -13,7 +13,7 @@ def test_corners_are_numbered_in_reading_order():
 
 
 def test_a_shuffled_board_has_the_components_and_keeps_red_numbers_apart():
-    deserts = set()
+    deserts, harbours = set(), set()
     for seed in range(300):
         position = Game(seed=seed).position()
         terrain, numbers = zip(
@@ -28,7 +28,9 @@ def test_a_shuffled_board_has_the_components_and_keeps_red_numbers_apart():
         reds = {hex_ for hex_, number in enumerate(numbers) if number in ("6", "8")}
         assert all(reds.isdisjoint(observation.HEX_NEIGHBOURS[hex_].tolist()) for hex_ in reds)
         deserts.add(position["robber"])
+        harbours.update(enumerate(position["harbours"]))
     assert len(deserts) == 19
+    assert len(harbours) == 9 * 6  # each kind has stood at each place
 
 
 def test_a_given_board_is_used_as_it_is():

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from helpers import CARD, game_with, held, trail
 
-from katan_env import IllegalMove
+from katan_env import Game, IllegalMove
 
 ROUND = ["end", "roll = 2", "end"]
 
@@ -23,6 +23,16 @@ def test_the_deck_holds_twenty_five_cards_and_runs_out():
     }
     with pytest.raises(IllegalMove, match="the deck is empty"):
         game_with({"hand": CARD}, {"cards": dict(bought)}, moves=["buy"])
+
+
+def test_each_card_left_in_the_deck_is_equally_likely_to_be_bought():
+    position = game_with({"hand": CARD}, {"cards": {"knight": 10, "plenty": 2}}).position()
+    bought = Counter(Game.from_position(position, seed).play("buy") for seed in range(390))
+    left = {"knight": 4, "victory-point": 5, "road-building": 2, "monopoly": 2}
+    expected = {f"buy = {card}": 30 * count for card, count in left.items()}
+    assert bought.keys() == expected.keys()
+    chi_squared = sum((bought[move] - mean) ** 2 / mean for move, mean in expected.items())
+    assert chi_squared < 16.3  # the 99.9% point for three degrees of freedom
 
 
 def test_a_card_that_has_left_the_deck_cannot_be_bought():
@@ -82,7 +92,7 @@ def test_road_building_places_two_free_roads_before_anything_else():
 def test_road_building_places_one_road_if_no_second_place_is_left():
     player = {"settlements": [0], "cards": {"road-building": 1}}
     game = game_with(player, {"roads": ["0-4", "3-7"]}, moves=["road-building", "road 0-3"])
-    assert game.phase == "main"
+    assert (game.phase, game.position()["players"][0]["roads"]) == ("main", ["0-3"])
 
 
 def test_road_building_places_one_road_if_no_second_piece_is_left():

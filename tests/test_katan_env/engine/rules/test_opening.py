@@ -21,12 +21,16 @@ def placers(game):
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("rules", ["katan", "official"])
-def test_placement_goes_there_and_back_and_the_highest_roller_starts(players, rules):
-    game = Game(players, rules, seed=players)
-    seats = placers(game)
-    assert sorted(seats[:players]) == list(range(players))
-    assert seats == seats[::-1]
-    assert (game.phase, game.actor) == ("roll", seats[0])
+def test_placement_goes_there_and_back_and_the_first_to_place_starts(players, rules):
+    starters = set()
+    for seed in range(16):
+        game = Game(players, rules, seed=seed)
+        seats = placers(game)
+        assert sorted(seats[:players]) == list(range(players))
+        assert seats[players:] == seats[:players][::-1]
+        assert (game.phase, game.actor) == ("roll", seats[0])
+        starters.add(game.actor)
+    assert len(starters) == players
 
 
 def test_katan_rules_place_in_any_order_of_the_rolls_with_equal_odds():

@@ -66,7 +66,8 @@ def test_a_victim_has_a_building_at_the_hex_and_a_card():
 
 
 def test_with_nobody_to_rob_the_turn_goes_on():
-    assert seven({}, {"settlements": [0]}, moves=["robber 0"]).phase == "main"
+    game = seven({}, {"settlements": [0]}, moves=["robber 0"])
+    assert (game.phase, game.position()["robber"]) == ("main", 0)
 
 
 def test_each_card_is_equally_likely_to_be_stolen():

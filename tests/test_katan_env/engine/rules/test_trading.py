@@ -68,7 +68,8 @@ def test_a_counter_trades_on_its_own_terms_if_the_proposer_can_pay():
 def test_an_offer_ends_without_a_trade_if_all_decline_or_it_is_withdrawn():
     for answers in (["decline"] * 3, ["accept", "decline", "decline", "withdraw"]):
         game = game_with(*TABLE, moves=["offer 1 wool for 1 ore", *answers])
-        assert (game.phase, held(game, 0)) == ("main", TABLE[0]["hand"])
+        assert (game.phase, game.actor) == ("main", 0)
+        assert [held(game, seat) for seat in range(4)] == [player["hand"] for player in TABLE]
 
 
 @pytest.mark.parametrize(
