@@ -25,6 +25,8 @@ TESTS = (
     "test_stored_formats.py",
     "test_libraries",
 )
+# Each needs a process of its own: TorchRL imports Ray before we can keep Ray to loopback.
+RLLIB_TESTS, RAY_TESTS = "tests/test_libraries/test_with_rllib.py", "tests/test_agents/test_ray.py"
 
 
 def floors() -> list[str]:
@@ -60,8 +62,11 @@ def main() -> None:
     os.environ["NUMBA_CACHE_DIR"] = str(environment / "compiled")
     play_draw_and_evaluate(programs / "katan")
     os.chdir(ROOT)
-    tests = run(programs / "pytest", "-q", "-n0", *(Path("tests", each) for each in TESTS))
-    print("Every floor works:", tests.stdout.splitlines()[-1])
+    most = [*(f"tests/{each}" for each in TESTS), f"--ignore={RLLIB_TESTS}"]
+    for tests in (most, [RLLIB_TESTS], [RAY_TESTS]):
+        result = run(programs / "pytest", "-q", "-n0", "-p", "no:cacheprovider", *tests)
+        print(result.stdout.splitlines()[-1], flush=True)
+    print("Every floor works.")
 
 
 if __name__ == "__main__":

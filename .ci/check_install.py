@@ -115,8 +115,8 @@ def check_wheel(python: Path, wheel: Path, environment: Path, copies: int) -> No
 def check_git(python: Path, environment: Path) -> None:
     run(python, "-m", "venv", environment)
     pip, katan = environment / "bin" / "pip", environment / "bin" / "katan"
-    run(pip, "install", TORCH)
-    run(pip, "install", f"katan-env[train,web] @ git+file://localhost{ROOT}")
+    run(pip, "install", "--no-compile", TORCH)
+    run(pip, "install", "--no-compile", f"katan-env[train,web] @ git+file://localhost{ROOT}")
     run(katan, "train", "--minutes", "0.05", "--evaluations", "1", "--out", "run")
     assert json.loads(run(katan, "evaluate", "run", "--games", "8", "--json").stdout)["games"] == 8
     check_evaluate(katan, 1)
