@@ -6,8 +6,8 @@ Or from this folder, with the same address and name:
 
     katan evaluate "language_model:ChatModel('URL', 'NAME')" --against random --games 4
 
-The key, if the endpoint wants one, is read from OPENAI_API_KEY. A game takes about a hundred
-requests of some 3,000 tokens each, so start with few games if you pay for them.
+The key, if the endpoint wants one, is read from OPENAI_API_KEY. Every decision is a request that
+describes the whole board, so start with few games if you pay for them.
 """
 
 import argparse
