@@ -45,8 +45,10 @@ class Recorder:
         self._steps += 1
         if np.count_nonzero(arrays.terminated) or np.count_nonzero(arrays.truncated):
             ended = np.flatnonzero(arrays.terminated | arrays.truncated)
-            texts = [self._write(arrays, game) for game in ended.tolist()]
-            self.begin(arrays, ended)
+            try:
+                texts = [self._write(arrays, game) for game in ended.tolist()]
+            finally:
+                self.begin(arrays, ended)
             for seed, text in zip(arrays.finals["seed"][ended].tolist(), texts, strict=True):
                 self._save(seed, text)
 

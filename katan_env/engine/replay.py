@@ -34,8 +34,9 @@ STEP = np.dtype([("action", "i2"), ("outcome", "i1"), ("is_forced", "?")])
 def tell_actions(
     states: Array, actions: Array, outcomes: Array, skips_forced: bool, moves: int, told: Array
 ) -> int:
-    """Make `moves` legal moves, and tell all but the cards of drafts. Returns how many it told.
+    """Make so many moves, and tell all but the cards of drafts.
 
+    Returns how many it told, or -1 if the actions are not those of a game.
     With `skips_forced`, the actions leave out each move that had no alternative.
     """
     state = states[0]
@@ -43,9 +44,11 @@ def tell_actions(
     for _ in range(moves):
         if skips_forced and legal_count(state) == 1:
             action, outcome = nth_legal(state, 0), DRAW
-        else:
+        elif given < len(actions) and is_legal(state, actions[given]):
             action, outcome = actions[given], outcomes[given]
             given += 1
+        else:
+            return -1
         said = told[count]
         tell(state, action, said)
         said.outcome = play(state, action, outcome)

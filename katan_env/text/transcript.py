@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,10 @@ def tell_decisions(start: Array, decisions: Array, skips_forced: bool, moves: in
 
 def _tell(start: Array, actions: Array, outcomes: Array, skips_forced: bool, moves: int) -> Array:
     told = np.empty(moves, SAID)
-    return told[: tell_actions(copy_states(start), actions, outcomes, skips_forced, moves, told)]
+    count = tell_actions(copy_states(start), actions, outcomes, skips_forced, moves, told)
+    if count < 0:
+        raise KatanError("the game's moves are not all known, because a step was interrupted")
+    return told[:count]
 
 
 def seen_by(told: Array, seat: int) -> Array:
@@ -91,7 +95,8 @@ def _write_line(packed: bytes) -> str:
 
 @lru_cache(_REMEMBERED)
 def _write_move(packed: bytes) -> str:
-    _, kind, argument, outcome, is_counter, gives, asks = np.frombuffer(packed, SAID).item()
+    said: Any = np.frombuffer(packed, SAID).item()
+    _, kind, argument, outcome, is_counter, gives, asks = said
     if kind == Kind.OFFER:
         return write_terms(gives, asks, is_counter)
     action = FIRST_ID[kind] + (0 if kind in OF_A_RIVAL else argument)

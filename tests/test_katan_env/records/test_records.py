@@ -11,6 +11,7 @@ import katan_agents
 import katan_env
 from katan_agents.cli import main
 from katan_env import Game, GameBatch, IllegalMove, InvalidPosition, InvalidRecord, Record, Rules
+from katan_env.batch.recorder import Recorder
 from katan_env.support.files import MAX_TEXT_BYTES
 
 SAMPLE = (SAMPLES / "record-v1.katan").read_text()
@@ -65,6 +66,20 @@ def test_a_batch_saves_every_game_that_ends(tmp_path, skip_forced):
     assert {
         path.name: Record.load(path).game().position() for path in tmp_path.iterdir()
     } == endings
+
+
+def test_a_game_whose_step_went_unnoted_is_not_saved_as_another_game(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    batch = GameBatch(1, seed=0, record_to=tmp_path, max_turns=2)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Recorder, "follow", interrupt)
+        batch.step(batch.random_actions())
+    with pytest.raises(katan_env.KatanError, match="a step was interrupted"):
+        for _ in range(200):
+            batch.step(batch.random_actions())
+    assert not list(tmp_path.iterdir())
 
 
 def test_environments_save_records_and_never_over_an_earlier_one(tmp_path):
