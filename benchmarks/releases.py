@@ -43,31 +43,39 @@ def batch(ours: Rival, release: Rival) -> None:
         report(f"{what}, {games:,} games", times, "ns")
 
 
+def report_growth(small: dict[str, float], large: dict[str, float]) -> None:
+    print(f"  with ten times as many, each takes {large['cpu'] / small['cpu']:.2f} times as long")
+
+
 def records(ours: Rival, release: Rival) -> None:
-    compare(ours, release, 1, "evaluation", games=RECORDS, records=True)  # loads the kernels
-    for games, rounds in ((RECORDS, 5), (10 * RECORDS, 1)):
-        plain, saving = (
-            compare(ours, release, rounds, "evaluation", games=games, records=saves)
-            for saves in (False, True)
-        )
-        report(f"a game of {games} in an evaluation", plain, "ms")
-        for clock in ("cpu", "wall"):
-            report(f"  with record_to, {clock} time", saving, "ms", clock)
-            cost = [f"{saving[name][clock] / plain[name][clock]:.1f}" for name in plain]
-            print(f"    which is {cost[0]} times the time without; was {cost[1]}", flush=True)
+    compare(ours, release, 1, "evaluation", games=4, records=True)  # loads the kernels
+    plain, saving = (
+        compare(ours, release, 3, "evaluation", games=RECORDS, records=saves)
+        for saves in (False, True)
+    )
+    report(f"a game of {RECORDS} in an evaluation", plain, "ms")
+    for clock in ("cpu", "wall"):
+        report(f"with record_to, in {clock} time", saving, "ms", clock)
+        cost = [f"{saving[name][clock] / plain[name][clock]:.1f}" for name in plain]
+        print(f"  which is {cost[0]} times the time without; was {cost[1]}", flush=True)
+    report_growth(saving["ours"], ours.run("evaluation", games=10 * RECORDS, records=True))
 
 
 def dataset(ours: Rival, release: Rival) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        ours.run("evaluation", games=10 * RECORDS, records=True, folder=folder)
+        with Rival(sys.executable, "workloads.py") as writer:  # a reader must know none of the text
+            writer.run("evaluation", games=10 * RECORDS, records=True, folder=folder)
         compare(ours, release, 1, "dataset", folder=folder, records=1)  # loads the kernels
-        for count in (RECORDS, 10 * RECORDS):  # once each: a second reading would be easier
-            times = compare(ours, release, 1, "dataset", folder=folder, records=count)
-            report(f"a record of {count}, loaded and made into rows", times, "ms")
-            peak = ours.run("dataset_memory", folder=folder, records=count)["peak"]
-            print(f"    with a peak of {peak:.2f} times the arrays' size", flush=True)
-        peak = release.run("dataset_memory", folder=folder, records=8)["peak"]  # slow when traced
-        print(f"    was {peak:.2f}, for 8 records")
+        times = compare(ours, release, 1, "dataset", folder=folder, records=RECORDS)
+        report(f"a record of {RECORDS}, loaded and made into rows", times, "ms")
+        report_growth(times["ours"], ours.run("dataset", folder=folder, records=10 * RECORDS))
+        for name, rival, count in (
+            ("ours", ours, RECORDS),
+            ("ours", ours, 10 * RECORDS),
+            ("the release", release, 3),  # which is slow to trace
+        ):
+            peak = rival.run("dataset_memory", folder=folder, records=count)["peak"]
+            print(f"  {name}, {count} records: a peak of {peak:.2f} times the arrays", flush=True)
 
 
 PARTS = {part.__name__: part for part in (batch, records, dataset)}

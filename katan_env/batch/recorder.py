@@ -9,7 +9,7 @@ from ..engine.state import copy_states
 from ..position import write_position
 from ..records.record import write_record
 from ..support.arrays import Array
-from ..support.files import as_path, write_atomically
+from ..support.files import as_path
 from ..text.transcript import tell_decisions
 from .kernels import IDLE, BatchArrays
 
@@ -67,16 +67,23 @@ class Recorder:
         return write_record(write_position(start[0]), told, self.names.get(game, ()), {}, {})
 
     def _save(self, seed: int, text: str) -> None:
-        """Under a name that no other game has taken, even in another process."""
+        """Under a name that no other game has taken, even in another process.
+
+        It is one write to a new file. Waiting for the disk would take longer than the game did.
+        """
+        data = text.encode()
         for repeat in count(1):
             path = self._folder / f"game-{seed}{f'-{repeat}' if repeat > 1 else ''}.katan"
             try:
-                path.touch(exist_ok=False)
+                file = path.open("xb")
             except FileExistsError:
                 continue
             break
         try:
-            write_atomically(path, text.encode())
-        except BaseException:
+            with file:
+                file.write(data)
+        except BaseException as error:
             path.unlink()
+            if isinstance(error, OSError):
+                error.filename = str(path)
             raise
