@@ -19,7 +19,8 @@ _CONFIRMING_WORLDS, _SUSPECTS = 128, 6
 _ALTERNATIVES, _LEAST_PROBABILITY = 3, 0.03
 _SUSPICION_OF_THE_UNLIKELY = 0.02  # decides what is looked at again, and adds to no cost
 _LEAST_COST = 0.002
-_DECISIONS_AT_ONCE = 24
+_MOST_DECISIONS, _DECISIONS_AT_ONCE = 1500, 24
+_HAGGLING = ("offer", "counter", "decline", "withdraw")
 _SWINGS = 3
 _LUCK_KINDS = {"roll": "rolls", "buy": "cards", "steal": "thefts"}
 
@@ -73,12 +74,11 @@ def _screen(
 ) -> dict[int, Decision]:
     """A first look at each decision where the network, or a sure win, suggests another move."""
     decisions, choices = {}, {}
-    for index, game in enumerate(replay.games[:-1]):
-        if game.observe(game.actor or 0)["action_mask"].sum() > 1:
-            decision = Decision(game, lookahead, replay.choice(index))
-            likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
-            if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
-                decisions[index], choices[decision] = decision, moves
+    for index in _free_choices(replay, scaled(_MOST_DECISIONS, max(effort, 1))):
+        decision = Decision(replay.games[index], lookahead, replay.choice(index))
+        likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
+        if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
+            decisions[index], choices[decision] = decision, moves
     affordable = _SCREENING_PLAYOUTS / max(sum(map(len, choices.values())), 1)
     worlds = scaled(min(affordable, _MOST_SCREENING_WORLDS), effort)
     pairs = list(choices.items())
@@ -86,6 +86,19 @@ def _screen(
         report(first / len(pairs))
         try_moves(lookahead, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
     return decisions
+
+
+def _free_choices(replay: Replay, most: int) -> list[int]:
+    """The moves that were not forced. Of too many, haggling goes first, then the early turns."""
+    free = [
+        index
+        for index, game in enumerate(replay.games[:-1])
+        if game.observe(game.actor or 0)["action_mask"].sum() > 1
+    ]
+    by_need = sorted(
+        free, key=lambda i: (replay.moves[i].startswith(_HAGGLING), replay.turn(i) > 0, -i)
+    )
+    return sorted(by_need[:most])
 
 
 def _cost(decision: Decision) -> tuple[str, float, float]:

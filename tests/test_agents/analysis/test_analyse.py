@@ -7,7 +7,7 @@ from helpers import CITY, SAMPLES, game_with, katan_json, make_position, trail
 
 from katan_agents.analysis.decisions import move_probabilities
 from katan_agents.analysis.entry import analyse
-from katan_agents.analysis.games import Replay
+from katan_agents.analysis.games import Replay, _free_choices
 from katan_agents.analysis.lookahead import Lookahead
 from katan_agents.cli import main
 from katan_agents.players.network import Analysis
@@ -125,6 +125,14 @@ def test_the_chart_does_not_move_when_only_the_viewpoint_does():
         if move in ("end", "decline", "withdraw") and chances[index : index + 2].max() < 1:
             assert chances[index + 1] == pytest.approx(chances[index], abs=1e-6)
     assert chances[:, 2].std() > 0.1
+
+
+def test_an_overlong_game_keeps_its_set_up_and_drops_its_haggling_first():
+    replay = Replay(SAMPLE)
+    kept = _free_choices(replay, 40)
+    assert (len(kept), kept[:16]) == (40, list(range(16)))
+    assert not any(SAMPLE.moves[index].startswith(("offer", "decline")) for index in kept)
+    assert 18 in _free_choices(replay, 1500)  # the first offer
 
 
 def test_one_move_of_a_record_is_analysed_with_the_move_that_was_played(capsys):
