@@ -1,7 +1,11 @@
 """Agents for katan_env, and the means to train and evaluate them.
 
-The names in `__all__` are public, and later releases keep them. Submodules are internal.
+The names in `__all__` are public, and later releases keep them. So are those of the modules `nn`
+and `sb3`, which load torch. Other modules are internal.
 """
+
+import importlib
+from typing import Any
 
 from .agent import Agent
 from .analysis.entry import analyse
@@ -9,13 +13,16 @@ from .analysis.results import GameAnalysis, PositionAnalysis
 from .evaluation.comparison import Comparison
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
-from .networks.checkpoint import InvalidCheckpoint
+from .features.describe import ACTION_FEATURE_NAMES, action_features
+from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import TextAgent
-from .ppo.settings import TrainConfig
+from .ppo.returns import chain_advantages
 from .registry import load
+from .runs.config import TrainConfig
 from .runs.training import resume, train
 
 __all__ = [
+    "ACTION_FEATURE_NAMES",
     "Agent",
     "AgentResult",
     "Comparison",
@@ -25,11 +32,20 @@ __all__ = [
     "Report",
     "TextAgent",
     "TrainConfig",
+    "action_features",
     "analyse",
+    "chain_advantages",
     "compare",
     "evaluate",
     "load",
     "resume",
+    "save_network",
     "tournament",
     "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "nn":  # on first use, since it loads torch
+        return importlib.import_module(".nn", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,19 +1,76 @@
-"""Importing code that the user has named. A name that came from a file never gets here."""
+"""Users' own code, by name. A file never chooses code to run."""
 
 import importlib
+import re
 import sys
+import sysconfig
+from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
+from katan_env.support import checks
+
+IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
+
+_named_by_user: set[str] = set()
 
 
 def import_named(name: str) -> Any:
-    """The module `module`, or the thing `module:thing`."""
+    """The module `module`, or the thing `module:thing`, for a name that the user typed."""
     module_name, _, attribute = name.partition(":")
     if "" not in sys.path:  # a console script, unlike `python`, does not look in the current folder
         sys.path.append("")
     try:
         module = importlib.import_module(module_name)
+        _named_by_user.add(module_name)
         return getattr(module, attribute) if attribute else module
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, ValueError) as error:
         raise KatanError(f"cannot load {name}: {error}") from None
+
+
+def find_imported(name: str) -> Any:
+    """The thing `module:thing`, if its module is imported already. This runs no code."""
+    if not (match := IMPORT_PATH.fullmatch(name)):
+        raise KatanError(f"expected a name like module:thing, not {checks.brief(name)}")
+    if (module := sys.modules.get(match[1])) is None:
+        raise _not_named(name)
+    if match[2] not in vars(module):
+        public = [each for each in vars(module) if not each.startswith("_")]
+        raise KatanError(f"cannot load {name}: {checks.unknown('name', match[2], public)}")
+    return vars(module)[match[2]]
+
+
+def check_chosen_by_user(name: str) -> None:
+    """Refuse a file's `module:thing` unless the user named the module, or wrote and imported it.
+
+    Libraries are imported without anyone's asking, so a file may not pick a function of theirs.
+    """
+    module_name = name.partition(":")[0]
+    if module_name in _named_by_user:
+        return
+    module = sys.modules.get(module_name)
+    if module_name != "__main__" and not _is_users_own(getattr(module, "__file__", None)):
+        raise _not_named(name)
+    if getattr(find_imported(name), "__module__", module_name) != module_name:
+        raise _not_named(name)
+
+
+def _is_users_own(file: str | None) -> bool:
+    if file is None or {"site-packages", "dist-packages"} & set(Path(file).parts):
+        return False
+    ours = [Path(str(sys.modules[name].__file__)).parent for name in ("katan_env", "katan_agents")]
+    folders = [Path(sysconfig.get_path("stdlib")), *ours]
+    return not any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def _not_named(name: str) -> KatanError:
+    module_name = name.partition(":")[0]
+    return KatanError(
+        f"{name} is code, which runs only if you name its module: "
+        f"if you trust it, pass --import {module_name}, or in Python import it first"
+    )
+
+
+def import_flags() -> str:
+    """The flags with which a later command would name the same modules."""
+    return "".join(f" --import {module}" for module in sorted(_named_by_user))

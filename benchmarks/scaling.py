@@ -2,45 +2,41 @@
 
 import pickle
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import torch
-from stable_baselines3.common.logger import Logger
 
 from katan_agents import TrainConfig
-from katan_agents.ppo.algorithm import SelfPlayPPO
-from katan_agents.ppo.rollouts import Rollouts
-from katan_agents.registry import load_tensors
+from katan_agents.ppo.rollouts import Rollouts, torch_threads
+from katan_agents.runs.preparation import prepare
 
-WARM_UP, ROLLOUTS = 3, 10
+WARM_UP, ROLLOUTS = 2, 6
 
 
 def main() -> None:
-    """One worker and a one-thread learner, starting from the champion's weights."""
+    """One worker and a one-thread learner, with the default network grown from champion-1."""
     torch.set_num_threads(1)
-    config = TrainConfig(workers=1, threads=1, learning_rate=1e-4)
+    config = TrainConfig(
+        workers=1, overlap=True, init="champion-1", network="scorer-2", learning_rate=1e-4
+    )
+    self_play = prepare(config, None).self_play
     totals = dict.fromkeys(("worker", "transfer", "learner", "bytes", "decisions"), 0.0)
-    with ThreadPoolExecutor(1) as threads, closing(Rollouts(config, threads, 0)) as rollouts:
-        ppo = SelfPlayPPO(config, threads, {})
-        ppo.set_logger(Logger(None, []))
-        ppo.learners[0].model.load_arrays(load_tensors("champion"))
+    with torch_threads(1) as helper, closing(Rollouts(self_play.task, 1, 0)) as rollouts:
         for index in range(WARM_UP + ROLLOUTS):
-            weights, started = ppo.learners[0].model.arrays(), time.perf_counter()
-            (part,) = rollouts.collect([weights], [])
+            players, started = self_play.players(), time.perf_counter()
+            (part,) = rollouts.start(*players).result()
             collected = time.perf_counter()
-            ppo.rollout_buffer.fill([part])  # type: ignore[attr-defined]
-            ppo.train()
+            self_play.learn([part], 0.0, helper, 1)
             if index >= WARM_UP:
                 totals["learner"] += time.perf_counter() - collected
                 totals["worker"] += part.seconds
                 totals["transfer"] += collected - started - part.seconds
                 totals["bytes"] += len(pickle.dumps(part))
-                totals["decisions"] += (part.learners >= 0).sum()
+                totals["decisions"] += part.played[0]
     for name in ("worker", "transfer", "learner"):
         print(f"{name}: {1e6 * totals[name] / totals['decisions']:.1f} microseconds a decision")
     print(f"worker to learner: {totals['bytes'] / totals['decisions']:.0f} bytes a decision")
-    print(f"learner to each worker: {len(pickle.dumps(weights)):,} bytes a rollout")
+    print(f"learner to each worker: {len(pickle.dumps(players)):,} bytes a rollout")
 
 
 if __name__ == "__main__":

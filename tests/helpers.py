@@ -98,10 +98,11 @@ def katan_json(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
-TINY = {
+SHORT_RUN = {
     **{"steps": 3000, "threads": 1, "games": 8, "rollout_steps": 64, "minibatch": 128},
-    **{"width": 64, "head_width": 32, "evaluations": 0, "evaluation_games": 8},
+    **{"evaluations": 0, "evaluation_games": 8},
 }
+TINY = {**SHORT_RUN, "width": 64, "head_width": 32}
 
 
 def logged(run):

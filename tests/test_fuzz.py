@@ -15,8 +15,8 @@ from hypothesis.extra import numpy as arrays
 import katan_agents
 import katan_env
 from katan_agents.players.search import SearchAgent
-from katan_agents.ppo.settings import SETTINGS, read_settings
-from katan_agents.registry import load_tensors
+from katan_agents.registry import find_trained
+from katan_agents.runs.config import SETTINGS, read_settings
 from katan_env import Game, GameBatch, KatanError, Record, actions, observation
 from katan_env.text.vocabulary import KIND_NAMES, PHASE_NAMES
 
@@ -32,7 +32,7 @@ only_ours = contextlib.suppress(KatanError)
 GAMES = list({(game.phase, game.turns // 60): game.copy() for game in random_play(5)}.values())
 AGENTS = [
     *map(katan_agents.load, ("greedy", "haggler", "champion")),
-    SearchAgent(load_tensors("champion"), 0, 18),
+    SearchAgent(find_trained("champion").tensors, 0, 18),
 ]
 WORDS = [
     *KIND_NAMES,
@@ -150,7 +150,7 @@ def test_the_file_readers(tmp_path, read, original, data):
 def test_the_checkpoint_header_reader(tmp_path, key, value):
     import safetensors.numpy
 
-    tensors, info = katan_agents.networks.checkpoint.load_checkpoint(SAMPLES / "run-v1")
+    tensors, info = katan_agents.networks.checkpoint.read_checkpoint(SAMPLES / "run-v1")
     safetensors.numpy.save_file(
         tensors, tmp_path / "file", {"katan": json.dumps(info | {key: value})}
     )
@@ -185,7 +185,7 @@ def test_public_calls_with_any_arguments(first, second):
     st.sampled_from(
         [*katan_env.options.OPTION_NAMES, "seed", "max_turns", "shaping", "skip_forced"]
     ),
-    st.sampled_from(SETTINGS),
+    st.sampled_from(list(SETTINGS)),
     anything,
 )
 def test_any_value_of_an_option(option, setting, value):

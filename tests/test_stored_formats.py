@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pytest
 from helpers import SAMPLES, logged
 
 import katan_agents
@@ -32,21 +33,23 @@ def test_dataset_and_encoding_version_1():
     assert all(np.array_equal(arrays[name], DATASET[name]) for name in DATASET)
 
 
-def test_checkpoint_and_features_version_1():
-    agent = katan_agents.load(SAMPLES / "run-v1" / "latest.safetensors")
+@pytest.mark.parametrize("version", [1, 2])
+def test_checkpoint_and_features(version):
+    agent = katan_agents.load(SAMPLES / f"run-v{version}" / "latest.safetensors")
     pairs = zip(DATASET["observations"], DATASET["action_masks"], DATASET["actions"], strict=True)
     opinions = []
     for seen, mask, action in pairs:
         probabilities, win_chances = agent.analyse({"observation": seen, "action_mask": mask})
         opinions.append([probabilities[action], win_chances[0]])
-    errors = np.abs(opinions - np.load(SAMPLES / "opinions-v1.npy"))
+    errors = np.abs(opinions - np.load(SAMPLES / f"opinions-v{version}.npy"))
     # On another processor, a feature may now and then round the other way.
     assert errors.max() < 0.02
     assert np.median(errors) < 1e-4
 
 
-def test_run_version_1(tmp_path):
-    run = shutil.copytree(SAMPLES / "run-v1", tmp_path / "run")
+@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v2-board"])
+def test_a_run_resumes(tmp_path, name):
+    run = shutil.copytree(SAMPLES / name, tmp_path / "run")
     before = logged(run)
     katan_agents.resume(run, steps=int(before[-1]["time/steps"]) + 1, progress=False)
     assert logged(run)[:-1] == before

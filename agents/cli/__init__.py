@@ -1,5 +1,6 @@
 """The `katan` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -7,7 +8,9 @@ from katan_env import __version__
 from katan_env.errors import KatanError
 from katan_env.support.extras import MissingExtra
 
+from ..ppo.boards import read_board
 from ..runs.training import Interrupted
+from ..user_code import import_named
 from . import contests, records, training
 from .arguments import Parser
 
@@ -22,8 +25,15 @@ def build_parser() -> Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):  # on Windows a pipe is cp1252, which lacks λ
+        if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+            stream.reconfigure(errors="backslashreplace")
     chosen = vars(build_parser().parse_args(arguments))
     try:
+        for module in chosen.pop("modules", ()):
+            import_named(module)
+        if "board" in chosen:
+            chosen["board"] = read_board(chosen["board"])
         chosen.pop("command")(**chosen)
     except (KatanError, MissingExtra) as error:
         return _fail(f"error: {error}", 2)

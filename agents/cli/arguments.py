@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from katan_env.options import SWITCHES
 from katan_env.support import checks
 
 AGENT_HELP = (
@@ -34,6 +35,11 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     summary = (run.__doc__ or "").strip()
     parser: Parser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
     parser.set_defaults(command=run)
+    if name not in ("draw", "dataset"):
+        meaning = "your module with a network or reward that a file names; may be repeated"
+        parser.add_argument(
+            "--import", dest="modules", action="append", metavar="MODULE", help=meaning
+        )
     return parser
 
 
@@ -43,3 +49,7 @@ def add_game_options(parser: Parser, offers: str) -> None:
     parser.add_argument("--offers-per-turn", type=int, help=f"0 turns player trade off ({offers})")
     parser.add_argument("--points-to-win", type=int, help="(10)")
     parser.add_argument("--hand-limit", type=int, help="cards that are safe on a seven (7)")
+    parser.add_argument("--board", metavar="FILE", help="a board, position or record (shuffled)")
+    for switch in SWITCHES:
+        flag, meaning = f"--{switch.replace('_', '-')}", "overrules this switch of the rules"
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)

@@ -1,15 +1,20 @@
 """`katan train`."""
 
+import argparse
+import json
 import sys
 import time
-from dataclasses import fields
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
 
-from ..ppo.settings import TrainConfig, read_settings, with_one_length
 from ..runs import training
+from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
+from ..user_code import IMPORT_PATH, import_flags, import_named
 from .arguments import add_command
 
 
@@ -18,17 +23,43 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--out", type=Path, help="a new folder for the run (runs/DATE-TIME)")
     parser.add_argument("--resume", type=Path, metavar="RUN", help="go on with this run")
     parser.add_argument("--config", type=Path, metavar="TOML", help="settings; flags override them")
-    for setting in fields(TrainConfig):
-        default: Any = setting.default
-        is_list = isinstance(default, tuple)
-        shown = " ".join(map(str, default)) if is_list else default
-        parser.add_argument(
-            f"--{setting.name.replace('_', '-')}",
-            type=type((default or ("",))[0] if is_list else default),
-            nargs="+" if is_list else None,
-            metavar="X",
-            help=f"{setting.metadata['meaning']} ({'none' if shown == '' else shown})",
-        )
+    for name, setting in SETTINGS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", **_flag_for(setting))
+
+
+def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
+    default, meaning = setting.default, setting.metadata["meaning"]
+    if setting.name == "network_args":
+        return {"nargs": "+", "metavar": "KEY=VALUE", "help": meaning}
+    shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+    flag = {"help": meaning if shown in ("", None) else f"{meaning} ({shown})"}
+    if setting.type in (bool, bool | None):
+        return flag | {"action": argparse.BooleanOptionalAction}
+    is_text = isinstance(default, str) or setting.name in ("board", "opponents")
+    return flag | {
+        "type": str if is_text else _number,
+        "nargs": "+" if isinstance(default, tuple) else None,
+        "metavar": "X",
+    }
+
+
+def _number(text: str) -> Any:
+    """What is no number stays text, for the setting's own check to take or refuse."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
+
+
+def _read_arguments(pairs: list[str]) -> Iterator[tuple[str, Any]]:
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise KatanError(f"--network-args takes KEY=VALUE, such as width=32, not {pair}")
+        try:
+            yield key, json.loads(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            yield key, _number(text)
 
 
 def train(
@@ -37,13 +68,22 @@ def train(
     """Train agents by PPO self-play."""
     if flags.get("steps") and "minutes" in flags:
         raise KatanError("give --minutes or --steps, not both")
-    settings = read_settings(config) if config else {}
-    settings |= with_one_length(flags)
     if resume and out and out.resolve() != resume.resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
+    for name in filter(
+        IMPORT_PATH.fullmatch, (flags.get(key, "") for key in ("network", "reward"))
+    ):
+        import_named(name)
+    settings = read_settings(config) if config else {}
+    training.check_code_in_file({key: settings[key] for key in settings.keys() - flags})
+    if "network_args" in flags:
+        flags["network_args"] = settings.get("network_args", {}) | dict(
+            _read_arguments(flags["network_args"])
+        )
+    settings |= with_one_length(flags)
     if resume:
         folder = training.resume(resume, **settings)
     else:
         out = out or Path("runs") / time.strftime("%Y%m%d-%H%M%S")
         folder = training.train(out, TrainConfig(**settings))
-    print(f"The run is complete. Try: katan evaluate {folder}", file=sys.stderr)
+    print(f"The run is complete. Try: katan evaluate {folder}{import_flags()}", file=sys.stderr)

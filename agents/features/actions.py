@@ -4,13 +4,11 @@ import numpy as np
 
 from katan_env.internal.engine import (
     ANY_HARBOUR,
-    ARGUMENT_OF,
     CORNER_HEXES,
     CORNER_NEIGHBOUR_BITS,
     DESERT,
     EDGE_CORNER_BITS,
     HEX_CORNER_BITS,
-    KIND_OF,
     NOWHERE,
     PIPS,
     RESOURCES,
@@ -38,15 +36,16 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
-from .candidates import hand_size, offer_terms, rival_in, write_change
+from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, offer_terms
+from .effects import hand_size, rival_in, write_change
 from .schema import Act, put
 from .seats import rival_reach, write_engines, write_hand
 from .survey import Survey, best_site, roads_beyond, shortfall, spread
 
 
 @compiled
-def write_action(view: View, state: State, survey: Survey, action: int, row: Array) -> None:
-    kind, argument = KIND_OF[action], ARGUMENT_OF[action]
+def write_action(view: View, state: State, survey: Survey, candidate: int, row: Array) -> None:
+    kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
     put(row, Act.KIND + (kind - 3 if kind > Kind.PROPOSE else min(kind, Kind.OFFER + 0)), 1)
     change = zeros(RESOURCES, np.float32)
     write_change(state, survey, kind, argument, change)
@@ -265,9 +264,9 @@ def rival_gain(state: State, survey: Survey, rival: int, change: Array) -> float
     hand = zeros(RESOURCES, np.float32)
     for resource in range(RESOURCES):
         hand[resource] = max(survey.hands[rival, resource] - change[resource], 0.0)
-    return progress(state, survey, rival, hand) - progress(
-        state, survey, rival, survey.hands[rival]
-    )
+    if not survey.progress[rival]:
+        survey.progress[rival] = progress(state, survey, rival, survey.hands[rival])
+    return progress(state, survey, rival, hand) - float(survey.progress[rival])
 
 
 @compiled

@@ -1,40 +1,77 @@
-"""Which legal actions our agents consider, and what each would do to their hand."""
+"""Which moves our agents consider.
+
+A candidate is an action id or, from ACTIONS on, a mixed offer: two different cards for one, or one
+for two different cards. Those take four actions, as the offer is composed card by card.
+"""
+
+from itertools import combinations
+
+import numpy as np
 
 from katan_env.internal.engine import (
     ACTIONS,
     ARGUMENT_OF,
     COSTS,
+    FIRST_ID,
     KIND_OF,
     OFFER_ASKS,
     OFFER_GIVES,
-    OFFER_RATIOS,
-    PLENTY_CARDS,
     RESOURCES,
-    SWAP_COUNT,
-    SWAPS,
-    Item,
+    SEATS,
     Kind,
     Offer,
+    Own,
     Phase,
     Player,
-    State,
+    Stance,
     Turn,
     View,
     compiled,
-    placement_pays,
+    zeros,
 )
 from katan_env.support.arrays import Array
-
-from .survey import Survey
+from katan_env.text.notation import compose
 
 MOST_OFFERS = 3  # in a turn, even where the rules set no limit
+
+_ONE = np.eye(RESOURCES, dtype=np.int8)
+_PAIR_AND_ONE = [
+    (_ONE[first] + _ONE[second], _ONE[other])
+    for first, second in combinations(range(RESOURCES), 2)
+    for other in range(RESOURCES)
+    if other not in (first, second)
+]
+_MIXED = [*_PAIR_AND_ONE, *(terms[::-1] for terms in _PAIR_AND_ONE)]
+_MIXED_STEPS = np.array([compose(gives, asks) for gives, asks in _MIXED])
+_MOST_NEEDED = COSTS.max(axis=0)
+
+# The common offers, then the mixed ones.
+PROPOSAL_GIVES = np.array([*OFFER_GIVES, *(gives for gives, _ in _MIXED)], np.int8)
+PROPOSAL_ASKS = np.array([*OFFER_ASKS, *(asks for _, asks in _MIXED)], np.int8)
+_TERMS = np.stack(
+    [f(side, axis=1) for side in (PROPOSAL_GIVES, PROPOSAL_ASKS) for f in (np.max, np.argmax)],
+    axis=1,
+)
+CANDIDATES = ACTIONS + len(_MIXED)
+CANDIDATE_KIND = np.append(KIND_OF, np.full(len(_MIXED), Kind.OFFER))
+CANDIDATE_ARGUMENT = np.append(ARGUMENT_OF, len(OFFER_GIVES) + np.arange(len(_MIXED)))
+
+# Each proposal's sides as `card_bits`, and a bit for each pair of a resource given and one asked.
+_PROPOSALS, _FIRST_CARDS = len(PROPOSAL_GIVES), (1 << RESOURCES) - 1
+_SIDES = np.zeros(_PROPOSALS, [(name, "i8") for name in ("gives", "asks", "pairs", "cards")])
+for _name, _flags in {
+    "gives": np.hstack([PROPOSAL_GIVES > 0, PROPOSAL_GIVES > 1]),
+    "asks": np.hstack([PROPOSAL_ASKS > 0, PROPOSAL_ASKS > 1]),
+    "pairs": (PROPOSAL_GIVES[:, :, None] * PROPOSAL_ASKS[:, None] > 0).reshape(_PROPOSALS, -1),
+}.items():
+    _SIDES[_name] = _flags @ (1 << np.arange(_flags.shape[1]))
+_SIDES["cards"] = (PROPOSAL_GIVES + PROPOSAL_ASKS).sum(axis=1)
 
 
 @compiled
 def offer_terms(offer: int) -> tuple[int, int, int, int]:
-    """A common offer's count and resource given, then count and resource asked."""
-    ratio, swap = offer // SWAP_COUNT, offer % SWAP_COUNT
-    return OFFER_RATIOS[ratio, 0], SWAPS[swap, 0], OFFER_RATIOS[ratio, 1], SWAPS[swap, 1]
+    """The count and resource given, then those asked. Of a mixed side, its first card."""
+    return _TERMS[offer, 0], _TERMS[offer, 1], _TERMS[offer, 2], _TERMS[offer, 3]
 
 
 @compiled
@@ -76,49 +113,107 @@ def list_candidates(view: View, mask: Array, candidates: Array) -> int:
 
 
 @compiled
-def rival_in(state: State, kind: int, argument: int) -> int:
-    """The seat that an action deals with, or 0 if there is none."""
-    if kind == Kind.STEAL or kind == Kind.TRADE:
-        return argument + 1
-    return state.active if state.phase == Phase.ANSWER else 0
-
-
-@compiled
-def write_change(state: State, survey: Survey, kind: int, argument: int, change: Array) -> None:
-    """The expected change to the observer's hand, were an offer to be taken."""
-    rival = rival_in(state, kind, argument)
-    is_free = state.phase != Phase.MAIN
+def cards_drafted(view: View) -> int:
+    cards = 0
     for resource in range(RESOURCES):
-        cards = 0.0
-        if kind == Kind.OFFER:
-            cards = OFFER_ASKS[argument, resource] - OFFER_GIVES[argument, resource]
-        elif kind == Kind.ROAD and not is_free:
-            cards = -COSTS[Item.ROAD, resource]
-        elif kind == Kind.SETTLEMENT and not is_free:
-            cards = -COSTS[Item.SETTLEMENT, resource]
-        elif kind == Kind.SETTLEMENT:
-            cards = 1.0 if placement_pays(state) and survey.corner_pips[argument, resource] else 0.0
-        elif kind == Kind.CITY:
-            cards = -COSTS[Item.CITY, resource]
-        elif kind == Kind.BUY:
-            cards = -COSTS[Item.CARD, resource]
-        elif kind == Kind.BANK:
-            cards = SWAPS[argument, 1] == resource
-            cards -= state.rates[0, resource] * (SWAPS[argument, 0] == resource)
-        elif kind == Kind.ACCEPT or kind == Kind.TRADE:
-            cards = state.gives[rival, resource] - state.asks[rival, resource]
-        elif kind == Kind.DISCARD:
-            cards = -1.0 * (argument == resource)
-        elif kind == Kind.PLENTY:
-            cards = PLENTY_CARDS[argument, resource]
-        elif kind == Kind.MONOPOLY and argument == resource:
-            for seat in range(1, state.options.players):
-                cards += survey.hands[seat, resource]
-        elif kind == Kind.STEAL:
-            cards = survey.hands[rival, resource] / max(hand_size(survey.hands[rival]), 1.0)
-        change[resource] = cards
+        cards += view.own[Own.DRAFT_GIVES + resource] + view.own[Own.DRAFT_ASKS + resource]
+    return cards
 
 
 @compiled
-def hand_size(hand: Array) -> float:
-    return float(hand[0] + hand[1] + hand[2] + hand[3] + hand[4])
+def next_action(view: View, candidate: int) -> int:
+    """The action id that plays a candidate, or the next card of it."""
+    if candidate < ACTIONS:
+        return candidate + 0
+    return _MIXED_STEPS[candidate - ACTIONS, min(cards_drafted(view), 3)]
+
+
+@compiled
+def card_bits(counts: Array, first: int) -> int:
+    """A bit for each resource of which there is a card, and above those, a second card."""
+    bits = 0
+    for resource in range(RESOURCES):
+        count = counts[first + resource]
+        bits |= (count > 0) << resource | (count > 1) << RESOURCES + resource
+    return bits
+
+
+@compiled
+def might_pay(view: View, seat: int, offer: int) -> bool:
+    """For an offer that asks for at most two of a resource."""
+    return not _SIDES[offer].asks & ~card_bits(view.players[seat], Player.AT_MOST + 0)
+
+
+@compiled
+def find_proposals(view: View, is_fit: Array) -> None:
+    """Small offers that a rival might pay, and that were not tried in this turn; small counters.
+
+    Unless one card goes for one, it must ask for cards that it is short of.
+    """
+    asker = wanted = untried = 0
+    payable = zeros(SEATS, np.int64)
+    for seat in range(1, SEATS):
+        asker = seat if view.players[seat, Player.ACTIVE] else asker
+        payable[seat] = card_bits(view.players[seat], Player.AT_MOST + 0)
+    if not asker and view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS:
+        return
+    for resource in range(RESOURCES):
+        wanted |= (view.own[Own.HAND + resource] < _MOST_NEEDED[resource]) << resource
+    for pair in range(RESOURCES * RESOURCES):
+        untried |= (view.turn[Turn.OFFERED + pair] == 0) << pair
+    held, asked_for = (
+        card_bits(view.own, Own.HAND + 0),
+        card_bits(view.offer[asker], Offer.ASKS + 0),
+    )
+    for offer in range(len(_SIDES)):
+        terms = _SIDES[offer]
+        if terms.cards > 3 or terms.gives & ~held:
+            continue
+        if asker:
+            is_open = terms.gives & asked_for != 0 and not terms.asks & ~payable[asker]
+        else:
+            is_open = False
+            for seat in range(1, SEATS):
+                is_open |= terms.pairs & untried != 0 and not terms.asks & ~payable[seat]
+        is_fit[offer] = is_open and (terms.cards == 2 or not terms.asks & _FIRST_CARDS & ~wanted)
+
+
+@compiled
+def continues_draft(view: View, mask: Array, mixed: int, drafted: int) -> bool:
+    if drafted > 3 or not mask[_MIXED_STEPS[mixed, drafted]]:
+        return False
+    for step in range(drafted):
+        action = _MIXED_STEPS[mixed, step]
+        side = Own.DRAFT_GIVES + 0 if KIND_OF[action] == Kind.GIVE else Own.DRAFT_ASKS + 0
+        if not view.own[side + ARGUMENT_OF[action]]:
+            return False
+    return True
+
+
+@compiled
+def list_wider_candidates(view: View, mask: Array, candidates: Array) -> int:
+    """Those of features version 2: more offers and counters, and no going back on an offer."""
+    must_trade, drafted, count = False, cards_drafted(view), 0
+    for seat in range(1, SEATS):
+        has_accepted = view.offer[seat, Offer.STANCE + Stance.ACCEPTED - 1] > 0
+        must_trade |= has_accepted and mask[FIRST_ID[Kind.TRADE] + seat - 1] > 0
+    may_propose, is_fit = drafted > 0, zeros(_PROPOSALS, np.bool_)
+    for resource in range(RESOURCES):
+        may_propose |= mask[FIRST_ID[Kind.GIVE] + resource] > 0
+    if may_propose:
+        find_proposals(view, is_fit)
+    for action in range(0 if drafted else ACTIONS):
+        if not mask[action]:
+            continue
+        kind = KIND_OF[action]
+        if kind == Kind.GIVE or kind == Kind.ASK or (kind == Kind.WITHDRAW and must_trade):
+            continue
+        if kind != Kind.OFFER or is_fit[ARGUMENT_OF[action]]:
+            candidates[count] = action
+            count += 1
+    for mixed in range(CANDIDATES - ACTIONS if may_propose else 0):
+        offer = CANDIDATE_ARGUMENT[ACTIONS + mixed]
+        if is_fit[offer] and continues_draft(view, mask, mixed, drafted):
+            candidates[count] = ACTIONS + mixed
+            count += 1
+    return count if count else list_candidates(view, mask, candidates)

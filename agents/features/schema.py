@@ -5,7 +5,9 @@ from katan_env.support.arrays import Array
 
 from .survey import HORIZON, ITEMS
 
-FEATURES_VERSION = 1  # checkpoints record it: a change in meaning here makes a new version
+# Checkpoints record their version. Version 2 only adds columns, after all those of version 1; a
+# change in the meaning of a column makes a new version.
+FEATURES_VERSIONS = (1, 2)
 UNIT = 16
 
 
@@ -23,6 +25,16 @@ class Hand(Column):
 
 def _width(columns: type[Column]) -> int:
     return sum(column.width for column in columns)
+
+
+class Goal(Column):
+    """How near a hand is to plans of several builds: the cards that it lacks, and the wait."""
+
+    SITE = 2  # a settlement, with the roads to it
+    AWARD = 2  # the longest road
+    WIN = 3  # the nearest plan that wins, and whether there is one
+    POINTS_NOW = 1
+    WINS_NOW = 1
 
 
 class Seat(Column):
@@ -59,6 +71,16 @@ class Seat(Column):
     SAFE_SITES = 1
     BEST_CITY = 1
     DISCARDS = 1
+    # Version 2.
+    GOALS = _width(Goal)
+    ROBBED = RESOURCES
+    ROAD_POTENTIAL = HORIZON
+    TERRITORY = 2
+    SITE_PIPS = RESOURCES
+    SITE_ROADS = 1
+    SITE_CLAIM = 1
+    SITE_HARBOUR = 1
+    CITY_PIPS = RESOURCES
 
 
 class Table(Column):
@@ -75,6 +97,11 @@ class Table(Column):
     BOARD_PIPS = RESOURCES
     FREE_ROADS = 1
     OPEN_SITES = 1
+    # Version 2.
+    SWITCHES = 3
+    HAND_LIMIT = 1
+    POINTS_TO_WIN = 1
+    ROLLS_TO_WAIT = 1
 
 
 class Act(Column):
@@ -117,9 +144,33 @@ class Act(Column):
     LOOT = 1
     PAYERS = 1
     TRIED = 1
+    # Version 2.
+    GOALS = _width(Goal)
+    ROAD_POTENTIAL = 2
+    ROAD_FORGONE = 2
+    ROAD_BLOCKS = 2
+    CLAIM = 1
+    TERRITORY_LOST = 1
+    TERRITORY_TAKEN = 2
+    OPENING_SITES = HORIZON
+    PARTNER_PIPS = RESOURCES
+    PARTNER_ENGINES = 4
+    PARTNER_WORTH = 1
+    HARM_TO_FAVOURITES = 2
+    RIVAL_CHANCE = 1
+    RIVAL_POINTS_NOW = 2
+    SURE_PAYERS = 1
+    APPEAL = 2
 
 
 SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES = _width(Seat), _width(Table), _width(Act)
+
+
+def feature_counts(version: int) -> tuple[int, int, int]:
+    """How many features of a seat, of the table and of an action a version has."""
+    if version == 1:
+        return Seat.GOALS.value, Table.SWITCHES.value, Act.GOALS.value
+    return SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES
 
 
 @compiled

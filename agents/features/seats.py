@@ -29,7 +29,8 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
-from .candidates import MOST_OFFERS, hand_size
+from .candidates import MOST_OFFERS
+from .effects import hand_size
 from .schema import Hand, Seat, Table, put
 from .survey import HORIZON, ITEMS, Survey, most_pips, shortfall
 

@@ -53,6 +53,7 @@ SURVEY = np.dtype(
         ("hands", "f4", (SEATS, RESOURCES)),  # expected
         ("delays", "f4", (SEATS, RESOURCES)),  # rolls for one more card, by dice or by the bank
         ("income", "f4", SEATS),  # pips, each divided by its bank rate
+        ("progress", "f8", SEATS),  # of the hand as it is: worked out when first needed
         ("appetite", "f4", RESOURCES),  # what a pip of each resource is worth to the observer
         ("production", "i2", (SEATS, RESOURCES)),  # pips, as if there were no robber
         ("blocked", "i2", SEATS),
@@ -194,10 +195,17 @@ def most_pips(survey: Survey, corners: Bitboard) -> int:
 def shortfall(
     state: State, survey: Survey, seat: int, hand: Array, item: int
 ) -> tuple[float, float, float]:
-    """Cards that a hand lacks for an item, those still lacking after bank trades, and the wait."""
+    return shortfall_from(state, survey, seat, hand, COSTS[item])
+
+
+@compiled
+def shortfall_from(
+    state: State, survey: Survey, seat: int, hand: Array, cost: Array
+) -> tuple[float, float, float]:
+    """Cards that a hand lacks for a cost, those still lacking after bank trades, and the wait."""
     short = trades = wait = np.float32(0)
     for resource in range(RESOURCES):
-        spare = hand[resource] - np.float32(COSTS[item, resource])
+        spare = hand[resource] - np.float32(cost[resource])
         lacking = max(-spare, np.float32(0))
         short += lacking
         wait += lacking * survey.delays[seat, resource]

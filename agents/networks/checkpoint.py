@@ -6,6 +6,7 @@ Nothing is unpickled, so loading a checkpoint never runs code from it.
 import hashlib
 import json
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,18 +17,18 @@ import safetensors.numpy
 from katan_env.errors import KatanError
 from katan_env.internal.engine import ENCODING_VERSION
 from katan_env.support.arrays import Array
-from katan_env.support.files import write_atomically
+from katan_env.support.files import as_path, write_atomically
 
-from ..features.schema import FEATURES_VERSION
-from .scorer.layers import BLOCK
-from .scorer.weights import MAX_WIDTH, tensor_shapes
+from ..features.schema import FEATURES_VERSIONS
+from .architecture import SCORER, SCORERS, Architecture, Trained, plain_arguments
+from .scorer.weights import shape_of
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2  # of runs too
 SUFFIX = ".safetensors"
-_VERSIONS = {
-    "version": CHECKPOINT_VERSION,
-    "encoding_version": ENCODING_VERSION,
-    "features_version": FEATURES_VERSION,
+_READABLE = {
+    "version": (1, CHECKPOINT_VERSION),
+    "encoding_version": (ENCODING_VERSION,),
+    "features_version": (*FEATURES_VERSIONS, None),  # a network over the observation has none
 }
 _HEADER_KEY = "katan"
 
@@ -51,9 +52,10 @@ def write_tensors(
     """Write atomically, and return the description that the header holds."""
     arrays = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     for name, array in arrays.items():
-        if not np.isfinite(array).all():
+        if np.isnan(array).any():  # infinities have their uses, such as in a mask for attention
             raise FloatingPointError(f"{name} is not finite, so {path} was not replaced")
-    header = {**info, "format": kind, **_VERSIONS, "sha256": _digest(arrays)}
+    versions = {"version": CHECKPOINT_VERSION, "encoding_version": ENCODING_VERSION}
+    header = {**info, "format": kind, **versions, "sha256": _digest(arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
     return header
 
@@ -93,20 +95,22 @@ def _read_header(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str
         raise InvalidCheckpoint(f"{path} is not a katan checkpoint: another program saved it")
     if info.get("format") != kind:
         raise InvalidCheckpoint(f"{path} is a {info.get('format')} file, not a {kind} file")
-    for key, ours in _VERSIONS.items():
-        if info.get(key) != ours:
+    for key, ours in _READABLE.items():
+        if info.get(key) not in ours:
             raise InvalidCheckpoint(
-                f"{path} is incompatible: its {key} is {info.get(key)}, and ours is {ours}"
+                f"{path} is incompatible: its {key} is {info.get(key)}, "
+                "which this release cannot read"
             )
     return info
 
 
-def save_checkpoint(path: Path, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
-    header = write_tensors(path, "katan-checkpoint", tensors, info)
+def save_checkpoint(path: Path, trained: Trained, info: Mapping[str, Any]) -> None:
+    described = {**info, **trained.architecture.describe()}
+    header = write_tensors(path, "katan-checkpoint", trained.tensors, described)
     write_atomically(path.with_suffix(".json"), (json.dumps(header, indent=2) + "\n").encode())
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
+def read_checkpoint(path: Path) -> Checkpoint:
     """From its file, its JSON copy, or a run's folder, which means its best or else its latest."""
     if path.is_dir():
         found = [file for name in ("best", "latest") if (file := path / f"{name}{SUFFIX}").exists()]
@@ -115,21 +119,49 @@ def load_checkpoint(path: Path) -> Checkpoint:
         path = found[0]
     elif path.suffix in ("", ".json") and path.with_suffix(SUFFIX).exists():
         path = path.with_suffix(SUFFIX)
-    checkpoint = read_tensors(path, "katan-checkpoint")
-    _check_shapes(path, checkpoint.tensors)
-    return checkpoint
+    return read_tensors(path, "katan-checkpoint")
 
 
-def _check_shapes(path: Path, tensors: Mapping[str, Array]) -> None:
-    shapes = {name: tensor.shape for name, tensor in tensors.items()}
-    width, head_width = ((shapes.get(f"{name}.weight") or (0,))[0] for name in ("seat", "action"))
-    fits = width in range(2 * BLOCK, MAX_WIDTH + 1, 2 * BLOCK)
-    fits &= head_width in range(BLOCK, MAX_WIDTH + 1, BLOCK)
-    if not fits or shapes != tensor_shapes(width, head_width):
-        raise InvalidCheckpoint(
-            f"{path} is incompatible: its tensors do not have our network's shapes"
-        )
-    if not all(
-        tensor.dtype.kind == "f" and np.isfinite(tensor).all() for tensor in tensors.values()
-    ):
-        raise InvalidCheckpoint(f"{path} is damaged: its weights are not finite numbers")
+def load_checkpoint(path: Path) -> Trained:
+    tensors, info = read_checkpoint(path)
+    return as_trained(tensors, info, str(path))
+
+
+def as_trained(tensors: Mapping[str, Array], info: Mapping[str, Any], source: str) -> Trained:
+    """Weights with the architecture that a header names, once they are known to fit it."""
+    if info.get("network", SCORER) in SCORERS:  # version 1 knew no other, and names none
+        shape = shape_of(tensors)
+        if not shape.is_playable() or {n: t.shape for n, t in tensors.items()} != shape.tensors():
+            raise InvalidCheckpoint(
+                f"{source} is incompatible: its tensors do not have our network's shapes"
+            )
+        if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in tensors.values()):
+            raise InvalidCheckpoint(f"{source} is damaged: its weights are not finite numbers")
+        return Trained(Architecture.of_scorer(shape), tensors)
+    name, arguments = info["network"], info.get("network_args")
+    if not isinstance(name, str) or not isinstance(arguments, dict):
+        raise InvalidCheckpoint(f"{source} is damaged: its header does not describe a network")
+    try:
+        trained = Trained(Architecture.named(name, arguments), tensors)
+        trained.module()
+    except KatanError as error:
+        raise InvalidCheckpoint(f"{source}: {error}") from None
+    return trained
+
+
+def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
+    """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
+
+    `arguments` are those that the network was made with.
+    """
+    file, kind = as_path(path), type(network)
+    if file.suffix != SUFFIX:
+        raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
+    architecture = Architecture.named(
+        f"{kind.__module__}:{kind.__qualname__}", plain_arguments(arguments)
+    )
+    from .modules import tensors_of
+
+    trained = Trained(architecture, tensors_of(network))
+    trained.module()  # what is saved must load
+    save_checkpoint(file, trained, {})

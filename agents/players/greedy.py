@@ -27,7 +27,8 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..agent import BatchAgent
-from ..features.candidates import hand_size, list_candidates, offer_terms, rival_in, write_change
+from ..features.candidates import list_candidates, offer_terms
+from ..features.effects import hand_size, rival_in, write_change
 from ..features.survey import (
     ITEMS,
     SURVEY,

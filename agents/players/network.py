@@ -1,69 +1,98 @@
-"""An agent that plays a trained network."""
+"""Agents that play a trained network."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import SEATS, Option
+from katan_env.internal.engine import Option
 from katan_env.observation import tensors
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import BatchAgent, as_batch, checked_batch
-from ..networks.scorer.forward import SCORING, Log, Mode, decide, no_log
+from ..networks.architecture import Tensors
+from ..networks.scorer.deciding import Notes, decide, make_notes
+from ..networks.scorer.forward import SCORING
 from ..networks.scorer.weights import arrange, realign
 
 
 class Analysis(NamedTuple):
     probabilities: Array
-    """For each action id."""
-    win_chances: Array
-    """For each seat, counted clockwise from the observer."""
+    """For each action id, whatever the temperature."""
+    win_chances: Any
+    """For each seat, counted clockwise from the observer; None if the network has none."""
 
 
 class NetworkAgent(BatchAgent):
-    """Plays the network's likeliest action or, with `sample`, draws one as in training."""
-
-    def __init__(
-        self, tensors: Mapping[str, Array], seed: int | None = None, sample: bool = False
-    ) -> None:
+    def __init__(self, seed: int | None = None, temperature: float = 0.0) -> None:
         super().__init__(seed)
-        self._weights = arrange(tensors)
-        self._mode = Mode.SAMPLE if checks.flag("sample", sample) else Mode.BEST
-        self._log: Log = no_log()
+        self.temperature = temperature
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        super().__setstate__({**saved, "_weights": realign(saved["_weights"]), "_log": no_log()})
+    @property
+    def temperature(self) -> float:
+        """0 takes the likeliest action, 1 draws as in training, and more draws more evenly."""
+        return self._temperature
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        return self._decide(views, masks, rows, self._mode, np.empty(1, SCORING), actions)
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self._temperature = checks.number("temperature", value, 0, 1e6)
 
     def analyse(self, observation: Mapping[str, Array]) -> Analysis:
         """What the network makes of the observation of a seat that is to act."""
         seen, mask = as_batch(observation)
-        probabilities, win_chances = self.analyse_batch(seen, mask)
-        players = tensors(seen[0]).options[Option.PLAYERS]
-        return Analysis(probabilities[0], win_chances[0, : int(players)])
+        probabilities, chances = self.analyse_batch(seen, mask)
+        players = int(tensors(seen[0]).options[Option.PLAYERS])
+        return Analysis(probabilities[0], None if chances is None else chances[0, :players])
 
+    @abstractmethod
     def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
         """As `analyse`, with a row for each observation. Seats that are empty have no chance."""
-        views, masks = checked_batch(observations, action_masks)
-        found = Analysis(np.zeros(masks.shape), np.zeros((len(views), SEATS), np.float32))
-        scorings, actions = np.empty(1, SCORING), np.zeros(len(views), np.int64)
-        for row in range(len(views)):
-            if self._decide(views, masks, np.array([row]), Mode.ANALYSE, scorings, actions) >= 0:
-                raise KatanError(f"no game gives the observation in row {row}")
-            scoring = scorings[0]
-            logits = scoring["logits"][: scoring["count"]]
-            odds = np.exp(logits - logits.max(), dtype=np.float64)
-            found.probabilities[row, scoring["candidates"][: scoring["count"]]] = odds / odds.sum()
-            found.win_chances[row] = scoring["forecast"][0]
-        return found
 
-    def _decide(
-        self, views: Array, masks: Array, rows: Array, mode: Mode, scorings: Array, actions: Array
+
+class ScorerAgent(NetworkAgent):
+    """Plays our own architecture, without torch."""
+
+    def __init__(self, weights: Tensors, seed: int | None = None, temperature: float = 0.0) -> None:
+        super().__init__(seed, temperature)
+        self._weights, self._no_notes = arrange(weights), make_notes()
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(
+            {**saved, "_weights": realign(saved["_weights"]), "_no_notes": make_notes()}
+        )
+
+    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+        return self.choose_with_notes(views, masks, rows, actions, self._no_notes)
+
+    def choose_with_notes(
+        self, views: Array, masks: Array, rows: Array, actions: Array, notes: Notes
     ) -> int:
-        weights, stream = self._weights, self._stream
-        return decide(views, masks, rows, weights, mode.value, stream, scorings, self._log, actions)
+        scorings = np.empty(1, SCORING)
+        return decide(
+            views,
+            masks,
+            rows,
+            self._weights,
+            self._temperature,
+            self._stream,
+            scorings,
+            notes,
+            actions,
+        )
+
+    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+        views, masks = checked_batch(observations, action_masks)
+        rows, notes, scorings = (
+            np.arange(len(views)),
+            make_notes(opinions=len(views)),
+            np.empty(1, SCORING),
+        )
+        failed = decide(
+            views, masks, rows, self._weights, 0.0, self._stream, scorings, notes, rows.copy()
+        )
+        if failed >= 0:
+            raise KatanError(f"no game gives the observation in row {failed}")
+        return Analysis(notes.opinions["probabilities"], notes.opinions["win_chances"])

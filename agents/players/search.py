@@ -5,8 +5,6 @@ there the network plays every seat, from that seat's own observation, for a roun
 the chance of winning is the result. Successive halving gives later worlds to the better actions.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from katan_env import Game
@@ -34,10 +32,12 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..features.candidates import list_candidates
-from ..networks.scorer.forward import SCORING, Mode, Scoring, best_of, score_candidates
+from ..features.candidates import next_action
+from ..networks.architecture import Tensors
+from ..networks.scorer.deciding import decide
+from ..networks.scorer.forward import SCORING, Scoring, best_of, find_candidates, score_candidates
 from ..networks.scorer.weights import Weights
-from .network import NetworkAgent
+from .network import ScorerAgent
 
 SIMULATIONS = 480
 _WIDEST = 6  # actions tried
@@ -46,9 +46,9 @@ _PRIOR_WEIGHT = 0.004  # the chance of winning that one logit of the network's p
 _ROUNDS = 1
 
 
-class SearchAgent(NetworkAgent):
+class SearchAgent(ScorerAgent):
     def __init__(
-        self, tensors: Mapping[str, Array], seed: int | None = None, simulations: int = SIMULATIONS
+        self, tensors: Tensors, seed: int | None = None, simulations: int = SIMULATIONS
     ) -> None:
         super().__init__(tensors, seed)
         self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
@@ -62,18 +62,24 @@ class SearchAgent(NetworkAgent):
 
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
         scorings = np.empty(1, SCORING)
+        weights, stream, notes = self._weights, self._stream, self._no_notes
         for row in rows:
-            if self._decide(views, masks, np.array([row]), Mode.ANALYSE, scorings, actions) >= 0:
+            if (
+                decide(
+                    views, masks, np.array([row]), weights, 0.0, stream, scorings, notes, actions
+                )
+                >= 0
+            ):
                 return int(row)
-            count = scorings[0]["count"]
+            if (count := scorings[0]["count"]) == 1:
+                continue
             logits = scorings[0]["logits"][:count] - scorings[0]["logits"][:count].max()
             likeliest = np.argsort(-logits, kind="stable")[:_WIDEST]
             tried = likeliest[logits[likeliest] > -_LEAST_LIKELY]
             if len(tried) > 1:
                 candidates = scorings[0]["candidates"][tried].astype(np.int64)
-                actions[row] = self._halve(
-                    views[row : row + 1], candidates, logits[tried], scorings
-                )
+                best = self._halve(views[row : row + 1], candidates, logits[tried], scorings)
+                actions[row] = _first_action(views[row : row + 1], best)
         return -1
 
     def _halve(self, view: Array, candidates: Array, logits: Array, scorings: Array) -> int:
@@ -91,26 +97,37 @@ class SearchAgent(NetworkAgent):
 
 
 @compiled
-def play_out(state: State, action: int, weights: Weights, scoring: Scoring) -> float:
-    """Seat 0's chance of winning when its turn next begins, after this action and the network's."""
+def play_out(state: State, candidate: int, weights: Weights, scoring: Scoring) -> float:
+    """Seat 0's chance of winning when its turn next begins, after this move and the network's."""
     view, mask = zeros(1, OBSERVATION)[0], zeros(ACTIONS, np.int8)
     horizon = state.turns + _ROUNDS * state.options.players - state.active
     while True:
-        play(state, action, DRAW)
+        if candidate >= ACTIONS:
+            write_observation(state, state.actor, view)
+        play(state, next_action(view, candidate), DRAW)
+        if state.is_drafting and candidate >= ACTIONS:
+            continue
         if state.phase == Phase.OVER:
             return 1.0 if state.winner == 0 else 0.0
         is_far_enough = state.turns >= horizon and state.actor == 0 and state.phase != Phase.ROLL
-        action = nth_legal(state, 0)
+        candidate = nth_legal(state, 0)
         if legal_count(state) == 1 and not is_far_enough:
             continue
         write_observation(state, state.actor, view)
         write_mask(state, mask)
-        scoring.count = 0 if is_far_enough else list_candidates(view, mask, scoring.candidates)
+        scoring.count = 0
+        if not is_far_enough:
+            find_candidates(view, mask, weights, scoring)
         if scoring.count != 1:
             score_candidates(view, weights, scoring)
         if is_far_enough:
-            return float(scoring.forecast[0, 0])
-        action = scoring.candidates[best_of(scoring.logits, scoring.count)]
+            return float(scoring.forecast.win_chances[0])
+        candidate = scoring.candidates[best_of(scoring.logits, scoring.count)] + 0
+
+
+@kernel
+def _first_action(views: Array, candidate: int) -> int:
+    return next_action(views[0], candidate)
 
 
 @kernel
@@ -129,6 +146,6 @@ def _simulate(
         if not sample(views[0], world, below(stream, 0, 1 << 22) << 22 | below(stream, 0, 1 << 22)):
             continue
         for index in range(len(candidates)):
-            if is_legal(world, candidates[index]):
+            if is_legal(world, next_action(views[0], candidates[index])):
                 overwrite(state, world)
                 wins[index] += play_out(state, candidates[index], weights, scorings[0])

@@ -1,195 +1,123 @@
-"""Self-play on sb3-contrib's MaskablePPO.
-
-Its loop, schedules, logger and callbacks stay. Rollouts and the update are replaced: the stock ones
-take the next row of a slot for the same player's next state, and score every action id where we
-score the legal few.
-"""
+"""PPO by self-play: the learners, their pool of opponents, and one update from one rollout."""
 
 import time
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule, update_learning_rate
 
-from katan_env import actions, observation
 from katan_env.support.arrays import Array
 
-from ..networks.checkpoint import Checkpoint
-from .buffer import DecisionBuffer
-from .collector import Tensors
-from .learner import METRICS, Learner, under
-from .rollouts import Rollouts
-from .settings import TrainConfig
+from ..networks.architecture import Tensors, Trained
+from ..networks.modules import tensors_of
+from .buffer import Decisions
+from .collector import Experience, Opponent, Task
+from .learner import Learner, under
+from .losses import METRICS
 
 _FINAL_RATE_SHARE = 1 / 50
 
 
-class LearnersPolicy(MaskableActorCriticPolicy):
-    """Holds the networks in place of the stock actor and critic."""
-
-    def __init__(self, *arguments: Any, config: TrainConfig) -> None:
-        self._config = config
-        super().__init__(*arguments)
-
-    def _build(self, lr_schedule: Any) -> None:
-        self.learners = torch.nn.ModuleList(
-            Learner(self._config) for _ in range(self._config.learners)
-        )
+@dataclass
+class Counters:
+    steps: int = 0  # the learners' decisions
+    rollouts: int = 0
+    games: int = 0
+    seconds: float = 0.0
 
 
-class SelfPlayPPO(MaskablePPO):
+class SelfPlay:
     def __init__(
-        self, config: TrainConfig, threads: Executor, opponents: dict[str, Tensors]
+        self, task: Task, starts: Sequence[Trained], opponents: Sequence[Opponent]
     ) -> None:
-        rate = config.learning_rate
-        super().__init__(
-            LearnersPolicy,
-            env=None,  # type: ignore[arg-type]
-            learning_rate=LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1.0),
-            n_steps=config.rollout_steps,
-            batch_size=config.minibatch,
-            n_epochs=config.epochs,
-            gamma=1.0,
-            gae_lambda=config.gae_lambda,
-            clip_range=config.clip_range,
-            rollout_buffer_class=DecisionBuffer,  # type: ignore[arg-type]
-            policy_kwargs={"config": config},
-            device=config.device,
-            _init_setup_model=False,
-        )
-        self.observation_space, self.action_space = observation.space(), actions.space()
-        self.n_envs = config.games
-        with torch.random.fork_rng(devices=[]):  # the caller's own generator is left as it was
-            torch.default_generator.manual_seed(config.seed)
-            self._setup_model()
-        self.config, self._threads, self._opponents = config, threads, opponents
-        self.learners: list[Learner] = list(self.policy.learners)  # type: ignore[arg-type]
-        self.entropy_schedule = LinearSchedule(config.entropy, config.final_entropy, 1.0)
-        self.past_selves: list[Tensors] = []
-        self.rollouts = self.games_played = 0
-        self.seconds = 0.0
+        self.task, self.counters = task, Counters()
+        self.learners = [Learner(task.settings, start) for start in starts]
+        self._opponents = opponents
+        self._past_selves: list[Trained] = []
 
-    @property
-    def progress(self) -> float:
-        config = self.config
-        done = (
-            self.num_timesteps / config.steps
-            if config.steps
-            else self.seconds / 60 / config.minutes
-        )
-        return min(done, 1.0)
+    def players(self) -> tuple[list[Tensors], list[Opponent]]:
+        """The learners' weights and the pool, as a rollout takes them."""
+        return [tensors_of(each.module) for each in self.learners], [
+            *self._opponents,
+            *self._past_selves,
+        ]
 
-    def set_random_seed(self, seed: int | None = None) -> None:
-        """SB3 would reseed the global generators, which we neither use nor own."""
+    def count(self, parts: Sequence[Experience]) -> dict[str, float]:
+        """Count a rollout, and return its figures for the log."""
+        turns = np.concatenate([part.game_turns for part in parts])
+        kept = [each for part in parts for each in part.kept]
+        self.counters.rollouts += 1
+        self.counters.steps += sum(sum(part.played) for part in parts)
+        self.counters.games += len(turns)
+        figures: dict[str, float] = {
+            "rollout/games": self.counters.games,
+            "rollout/truncated": sum(part.truncated for part in parts),
+            "time/playing": max(part.seconds for part in parts),
+        }
+        choices = sum(len(each.candidates) or int(each.inputs[1].sum()) for each in kept)
+        figures["rollout/candidates"] = choices / max(sum(len(each.counts) for each in kept), 1)
+        return figures | ({"rollout/turns": float(turns.mean())} if len(turns) else {})
 
-    def counters(self) -> dict[str, Any]:
-        return {
-            "steps": self.num_timesteps,
-            "rollouts": self.rollouts,
-            "games": self.games_played,
-            "seconds": self.seconds,
+    def learn(
+        self, parts: Sequence[Experience], progress: float, helpers: Executor, threads: int
+    ) -> dict[str, float]:
+        """Update every learner from a counted rollout, and return the figures for the log."""
+        started, settings = time.perf_counter(), self.task.settings
+        rate = settings.learning_rate * (1 + progress * (_FINAL_RATE_SHARE - 1))
+        entropy = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+        random, metrics = np.random.default_rng([settings.seed, self.counters.rollouts]), []
+        for index, learner in enumerate(self.learners):
+            for optimizer in learner.optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+            count = max(round(sum(part.played[index] for part in parts) / settings.minibatch), 1)
+            minibatches = _deal([part.kept[index] for part in parts], count)
+            if settings.overlap:
+                minibatches = learner.catch_up(minibatches, helpers)
+            for epoch in range(settings.epochs):
+                if epoch and minibatches:
+                    minibatches = _deal([Decisions.join(minibatches).shuffled(random)], count)
+                metrics += [
+                    learner.descend(each, entropy, helpers, threads) for each in minibatches
+                ]
+            learner.update_average(self.counters.rollouts)
+        self._grow_pool()
+        means = torch.stack(metrics).mean(dim=0).tolist() if metrics else ()
+        figures = {f"train/{name}": mean for name, mean in zip(METRICS, means, strict=False)}
+        return figures | {
+            "train/learning_rate": rate,
+            "time/learning": time.perf_counter() - started,
         }
 
+    def _grow_pool(self) -> None:
+        settings = self.task.settings
+        if (
+            settings.pool_share
+            and settings.pool_size
+            and self.counters.rollouts % settings.pool_every == 0
+        ):
+            self._past_selves += [learner.averaged for learner in self.learners]
+            del self._past_selves[: -settings.pool_size]
+
     def snapshot(self) -> dict[str, Array]:
-        """The learners and the pool. With the counters, it is all that a run resumes from."""
         groups: dict[str, Tensors] = {
             **{f"learner/{index}": each.snapshot() for index, each in enumerate(self.learners)},
-            **{f"past/{index}": tensors for index, tensors in enumerate(self.past_selves)},
-            **{
-                f"opponent/{index}": self._opponents.get(name, {})
-                for index, name in enumerate(self.config.opponents)
-            },
+            **{f"past/{index}": each.tensors for index, each in enumerate(self._past_selves)},
         }
         return {f"{group}/{name}": a for group in groups for name, a in groups[group].items()}
 
-    def restore(self, saved: Checkpoint) -> None:
-        tensors, info = saved
-        self.num_timesteps, self.rollouts = info["steps"], info["rollouts"]
-        self.games_played, self.seconds = info["games"], info["seconds"]
+    def restore(self, tensors: Mapping[str, Array], counters: Counters) -> None:
+        self.counters = counters
         for index, learner in enumerate(self.learners):
             learner.restore(under(f"learner/{index}/", tensors))
-        past = (under(f"past/{index}/", tensors) for index in range(self.config.pool_size))
-        self.past_selves = [weights for weights in past if weights]
-        for index, name in enumerate(self.config.opponents):
-            if weights := under(f"opponent/{index}/", tensors):
-                self._opponents[name] = weights
+        past = (under(f"past/{index}/", tensors) for index in range(self.task.settings.pool_size))
+        self._past_selves = [Trained(self.task.architecture, each) for each in past if each]
 
-    def learn_from(self, rollouts: Rollouts, callback: BaseCallback) -> None:
-        """Learn until the callback, which is asked before each rollout, says stop."""
-        self.set_logger(Logger(None, []))  # or SB3 opens one in a temporary folder
-        self.env = rollouts  # type: ignore[assignment]
-        self._last_obs = np.zeros(0)  # the collectors hold the games: there is nothing to reset
-        self.learn(2**62, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
-    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
-        self._current_progress_remaining = 1 - self.progress
-
-    def collect_rollouts(
-        self, env: Any, callback: BaseCallback, rollout_buffer: Any, *_: Any, **__: Any
-    ) -> bool:
-        if not callback.on_step():
-            return False
-        started = time.perf_counter()
-        weights = [learner.model.arrays() for learner in self.learners]
-        fixed_pool = [self._opponents.get(name, name) for name in self.config.opponents]
-        parts = env.collect(weights, [*fixed_pool, *self.past_selves])
-        rollout_buffer.fill(parts)
-        decisions = int((rollout_buffer.learners >= 0).sum())
-        turns = np.concatenate([part.game_turns for part in parts])
-        self.num_timesteps += decisions
-        self.games_played += len(turns)
-        record = self.logger.record
-        record("rollout/games", self.games_played)
-        record("rollout/truncated", sum(part.truncated for part in parts))
-        record(
-            "rollout/candidates",
-            len(rollout_buffer.features) / max(len(rollout_buffer.decisions), 1),
-        )
-        record("time/playing", time.perf_counter() - started)
-        if len(turns):
-            record("rollout/turns", turns.mean())
-        return True
-
-    def train(self) -> None:
-        started = time.perf_counter()
-        self.rollouts += 1
-        rate = self.lr_schedule(self._current_progress_remaining)
-        self.ent_coef = self.entropy_schedule(self._current_progress_remaining)
-        random = np.random.default_rng([self.config.seed, self.rollouts])
-        buffer: Any = self.rollout_buffer
-        metrics = []
-        for index, learner in enumerate(self.learners):
-            for optimizer in learner.optimizers:
-                update_learning_rate(optimizer, rate)
-            for _ in range(self.n_epochs):
-                for rows in buffer.minibatches(index, self.config.minibatch, random):
-                    metrics.append(self._descend(learner, rows))
-            learner.update_average(self.rollouts)
-        self._grow_pool()
-        if metrics:
-            for name, value in zip(METRICS, torch.stack(metrics).mean(dim=0).tolist(), strict=True):
-                self.logger.record(f"train/{name}", value)
-        self.logger.record("train/learning_rate", rate)
-        self.logger.record("time/learning", time.perf_counter() - started)
-
-    def _descend(self, learner: Learner, rows: Array) -> torch.Tensor:
-        """Threads each take a shard. Unlike torch's own, they do not stall on a busy machine."""
-
-        def gradients(shard: Array) -> tuple[torch.Tensor, ...]:
-            samples: Any = self.rollout_buffer._get_samples(shard)
-            return learner.gradients(samples, self.ent_coef, len(rows))
-
-        shards = min(self.config.threads, len(rows)) if self.device.type == "cpu" else 1
-        return learner.descend(list(self._threads.map(gradients, np.array_split(rows, shards))))
-
-    def _grow_pool(self) -> None:
-        config = self.config
-        if config.pool_share and config.pool_size and self.rollouts % config.pool_every == 0:
-            self.past_selves += [dict(learner.average) for learner in self.learners]
-            del self.past_selves[: -config.pool_size]
+def _deal(parts: Sequence[Decisions], count: int) -> list[Decisions]:
+    """Minibatches with a share of each part. A norm can take no statistics of a single decision."""
+    minibatches = (
+        Decisions.join([each.share(step, count) for each in parts]) for step in range(count)
+    )
+    return [each for each in minibatches if len(each.counts) > 1]

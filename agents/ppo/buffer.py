@@ -1,73 +1,74 @@
-"""The rollout buffer: decisions of every seat, each with a varying number of candidate actions."""
+"""Decisions to learn from, and the choice of those that teach most."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from stable_baselines3.common.buffers import BaseBuffer
-from torch import Tensor
 
 from katan_env.support.arrays import Array
 
-from ..networks.scorer.forward import DECISION
-from ..networks.scorer.model import Inputs
-from .collector import Experience
+_LEAST_INTEREST = 0.3  # of the mean: even a dull decision teaches the value something
 
 
-class Samples(NamedTuple):
-    inputs: Inputs
-    chosen: Tensor  # each decision's row among the actions
-    log_chances: Tensor
-    advantages: Tensor
-    targets: Tensor
+def rows_of(firsts: Array, counts: Array) -> Array:
+    """The indices of runs of rows, end to end."""
+    starts = np.cumsum(counts) - counts
+    return np.asarray(np.arange(counts.sum()) + np.repeat(firsts - starts, counts))
 
 
-class DecisionBuffer(BaseBuffer):
-    """Holds what the collectors return, whose advantages are already chained by game and seat."""
+class Decisions(NamedTuple):
+    """Arrays with a row for each decision, but for `candidates`."""
 
-    def __init__(self, *arguments: Any, gamma: float, gae_lambda: float, n_envs: int) -> None:
-        super().__init__(*arguments, n_envs=n_envs)  # type: ignore[misc]
+    inputs: tuple[Array, ...]  # observations and masks, or a scorer's features of seats and table
+    candidates: Array  # a scorer's features of each decision's candidates, end to end
+    counts: Array  # of those rows
+    choices: Array  # an action id, or a place among the candidates
+    log_chances: Array
+    advantages: Array
+    targets: Array
+    weights: Array  # how many decisions each stands for
 
-    def fill(self, parts: Sequence[Experience]) -> None:
-        # As bytes, because NumPy joins structured arrays field by field.
-        joined = np.concatenate([part.decisions.view(np.uint8) for part in parts])
-        self.decisions = joined.view(DECISION)
-        sizes = np.array([len(part.features) for part in parts])
-        counts = [len(part.decisions) for part in parts]
-        self.decisions["first"] += np.repeat(np.cumsum(sizes) - sizes, counts)
-        self.features = np.concatenate([part.features for part in parts])
-        self.learners = np.concatenate([part.learners for part in parts])
-        self.advantages = np.concatenate([part.advantages for part in parts])
-        self.targets = np.concatenate([part.targets for part in parts])
-        for learner in range(self.learners.max(initial=-1) + 1):
-            if (own := self.learners == learner).any():
-                advantages = self.advantages[own]
-                self.advantages[own] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    def _columns(self) -> tuple[Array, ...]:
+        return self[2:]
 
-    def minibatches(self, learner: int, size: int, random: np.random.Generator) -> Iterator[Array]:
-        rows = random.permutation(np.flatnonzero(self.learners == learner))
-        if len(rows):
-            count = max(round(len(rows) / size), 1)
-            # A few rows come twice, to keep to the few shapes that the matrix library has prepared.
-            yield from np.resize(rows, (count, -(-len(rows) // (count * 64)) * 64))
-
-    def _get_samples(self, batch_inds: Array, env: Any = None) -> Any:
-        decisions = self.decisions.take(batch_inds)
-        counts = decisions["count"].astype(np.int64)
-        starts = np.cumsum(counts) - counts
-        owners = np.repeat(np.arange(len(decisions)), counts)
-        rows = np.arange(len(owners)) + (decisions["first"] - starts)[owners]
-
-        def tensor(array: Array) -> Tensor:
-            return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)
-
-        situation = decisions["situation"]
-        inputs = (situation["seats"], situation["table"], self.features.take(rows, axis=0), owners)
-        return Samples(
-            Inputs(*map(tensor, inputs)),
-            tensor(starts + decisions["choice"]),
-            tensor(decisions["log_chance"]),
-            tensor(self.advantages[batch_inds]),
-            tensor(self.targets[batch_inds]),
+    def share(self, index: int, shares: int) -> Self:
+        """One of several runs of nearly equal length, without copying."""
+        start, stop = (len(self.counts) * each // shares for each in (index, index + 1))
+        first, last = self.counts[:start].sum(), self.counts[:stop].sum()
+        inputs = tuple(array[start:stop] for array in self.inputs)
+        return type(self)(
+            inputs, self.candidates[first:last], *(each[start:stop] for each in self._columns())
         )
+
+    def shuffled(self, random: np.random.Generator) -> Self:
+        order = random.permutation(len(self.counts))
+        rows = rows_of((np.cumsum(self.counts) - self.counts)[order], self.counts[order])
+        inputs = tuple(array[order] for array in self.inputs)
+        return type(self)(inputs, self.candidates[rows], *(each[order] for each in self._columns()))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        inputs, *others = zip(*parts, strict=True)
+        return cls(
+            tuple(map(np.concatenate, zip(*inputs, strict=True))), *map(np.concatenate, others)
+        )
+
+
+def select(
+    advantages: Array, log_chances: Array, share: float, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """About this share of the decisions, shuffled, and weights that keep the gradient unbiased.
+
+    A decision is likelier to be kept the more it would move the policy: the larger its advantage,
+    and the less sure the choice was.
+    """
+    chances = np.ones(len(advantages))
+    if share < 1 and len(advantages):
+        interest = np.abs(advantages) * (1.2 - np.exp(log_chances))
+        chances = interest / (interest.mean() + 1e-12) + _LEAST_INTEREST
+        for _ in range(4):  # what the cap takes from some goes to the others
+            chances = np.minimum(chances * share / chances.mean(), 1)
+    kept = random.permutation(np.flatnonzero(random.random(len(chances)) < chances))
+    return kept, (1 / chances[kept]).astype(np.float32)

@@ -1,101 +1,138 @@
-"""One network in training: its optimisers, its loss, and the average of its weights."""
+"""One network in training: its gradient steps, and the average of its weights."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import math
+from collections.abc import Mapping
+from concurrent.futures import Executor
 
 import torch
 from torch import Tensor, nn
 
+from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 
-from ..networks.scorer.model import Model
-from .buffer import Samples
-from .settings import TrainConfig
+from ..networks.architecture import Trained
+from ..networks.modules import as_array, load_tensors, sample_inputs, tensors_of
+from .buffer import Decisions
+from .losses import caught_up, summed_metrics
+from .optimizers import make_optimizers
+from .settings import PPOSettings
 
-METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-_POINTS_WEIGHT = 2.0  # of the squared error in final points, beside the cross-entropy of the winner
 _MAX_GRADIENT_NORM = 1.0
+_LEAST_SHARD = 256  # decisions: fewer are not worth a thread
 
 
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the processor multiplies it natively. A GPU is fast enough without."""
-    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return torch.bfloat16 if device.type == "cpu" and is_native else torch.float32
+class Learner:
+    def __init__(self, settings: PPOSettings, start: Trained) -> None:
+        self._settings, self._device, self._architecture = (
+            settings,
+            torch.device(settings.device),
+            start.architecture,
+        )
+        module = start.module()
+        self._can_share = self._device.type == "cpu" and bool(
+            start.architecture.scorer or _is_a_pure_function(module)
+        )
+        # Small shards stay in the processor's cache.
+        self._largest_shard = 2048 if start.architecture.scorer else 512
+        self.module = module.to(self._device).train()
+        self._parameters = {
+            name: each for name, each in module.named_parameters() if each.requires_grad
+        }
+        if not self._parameters:
+            raise KatanError(f"{start.architecture.name} has no parameters to train")
+        self._average = tensors_of(module)
+        self.optimizers = make_optimizers(
+            settings.optimizer, module, settings.learning_rate, settings.weight_decay
+        )
 
+    @property
+    def averaged(self) -> Trained:
+        """What checkpoints hold."""
+        return Trained(self._architecture, dict(self._average))
 
-class Learner(nn.Module):
-    def __init__(self, config: TrainConfig) -> None:
-        super().__init__()
-        self.config = config
-        self.model = Model(config.width, config.head_width).to(config.device)
-        self.average = self.model.arrays()
-        self.dtype = fast_dtype(torch.device(config.device))
-        matrices = [p for p in self.model.parameters() if p.ndim == 2 and len(p) > 2]
-        others = [p for p in self.model.parameters() if p.ndim == 1 or len(p) <= 2]
-        self.optimizers = [
-            torch.optim.Muon(
-                matrices,
-                weight_decay=config.weight_decay,
-                momentum=0.9,
-                adjust_lr_fn="match_rms_adamw",
-            ),
-            torch.optim.Adam(others, fused=True),
-        ]
+    def catch_up(self, minibatches: list[Decisions], threads: Executor) -> list[Decisions]:
+        """For decisions that were played during the last update."""
+        self.module.eval()
+        run = threads.map if self._can_share else map
+        found = list(run(lambda each: caught_up(self.module, each, self._device), minibatches))
+        self.module.train()
+        return found
 
-    def gradients(self, samples: Samples, entropy_weight: float, total: int) -> tuple[Tensor, ...]:
-        """A shard's part of a minibatch of `total` decisions: the METRICS, then the gradients."""
-        outputs = self.model(samples.inputs, self.dtype)
-        log_ratio = outputs.log_chances.index_select(0, samples.chosen) - samples.log_chances
-        ratio, limit = log_ratio.exp(), self.config.clip_range
-        clipped = ratio.clamp(1 - limit, 1 + limit)
-        policy_loss = -torch.min(ratio * samples.advantages, clipped * samples.advantages).sum()
-        entropy = -(outputs.log_chances.exp() * outputs.log_chances).sum()
-        wins, points = samples.targets.unbind(dim=1)
-        value_loss = _POINTS_WEIGHT * (outputs.points - points).square().sum()
-        value_loss = value_loss - (wins * outputs.log_wins).sum()
-        loss = policy_loss + self.config.value_weight * value_loss - entropy_weight * entropy
-        with torch.no_grad():
-            drift, clips = (ratio - 1 - log_ratio).sum(), (ratio != clipped).sum()
-            metrics = torch.stack([policy_loss, value_loss, entropy, drift, clips]) / total
-        return metrics, *torch.autograd.grad(loss / total, list(self.model.parameters()))
+    def descend(
+        self, minibatch: Decisions, entropy_weight: float, threads: Executor, most_threads: int
+    ) -> Tensor:
+        """Take one gradient step, shared out among threads. Returns the METRICS."""
+        settings, parameters = self._settings, list(self._parameters.values())
+        total = float(minibatch.weights.sum())
+        rows, shards = len(minibatch.weights), 1
+        if self._can_share:
+            busy = max(min(most_threads, rows // _LEAST_SHARD), 1)
+            shards = busy * math.ceil(rows / busy / self._largest_shard)
 
-    def descend(self, shards: Sequence[tuple[Tensor, ...]]) -> Tensor:
-        """Take one step along the shards' summed gradients, and return the METRICS."""
-        metrics, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*shards, strict=True))
-        for parameter, gradient in zip(self.model.parameters(), gradients, strict=True):
-            parameter.grad = gradient
-        norm = nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
-        if not (metrics.isfinite().all() and norm.isfinite()):
+        def gradients_of(shard: int) -> tuple[Tensor, ...]:
+            metrics = (
+                summed_metrics(
+                    self.module, minibatch.share(shard, shards), settings.clip_range, self._device
+                )
+                / total
+            )
+            loss = metrics[0] + settings.value_weight * metrics[1] - entropy_weight * metrics[2]
+            return metrics.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
+
+        found = list((threads.map if shards > 1 else map)(gradients_of, range(shards)))
+        metrics, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*found, strict=True))
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient.to_dense().contiguous()
+        norm = nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM, foreach=True)
+        if not (metrics.sum() + norm).isfinite():
             raise FloatingPointError("the loss is not finite")
         for optimizer in self.optimizers:
             optimizer.step()
         return metrics
 
     def update_average(self, rollouts: int) -> None:
-        share = 1 / max(self.config.averaging * rollouts, 1)
-        for name, array in self.model.arrays().items():
-            self.average[name] = self.average[name] + share * (array - self.average[name])
+        """Buffers, such as a norm's running statistics, are taken as they are."""
+        share = 1 / max(self._settings.averaging * rollouts, 1)
+        learned = {name for name, _ in self.module.named_parameters(remove_duplicate=False)}
+        for name, array in tensors_of(self.module).items():
+            old = self._average[name]
+            self._average[name] = old + share * (array - old) if name in learned else array
 
     def snapshot(self) -> dict[str, Array]:
         """All that `restore` needs to go on exactly."""
-        arrays = {f"model/{name}": array for name, array in self.model.arrays().items()}
-        arrays |= {f"average/{name}": array for name, array in self.average.items()}
+        arrays = {f"model/{name}": array for name, array in tensors_of(self.module).items()}
+        arrays |= {f"average/{name}": array for name, array in self._average.items()}
         for optimizer in self.optimizers:
-            for name, parameter in self.model.layers.named_parameters():
+            for name, parameter in self._parameters.items():
                 for key, tensor in optimizer.state.get(parameter, {}).items():
-                    arrays[f"optimizer/{name}/{key}"] = tensor.detach().cpu().numpy()
+                    arrays[f"optimizer/{name}/{key}"] = as_array(tensor)
         return arrays
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        self.model.load_arrays(under("model/", arrays))
-        self.average = {name: arrays[f"average/{name}"] for name in self.average}
+        load_tensors(self.module, under("model/", arrays), self._architecture.name)
+        self._average = {name: arrays[f"average/{name}"] for name in self._average}
+        names = {id(parameter): name for name, parameter in self._parameters.items()}
         for optimizer in self.optimizers:
-            own = {id(parameter) for parameter in optimizer.param_groups[0]["params"]}
-            for name, parameter in self.model.layers.named_parameters():
-                if id(parameter) in own:
-                    for key, array in under(f"optimizer/{name}/", arrays).items():
-                        optimizer.state[parameter][key] = torch.tensor(
-                            array, device=parameter.device
-                        )
+            state = {
+                index: {
+                    key: torch.tensor(array)
+                    for key, array in under(f"optimizer/{names[id(parameter)]}/", arrays).items()
+                }
+                for index, parameter in enumerate(optimizer.param_groups[0]["params"])
+            }
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+def _is_a_pure_function(module: nn.Module) -> bool:
+    """Threads cannot share a module that draws random numbers or updates buffers as it trains."""
+    trial = copy.deepcopy(module).train()
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        before = torch.get_rng_state()
+        trial(*sample_inputs())
+        has_drawn = not before.equal(torch.get_rng_state())
+    buffers = zip(module.buffers(), trial.buffers(), strict=True)
+    return not has_drawn and all(old.to_dense().equal(new.to_dense()) for old, new in buffers)
 
 
 def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

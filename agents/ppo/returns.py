@@ -1,55 +1,146 @@
 """Returns, chained by game and seat.
 
-Successive steps of one game belong to different seats, so a decision's future is the same seat's
-next decision in the same game, and in the end that game's result as the seat sees it.
+Successive steps of one game belong to different seats, so a decision's future is what its seat is
+paid until its next decision in the same game, and then that decision's return.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from katan_env.errors import KatanError
 from katan_env.internal.engine import SEATS, kernel, zeros
+from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-NOT_KEPT = -1
-STEP = np.dtype(
-    [
-        ("decision", "i4"),  # its place in the log, or NOT_KEPT
-        ("actor", "i1"),
-        ("players", "i1"),
-        ("winner", "i1"),  # -1 unless the step won the game
-        ("has_ended", "?"),
-        ("points", "f4", SEATS),  # at the end, as a share of those needed to win
-    ]
-)
-_VALUES = 2 * SEATS
-_ALL_VALUES = SEATS * _VALUES
+NO_DECISION = -1
+
+
+class Steps(NamedTuple):
+    """What happened in a rollout, by step and game."""
+
+    decisions: Array  # the index of the decision made, or NO_DECISION if no learner had a choice
+    actors: Array
+    terminated: Array
+    truncated: Array
+    players: Array  # by game alone
+
+
+def lambda_returns(
+    steps: Steps, rewards: Array, values: Array, decay: float, gamma: float = 1.0
+) -> tuple[Array, Array]:
+    """Each decision's λ-return, and whether it is known.
+
+    `rewards` is by step, game, kind of reward and seat. `values` is by decision, kind and seat
+    clockwise from the decider, and may stop after the decider's own. A seat's last decision before
+    a truncation or the rollout's end has no known future: its value stands in for the rest.
+    """
+    returns, is_known = np.empty_like(values), np.empty(len(values), bool)
+    futures = np.empty((SEATS, *values.shape[1:]), np.float32)
+    _chain(steps, rewards, values, decay, gamma, futures, returns, is_known)
+    return returns, is_known
 
 
 @kernel
-def chain_returns(
-    steps: Array, forecasts: Array, decay: float, returns: Array, is_known: Array
+def _chain(
+    steps: Steps,
+    rewards: Array,
+    values: Array,
+    decay: float,
+    gamma: float,
+    futures: Array,
+    returns: Array,
+    is_known: Array,
 ) -> None:
-    """Fill in each decision's λ-return, which has the shape of a forecast.
-
-    A seat's last decision before a truncation, or before the rollout stops, has no known future.
-    It is left out of training, and its forecast stands in for the rest of the game.
-    """
-    for game in range(steps.shape[1]):
-        futures, has_future = zeros(_ALL_VALUES, np.float32), zeros(SEATS, np.bool_)
-        for time in range(len(steps) - 1, -1, -1):
-            step = steps[time, game]
-            for seat in range(step.players if step.has_ended else 0):
-                has_future[seat] = step.winner >= 0
-                for row in range(SEATS):
-                    other, is_seated = (seat + row) % step.players, row < step.players
-                    futures[seat * _VALUES + row] = is_seated and other == step.winner
-                    futures[seat * _VALUES + SEATS + row] = is_seated * step.points[other]
-            if step.decision == NOT_KEPT:
+    _, kinds, rows = values.shape
+    for game in range(len(steps.players)):
+        has_future, players = zeros(SEATS, np.bool_), steps.players[game]
+        for time in range(len(rewards) - 1, -1, -1):
+            has_ended = steps.terminated[time, game] or steps.truncated[time, game]
+            for seat in range(players):
+                is_fresh = has_ended or not has_future[seat]
+                has_future[seat] = steps.terminated[time, game] if has_ended else has_future[seat]
+                for row in range(rows):
+                    other = seat + row - players * (seat + row >= players)
+                    for kind in range(kinds):
+                        paid = rewards[time, game, kind, other] if row < players else np.float32(0)
+                        futures[seat, kind, row] = (
+                            paid if is_fresh else paid + futures[seat, kind, row]
+                        )
+            decision, seat = steps.decisions[time, game], steps.actors[time, game]
+            if decision == NO_DECISION:
                 continue
-            future = futures[step.actor * _VALUES :]
-            is_known[step.decision] = has_future[step.actor]
-            for value in range(_VALUES):
-                guess = forecasts[step.decision, value // SEATS, value % SEATS]
-                target = future[value] if has_future[step.actor] else guess
-                returns[step.decision, value // SEATS, value % SEATS] = target
-                future[value] = decay * target + (1 - decay) * guess
-            has_future[step.actor] = True
+            is_known[decision] = has_future[seat]
+            for kind in range(kinds):
+                for row in range(rows):
+                    guess = values[decision, kind, row]
+                    target = futures[seat, kind, row] if has_future[seat] else guess
+                    returns[decision, kind, row] = target
+                    futures[seat, kind, row] = gamma * (decay * target + (1 - decay) * guess)
+            has_future[seat] = True
+
+
+class Advantages(NamedTuple):
+    """By step and game."""
+
+    advantages: Array
+    returns: Array
+    is_known: Array
+    """False for a seat's last decision before a truncation or the last step: leave those out."""
+
+
+def chain_advantages(
+    actors: Any,
+    values: Any,
+    rewards: Any,
+    terminated: Any,
+    truncated: Any,
+    *,
+    gamma: float = 1.0,
+    gae_lambda: float = 0.95,
+) -> Advantages:
+    """Generalised advantages for a rollout of a `GameBatch`, in which the seats take turns.
+
+    Every argument has a row for each step and a column for each game, and `rewards` has a last axis
+    of seats too. `actors` and `values` are from before the step, and the others from after it.
+    `gamma` discounts from one decision of a seat to its next.
+    """
+    gamma, decay = (
+        checks.number("gamma", gamma, 0, 1),
+        checks.number("gae_lambda", gae_lambda, 0, 1),
+    )
+    paid = checks.as_array("rewards", rewards)
+    if paid.ndim != 3 or not 2 <= paid.shape[2] <= SEATS or paid.dtype.kind not in "biuf":
+        raise KatanError(
+            f"rewards must be numbers by step, game and seat, not {paid.dtype} {paid.shape}"
+        )
+    shape, seats = paid.shape[:2], paid.shape[2]
+
+    def by_step_and_game(name: str, given: Any, kinds: str, dtype: type) -> Array:
+        array = checks.as_array(name, given)
+        if array.shape != shape or array.dtype.kind not in kinds:
+            raise KatanError(
+                f"{name} must be {dtype.__name__} of shape {shape}, not {array.dtype} {array.shape}"
+            )
+        return np.array(array, dtype, order="C")
+
+    deciders, guesses = (
+        by_step_and_game("actors", actors, "iu", np.int64),
+        by_step_and_game("values", values, "iuf", np.float32),
+    )
+    if ((deciders < -1) | (deciders >= seats)).any():
+        raise KatanError(f"actors must be seats from 0 to {seats - 1}, or -1 in a finished game")
+    ends = [
+        by_step_and_game(*each, "biuf", bool)
+        for each in (("terminated", terminated), ("truncated", truncated))
+    ]
+    has_actor = deciders >= 0
+    decisions = np.where(has_actor, has_actor.cumsum().reshape(shape) - 1, NO_DECISION)
+    steps = Steps(decisions, deciders, ends[0], ends[1], np.full(shape[1], seats))
+    by_kind = np.array(paid[:, :, None], np.float32, order="C")
+    found, known = lambda_returns(
+        steps, by_kind, guesses[has_actor].reshape(-1, 1, 1), decay, gamma
+    )
+    returns, is_known = guesses.copy(), has_actor.copy()
+    returns[has_actor], is_known[has_actor] = found.ravel(), known
+    return Advantages(returns - guesses, returns, is_known)

@@ -1,89 +1,158 @@
-"""The training configuration: each field is a flag, a TOML key and a row of docs/training.md."""
+"""The settings of the algorithm. runs/config.py adds those of a run."""
 
-import json
+# ruff: noqa: RUF009 (`setting` makes a field)
+
 import re
-import tomllib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal
 
 from katan_env.errors import KatanError
-from katan_env.options import MOST_OFFERS, MOST_POINTS, PRESETS
+from katan_env.options import MOST_OFFERS, MOST_POINTS, PRESETS, SWITCHES
 from katan_env.support import checks
-from katan_env.support.files import read_text_file
-from katan_env.text.mappings import read_list, read_mapping
-from katan_env.text.vocabulary import as_key, tidy
+from katan_env.text.vocabulary import tidy
 
+from ..cluster import WAIT_SECONDS
+from ..networks.architecture import plain_arguments
 from ..networks.scorer.layers import BLOCK
 from ..networks.scorer.weights import MAX_WIDTH
+from .boards import read_board
+from .checked_settings import NOT_EMPTY, CheckedSettings, Several, converted, setting, within
 
-_HUGE = 2**62
+OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
 
 
-def _setting(default: Any, meaning: str, low: float = 0, high: float = _HUGE, **more: Any) -> Any:
-    return field(default=default, metadata={"meaning": meaning, "low": low, "high": high, **more})
+def _one_of(what: str, known: Collection[str]) -> Any:
+    return converted(lambda given: checks.one_of(what, tidy(given), known))
+
+
+def _name_of(given: Any) -> Any:
+    """A class, a function or a path as the text that names it."""
+    if callable(given) and hasattr(given, "__qualname__"):
+        if not given.__qualname__.isidentifier():
+            raise KatanError(
+                f"{given.__qualname__} must be defined by name at the top of a module, "
+                "so that a run can record it"
+            )
+        return f"{given.__module__}:{given.__qualname__}"
+    return fspath(given) if isinstance(given, PathLike) else given
+
+
+def _device(given: Any) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", device := tidy(given)):
+        raise KatanError(f"device must be cpu or cuda, not {checks.brief(given)}")
+    return device
+
+
+def _offer_limit(given: Any) -> Any:
+    return "unlimited" if given is None else tidy(given) if isinstance(given, str) else given
+
+
+Name = Annotated[str, converted(_name_of)]
+Share = Annotated[float, within(0, 1)]
+Weight = Annotated[float, within(0, 10)]
+OfferLimit = Annotated[
+    Annotated[int, within(0, MOST_OFFERS)] | Literal["unlimited"], converted(_offer_limit)
+]
+_SWITCH = "Overrules this switch of the presets."
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainConfig:
-    """How to train. Each table draws one value from `players`, `rules` and `offers_per_turn`."""
-
-    minutes: float = _setting(10.0, "How long to train, without start-up.", 1e-6)
-    steps: int = _setting(0, "Train for this many decisions instead, which repeats exactly.")
-    seed: int = _setting(0, "Seeds the weights and the games.")
-    threads: int = _setting(
-        0, "Threads for playing and learning; 0 is one a core, up to 8.", 0, 256
+class PPOSettings(CheckedSettings):
+    seed: Annotated[int, within(0)] = setting(0, "Seeds the weights and the games.")
+    threads: Annotated[int, within(0, 256)] = setting(
+        0, "Threads for playing and learning; 0 is one a core, up to 8."
     )
-    device: str = _setting("cpu", "Where the learner runs: cpu or cuda.")
-    workers: int = _setting(0, "Ray actors that play the games; 0 plays in this process.", 0, 4096)
-    ray_address: str = _setting("", "A Ray cluster to join; without one, Ray starts locally.")
-
-    players: tuple[int, ...] = _setting((4, 4, 4, 4, 4, 4, 4, 4, 3, 2), "Table sizes.", 2, 4)
-    rules: tuple[str, ...] = _setting(("katan", "official"), "Presets.", choices=tuple(PRESETS))
-    offers_per_turn: tuple[int, ...] = _setting((0, 0, 0, 1, 3), "Offer limits.", 0, MOST_OFFERS)
-    points_to_win: int = _setting(10, "Points that win a game.", 3, MOST_POINTS)
-    learners: int = _setting(1, "Separate networks that learn at the same tables.", 1, 4)
-    pool_share: float = _setting(0.0, "Share of seats that the opponent pool fills.", 0, 1)
-    pool_size: int = _setting(8, "Past versions of the learners that the pool keeps.", 0, 64)
-    pool_every: int = _setting(50, "Rollouts between additions to the pool.", 1)
-    opponents: tuple[str, ...] = _setting((), "Bots and checkpoints that are always in the pool.")
-
-    width: int = _setting(128, f"Units per seat; a multiple of {2 * BLOCK}.", 2 * BLOCK, MAX_WIDTH)
-    head_width: int = _setting(128, f"Units per action; a multiple of {BLOCK}.", BLOCK, MAX_WIDTH)
-    games: int = _setting(256, "Games played side by side.", 1, 2**20)
-    rollout_steps: int = _setting(128, "Steps of every game in a rollout.", 8, 2**16)
-    minibatch: int = _setting(4096, "Decisions per gradient step.", 2)
-    epochs: int = _setting(1, "Passes over each rollout.", 1, 100)
-    learning_rate: float = _setting(5e-3, "At the start; it falls linearly to a fiftieth.", 0, 1e30)
-    weight_decay: float = _setting(0.01, "Decoupled decay of the weight matrices.", 0, 10)
-    entropy: float = _setting(0.04, "Weight of the entropy bonus at the start.", 0, 10)
-    final_entropy: float = _setting(0.005, "And at the end.", 0, 10)
-    gae_lambda: float = _setting(0.7, "λ of the advantages.", 0, 1)
-    value_lambda: float = _setting(0.9, "λ of the value targets.", 0, 1)
-    value_weight: float = _setting(1.0, "Weight of the value loss.", 0, 100)
-    clip_range: float = _setting(0.2, "PPO's clipping of the probability ratio.", 1e-6, 10)
-    point_reward: float = _setting(0.03, "Reward per final point, on top of 1 for the win.", 0, 10)
-    averaging: float = _setting(
-        0.03, "Checkpoints average the weights over this share of the run so far.", 0, 1
+    device: Annotated[str, converted(_device)] = setting("cpu", "Where torch runs: cpu or cuda.")
+    workers: Annotated[int, within(0, 4096)] = setting(
+        0, "Ray actors that play the games; 0 plays in this process."
+    )
+    ray_address: str = setting("", "A Ray cluster to join; without one, Ray starts locally.")
+    ray_wait: Annotated[float, within(0, 1e9)] = setting(
+        WAIT_SECONDS, "Seconds to wait for a cluster to have the cores."
     )
 
-    evaluations: int = _setting(10, "Ratings spread over the run; the top one is `best`.", 0, 10**6)
-    evaluation_games: int = _setting(1000, "Games of each rating.", 1, 10**7)
-    evaluation_opponent: str = _setting("greedy", "The bot or checkpoint that ratings are against.")
-    save_seconds: float = _setting(30.0, "Time between saves.", 0, 60)
+    players: Annotated[Several[Annotated[int, within(2, 4)]], NOT_EMPTY] = setting(
+        (4, 4, 4, 4, 4, 4, 4, 4, 3, 2), "Table sizes."
+    )
+    rules: Annotated[Several[Annotated[str, _one_of("rules", PRESETS)]], NOT_EMPTY] = setting(
+        ("katan", "official"), "Presets."
+    )
+    offers_per_turn: Annotated[Several[OfferLimit], NOT_EMPTY] = setting(
+        (0, 0, 0, 1, 3), "Offer limits: numbers, or unlimited."
+    )
+    points_to_win: Annotated[int, within(3, MOST_POINTS)] = setting(10, "Points that win a game.")
+    hand_limit: Annotated[int, within(0, 95)] = setting(7, "Cards that are safe on a seven.")
+    board: Annotated[dict[str, Any] | None, converted(read_board)] = setting(
+        None, "A file with the one board to play on, in place of shuffled ones."
+    )
+    setup_by_roll: bool | None = setting(None, _SWITCH)
+    both_settlements_pay: bool | None = setting(None, _SWITCH)
+    progress_before_roll: bool | None = setting(None, _SWITCH)
+    robber_on_desert: bool | None = setting(None, _SWITCH)
+    win_out_of_turn: bool | None = setting(None, _SWITCH)
+    reward: Name = setting("", "Your reward function, as module:function.")
+    point_reward: Weight = setting(
+        0.03, "Without one: the reward for a point, on top of 1 for the win."
+    )
+
+    learners: Annotated[int, within(1, 4)] = setting(
+        1, "Separate networks that learn at the same tables."
+    )
+    pool_share: Share = setting(0.0, "Share of seats that the opponent pool fills.")
+    pool_size: Annotated[int, within(0, 64)] = setting(
+        8, "Past versions of the learners that the pool keeps."
+    )
+    pool_every: Annotated[int, within(1)] = setting(50, "Rollouts between additions to the pool.")
+    opponents: Several[Name] = setting((), "Bots and checkpoints that are always in the pool.")
+
+    network: Name = setting(
+        "", "scorer-1, scorer-2, board or module:Class. By default that of init, or else scorer-2."
+    )
+    network_args: Annotated[dict[str, Any], converted(plain_arguments)] = setting(
+        {}, "Keyword arguments of the network's class."
+    )
+    init: Name = setting("", "A champion, checkpoint or run whose weights to start from.")
+    width: Annotated[int, within(2 * BLOCK, MAX_WIDTH, 2 * BLOCK)] = setting(
+        128, f"A scorer's units per seat; a multiple of {2 * BLOCK}."
+    )
+    head_width: Annotated[int, within(BLOCK, MAX_WIDTH, BLOCK)] = setting(
+        128, f"A scorer's units per action; a multiple of {BLOCK}."
+    )
+
+    games: Annotated[int, within(1, 2**20)] = setting(256, "Games played side by side.")
+    rollout_steps: Annotated[int, within(8, 2**16)] = setting(
+        128, "Steps of every game in a rollout."
+    )
+    overlap: bool = setting(False, "Play the next rollout while learning: for Ray or a GPU.")
+    keep_share: Annotated[float, within(0.01, 1)] | None = setting(
+        None, "Share of decisions to learn from. By default 0.25 for a scorer, and else 1."
+    )
+    minibatch: Annotated[int, within(2)] = setting(4096, "Decisions played per gradient step.")
+    epochs: Annotated[int, within(1, 100)] = setting(1, "Passes over each rollout.")
+    optimizer: Annotated[str, _one_of("optimizer", OPTIMIZERS)] = setting(
+        "muon", f"One of {', '.join(OPTIMIZERS)}."
+    )
+    learning_rate: Annotated[float, within(0, 1e30)] = setting(
+        5e-3, "At the start; it falls linearly to a fiftieth."
+    )
+    weight_decay: Weight = setting(0.01, "Decay of the weight matrices.")
+    entropy: Weight = setting(0.04, "Weight of the entropy bonus at the start.")
+    final_entropy: Weight = setting(0.005, "And at the end.")
+    gae_lambda: Share = setting(0.7, "λ of the advantages.")
+    value_lambda: Share = setting(0.9, "λ of the value targets.")
+    value_weight: Annotated[float, within(0, 100)] = setting(1.0, "Weight of the value loss.")
+    clip_range: Annotated[float, within(1e-6, 10)] = setting(
+        0.2, "PPO's clipping of the probability ratio."
+    )
+    subtract_luck: bool = setting(True, "Take the luck of dice and deck out of a scorer's returns.")
+    averaging: Share = setting(
+        0.03, "Checkpoints average the weights over this share of the run so far."
+    )
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = _checked(
-                setting.name, getattr(self, setting.name), setting.default, setting.metadata
-            )
-            object.__setattr__(self, setting.name, value)
-        for name, unit in (("width", 2 * BLOCK), ("head_width", BLOCK)):
-            if getattr(self, name) % unit:
-                raise KatanError(f"{name} must be a multiple of {unit}, not {getattr(self, name)}")
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
-            raise KatanError(f"device must be cpu or cuda, not {checks.brief(self.device)}")
+        super().__post_init__()
         if self.ray_address and not self.workers:
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:
@@ -93,55 +162,16 @@ class TrainConfig:
                 f"{self.workers} workers need at least as many games, not {self.games}"
             )
 
-    def to_toml(self) -> str:
-        pairs = asdict(self).items()
-        return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in pairs)
 
-
-SETTINGS = tuple(setting.name for setting in fields(TrainConfig))
-
-
-def _checked(name: str, value: Any, default: Any, rules: Mapping[str, Any]) -> Any:
-    if isinstance(default, tuple):
-        given = value if isinstance(value, list | tuple) else [value]
-        example = default[0] if default else ""
-        items = read_list(name, given, min(len(default), 1), 100)
-        return tuple(_checked(name, item, example, rules) for item in items)
-    if isinstance(default, int):
-        return checks.integer(name, value, rules["low"], rules["high"])
-    if isinstance(default, float):
-        return checks.number(name, value, rules["low"], rules["high"])
-    if not isinstance(value, str):
-        raise KatanError(f"{name} must be text, not {checks.brief(value)}")
-    if "choices" in rules:
-        return checks.one_of(name, tidy(value), rules["choices"])
-    return tidy(value) if name == "device" else value.strip()
-
-
-def with_one_length(changes: dict[str, Any]) -> dict[str, Any]:
-    """New minutes replace any earlier steps, which would otherwise overrule them."""
-    return {"steps": 0, **changes} if "minutes" in changes else changes
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives, checked. Keys may be in any case, with - or _."""
-    try:
-        text = read_text_file(path)
-        given = tomllib.loads(text)
-        for key, value in given.items():
-            _check_line(text, key, value)
-        return read_mapping("the configuration", given, SETTINGS)
-    except (RecursionError, ValueError) as error:
-        raise KatanError(f"{path}: {error}") from None
-
-
-def _check_line(text: str, key: str, value: Any) -> None:
-    try:
-        setting = fields(TrainConfig)[
-            SETTINGS.index(checks.one_of("setting", as_key(key), SETTINGS))
-        ]
-        _checked(setting.name, value, setting.default, setting.metadata)
-    except KatanError as error:
-        match = re.search(rf"^[ \t\"'\[]*{re.escape(key)}[ \t\"']*[=\]]", text, re.MULTILINE)
-        line = f"line {text.count(chr(10), 0, match.start()) + 1}: " if match else ""
-        raise KatanError(f"{line}{error}") from None
+def game_options(settings: PPOSettings, pick: Callable[[tuple[Any, ...]], Any]) -> dict[str, Any]:
+    """The keywords of a `Game`, with `pick` to choose among the values of a setting."""
+    drawn = {
+        name: pick(getattr(settings, name)) for name in ("players", "rules", "offers_per_turn")
+    }
+    fixed = {
+        name: getattr(settings, name)
+        for name in ("points_to_win", "hand_limit", "board", *SWITCHES)
+    }
+    limit = drawn["offers_per_turn"]
+    given = {name: value for name, value in fixed.items() if value is not None}
+    return given | drawn | {"offers_per_turn": None if limit == "unlimited" else limit}

@@ -10,8 +10,8 @@ from katan_env.support.files import write_atomically
 
 from ..evaluation.contests import tournament
 from ..evaluation.report import Report
-from ..networks.checkpoint import InvalidCheckpoint, load_checkpoint
-from ..players.network import NetworkAgent
+from ..networks.checkpoint import InvalidCheckpoint, as_trained, read_checkpoint
+from ..registry import agent_for
 from .folder import history_of
 
 _ANCHOR = "greedy"
@@ -26,11 +26,11 @@ def rate_run(run: Path, plot: Path, **settings: Any) -> tuple[Report, dict[str, 
         raise KatanError(
             f"the plot needs an existing folder and an ending such as .png, not {plot}"
         )
-    checkpoints = {path.stem: load_checkpoint(path) for path in history_of(run)}
+    checkpoints = {path.stem: read_checkpoint(path) for path in history_of(run)}
     if not checkpoints:
         raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
     minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
-    agents = [NetworkAgent(checkpoint.tensors) for checkpoint in checkpoints.values()]
+    agents = [agent_for(as_trained(*checkpoint, str(run))) for checkpoint in checkpoints.values()]
     settings = {"games": _GAMES_PER_CHECKPOINT * len(agents), **settings}
     report = tournament([*agents, _ANCHOR], names=[*checkpoints, _ANCHOR], **settings)
     _draw(figure, list(minutes.values()), report)

@@ -12,16 +12,17 @@ from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 from katan_env.support.files import write_atomically
 
+from ..networks.architecture import Trained
 from ..networks.checkpoint import (
     SUFFIX,
     Checkpoint,
     InvalidCheckpoint,
-    load_checkpoint,
+    read_checkpoint,
     read_tensors,
     save_checkpoint,
     write_tensors,
 )
-from ..ppo.settings import TrainConfig
+from .config import TrainConfig
 
 HISTORY_SIZE = 20
 _KIND = "katan-run"
@@ -37,30 +38,37 @@ def _steps_of(path: Path) -> int:
     return int(path.stem.removeprefix("step-"))
 
 
+def _merit(info: Mapping[str, Any]) -> tuple[bool, float]:
+    """A quick rating is too noisy to choose by: a full one beats it, and so does a later one."""
+    games = info["config"]["evaluation_games"]
+    is_full = (info.get("rating_games") or games) >= games
+    return is_full, info["win_rate"] if is_full else info["steps"]
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.config_file = path, path / "config.toml"
         self._state_file = path / f"resume{SUFFIX}"
 
     @contextmanager
     def claim(self, is_new: bool) -> Iterator[None]:
         """Hold the folder against other processes, with a lock that no kill leaves behind."""
         if is_new:
-            self._refuse_if_used()
+            self.refuse_if_used()
             self.path.mkdir(parents=True, exist_ok=True)
         elif not self._state_file.is_file():
             raise InvalidCheckpoint(f"{self.path} is not a run: it has no {self._state_file.name}")
         try:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
                 if is_new:
-                    self._refuse_if_used()
+                    self.refuse_if_used()
                 for leftover in self.path.rglob(".*.partial"):
                     leftover.unlink()
                 yield
         except filelock.Timeout:
             raise KatanError(f"another process is training in {self.path}") from None
 
-    def _refuse_if_used(self) -> None:
+    def refuse_if_used(self) -> None:
         if self.path.is_file():
             raise KatanError(f"{self.path} is a file; a run needs a folder")
         if self._state_file.exists():
@@ -75,26 +83,24 @@ class RunFolder:
         return read_tensors(self._state_file, _KIND)
 
     def save_config(self, config: TrainConfig) -> None:
-        write_atomically(self.path / "config.toml", config.to_toml().encode())
+        write_atomically(self.config_file, config.to_toml().encode())
 
     def of_learner(self, learner: int) -> Path:
         """The first learner's files are the run's own; the others get a folder each."""
         return self.path / f"learner-{learner}" if learner else self.path
 
-    def publish(self, learner: int, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
-        """Save as the latest, in the history, and as the best if no rating so far was higher."""
+    def publish(self, learner: int, trained: Trained, info: Mapping[str, Any]) -> None:
+        """Save as the latest, in the history, and as the best if no rating so far was better."""
         folder = self.of_learner(learner)
         (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
-        save_checkpoint(folder / f"latest{SUFFIX}", tensors, info)
-        save_checkpoint(folder / "checkpoints" / f"step-{info['steps']:012}{SUFFIX}", tensors, info)
-        if info["win_rate"] is not None and info["win_rate"] >= self._best_rate(folder):
-            save_checkpoint(folder / f"best{SUFFIX}", tensors, info)
-        self._thin(history_of(folder))
-
-    @staticmethod
-    def _best_rate(folder: Path) -> float:
+        save_checkpoint(folder / f"latest{SUFFIX}", trained, info)
+        save_checkpoint(folder / "checkpoints" / f"step-{info['steps']:012}{SUFFIX}", trained, info)
         best = folder / f"best{SUFFIX}"
-        return float(load_checkpoint(best).info["win_rate"]) if best.exists() else 0.0
+        if info["win_rate"] is not None and (
+            not best.exists() or _merit(info) >= _merit(read_checkpoint(best).info)
+        ):
+            save_checkpoint(best, trained, info)
+        self._thin(history_of(folder))
 
     @staticmethod
     def _thin(history: list[Path]) -> None:

@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from katan_env.support.files import write_atomically
 
-from ..ppo.learner import METRICS
+from ..ppo.losses import METRICS
 
 
 def columns(learners: int) -> list[str]:
@@ -37,6 +37,8 @@ class CsvLog(KVWriter):
         self._file = path.open("ab", buffering=0)
 
     def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
+        if self._names[0] not in key_values:  # a callback's own figures go to TensorBoard alone
+            return
         cells = [key_values.get(name, "") for name in self._names]
         row = ",".join(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells)
         self._file.write(f"{row}\n".encode())

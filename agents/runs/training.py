@@ -1,9 +1,9 @@
 """Starting and resuming a run."""
 
+import re
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -17,18 +17,27 @@ from katan_env.support.files import as_path
 from katan_env.support.machine import usable_cores
 
 from ..cluster import import_ray
+from ..evaluation.running import warn_of_stalling
 from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
-from ..ppo.collector import Collector
-from ..ppo.rollouts import Rollouts
-from ..ppo.settings import SETTINGS, TrainConfig, with_one_length
-from ..registry import BOTS, load, load_tensors
+from ..registry import names_code
+from ..user_code import IMPORT_PATH, check_chosen_by_user
+from .config import RELEASE_1, SETTINGS, TrainConfig, read_settings, with_one_length
 from .folder import RunFolder
 
 if TYPE_CHECKING:
-    from .monitor import Monitor
+    from .trainer import Trainer
 
 # The rest would change the networks or the meaning of the logs.
-_CHANGEABLE = ("minutes", "steps", "threads", "device", "workers", "ray_address", "save_seconds")
+_CHANGEABLE = (
+    "minutes",
+    "steps",
+    "threads",
+    "device",
+    "workers",
+    "ray_address",
+    "ray_wait",
+    "save_seconds",
+)
 _MOST_DEFAULT_THREADS = 8
 
 
@@ -41,99 +50,145 @@ class Interrupted(KeyboardInterrupt):
 
 
 def train(
-    out: str | PathLike[str], config: TrainConfig | None = None, *, progress: bool = True
+    out: str | PathLike[str],
+    config: TrainConfig | None = None,
+    *,
+    progress: bool = True,
+    callback: Any = None,
 ) -> Path:
-    """Train by self-play into a new folder, and return it. `load` takes it as an agent."""
+    """Train by self-play into a new folder, and return it. `load` takes it as an agent.
+
+    `callback` is what Stable-Baselines3's `learn` takes: one of its callbacks, or a list of them.
+    """
     if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
         raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
-    _check_machine(config)
-    load(config.evaluation_opponent)
-    opponents = {name: load_tensors(name) for name in config.opponents if name not in BOTS}
     folder = RunFolder(as_path(out))
-    with folder.claim(is_new=True):
-        _run(config, folder, opponents, None, progress)
+    folder.refuse_if_used()
+    _run(config, folder, None, progress, callback)
     return folder.path
 
 
-def resume(run: str | PathLike[str], *, progress: bool = True, **changes: Any) -> Path:
-    """Go on with a run from its last save. `minutes` and `steps`, if given, are new totals."""
-    for name in changes:
-        if name not in SETTINGS:
-            raise WrongType(checks.unknown("setting", name, _CHANGEABLE))
+def resume(
+    run: str | PathLike[str], *, progress: bool = True, callback: Any = None, **changes: Any
+) -> Path:
+    """Go on with a run from its last save. `minutes` and `steps`, if given, are new totals.
+
+    Edits to the run's config.toml count as changes too, and those given here overrule them.
+    """
+    for name in changes.keys() - SETTINGS.keys():
+        raise WrongType(checks.unknown("setting", name, _CHANGEABLE))
     folder = RunFolder(as_path(run))
     with folder.claim(is_new=False):
         saved = folder.load_state()
         try:
-            before = TrainConfig(**saved.info["config"])
+            before = TrainConfig(
+                **(RELEASE_1 if saved.info["version"] == 1 else {}) | saved.info["config"]
+            )
         except (KeyError, TypeError) as error:
             raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
-        config = replace(before, **with_one_length(changes))
-        for name in changes.keys() - _CHANGEABLE:
-            if getattr(config, name) != getattr(before, name):
-                raise KatanError(
-                    f"{name} cannot change in a run; these can: {', '.join(_CHANGEABLE)}"
-                )
-        _check_machine(config)
-        _run(config, folder, {}, saved, progress)
+        in_file = read_settings(folder.config_file) if folder.config_file.exists() else {}
+        edits = {name: value for name, value in in_file.items() if value != getattr(before, name)}
+        config = replace(before, **with_one_length(edits) | with_one_length(changes))
+        if not config.network:  # settings written before the run leave the network to the default
+            config = replace(config, network=before.network)
+        _refuse_changes(before, config, saved, changes, folder)
+        check_code_in_file({name: getattr(config, name) for name in SETTINGS.keys() - changes})
+        _run(config, folder, saved, progress, callback)
     return folder.path
 
 
-def _check_machine(config: TrainConfig) -> None:
-    for module in ("torch", "sb3_contrib", "tensorboard"):
-        require(module, "train")
-    if config.workers:
-        import_ray(config.ray_address)
-    if config.device != "cpu":
-        found = require("torch", "train").cuda.device_count()
-        if int(config.device.partition(":")[2] or 0) >= found:
+def _refuse_changes(
+    before: TrainConfig,
+    config: TrainConfig,
+    saved: Checkpoint,
+    given: Mapping[str, Any],
+    folder: RunFolder,
+) -> None:
+    # Release 1 did not keep the rating opponent, so its runs must be told where the file went.
+    changeable = (*_CHANGEABLE, *["evaluation_opponent"] * (saved.info["version"] == 1))
+    for name in SETTINGS:
+        was, wanted = getattr(before, name), getattr(config, name)
+        if wanted != was and name not in changeable:
+            where = "" if name in given else f"{folder.config_file} was edited, but "
             raise KatanError(
-                f"device {config.device} is not there: torch finds {found} CUDA devices"
+                f"{where}{name} cannot change in a run from {checks.brief(was)}; "
+                f"these can: {', '.join(changeable)}"
             )
 
 
-def _run(
-    config: TrainConfig,
-    folder: RunFolder,
-    opponents: dict[str, Any],
-    saved: Checkpoint | None,
-    progress: bool,
-) -> None:
-    from ..ppo.algorithm import SelfPlayPPO
-    from .monitor import Monitor
+def check_code_in_file(settings: Mapping[str, Any]) -> None:
+    """Refuse settings from a file that would run code which the user has not named."""
+    if reward := settings.get("reward"):
+        check_chosen_by_user(reward)
+    if names_code(opponent := settings.get("evaluation_opponent", "")):
+        name = re.sub("^(no-offers:)+", "", opponent)
+        if name.startswith("sb3:") or not IMPORT_PATH.fullmatch(name):
+            raise KatanError(
+                f"{opponent} runs code, so a file cannot name it: "
+                "if you trust it, pass it as --evaluation-opponent"
+            )
+        check_chosen_by_user(name)
 
-    config = replace(config, threads=config.threads or min(usable_cores(), _MOST_DEFAULT_THREADS))
+
+def _run(
+    config: TrainConfig, folder: RunFolder, saved: Checkpoint | None, progress: bool, callback: Any
+) -> None:
+    for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
+        require(module, "train")
+    if config.workers:
+        import_ray(config.ray_address)
+    from ..ppo.rollouts import Rollouts, torch_threads
+    from .callbacks import as_callback
+    from .preparation import prepare
+    from .trainer import Trainer
+
+    warn_of_stalling(config.points_to_win)
+    callback = as_callback(callback)
+    threads = config.threads or min(usable_cores(), _MOST_DEFAULT_THREADS)
     with ExitStack() as stack:
-        threads = stack.enter_context(_single_threaded_torch(config.threads))
-        ppo = SelfPlayPPO(config, threads, opponents)
-        if saved:
-            ppo.restore(saved)
-        monitor = Monitor(ppo, folder, threads, load(config.evaluation_opponent), progress)
-        stack.enter_context(closing(monitor))
-        # Compile before the clock starts, and before workers would each do so.
-        Collector(config, 1, [0]).collect([ppo.learners[0].average], [])
-        monitor.rate(0, 1)
-        rollouts = stack.enter_context(closing(Rollouts(config, threads, ppo.rollouts)))
-        stack.enter_context(_stopping_on_signals(monitor))
-        monitor.save(saved.info["win_rates"] if saved else None)
-        folder.save_config(config)
-        ppo.learn_from(rollouts, monitor)
+        stack.enter_context(_borrowing_torch(config, saved.info["rollouts"] if saved else 0))
+        prepared = prepare(config, saved)
+        self_play = prepared.self_play
+        trainer = Trainer(prepared, folder, stack.enter_context(torch_threads(threads)), threads)
+        if config.evaluations:
+            trainer.rate(0, 1)  # compiles before the clock starts
+        rollouts = stack.enter_context(
+            closing(Rollouts(self_play.task, threads, self_play.counters.rollouts))
+        )
+        stack.enter_context(_stopping_on_signals(trainer))
+        if saved:  # first, or a kill in between would make the old file look like an edit
+            folder.save_config(prepared.config)
+            trainer.save(
+                {
+                    key: saved.info[key]
+                    for key in ("win_rates", "rating_games")
+                    if saved.info.get(key)
+                }
+            )
+        else:
+            stack.enter_context(folder.claim(is_new=True))
+            trainer.save({})
+            folder.save_config(prepared.config)
+        trainer.run(rollouts, callback, progress)
 
 
 @contextmanager
-def _single_threaded_torch(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """Our own threads, in each of which torch keeps to one."""
-    torch = require("torch", "train")
+def _borrowing_torch(config: TrainConfig, rollouts_done: int) -> Iterator[None]:
+    """One thread, and a generator seeded for dropout. The caller gets both back as they were."""
+    import torch
+
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            yield pool
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed + rollouts_done)
+            yield
     finally:
         torch.set_num_threads(before)
 
 
 @contextmanager
-def _stopping_on_signals(monitor: "Monitor") -> Iterator[None]:
+def _stopping_on_signals(trainer: "Trainer") -> Iterator[None]:
     """A first Ctrl-C or SIGTERM ends the run after this rollout, with a save; a second, at once."""
     received: list[int] = []
 
@@ -141,7 +196,7 @@ def _stopping_on_signals(monitor: "Monitor") -> Iterator[None]:
         if received:
             raise KeyboardInterrupt
         received.append(number)
-        monitor.should_stop = True
+        trainer.should_stop = True
 
     is_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()

@@ -9,6 +9,7 @@ from ..encoding.schema import (
     Column,
     Offer,
     Option,
+    Own,
     Player,
     Turn,
     View,
@@ -28,7 +29,7 @@ from ..engine.action_ids import (
 )
 from ..engine.bits import Bitboard, bit, has, pop
 from ..engine.calls import STANDING, fill_standings
-from ..engine.chance import DRAW, below, fraction
+from ..engine.chance import DRAW, below, fraction, two_dice
 from ..engine.components import (
     ANY_HARBOUR,
     CARD_KINDS,
@@ -50,9 +51,9 @@ from ..engine.components import (
 from ..engine.legal import is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import (
     SHORTEST_LONGEST_ROAD,
-    SMALLEST_LARGEST_ARMY,
     army_to_beat,
     length_with_road,
+    longest_trail_from,
     points,
     public_points,
     road_to_beat,
@@ -63,18 +64,25 @@ from ..engine.rules.opening import placement_pays
 from ..engine.rules.production import hex_yield
 from ..engine.state import (
     STATE,
+    UNLIMITED_OFFERS,
     Phase,
+    Stance,
     State,
+    Stream,
     buildings,
     copy_states,
     rival_buildings,
+    seat_after,
     steps_between,
     total,
 )
 from ..engine.topology import (
     ALL_CORNERS,
+    CORNER_DEGREES,
+    CORNER_EDGES,
     CORNER_HEXES,
     CORNER_NEIGHBOUR_BITS,
+    CORNER_NEIGHBOURS,
     CORNER_POINTS,
     CORNERS,
     EDGE_CORNER_BITS,

@@ -11,7 +11,7 @@ from helpers import ROOT, TINY, logged, training_process, wait_for_rollouts
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cluster import import_ray, without_dashboard
-from katan_agents.networks.checkpoint import load_checkpoint
+from katan_agents.networks.checkpoint import read_checkpoint
 from katan_env import KatanError
 
 try:
@@ -57,7 +57,7 @@ def test_a_run_goes_on_when_a_worker_is_killed(cluster, tmp_path):
         assert (survivor, replacement != second) == (first, True)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 128 + signal.SIGTERM
-    assert load_checkpoint(run).info["rollouts"] == len(logged(run))
+    assert read_checkpoint(run).info["rollouts"] == len(logged(run))
 
 
 def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypatch):

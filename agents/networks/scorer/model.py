@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from katan_env.internal.engine import SEATS
-from katan_env.support.arrays import Array
 
 from ...features.schema import UNIT, Seat
-from .weights import BIASED, JUDGE_WIDTH, layer_shapes
+from .weights import BIASED, JUDGE_WIDTH, Shape
 
-_PADDING = 512  # the matrix library prepares anew for each shape, so keep them few
+_SEAT_PADDING, _PADDING = (
+    32,
+    256,
+)  # the matrix library prepares anew for each shape, so keep them few
 
 
 class Inputs(NamedTuple):
@@ -26,16 +28,17 @@ class Inputs(NamedTuple):
 class Outputs(NamedTuple):
     log_chances: Tensor  # of each candidate action
     log_wins: Tensor  # by decision and seat
-    points: Tensor
+    bonuses: Tensor
 
 
-class Model(nn.Module):
-    def __init__(self, width: int, head_width: int) -> None:
+class Model(nn.ModuleDict):
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.layers = nn.ModuleDict()
-        for name, (outputs, inputs) in layer_shapes(width, head_width).items():
-            layer = self.layers[name] = nn.Linear(inputs, outputs, bias=name in BIASED)
-            nn.init.orthogonal_(layer.weight, 0.1 if name in ("outcome", "query") else 1.0)
+        for name, (outputs, inputs) in shape.layers().items():
+            layer = self[name] = nn.Linear(inputs, outputs, bias=name in BIASED)
+            nn.init.orthogonal_(
+                layer.weight, 0.1 if name in ("outcome", "query", "refine") else 1.0
+            )
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 
@@ -43,19 +46,26 @@ class Model(nn.Module):
         """`dtype` is the precision of the wide layers; what follows them is always float32."""
 
         def apply(name: str, values: Tensor, scale: float = 1.0) -> Tensor:
-            layer: Any = self.layers[name]
+            layer: Any = self[name]
+            values = values[..., : layer.in_features]  # version 1 reads only the first features
             bias = None if layer.bias is None else layer.bias.to(dtype)
             weight = layer.weight if scale == 1 else layer.weight * scale
             return nn.functional.linear(values.to(dtype), weight.to(dtype), bias)
 
-        is_seated = inputs.seats[:, :, Seat.PRESENT] > 0
+        decisions = len(inputs.seats)
+        seat_rows = nn.functional.pad(inputs.seats, (0, 0, 0, 0, 0, -decisions % _SEAT_PADDING))
+        table_rows = nn.functional.pad(inputs.table, (0, 0, 0, -decisions % _SEAT_PADDING))
+        is_seated = seat_rows[:, :, Seat.PRESENT] > 0
         # A large negative input silences the units of an empty seat.
         silence = torch.where(is_seated, 0.0, -1e4).to(dtype)[:, :, None]
-        table = apply("table", inputs.table, 1 / UNIT)[:, None]
-        seats = apply("seat", inputs.seats, 1 / UNIT).add_(table).add_(silence).relu_()
+        table = apply("table", table_rows, 1 / UNIT)[:, None]
+        seats = apply("seat", seat_rows, 1 / UNIT).add_(table).add_(silence)
+        if "refine" in self:
+            seats = apply("refine", seats.relu()).add_(seats)
+        seats = seats.relu_()
         pooled = apply("pooled", seats.sum(dim=1), 1 / SEATS)[:, None]
         summaries = apply("summary", seats).add_(pooled).add_(silence).relu_()
-        wins, points = self.layers["outcome"](summaries.float()).unbind(dim=-1)
+        wins, bonuses = self["outcome"](summaries.float()).unbind(dim=-1)
         log_wins = wins.masked_fill(~is_seated, -1e4).log_softmax(dim=-1)
 
         context = apply("context", torch.cat([seats[:, 0], summaries.flatten(1)], dim=1)).relu_()
@@ -67,16 +77,8 @@ class Model(nn.Module):
         actions = apply("action", actions, 1 / UNIT).add_(_Spread.apply(bias, owners)).relu_()
         judged = apply("judge", actions).relu_()
         logits = (judged * _Spread.apply(question, owners)).float().sum(dim=1)[:count]
-        return Outputs(
-            _log_softmax(logits, inputs.owners, len(query)), log_wins, points * is_seated
-        )
-
-    def arrays(self) -> dict[str, Array]:
-        state = self.layers.state_dict()
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in state.items()}
-
-    def load_arrays(self, arrays: dict[str, Array]) -> None:
-        self.layers.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        log_chances = _log_softmax(logits, inputs.owners, decisions)
+        return Outputs(log_chances, log_wins[:decisions], (bonuses * is_seated)[:decisions])
 
 
 class _Spread(torch.autograd.Function):

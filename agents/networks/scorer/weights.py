@@ -1,10 +1,11 @@
 """The network's shape, and its weights laid out for the compiled forward pass.
 
-    seat features ─ seat ─┬─ summary ── outcome: a chance of winning and final points, per seat
-    table features ─ table┘ └ pooled ┘ └─ context ─ query ─┐
-    action features ─ action ──────────────────────────────┴─ judge ─ one logit per action
+    seat features ─ seat ─┬─ refine ─┬─ summary ── outcome: each seat's forecast
+    table features ─ table┘          └ pooled ┘ └─ context ─ query ─┐
+    action features ─ action ───────────────────────────────────────┴─ judge ─ a logit per action
 
-`seat` and `summary` are shared by all seats, and `action` and `judge` by all actions.
+`seat`, `refine` and `summary` are shared by all seats, and `action` and `judge` by all actions.
+`refine` adds to its input, and version 1 does without it.
 """
 
 from collections.abc import Mapping
@@ -15,36 +16,75 @@ import numpy as np
 from katan_env.internal.engine import SEATS
 from katan_env.support.arrays import Array
 
-from ...features.schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES, UNIT
+from ...features.schema import UNIT, feature_counts
 from .layers import BLOCK
 
 MAX_WIDTH = 512
 JUDGE_WIDTH = BLOCK
-
-
-def layer_shapes(width: int, head_width: int) -> dict[str, tuple[int, int]]:
-    """Each layer's outputs and inputs."""
-    half = width // 2
-    return {
-        "seat": (width, SEAT_FEATURES),
-        "table": (width, TABLE_FEATURES),
-        "summary": (half, width),
-        "pooled": (half, width),
-        "outcome": (2, half),
-        "context": (width, width + SEATS * half),
-        "query": (head_width + JUDGE_WIDTH, width),
-        "action": (head_width, ACT_FEATURES),
-        "judge": (JUDGE_WIDTH, head_width),
-    }
-
-
 BIASED = ("table", "pooled", "outcome", "context", "query", "judge")
 
 
-def tensor_shapes(width: int, head_width: int) -> dict[str, tuple[int, ...]]:
-    layers = layer_shapes(width, head_width)
-    weights = {f"{name}.weight": shape for name, shape in layers.items()}
-    return {**weights, **{f"{name}.bias": layers[name][:1] for name in BIASED}}
+class Shape(NamedTuple):
+    features_version: int
+    width: int
+    head_width: int
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        """Each layer's outputs and inputs."""
+        seat, table, action = feature_counts(self.features_version)
+        width, half = self.width, self.width // 2
+        return {
+            "seat": (width, seat),
+            "table": (width, table),
+            "summary": (half, width),
+            "pooled": (half, width),
+            "outcome": (2, half),
+            "context": (width, width + SEATS * half),
+            "query": (self.head_width + JUDGE_WIDTH, width),
+            "action": (self.head_width, action),
+            "judge": (JUDGE_WIDTH, self.head_width),
+        } | ({"refine": (width, width)} if self.features_version > 1 else {})
+
+    def tensors(self) -> dict[str, tuple[int, ...]]:
+        layers = self.layers()
+        weights = {f"{name}.weight": shape for name, shape in layers.items()}
+        return {**weights, **{f"{name}.bias": layers[name][:1] for name in BIASED}}
+
+    def is_playable(self) -> bool:
+        widths, head_widths = (range(step, MAX_WIDTH + 1, step) for step in (2 * BLOCK, BLOCK))
+        return self.width in widths and self.head_width in head_widths
+
+
+def shape_of(tensors: Mapping[str, Array]) -> Shape:
+    width, head_width = (
+        (np.shape(tensors.get(f"{name}.weight", 0)) or (0,))[0] for name in ("seat", "action")
+    )
+    return Shape(2 if "refine.weight" in tensors else 1, width, head_width)
+
+
+def grow(small: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Array]:
+    """Weights of the shape of `fresh` that compute what `small` does.
+
+    New units keep their fresh weights, and nothing old listens to them or to a new feature yet.
+    """
+    old, new = shape_of(small), shape_of(fresh)
+    summaries = [
+        new.width + seat * new.width // 2 + np.arange(old.width // 2) for seat in range(SEATS)
+    ]
+    moved_inputs = {"context": np.concatenate([np.arange(old.width), *summaries])}
+    moved_outputs = {
+        "query": np.append(np.arange(old.head_width), new.head_width + np.arange(JUDGE_WIDTH))
+    }
+    grown = {name: np.array(array) for name, array in fresh.items()}
+    if "refine.weight" in grown:
+        grown["refine.weight"][:] = 0
+    for name, array in small.items():
+        layer = name.partition(".")[0]
+        outputs = moved_outputs.get(layer, np.arange(len(array)))
+        grown[name][outputs] = array if array.ndim == 1 else 0
+        if array.ndim == 2:
+            grown[name][np.ix_(outputs, moved_inputs.get(layer, np.arange(array.shape[1])))] = array
+    return grown
 
 
 class Weights(NamedTuple):
@@ -52,6 +92,7 @@ class Weights(NamedTuple):
 
     seat: Array
     table: Array
+    refine: Array  # empty in version 1
     summary: Array
     pooled: Array
     outcome: Array
@@ -79,6 +120,7 @@ def _aligned(values: Array) -> Array:
 def arrange(tensors: Mapping[str, Array]) -> Weights:
     """From tensors named and shaped as in torch."""
     arrays = {f"{name}_bias": tensors[f"{name}.bias"] for name in BIASED}
+    tensors = {"refine.weight": np.zeros((0, 0)), **tensors}
     for name in set(Weights._fields) - set(arrays):
         reads_features = name in ("seat", "table", "action")
         arrays[name] = tensors[f"{name}.weight"].T / (UNIT if reads_features else 1)

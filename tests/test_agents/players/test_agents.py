@@ -9,8 +9,9 @@ from helpers import CITY, SAMPLES, game_with, played_game, random_play
 
 import katan_agents
 from katan_agents import InvalidCheckpoint
-from katan_agents.networks.checkpoint import load_checkpoint, save_checkpoint, write_tensors
-from katan_agents.registry import CHAMPION
+from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
+from katan_agents.registry import CHAMPIONS
+from katan_agents.runs.config import RELEASE_1, read_settings
 from katan_env import Game, KatanError, actions, observation
 
 
@@ -118,16 +119,18 @@ def test_an_agent_refuses_what_is_not_its_decision(name):
             agent.act(wrong)
 
 
-def test_the_champion_is_small_and_ships_with_its_recipe():
-    info = json.loads(CHAMPION.with_suffix(".json").read_text())
-    assert CHAMPION.stat().st_size < 5_000_000
-    assert info == load_checkpoint(CHAMPION).info
-    recipe = katan_agents.ppo.settings.read_settings(CHAMPION.with_suffix(".toml"))
-    assert recipe.items() <= info["config"].items()
+@pytest.mark.parametrize("path", CHAMPIONS.values(), ids=CHAMPIONS)
+def test_a_champion_is_small_and_ships_with_its_recipe(path):
+    info = json.loads(path.with_suffix(".json").read_text())
+    assert path.stat().st_size < 5_000_000
+    assert info == read_checkpoint(path).info
+    recipe = json.loads(json.dumps(read_settings(path.with_suffix(".toml"))))
+    release_1 = RELEASE_1 if info["version"] == 1 else {}
+    assert recipe.items() <= (release_1 | info["config"]).items()
 
 
 def rewrite_header(path, **changes):
-    tensors, info = load_checkpoint(path)
+    tensors, info = read_checkpoint(path)
     safetensors.numpy.save_file(tensors, path, {"katan": json.dumps(info | changes)})
 
 
@@ -155,7 +158,12 @@ def write_zip(path):
         (lambda path: safetensors.numpy.save_file({"w": np.zeros(3)}, path), "another program"),
         (lambda path: rewrite_header(path, encoding_version=2), "its encoding_version is 2"),
         (lambda path: rewrite_header(path, version=9), "its version is 9"),
-        (lambda path: save_checkpoint(path, {"seat.weight": np.zeros((64, 3))}, {}), "shapes"),
+        (
+            lambda path: write_tensors(
+                path, "katan-checkpoint", {"seat.weight": np.zeros((64, 3))}, {}
+            ),
+            "shapes",
+        ),
         (lambda path: write_tensors(path, "katan-run", {}, {}), "is a katan-run file"),
     ],
 )

@@ -1,107 +1,86 @@
 import csv
 import json
 import random
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from helpers import TINY
-from sb3_contrib import MaskablePPO
+from helpers import SHORT_RUN, TINY, run_python
 
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
-from katan_agents.networks.checkpoint import load_checkpoint
-from katan_agents.networks.scorer.model import Model
-from katan_agents.ppo.algorithm import SelfPlayPPO
-from katan_agents.ppo.collector import Collector
-from katan_agents.ppo.returns import NOT_KEPT, STEP, chain_returns
-from katan_agents.ppo.settings import read_settings
-from katan_agents.registry import load_tensors
+from katan_agents.networks.architecture import Architecture, Trained
+from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.networks.modules import build, tensors_of
+from katan_agents.networks.scorer.weights import Shape
+from katan_agents.ppo import losses, optimizers
+from katan_agents.ppo.buffer import Decisions
+from katan_agents.ppo.collector import Collector, Task
+from katan_agents.registry import find_trained
+from katan_agents.runs.config import read_settings
 from katan_env import KatanError
 
-
-def returns_of(actors, winner, decay=1.0, guesses=None, has_ended=True):
-    """For one game of three: each decision's return, and whether it is known."""
-    steps = np.zeros((len(actors), 1), STEP)
-    steps["actor"][:, 0], steps["decision"][:, 0] = actors, range(len(actors))
-    steps[-1] = (steps["decision"][-1, 0], actors[-1], 3, winner, has_ended, (0.2, 0.5, 1.0, 0))
-    forecasts = np.zeros((len(actors), 2, 4), np.float32)
-    forecasts[:, 0, 0] = guesses or 0
-    returns, is_known = np.empty_like(forecasts), np.empty(len(actors), bool)
-    chain_returns(steps, forecasts, decay, returns, is_known)
-    return returns, is_known.tolist()
+CPU = torch.device("cpu")
 
 
-def test_when_one_seat_wins_the_others_get_their_own_returns():
-    returns, is_known = returns_of([0, 1, 2, 0, 0, 1, 2], winner=2)
-    assert all(is_known)
-    assert returns[:, 0, 0].tolist() == [0, 0, 1, 0, 0, 0, 1]
-    assert returns[:, 1, 0].tolist() == pytest.approx([0.2, 0.5, 1, 0.2, 0.2, 0.5, 1])
-    assert returns[1, 0].tolist() == [0, 1, 0, 0]  # seen from seat 1, the next seat wins
+def novice(*shape):
+    architecture, noise = Architecture.of_scorer(Shape(*shape)), np.random.default_rng(0)
+    fresh = tensors_of(build(architecture, 0)).items()
+    return Trained(
+        architecture,
+        {
+            name: array + 0.03 * noise.standard_normal(array.shape, np.float32)
+            for name, array in fresh
+        },
+    )
 
 
-def test_a_decision_looks_to_the_same_seats_next_one_and_not_the_next_row():
-    returns, _ = returns_of([0, 1, 0, 1], winner=1, decay=0.5, guesses=[0.1, 0.3, 0.4, 0.8])
-    assert returns[:, 0, 0].tolist() == pytest.approx([0.2, 0.9, 0, 1])
+def collect(learners, games, pool=(), seed=0, **settings):
+    task = Task(
+        TrainConfig(keep_share=1, learners=len(learners), **settings), learners[0].architecture
+    )
+    return Collector(task, games, [seed]).collect([each.tensors for each in learners], pool)
 
 
-@pytest.mark.parametrize("has_ended", [True, False], ids=["truncated", "rollout over"])
-def test_an_unfinished_game_is_valued_by_each_seats_last_estimate(has_ended):
-    returns, is_known = returns_of([0, 1, 0, 1], -1, guesses=[0, 0, 0.4, 0.8], has_ended=has_ended)
-    assert is_known == [True, True, False, False]
-    assert returns[:2, 0, 0].tolist() == pytest.approx([0.4, 0.8])
+@pytest.fixture
+def in_float32(monkeypatch):
+    monkeypatch.setattr(losses, "fast_dtype", lambda _: torch.float32)
 
 
-def test_returns_do_not_cross_from_one_game_to_the_next():
-    steps = np.zeros((3, 1), STEP)
-    steps[:, 0] = [(0, 0, 0, 0, False, 0), (NOT_KEPT, 1, 2, 1, True, 0), (1, 0, 2, 0, True, 0)]
-    forecasts, returns = np.zeros((2, 2, 2, 4), np.float32)
-    chain_returns(steps, forecasts, 1.0, returns, np.empty(2, bool))
-    assert returns[:, 0, 0].tolist() == [0, 1]
+@pytest.mark.parametrize("name", ["champion-1", "champion", (1, 64, 32), (2, 192, 96)], ids=str)
+def test_the_forward_passes_with_and_without_torch_are_equal(name, monkeypatch):
+    trained = find_trained(name) if isinstance(name, str) else novice(*name)
 
+    def keep_forecasts(settings, steps, outcomes, values):
+        return np.ones(len(values), np.float32), values, np.ones(len(values), bool)
 
-@pytest.mark.parametrize("widths", [None, (64, 32), (192, 96)], ids=["champion", "narrow", "odd"])
-def test_the_forward_passes_with_and_without_torch_are_equal(widths):
-    config = TrainConfig(players=(2, 3, 4), rollout_steps=200)
-    with ThreadPoolExecutor(1) as threads:
-        ppo = SelfPlayPPO(config, threads, {})
-    torch.manual_seed(0)
-    model = Model(*widths or (config.width, config.head_width))
-    if widths:
-        model.load_arrays(
-            {
-                name: array + 0.03 * torch.randn(array.shape).numpy()
-                for name, array in model.arrays().items()
-            }
-        )
-    else:
-        model.load_arrays(load_tensors("champion"))
-    buffer = ppo.rollout_buffer
-    buffer.fill([Collector(config, 6, [part]).collect([model.arrays()], []) for part in range(2)])
-    samples = buffer._get_samples(np.arange(len(buffer.decisions))[::-1].copy())
+    monkeypatch.setattr("katan_agents.ppo.collector.appraise", keep_forecasts)
+    parts = [
+        collect([trained], 6, seed=seed, players=(2, 3, 4), rollout_steps=200).kept[0]
+        for seed in range(2)
+    ]
+    made = Decisions.join(parts).shuffled(np.random.default_rng(0)).share(1, 2)
+    owners = np.repeat(np.arange(len(made.counts)), made.counts)
     with torch.no_grad():
-        outputs = model(samples.inputs)
-    forecasts = buffer.decisions["forecast"][::-1]
-    assert isinstance(ppo, MaskablePPO)
-    assert samples.log_chances.std() > 0.3
-    np.testing.assert_allclose(outputs.log_chances[samples.chosen], samples.log_chances, atol=1e-3)
-    np.testing.assert_allclose(outputs.log_wins.exp(), forecasts[:, 0], atol=1e-4)
-    np.testing.assert_allclose(outputs.points, forecasts[:, 1], atol=1e-4)
+        outputs = trained.module()(
+            losses.Inputs(*map(torch.tensor, (*made.inputs, made.candidates, owners)))
+        )
+    chosen = np.cumsum(made.counts) - made.counts + made.choices
+    assert made.log_chances.std() > 0.3
+    np.testing.assert_allclose(outputs.log_chances[chosen], made.log_chances, atol=1e-3)
+    np.testing.assert_allclose(outputs.log_wins.exp(), made.targets[:, 0], atol=1e-4)
+    np.testing.assert_allclose(outputs.bonuses, made.targets[:, 1], atol=1e-4)
 
 
-def test_the_models_gradient_matches_a_finite_difference():
-    config = TrainConfig(**TINY)
-    with ThreadPoolExecutor(1) as threads:
-        ppo = SelfPlayPPO(config, threads, {})
-    model, buffer = ppo.learners[0].model, ppo.rollout_buffer
-    buffer.fill([Collector(config, 4, [0]).collect([model.arrays()], [])])
-    samples, bias = buffer._get_samples(np.arange(64)), model.layers["query"].bias
+def test_the_models_gradient_matches_a_finite_difference(in_float32):
+    trained = novice(2, 64, 32)
+    model, made = trained.module(), collect([trained], 4).kept[0].share(0, 4)
+    bias = model["query"].bias
 
     def loss():
-        return model(samples.inputs).log_chances[samples.chosen].sum()
+        return losses.summed_metrics(model, made, 10.0, CPU)[0]
 
     (gradient,) = torch.autograd.grad(loss(), bias)
     with torch.no_grad():
@@ -109,6 +88,29 @@ def test_the_models_gradient_matches_a_finite_difference():
         above = loss()
         bias -= 2e-3 * gradient / gradient.norm()
         assert float(above - loss()) / 2e-3 == pytest.approx(float(gradient.norm()), rel=0.05)
+
+
+def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones(in_float32):
+    old, new = novice(1, 128, 128), find_trained("champion-1").module()
+    made = collect([old], 16, offers_per_turn=0).kept[0]
+    caught_up = losses.caught_up(new, made, CPU)
+    ratios = np.exp(caught_up.log_chances - made.log_chances)
+    assert ratios.std() > 0.5
+    assert caught_up.weights == pytest.approx(np.minimum(ratios, np.e), rel=1e-4)
+    assert losses.summed_metrics(new, caught_up, 0.2, CPU)[4] == 0  # nothing is clipped yet
+
+
+def test_our_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    start, gradients = torch.randn(24, 16), torch.randn(3, 24, 16)
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    like_ours = {"momentum": 0.9, "adjust_lr_fn": "match_rms_adamw"}
+    steppers = optimizers.Muon([ours], 0.1, 0.2), torch.optim.Muon([theirs], 0.1, 0.2, **like_ours)
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for stepper in steppers:
+            stepper.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
 
 
 def test_learning_happens(tmp_path):
@@ -124,7 +126,7 @@ def test_learning_happens(tmp_path):
 
 
 def weights_of(run):
-    return load_checkpoint(run / "latest.safetensors").info["sha256"]
+    return read_checkpoint(run / "latest.safetensors").info["sha256"]
 
 
 def test_the_same_seed_and_threads_give_the_same_weights_and_leave_global_generators_alone(
@@ -167,7 +169,7 @@ def test_the_command_takes_a_file_and_flags_and_leaves_logs_and_checkpoints(tmp_
     assert float(rows[-1]["time/seconds"]) >= 1.2
     assert json.loads((run / "best.json").read_text())["win_rate"] == pytest.approx(max(rates))
     assert json.loads((run / "latest.json").read_text())["steps"] == int(rows[-1]["time/steps"])
-    assert load_checkpoint(run).info == load_checkpoint(run / "best.json").info
+    assert read_checkpoint(run).info == read_checkpoint(run / "best.json").info
 
 
 def test_separate_learners_learn_from_their_own_seats(tmp_path):
@@ -175,30 +177,53 @@ def test_separate_learners_learn_from_their_own_seats(tmp_path):
     run = katan_agents.train(tmp_path, config, progress=False)
     for folder in (run, run / "learner-1"):
         history = [
-            load_checkpoint(path).info["sha256"]
+            read_checkpoint(path).info["sha256"]
             for path in sorted(folder.glob("checkpoints/*.json"))
         ]
         assert history[0] != history[-1]
     assert weights_of(run) != weights_of(run / "learner-1")
 
-    sure = load_tensors("champion")
-    unsure = {name: np.zeros_like(array) for name, array in sure.items()}
-    experience = Collector(config, 8, [0]).collect([sure, unsure], [])
-    points = experience.decisions["forecast"][:, 1, 0]
-    assert (points[experience.learners == 0] != 0).all()
-    assert (points[experience.learners == 1] == 0).all()
-    assert min(np.bincount(experience.learners + 1)[1:]) > 50
+    sure = find_trained("champion-1")
+    unsure = sure._replace(
+        tensors={name: np.zeros_like(array) for name, array in sure.tensors.items()}
+    )
+    kept = collect([sure, unsure], 8, players=4).kept
+    evenly = [np.isclose(each.log_chances, -np.log(each.counts)) for each in kept]
+    assert evenly[0].mean() < 0.8
+    assert evenly[1].all()
+    assert min(map(len, evenly)) > 50
+
+
+@pytest.mark.parametrize("learners", [3, 4])
+def test_more_learners_than_seats_train_beside_a_pool(tmp_path, learners):
+    settings = {"learners": learners, "players": (2, 3, 4), "pool_share": 0.3, "steps": 1000}
+    run = katan_agents.train(tmp_path, TrainConfig(**TINY | settings), progress=False)
+    for folder in (run, *(run / f"learner-{index}" for index in range(1, learners))):
+        untrained = read_checkpoint(min(folder.glob("checkpoints/*.json")))
+        assert weights_of(folder) != untrained.info["sha256"]
 
 
 def test_the_pool_plays_its_seats_and_its_decisions_are_not_learned_from():
-    config = TrainConfig(pool_share=1, players=4, offers_per_turn=0, rollout_steps=1500)
-    novice = Model(64, 32).arrays()
+    settings = {"pool_share": 1, "players": 4, "offers_per_turn": 0, "rollout_steps": 1500}
     weak, strong = (
-        Collector(config, 8, [0]).collect([novice], [pool])
-        for pool in ("random", load_tensors("champion"))
+        collect([novice(1, 64, 32)], 8, [pool], **settings)
+        for pool in ("random", find_trained("champion-1"))
     )
-    assert len(strong.decisions) < 0.35 * 8 * 1500
+    assert strong.played[0] < 0.35 * 8 * 1500
     assert strong.game_turns.mean() < 0.6 * weak.game_turns.mean()
+
+
+def test_a_misspelt_setting_is_our_error_and_a_type_error():
+    with pytest.raises(KatanError, match="did you mean 'learning_rate'") as caught:
+        TrainConfig(learning_rat=1)
+    assert isinstance(caught.value, TypeError)
+    assert hash(TrainConfig(seed=np.int64(1), players=[3])) == hash(TrainConfig(seed=1, players=3))
+
+
+def test_help_survives_a_pipe_that_cannot_hold_its_letters(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    result = run_python("-m", "katan_agents", "train", "--help", encoding="cp1252")
+    assert (result.returncode, "--gae-lambda" in result.stdout) == (0, True)
 
 
 def test_a_configuration_reads_the_same_however_it_is_typed(tmp_path):
@@ -236,7 +261,9 @@ def test_a_wrong_configuration_says_why_and_creates_nothing(tmp_path, text, reas
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_the_learner_runs_on_a_gpu_and_resumes_on_a_cpu(tmp_path):
-    run = katan_agents.train(tmp_path, TrainConfig(**TINY, device="cuda"), progress=False)
+@pytest.mark.parametrize("network", ["scorer-2", "board"])
+def test_the_learner_runs_on_a_gpu_and_resumes_on_a_cpu(tmp_path, network):
+    config = TrainConfig(**SHORT_RUN, network=network, device="cuda")
+    run = katan_agents.train(tmp_path, config, progress=False)
     before = weights_of(run)
     assert weights_of(katan_agents.resume(run, device="cpu", steps=2 * TINY["steps"])) != before

@@ -16,10 +16,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
-from katan_agents.networks.checkpoint import load_checkpoint
-from katan_agents.ppo.algorithm import SelfPlayPPO
+from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.ppo.learner import Learner
+from katan_agents.registry import find_trained
 from katan_agents.runs.folder import HISTORY_SIZE, RunFolder, history_of
+from katan_agents.runs.preparation import prepare
+from katan_agents.runs.ratings import rate
 from katan_env import KatanError
 
 WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
@@ -48,10 +50,8 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     run = katan_agents.train(tmp_path / "run", config, progress=False)
     os.remove(opponent)
     saved = RunFolder(run).load_state()
-    with ThreadPoolExecutor(1) as threads:
-        ppo = SelfPlayPPO(config, threads, {})
-    ppo.restore(saved)
-    restored = ppo.snapshot()
+    _, self_play, rivals = prepare(config, saved)
+    restored = self_play.snapshot() | rivals.snapshot().tensors
     assert restored.keys() == saved.tensors.keys()
     assert all(np.array_equal(restored[name], saved.tensors[name]) for name in restored)
     assert {
@@ -123,18 +123,17 @@ def test_a_full_disk_stops_the_run_and_leaves_it_whole(
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monkeypatch):
     run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL), progress=False)
-    before, gradients = (
-        load_checkpoint(run / "latest.safetensors").info["sha256"],
-        Learner.gradients,
-    )
+    before, descend = read_checkpoint(run / "latest.safetensors").info["sha256"], Learner.descend
 
-    def poisoned(self, samples, *arguments):
-        return gradients(self, samples._replace(advantages=samples.advantages / 0), *arguments)
+    def poisoned(self, minibatch, *arguments):
+        return descend(
+            self, minibatch._replace(advantages=minibatch.advantages * np.inf), *arguments
+        )
 
-    monkeypatch.setattr(Learner, "gradients", poisoned)
+    monkeypatch.setattr(Learner, "descend", poisoned)
     with pytest.raises(FloatingPointError, match="loss is not finite"):
         katan_agents.resume(run, steps=10**6, progress=False)
-    assert load_checkpoint(run / "latest.safetensors").info["sha256"] == before
+    assert read_checkpoint(run / "latest.safetensors").info["sha256"] == before
     assert_everything_loads(run)
 
 
@@ -150,3 +149,55 @@ def test_a_new_run_overwrites_nothing(tmp_path):
         katan_agents.resume(run, width=256)
     with pytest.raises(KatanError, match="is not a run"):
         katan_agents.resume(tmp_path / "nowhere")
+
+
+@pytest.mark.parametrize("prefix", ["", "no-offers:"])
+def test_a_run_holds_its_rating_opponent(tmp_path, prefix):
+    rival = shutil.copytree(SAMPLES / "run-v1", tmp_path / "rival")
+    settings = {"steps": 1, "evaluations": 1, "evaluation_opponent": f"{prefix}{rival}"}
+    run = katan_agents.train(tmp_path / "run", TrainConfig(**TINY | settings), progress=False)
+    shutil.rmtree(rival)
+    katan_agents.resume(run, steps=800, progress=False)
+    assert 0 <= float(logged(run)[-1]["eval/win_rate"]) < 0.5
+
+
+def test_a_thread_for_each_core_is_not_saved_as_a_number(tmp_path):
+    run = katan_agents.train(
+        tmp_path, TrainConfig(**TINY | {"steps": 1, "threads": 0}), progress=False
+    )
+    assert RunFolder(run).load_state().info["config"]["threads"] == 0
+    assert "threads = 0" in (run / "config.toml").read_text()
+
+
+def test_an_edit_of_a_runs_settings_is_applied_or_refused(tmp_path):
+    run = katan_agents.train(tmp_path, TrainConfig(**TINY | {"steps": 1}), progress=False)
+    file = run / "config.toml"
+    file.write_text(file.read_text().replace("\nsteps = 1\n", "\nsteps = 900\n"))
+    katan_agents.resume(run, progress=False)
+    assert int(logged(run)[-1]["time/steps"]) >= 900
+    file.write_text(edited := file.read_text().replace("epochs = 1", "epochs = 2"))
+    with pytest.raises(KatanError, match=r"config\.toml was edited, but epochs cannot change"):
+        katan_agents.resume(run, progress=False)
+    assert file.read_text() == edited
+
+
+@pytest.mark.parametrize("opponent", ["no-offers:random", "greedy"])
+def test_a_rating_is_the_same_on_any_number_of_threads(opponent):
+    config = TrainConfig(points_to_win=4, offers_per_turn=(0, 1))
+    learner, rates = find_trained(str(SAMPLES / "run-v1")), set()
+    for count in (1, 4, 4):
+        with ThreadPoolExecutor(count) as threads:
+            rates.add(rate(config, learner, lambda: katan_agents.load(opponent), 192, threads))
+    assert len(rates) == 1
+    assert 0 < rates.pop() < 1
+
+
+def test_a_quick_rating_never_displaces_a_full_one_as_the_best(tmp_path):
+    folder, trained, bests = RunFolder(tmp_path), find_trained(str(SAMPLES / "run-v1")), []
+    for steps, (games, wins) in enumerate(
+        [(96, 0.9), (96, 0.3), (1000, 0.5), (96, 1), (1000, 0.4)]
+    ):
+        info = {"steps": steps, "win_rate": wins, "rating_games": games}
+        folder.publish(0, trained, info | {"config": {"evaluation_games": 1000}})
+        bests.append(read_checkpoint(tmp_path).info["steps"])
+    assert bests == [0, 1, 2, 2, 2]

@@ -1,0 +1,123 @@
+"""What the features say of a position, and which offers our agents consider."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from helpers import CITY, SAMPLES, game_with, trail
+
+import katan_agents
+from katan_agents.agent import as_batch, checked_batch
+from katan_agents.features.candidates import (
+    CANDIDATE_ARGUMENT,
+    CANDIDATE_KIND,
+    PROPOSAL_ASKS,
+    PROPOSAL_GIVES,
+)
+from katan_agents.features.schema import UNIT, Goal, Seat
+from katan_agents.networks.scorer.deciding import decide, make_notes
+from katan_agents.networks.scorer.forward import SCORING
+from katan_env import Game, actions
+from katan_env.internal.engine import ACTIONS
+
+NEWER = SAMPLES / "run-v2"
+
+
+def scoring_of(game):
+    scorings, row, agent = np.zeros(1, SCORING), np.zeros(1, np.int64), katan_agents.load(NEWER)
+    views, masks = checked_batch(*as_batch(game.observe(game.actor)))
+    decide(
+        views, masks, row, agent._weights, 0.0, agent._stream, scorings, make_notes(1), row.copy()
+    )
+    return scorings[0]
+
+
+def own_features(game, column):
+    return (scoring_of(game)["situation"]["seats"][0, column.span] / UNIT).tolist()
+
+
+def test_each_legal_action_has_named_features():
+    game = game_with({"settlements": [8], "hand": {**CITY, "wool": 4}}, offers_per_turn=0)
+    seen = game.observe(0)
+    rows = katan_agents.action_features(seen["observation"][None], seen["action_mask"][None])
+    moves = map(game.move_name, np.flatnonzero(seen["action_mask"]))
+    found = {
+        move: dict(zip(katan_agents.ACTION_FEATURE_NAMES, row, strict=True))
+        for move, row in zip(moves, rows, strict=True)
+    }
+    city, bank = found["city 8"], found["bank wool brick"]
+    assert (city["kind_city"], city["points"], city["change_ore"], city["total_pips"]) == (
+        1,
+        1,
+        -1.5,
+        2.75,
+    )
+    assert (bank["kind_bank"], bank["points"], bank["change_wool"], bank["change_brick"]) == (
+        1,
+        0,
+        -2,
+        0.5,
+    )
+
+
+def test_a_plan_may_take_a_road_a_trade_with_the_bank_and_two_builds():
+    player = {"settlements": [8], "roads": trail(8, 12)}
+    hand = {"brick": 2, "lumber": 2, "wool": 1, "grain": 3, "ore": 2}
+    points = [
+        own_features(game_with({**player, "hand": hand | more}), Seat.GOALS)[Goal.POINTS_NOW]
+        for more in ({"brick": 1}, {}, {"wool": 5})
+    ]
+    assert points == [0, 1, 2]
+
+
+def test_a_roads_potential_counts_the_network_that_it_could_join():
+    apart = {"settlements": [0, 2], "roads": [*trail(7, 3, 0), *trail(1, 5, 2, 6)]}
+    beyond_4 = np.array(own_features(game_with(apart), Seat.ROAD_POTENTIAL)) * 3 + 1
+    assert beyond_4.round().tolist() == [4, 7, 7]
+
+
+def proposals(game):
+    scoring = scoring_of(game)
+    listed = scoring["candidates"][: scoring["count"]]
+    offers = CANDIDATE_ARGUMENT[listed[CANDIDATE_KIND[listed] == actions.Kind.OFFER]]
+    return {(*PROPOSAL_GIVES[offer].tolist(), *PROPOSAL_ASKS[offer].tolist()) for offer in offers}
+
+
+def test_offers_may_mix_cards_and_counters_may_be_two_for_one():
+    table = {"hand": {"brick": 1, "lumber": 1}}, {"hand": {"wool": 2, "ore": 1}}
+    offers = proposals(game_with(*table, card_counts=[]))
+    assert {(1, 1, 0, 0, 0, 0, 0, 1, 0, 0), (1, 0, 0, 0, 0, 0, 0, 1, 0, 1)} <= offers
+    assert not any(offer[5 + 3] for offer in offers)  # nobody holds grain
+    counters = proposals(game_with(*table, card_counts=[], moves=["offer 1 brick for 1 wool"]))
+    assert {(0, 0, 2, 0, 0, 1, 0, 0, 0, 0), (0, 0, 1, 0, 0, 1, 1, 0, 0, 0)} <= counters
+
+
+def test_a_newer_network_stands_by_accepted_offers_and_repeats_none():
+    accepted = mixed = 0
+    for seed in range(3):
+        game, agent = Game(seed=seed), katan_agents.load(NEWER, seed, temperature=1.0)
+        while game.actor is not None and game.turns < 60:
+            game.step(agent.act(game.observe(game.actor)))
+        offered, has_taker = [], False
+        for move, following in pairwise(game.moves()):
+            if move == "end":
+                offered = []
+            elif move.startswith("offer"):
+                assert move not in offered
+                offered, has_taker, mixed = [*offered, move], False, mixed + ("+" in move)
+            has_taker |= move == "accept"
+            accepted += move == "accept"
+            assert not (has_taker and following == "withdraw")
+    assert min(accepted, mixed) > 10
+
+
+@pytest.mark.parametrize("temperature", [0.5, 1.0])
+def test_a_temperature_draws_actions_by_their_probabilities(temperature):
+    game = Game(seed=0)
+    game.play("settlement 12")
+    seen, agent = game.observe(game.actor), katan_agents.load(NEWER, 0, temperature=temperature)
+    drawn = agent.act_batch(*(np.tile(each, (3000, 1)) for each in seen.values()))
+    odds = agent.analyse(seen).probabilities ** (1 / temperature)
+    assert np.bincount(drawn, minlength=ACTIONS) / 3000 == pytest.approx(
+        odds / odds.sum(), abs=0.03
+    )
