@@ -2,14 +2,17 @@
 
 import re
 import runpy
+import shlex
+import shutil
 import sys
-from dataclasses import fields
+from dataclasses import MISSING, fields
 
 import pytest
 from helpers import ROOT
 
 import katan_agents
 import katan_env
+from katan_agents.cli import main
 from katan_agents.runs.logs import columns
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION
@@ -36,31 +39,35 @@ def run_example(name, monkeypatch, *arguments):
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments", "expected"),
-    [
-        ("aec_loop.py", [], r"player_0: 1\d points, reward 1"),
-        ("custom_bot.py", [], r"Builder +20 +(1[5-9]|20) "),
-        ("stock_ppo.py", ["128"], r"trained +4 "),
-        ("custom_network.py", ["64"], r"total_timesteps +\| 2048"),
-    ],
-)
-def test_an_example_runs(name, arguments, expected, monkeypatch, capsys):
-    run_example(name, monkeypatch, *arguments)
-    assert re.search(expected, capsys.readouterr().out)
+def test_the_example_bot_beats_random_players(monkeypatch, capsys):
+    run_example("custom_bot.py", monkeypatch)
+    assert re.search(r"Builder +20 +(1[5-9]|20) ", capsys.readouterr().out)
 
 
-def test_the_rllib_example_runs(monkeypatch, capsys):
-    pytest.importorskip("tree", reason="the rllib extra is not installed")
-    from katan_agents.cluster import import_ray, without_dashboard
+def test_the_single_file_ppo_learns(monkeypatch, capsys):
+    run_example("self_play_ppo.py", monkeypatch, "8")
+    before, after = map(int, re.findall(r"wins (\d+)%", capsys.readouterr().out))
+    assert before < 50
+    assert after > 80
 
-    ray = import_ray(address="")
-    try:
-        with without_dashboard():
-            run_example("rllib_self_play.py", monkeypatch, "1")
-    finally:
-        ray.shutdown()
-    assert "iteration 0: loss" in capsys.readouterr().out
+
+def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
+    for name in ("my_network.py", "my_reward.py", "imitation.py"):
+        shutil.copy(ROOT / "examples" / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    blocks = re.findall(r"```sh\n(.*?)```", page("experiments.md"), re.DOTALL)
+    assert len(blocks) == 4
+    for block in blocks:
+        for line in block.replace("\\\n", "").splitlines():
+            program, *words = shlex.split(re.sub(r"--(steps|games) \d+", r"--\1 8", line))
+            if program == "python":
+                monkeypatch.setattr(sys, "argv", words)
+                runpy.run_path(words[0], run_name="__main__")
+            else:
+                shorter = ["--games", "8", "--evaluations", "0"] * (words[0] == "train")
+                assert main([*words, *shorter]) == 0, line
+        assert "95% interval" in capsys.readouterr().out
 
 
 def test_every_action_and_column_is_documented_at_its_place():
@@ -79,6 +86,7 @@ def test_every_setting_and_logged_figure_is_documented():
     text = page("training.md")
     for setting in fields(katan_agents.TrainConfig):
         default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
+        default = {} if default is MISSING else default
         assert f"| `{setting.name}` | `{default!r}` | {setting.metadata['meaning']} |" in text
     assert all(f"`{column}`" in text for column in columns(1))
 
