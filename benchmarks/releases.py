@@ -58,7 +58,11 @@ def records(ours: Rival, release: Rival) -> None:
         report(f"with record_to, in {clock} time", saving, "ms", clock)
         cost = [f"{saving[name][clock] / plain[name][clock]:.1f}" for name in plain]
         print(f"  which is {cost[0]} times the time without; was {cost[1]}", flush=True)
-    report_growth(saving["ours"], ours.run("evaluation", games=10 * RECORDS, records=True))
+    sizes = {
+        str(n): partial(ours.run, "evaluation", games=n, records=True)
+        for n in (RECORDS, 10 * RECORDS)
+    }
+    report_growth(*take_turns(sizes, 3).values())
 
 
 def dataset(ours: Rival, release: Rival) -> None:
