@@ -2,7 +2,7 @@
 
     python .ci/check_floors.py FOLDER
 
-FOLDER becomes the virtual environment, and is kept so that a failure can be looked into.
+FOLDER becomes the virtual environment, and is kept: .ci/run goes on to run Ray's tests in it.
 """
 
 import json
@@ -25,8 +25,7 @@ TESTS = (
     "test_stored_formats.py",
     "test_libraries",
 )
-# Each needs a process of its own: TorchRL imports Ray before we can keep Ray to loopback.
-RLLIB_TESTS, RAY_TESTS = "tests/test_libraries/test_with_rllib.py", "tests/test_agents/test_ray.py"
+RLLIB_TESTS = "tests/test_libraries/test_with_rllib.py"
 
 
 def floors() -> list[str]:
@@ -62,11 +61,9 @@ def main() -> None:
     os.environ["NUMBA_CACHE_DIR"] = str(environment / "compiled")
     play_draw_and_evaluate(programs / "katan")
     os.chdir(ROOT)
-    most = [*(f"tests/{each}" for each in TESTS), f"--ignore={RLLIB_TESTS}"]
-    for tests in (most, [RLLIB_TESTS], [RAY_TESTS]):
-        result = run(programs / "pytest", "-q", "-n0", "-p", "no:cacheprovider", *tests)
-        print(result.stdout.splitlines()[-1], flush=True)
-    print("Every floor works.")
+    tests = [*(f"tests/{each}" for each in TESTS), f"--ignore={RLLIB_TESTS}"]
+    result = run(programs / "pytest", "-q", "-n0", "-p", "no:cacheprovider", *tests)
+    print("At the floors:", result.stdout.splitlines()[-1])
 
 
 if __name__ == "__main__":
