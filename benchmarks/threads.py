@@ -59,8 +59,8 @@ def compare(games: int, threads: int, pause: float) -> tuple[float, float]:
     arrays = arrays_of(batch)
     arrays.actions[:] = batch.random_actions()
     step_with_prange(tuple(arrays), threads)
-    (version,) = step_with_prange.overloads.values()  # called as directly as ours is
-    steps = [
+    version: Any = next(iter(step_with_prange.overloads.values()))  # called as directly as ours is
+    steps: list[Callable[[], Any]] = [
         Crew(arrays, 1).step,
         Crew(arrays, threads).step,
         partial(version.entry_point, tuple(arrays), threads),
