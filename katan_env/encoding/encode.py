@@ -6,6 +6,7 @@ unless ONLY_COUNTS has made zeros of them.
 """
 
 from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from ..jit.words import clear_field, load_word, never_inline, store_word
 from ..support.arrays import Array
 from .board_rows import write_corner_rows, write_edge_rows
 from .schema import OBSERVATION, Hex, Offer, Option, Own, Player, Turn, View
+
+Byte: TypeAlias = Any  # an np.uint8: as an index, it needs no check for counting from the end
 
 _EMPTY = SEATS  # in place of a seat, in a row past the last player
 
@@ -39,7 +42,7 @@ _NUMBER_WORDS = (np.arange(len(PIPS)) << 8 * Hex.NUMBER) | (PIPS.astype(np.int64
 
 
 @compiled
-def byte_of(word: int, index: int) -> np.uint8:
+def byte_of(word: int, index: int) -> Byte:
     return np.uint8(word >> 8 * index)
 
 
@@ -59,7 +62,7 @@ def write_observation(state: State, observer: int, view: View) -> None:
 
 
 @compiled
-def seats_by_row(state: State, observer: np.uint8) -> int:
+def seats_by_row(state: State, observer: Byte) -> int:
     return _SEATS_BY_ROW[np.uint8(state.options.players), observer]
 
 
@@ -72,7 +75,7 @@ def write_hexes(state: State, view: View) -> None:
 
 
 @compiled
-def write_pieces(state: State, observer: np.uint8, view: View) -> None:
+def write_pieces(state: State, observer: Byte, view: View) -> None:
     seats = seats_by_row(state, observer)
     settlements = cities = odd = far = 0
     for row in range(SEATS):
@@ -88,7 +91,7 @@ def write_pieces(state: State, observer: np.uint8, view: View) -> None:
 
 
 @compiled
-def write_players(state: State, observer: np.uint8, view: View) -> None:
+def write_players(state: State, observer: Byte, view: View) -> None:
     seats = seats_by_row(state, observer)
     clear_field(view.players)
     for row in range(SEATS):
@@ -112,7 +115,7 @@ def mark(view: View, rows: int, seat: int, column: Player) -> None:
 
 
 @compiled
-def write_player(state: State, observer: np.uint8, seat: np.uint8, view: View, index: int) -> None:
+def write_player(state: State, observer: Byte, seat: Byte, view: View, index: int) -> None:
     row, hand = view.players[np.uint8(index)], load_word(state.hands[seat])
     row[Player.PRESENT] = 1
     row[Player.PUBLIC_POINTS] = public_points(state, seat)
@@ -126,7 +129,7 @@ def write_player(state: State, observer: np.uint8, seat: np.uint8, view: View, i
 
 
 @compiled
-def write_offer(state: State, observer: np.uint8, view: View) -> None:
+def write_offer(state: State, observer: Byte, view: View) -> None:
     seats = seats_by_row(state, observer)
     for index in range(state.options.players):
         row, seat = view.offer[np.uint8(index)], byte_of(seats, index)
@@ -137,7 +140,7 @@ def write_offer(state: State, observer: np.uint8, view: View) -> None:
 
 
 @compiled
-def write_own(state: State, seat: np.uint8, view: View) -> None:
+def write_own(state: State, seat: Byte, view: View) -> None:
     own, is_active, is_actor = view.own, state.active == seat, state.actor == seat
     store_word(own, Own.HAND, load_word(state.hands[seat]))
     store_word(own, Own.CARDS, load_word(state.cards[seat]))

@@ -37,7 +37,9 @@ def store_word(_: Any, target: Any, start: Any, word: Any) -> Any:
     """Write 8 bytes, from `target[start]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], pointer_into(context, builder, target, *args[:2], _WORD), align=1)
+        builder.store(
+            args[2], pointer_into(context, builder, target, args[0], args[1], _WORD), align=1
+        )
 
     index = start if isinstance(start, types.IntEnumMember) else types.int64
     return types.void(target, index, types.int64), generate
@@ -76,7 +78,9 @@ def negative_bytes(_: Any, source: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(_BYTE, 64)
-        values = builder.load(pointer_into(context, builder, source, *args, block), align=1)
+        values = builder.load(
+            pointer_into(context, builder, source, args[0], args[1], block), align=1
+        )
         return builder.bitcast(builder.icmp_signed("<", values, block(None)), _WORD)
 
     return types.int64(source, types.int64), generate
