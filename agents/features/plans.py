@@ -17,13 +17,14 @@ from katan_env.internal.engine import (
     compiled,
     points,
     road_to_beat,
+    zeros,
 )
 from katan_env.support.arrays import Array
 
 from .effects import hand_size
 from .races import Races
 from .schema import Goal, put
-from .survey import HORIZON, Survey, shortfall_from
+from .survey import HORIZON, Survey, shortfall
 
 Plans: TypeAlias = Any  # one record of PLANS
 
@@ -42,6 +43,17 @@ PLANS = np.dtype(
         ("win", "i1"),
     ]
 )
+
+
+@compiled
+def shortfall_from(
+    state: State, survey: Survey, seat: int, hand: Array, cost: Array
+) -> tuple[float, float, float]:
+    """`shortfall` for any cost: that of a road, for the hand that has paid the difference."""
+    rest = zeros(RESOURCES, np.float32)
+    for resource in range(RESOURCES):
+        rest[resource] = hand[resource] - np.float32(cost[resource] - COSTS[Item.ROAD, resource])
+    return shortfall(state, survey, seat, rest, Item.ROAD + 0)
 
 
 @compiled

@@ -195,17 +195,10 @@ def most_pips(survey: Survey, corners: Bitboard) -> int:
 def shortfall(
     state: State, survey: Survey, seat: int, hand: Array, item: int
 ) -> tuple[float, float, float]:
-    return shortfall_from(state, survey, seat, hand, COSTS[item])
-
-
-@compiled
-def shortfall_from(
-    state: State, survey: Survey, seat: int, hand: Array, cost: Array
-) -> tuple[float, float, float]:
-    """Cards that a hand lacks for a cost, those still lacking after bank trades, and the wait."""
+    """Cards that a hand lacks for an item, those still lacking after bank trades, and the wait."""
     short = trades = wait = np.float32(0)
     for resource in range(RESOURCES):
-        spare = hand[resource] - np.float32(cost[resource])
+        spare = hand[resource] - np.float32(COSTS[item, resource])
         lacking = max(-spare, np.float32(0))
         short += lacking
         wait += lacking * survey.delays[seat, resource]
