@@ -29,7 +29,8 @@ def tally(record: Record) -> Counter[str]:
 
 
 if __name__ == "__main__":
-    agent, games = (*sys.argv[1:], "champion")[0], int((*sys.argv[2:], 240)[0])
+    agent = sys.argv[1] if sys.argv[1:] else "champion"
+    games = int(sys.argv[2]) if sys.argv[2:] else 240
     with tempfile.TemporaryDirectory() as folder:
         # Copies replay one game in each rotation, so one record of each board is kept.
         katan_agents.evaluate(agent, agent, 4 * games, seed=2026, record_to=folder)

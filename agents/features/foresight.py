@@ -82,8 +82,8 @@ def add_to_seat(
     for corner in range(CORNERS):
         sites += races.claims[seat, corner]
         pips += races.claims[seat, corner] * np.float32(survey.corner_totals[corner])
-    put(row, Seat.TERRITORY + 0, sites / 2)
-    put(row, Seat.TERRITORY + 1, pips / 10)
+    put(row, Seat.TERRITORY + 0, float(sites) / 2)
+    put(row, Seat.TERRITORY + 1, float(pips) / 10)
     goal = races.goals[seat] + 0
     if goal >= 0:
         for resource in range(RESOURCES):

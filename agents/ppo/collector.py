@@ -187,14 +187,7 @@ class Collector:
             own = (own - own.mean()) / (own.std() + 1e-8) if len(own) else own
             chosen, weights = select(own, each.log_chances[known], self._keep_share, self._random)
             rows = known[chosen]
-            kept.append(
-                Decisions(
-                    *student.recall(rows),
-                    each.log_chances[rows],
-                    own[chosen],
-                    targets[first + rows],
-                    weights,
-                )
-            )
+            lessons = each.log_chances[rows], own[chosen], targets[first + rows], weights
+            kept.append(Decisions._make([*student.recall(rows), *lessons]))
             played.append(len(known))
         return kept, played

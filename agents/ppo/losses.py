@@ -30,7 +30,7 @@ class _Assessment(NamedTuple):
 
 def _tensor(array: Array, device: torch.device) -> Tensor:
     # What comes from Ray is read-only, which torch does not support.
-    return torch.from_numpy(np.require(array, requirements="CW")).to(device)
+    return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device)
 
 
 def _assess_scorer(model: Model, decisions: Decisions, device: torch.device) -> _Assessment:
