@@ -9,7 +9,6 @@ already holds its runs.
 import argparse
 import csv
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -22,10 +21,9 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 OFFICIAL = ("--rules", "official", "--offers-per-turn", 0)
 
 
-def katan(python: str, *words: object, **environment: str) -> str:
+def katan(python: str, *words: object) -> str:
     command = [python, "-m", "katan_agents", *map(str, words)]
-    settings = os.environ | environment
-    return subprocess.run(command, env=settings, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def train(python: str, run: Path, *flags: object) -> tuple[float, float]:
@@ -66,21 +64,6 @@ def rates(release: str, folder: Path) -> None:
         print(f"{name}: {found[name]:,.0f} /s, {found[name] / found['release 1']:.2f}x", flush=True)
 
 
-def start(release: str, folder: Path) -> None:
-    """From the command to the end of a first, tiny rollout, with an empty compile cache."""
-    seconds = []
-    for name, python in (("release 1", release), ("now", sys.executable)):
-        with tempfile.TemporaryDirectory() as scratch:
-            flags = ("--steps", 1, "--games", 2, "--evaluation-games", 1, "--out", f"{scratch}/run")
-            started = time.perf_counter()
-            katan(python, "train", *flags, NUMBA_CACHE_DIR=f"{scratch}/cache")
-            seconds.append(time.perf_counter() - started)
-        print(
-            f"{name}: {seconds[-1]:.0f} s to the first rollout, {seconds[-1] / seconds[0]:.2f}x",
-            flush=True,
-        )
-
-
 def inside_torch(release: str, folder: Path) -> None:
     """The share of a small network's training that goes to the network, its loss and optimiser."""
     sys.path.append(str(EXAMPLES))
@@ -115,7 +98,7 @@ def inside_torch(release: str, folder: Path) -> None:
     print(f"inside torch: {share:.0%} of {seconds['run']:.0f} s", flush=True)
 
 
-PARTS = {part.__name__: part for part in (start, rates, inside_torch, strength)}
+PARTS = {part.__name__: part for part in (rates, inside_torch, strength)}
 
 
 def main() -> None:
