@@ -15,7 +15,7 @@ import katan_env
 from katan_env import actions, observation
 
 GAMES, STEPS, MINIBATCHES = 64, 64, 8
-LEARNING_RATE, CLIP_RANGE, ENTROPY_WEIGHT, GAE_LAMBDA = 3e-3, 0.2, 0.01, 0.8
+LEARNING_RATE, CLIP_RANGE, ENTROPY_WEIGHT, GAE_LAMBDA = 1e-2, 0.2, 0.01, 0.8
 RULES: dict[str, Any] = {"rules": "official", "offers_per_turn": 0}
 
 

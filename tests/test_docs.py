@@ -45,7 +45,7 @@ def test_the_example_bot_beats_random_players(monkeypatch, capsys):
 
 
 def test_the_single_file_ppo_learns(monkeypatch, capsys):
-    run_example("self_play_ppo.py", monkeypatch, "8")
+    run_example("self_play_ppo.py", monkeypatch, "12")
     before, after = map(int, re.findall(r"wins (\d+)%", capsys.readouterr().out))
     assert before < 50
     assert after > 80

@@ -15,7 +15,7 @@ def private_attributes(folder):
 
 def test_the_agents_touch_no_private_attribute_of_the_environment():
     private = {name for name, _ in private_attributes("katan_env")}
-    private -= {"_asdict", "_fields", "_replace"}  # every named tuple has them
+    private -= {"_asdict", "_fields", "_make", "_replace"}  # every named tuple has them
     assert {"_arrays", "_states", "_recorder"} <= private
     assert not private & {name for name, is_own in private_attributes("agents") if not is_own}
 

@@ -85,12 +85,13 @@ def prepare(config: TrainConfig, saved: Checkpoint | None) -> Prepared:
     if saved:
         counters = {name: saved.info[name] for name in ("steps", "rollouts", "games", "seconds")}
         self_play.restore(saved.tensors, Counters(**counters))
-    # A short rollout tries the user's code, and compiles before the clock starts.
-    rehearsal = task._replace(
-        settings=replace(config, rollout_steps=8, games=2, workers=0, ray_address="")
-    )
-    Collector(rehearsal, 2, [0]).collect(*self_play.players())
     return Prepared(config, self_play, rivals)
+
+
+def rehearse(self_play: SelfPlay) -> None:
+    """A short rollout tries the user's code, and compiles before the clock starts."""
+    short = replace(self_play.task.settings, rollout_steps=8, games=2, workers=0, ray_address="")
+    Collector(self_play.task._replace(settings=short), 2, [0]).collect(*self_play.players())
 
 
 def _check_device(device: str) -> None:

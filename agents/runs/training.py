@@ -18,11 +18,13 @@ from katan_env.support.machine import usable_cores
 
 from ..cluster import import_ray
 from ..evaluation.running import warn_of_stalling
+from ..networks.architecture import SCORERS
 from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
 from ..registry import names_code
 from ..user_code import IMPORT_PATH, check_chosen_by_user
 from .config import RELEASE_1, SETTINGS, TrainConfig, read_settings, with_one_length
 from .folder import RunFolder
+from .precompile import compiling_aside
 
 if TYPE_CHECKING:
     from .trainer import Trainer
@@ -133,22 +135,25 @@ def check_code_in_file(settings: Mapping[str, Any]) -> None:
 def _run(
     config: TrainConfig, folder: RunFolder, saved: Checkpoint | None, progress: bool, callback: Any
 ) -> None:
-    for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
-        require(module, "train")
-    if config.workers:
-        import_ray(config.ray_address)
-    from ..ppo.rollouts import Rollouts, torch_threads
-    from .callbacks import as_callback
-    from .preparation import prepare
-    from .trainer import Trainer
+    with compiling_aside(config.network in ("", *SCORERS)) as finish_compiling:
+        for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
+            require(module, "train")
+        if config.workers:
+            import_ray(config.ray_address)
+        from ..ppo.rollouts import Rollouts, torch_threads
+        from .callbacks import as_callback
+        from .preparation import prepare, rehearse
+        from .trainer import Trainer
 
-    warn_of_stalling(config.points_to_win)
-    callback = as_callback(callback)
+        warn_of_stalling(config.points_to_win)
+        callback = as_callback(callback)
+        prepared = prepare(config, saved)
+        finish_compiling()
     threads = config.threads or min(usable_cores(), _MOST_DEFAULT_THREADS)
     with ExitStack() as stack:
         stack.enter_context(_borrowing_torch(config, saved.info["rollouts"] if saved else 0))
-        prepared = prepare(config, saved)
         self_play = prepared.self_play
+        rehearse(self_play)
         trainer = Trainer(prepared, folder, stack.enter_context(torch_threads(threads)), threads)
         if config.evaluations:
             trainer.rate(0, 1)  # compiles before the clock starts
