@@ -2,7 +2,7 @@
 
     python .ci/check_floors.py FOLDER
 
-FOLDER becomes the virtual environment, and is kept: .ci/run goes on to run Ray's tests in it.
+FOLDER becomes the virtual environment.
 """
 
 import json

@@ -6,8 +6,8 @@ chunks of games are still unclaimed. Where the helpers do more harm than good, a
 the caller works alone for a while.
 
 That is why these are not Numba's own threads, which wait for each other. With two threads and 1,024
-games, benchmarks/threads.py measured ours at 1.46 times the speed of one thread and Numba's (OpenMP)
-at 1.16. While another process held one of the two cores, ours kept 0.94 and Numba's fell to 0.30.
+games, benchmarks/threads.py measured ours at 1.46 times the speed of one thread and Numba's at
+1.16. While another process held one of the two cores, ours kept 0.94 and Numba's fell to 0.30.
 """
 
 import threading
