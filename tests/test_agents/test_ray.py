@@ -4,9 +4,10 @@ import signal
 import socket
 import sys
 
+import own_code
 import psutil
 import pytest
-from helpers import ROOT, TINY, logged, training_process, wait_for_rollouts
+from helpers import ROOT, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
 
 import katan_agents
 from katan_agents import TrainConfig
@@ -72,6 +73,16 @@ def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypa
             )
             == alone
         )
+
+
+def test_workers_train_a_users_network_and_reward_as_threads_do(cluster, tmp_path):
+    own = {"network": own_code.Small, "reward": own_code.cards_pay, "steps": 1000}
+    places = {"threads": {}, "ray": {"workers": 1, "ray_address": cluster.address}}
+    runs = [
+        katan_agents.train(tmp_path / name, TrainConfig(**SHORT_RUN | own | place), progress=False)
+        for name, place in places.items()
+    ]
+    assert read_checkpoint(runs[0]).info["sha256"] == read_checkpoint(runs[1]).info["sha256"]
 
 
 def test_a_wait_for_cores_is_shown_and_has_an_end(cluster, capsys):

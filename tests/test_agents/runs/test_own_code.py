@@ -32,6 +32,8 @@ from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
 from katan_agents.ppo.collector import Collector, Task
 from katan_agents.registry import find_trained
 from katan_agents.runs.folder import RunFolder
+from katan_agents.web.review import Review
+from katan_agents.web.session import Session
 from katan_env import KatanError, Record, actions
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 3}
@@ -103,6 +105,23 @@ def test_a_users_network_plays_and_analyses_as_torch_computes_it(small_run):
     assert agent.act(seen) == odds.argmax()
     with pytest.raises(KatanError, match="search cannot use own_code:Small"):
         katan_agents.load(f"search:{small_run}")
+
+
+def test_the_pages_and_tournaments_seat_a_users_network(small_run, tmp_path):
+    session = Session([str(small_run)], seed=1, record_to=tmp_path)
+    while len((state := session.state())["log"]) < 8:
+        if state["actor"]:
+            session.advance(state["version"])
+        else:
+            session.move(state["version"], state["moves"][0]["move"])
+    assert {entry["seat"] for entry in state["log"]} == {0, 1, 2, 3}
+    review = Review(Record.of(game := played_game(0, moves=20)), "game", str(small_run))
+    shown = review.step(review._id, 1)["options"]
+    assert sum(option["probability"] for option in shown) == pytest.approx(1, abs=0.05)
+    with pytest.raises(KatanError, match="chance"):
+        katan_agents.analyse(game, str(small_run))
+    report = katan_agents.tournament([small_run, "greedy"], 8, **QUICK)
+    assert report.agents[0].wins == 8 - report.agents[1].wins < 4
 
 
 def test_a_network_does_not_offer_for_ever_where_the_rules_set_no_limit(small_run):
