@@ -33,9 +33,11 @@ def find_python(version: str) -> Path | None:
 
 
 def build_wheel(folder: Path) -> Path:
-    source = shutil.copytree(
-        ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "runs", "build")
-    )
+    def ignore(parent: str, names: list[str]) -> set[str]:
+        outputs = ("runs", "build") if Path(parent) == ROOT else ()  # agents/runs is a package
+        return shutil.ignore_patterns(".*", *outputs)(parent, names)
+
+    source = shutil.copytree(ROOT, folder / "source", ignore=ignore)
     run(sys.executable, "-m", "build", "--outdir", folder / "dist", source)
     (wheel,) = folder.glob("dist/*.whl")
     names = zipfile.ZipFile(wheel).namelist()
