@@ -17,8 +17,8 @@ from .players.outside import load_outside_agent, names_outside_agent
 from .players.simple import HagglerAgent, RandomAgent, WithoutOffers
 
 _SHIPPED = Path(__file__).parent / "champion"
-CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in ("champion-1",)}
-CHAMPIONS["champion"] = CHAMPIONS["champion-1"]
+CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in ("champion-1", "champion-2")}
+CHAMPIONS["champion"] = CHAMPIONS["champion-2"]
 BOTS: dict[str, Callable[[int | None], BatchAgent]] = {
     "random": RandomAgent,
     "greedy": GreedyAgent,
@@ -30,8 +30,9 @@ NAMES = (*BOTS, *CHAMPIONS, "search", "alphabeta")
 def load(name: str | PathLike[str], seed: int | None = None, *, temperature: float = 0.0) -> Agent:
     """An agent by its name, the path of a checkpoint or run, or `module:Class`.
 
-    The names are `random`, `greedy`, `haggler`, `champion` and `search`. Put `search:` before a
-    checkpoint to search with it, and `no-offers:` before any agent to keep it from making offers.
+    The names are `random`, `greedy`, `haggler`, `champion-1`, `champion-2`, `champion` (the newest)
+    and `search`. Put `search:` before a champion or a checkpoint to search with it, and
+    `no-offers:` before any agent to keep it from making offers.
     With a `temperature` above 0, a network draws its action instead of taking the likeliest.
     """
     temperature = checks.number("temperature", temperature, 0)

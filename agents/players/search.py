@@ -36,10 +36,11 @@ from ..features.candidates import next_action
 from ..networks.architecture import Tensors
 from ..networks.scorer.deciding import decide
 from ..networks.scorer.forward import SCORING, Scoring, best_of, find_candidates, score_candidates
-from ..networks.scorer.weights import Weights
+from ..networks.scorer.weights import Weights, shape_of
 from .network import ScorerAgent
 
-SIMULATIONS = 480
+# By the version of the features, so that a search takes about as long with either champion.
+SIMULATIONS = {1: 480, 2: 216}
 _WIDEST = 6  # actions tried
 _LEAST_LIKELY = 4.5  # logits below the best: an action rarer than that is not tried
 _PRIOR_WEIGHT = 0.004  # the chance of winning that one logit of the network's preference is worth
@@ -48,9 +49,11 @@ _ROUNDS = 1
 
 class SearchAgent(ScorerAgent):
     def __init__(
-        self, tensors: Tensors, seed: int | None = None, simulations: int = SIMULATIONS
+        self, tensors: Tensors, seed: int | None = None, simulations: int | None = None
     ) -> None:
         super().__init__(tensors, seed)
+        if simulations is None:
+            simulations = SIMULATIONS[shape_of(tensors).features_version]
         self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
         self.searches = 0
 

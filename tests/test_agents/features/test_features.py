@@ -92,10 +92,11 @@ def test_offers_may_mix_cards_and_counters_may_be_two_for_one():
     assert {(0, 0, 2, 0, 0, 1, 0, 0, 0, 0), (0, 0, 1, 0, 0, 1, 1, 0, 0, 0)} <= counters
 
 
-def test_a_newer_network_stands_by_accepted_offers_and_repeats_none():
+@pytest.mark.parametrize(("name", "temperature"), [(NEWER, 1.0), ("champion-2", 0.0)])
+def test_a_newer_network_stands_by_accepted_offers_and_repeats_none(name, temperature):
     accepted = mixed = 0
     for seed in range(3):
-        game, agent = Game(seed=seed), katan_agents.load(NEWER, seed, temperature=1.0)
+        game, agent = Game(seed=seed), katan_agents.load(name, seed, temperature=temperature)
         while game.actor is not None and game.turns < 60:
             game.step(agent.act(game.observe(game.actor)))
         offered, has_taker = [], False

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -127,6 +129,25 @@ def test_a_champion_is_small_and_ships_with_its_recipe(path):
     recipe = json.loads(json.dumps(read_settings(path.with_suffix(".toml"))))
     release_1 = RELEASE_1 if info["version"] == 1 else {}
     assert recipe.items() <= (release_1 | info["config"]).items()
+
+
+def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest():
+    digests = {name: read_checkpoint(path).info["sha256"][:16] for name, path in CHAMPIONS.items()}
+    assert digests == {
+        "champion-1": "e5984c1df671a629",
+        "champion-2": "f98734a5c2304d79",
+        "champion": "f98734a5c2304d79",
+    }
+
+
+def test_the_champions_play_without_torch():
+    script = (
+        "import sys, katan_agents\n"
+        "report = katan_agents.evaluate('champion-2', 'champion-1', 4)\n"
+        "print(report.truncated, 'torch' in sys.modules)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ran.stdout.split() == ["0", "False"]
 
 
 def rewrite_header(path, **changes):
