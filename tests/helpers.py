@@ -64,6 +64,13 @@ def pick(mask, random):
     return int(alike[random.integers(len(alike))])
 
 
+def with_seeded_actions(env):
+    """PettingZoo's API tests sample without a seed, and a few random games reach the turn limit."""
+    for seed, agent in enumerate(env.possible_agents):
+        env.action_space(agent).seed(seed)
+    return env
+
+
 def random_play(seed, moves=10_000, **options):
     """Yields one game before each of its random moves."""
     game, random = Game(seed=seed, **{"offers_per_turn": 1, **options}), np.random.default_rng(seed)

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import CARD, make_position, pick
+from helpers import CARD, make_position, pick, with_seeded_actions
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.utils import BaseWrapper
 
@@ -47,7 +47,7 @@ def test_pettingzoos_own_tests_pass_over_whole_games(settings):
         return Counting(katan_env.env(**settings, offers_per_turn=0))
 
     Counting.wins = 0
-    api_test(make(), num_cycles=10_000)
+    api_test(with_seeded_actions(make()), num_cycles=10_000)
     assert Counting.wins >= 1
     Counting.wins = 0
     seed_test(make, num_cycles=10_000)
@@ -56,7 +56,8 @@ def test_pettingzoos_own_tests_pass_over_whole_games(settings):
 
 def test_pettingzoos_own_tests_pass_with_trade():
     Counting.wins = 0
-    api_test(Counting(katan_env.env(points_to_win=4, shaping=0.1)), num_cycles=10_000)
+    env = Counting(katan_env.env(points_to_win=4, shaping=0.1))
+    api_test(with_seeded_actions(env), num_cycles=10_000)
     seed_test(lambda: Counting(katan_env.env(points_to_win=4)), num_cycles=10_000)
     assert Counting.wins >= 3
 

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import pick
+from helpers import pick, with_seeded_actions
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import katan_env
@@ -16,7 +16,7 @@ QUICK = {"offers_per_turn": 0, "points_to_win": 3}
 @pytest.mark.parametrize("options", [QUICK, {"players": 2, "max_turns": 8}], ids=str)
 def test_pettingzoos_parallel_tests_pass_over_whole_games(options):
     env = pettingzoo.make("parallel", "katan-v0", **options)
-    parallel_api_test(env, num_cycles=10_000)
+    parallel_api_test(with_seeded_actions(env), num_cycles=10_000)
     assert env.agents == []
     parallel_seed_test(lambda: katan_env.parallel_env(on_illegal="replace", **options))
 

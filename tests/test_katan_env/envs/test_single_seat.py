@@ -87,6 +87,7 @@ def test_gymnasiums_vector_wrappers_work():
         gymnasium.wrappers.vector.RecordEpisodeStatistics(games)
     )
     games.reset(seed=0)
+    games.action_space.seed(0)
     infos = [info for _ in range(150) for info in games.step(games.action_space.sample())[4]]
     assert {info["episode"]["r"] for info in infos if "episode" in info} == {-1, 1}
     assert any(info["illegal_action"] for info in infos)
