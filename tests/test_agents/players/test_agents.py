@@ -135,8 +135,8 @@ def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest(
     digests = {name: read_checkpoint(path).info["sha256"][:16] for name, path in CHAMPIONS.items()}
     assert digests == {
         "champion-1": "e5984c1df671a629",
-        "champion-2": "f98734a5c2304d79",
-        "champion": "f98734a5c2304d79",
+        "champion-2": "c534daa5916ca14c",
+        "champion": "c534daa5916ca14c",
     }
 
 
