@@ -10,7 +10,9 @@ from katan_env import Game, Record, load_position
 from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
 from katan_env.support.files import as_path
+from katan_env.support.machine import usable_cores
 
+from ..players.network import ScorerAgent
 from ..registry import load_network
 from .decisions import analyse_position
 from .games import Replay, analyse_game
@@ -44,7 +46,9 @@ def analyse(
     is_position = move is not None or not replay.moves
     if is_position and (winner := replay.games[index].winner) is not None:
         raise KatanError(f"the game is over, so there is no move to find: seat {winner} has won")
-    lookahead = Lookahead(_judging_network(agent, replay.games[0]), seed)
+    network = _judging_network(agent, replay.games[0])
+    # Anyone else's network may not be safe in threads.
+    lookahead = Lookahead(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
     if is_position:
         return analyse_position(replay.games[index], lookahead, effort, replay.choice(index))
     layout = "analysing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

@@ -1,6 +1,7 @@
 """Chances of winning, from a network that plays games forward and then judges them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from .sure_wins import WinSearch
 _ENDINGS = 8  # ways in which a pending robbery is played out, since the card stolen is random
 _NOT_QUIET = (Phase.DISCARD, Phase.ROBBER, Phase.STEAL)
 _BATCH = 4096
+_SHARE = 192  # playouts that a thread takes at once; fixed, so that any threads find the same
 
 
 class Trial(NamedTuple):
@@ -45,8 +47,8 @@ def _repeated(states: Array, counts: Any) -> Array:
 class Lookahead:
     """For any network whose `analyse_batch` gives win chances. One thread may use it at a time."""
 
-    def __init__(self, network: Any, seed: int) -> None:
-        self.network = network
+    def __init__(self, network: Any, seed: int, threads: int = 1) -> None:
+        self.network, self._threads = network, threads
         self._random = np.random.default_rng(seed)
         self._search = WinSearch.allocate()
 
@@ -56,7 +58,7 @@ class Lookahead:
     def winning_action(self, states: Array) -> int | None:
         """The first move of a sure win for the actor of a one-game array, if there is one."""
         playouts = self._begin(joined([states]), QUIET)
-        self._advance(playouts, np.zeros(1, np.int64), np.full((1, 1), NO_ACTION))
+        _advance(playouts, np.zeros(1, np.int64), np.full((1, 1), NO_ACTION), self._search)
         progress = playouts.progress[0]
         is_found = progress["moves_to_win"] and playouts.states["moves"] == states["moves"]
         return int(progress["winning_action"]) if is_found else None
@@ -124,19 +126,15 @@ class Lookahead:
         progress["horizon"] = horizon
         return Playouts(states, progress)
 
-    def _advance(self, playouts: Playouts, rows: Array, actions: Array) -> tuple[Array, Array]:
-        views, masks = _blank_rows(len(rows))
-        advance(playouts, rows, actions, self._search, views, masks)
-        return views, masks
-
     def _play_out(self, playouts: Playouts, first_actions: Array) -> Array:
         """The network plays every seat. Returns the actor's own chance where each game stopped."""
         chances = np.zeros(len(playouts.states))
-        for first in range(0, len(chances), _BATCH):
-            rows = np.arange(first, min(first + _BATCH, len(chances)))
-            actions = first_actions[rows]
+
+        def play_share(first: int) -> None:
+            rows = np.arange(first, min(first + _SHARE, len(chances)))
+            actions, search = first_actions[rows], WinSearch.allocate()
             while len(rows):
-                views, masks = self._advance(playouts, rows, actions)
+                views, masks = _advance(playouts, rows, actions, search)
                 is_open = playouts.progress["winner"][rows] == NOBODY
                 if not len(rows := rows[is_open]):
                     break
@@ -145,7 +143,19 @@ class Lookahead:
                 chances[rows] = opinion.win_chances[:, 0]
                 goes_on = ~playouts.progress["has_stopped"][rows]
                 rows, actions = rows[goes_on], opinion.probabilities.argmax(axis=1)[goes_on, None]
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            each = pool.map if self._threads > 1 else map
+            list(each(play_share, range(0, len(chances), _SHARE)))
         return chances
+
+
+def _advance(
+    playouts: Playouts, rows: Array, actions: Array, search: WinSearch
+) -> tuple[Array, Array]:
+    views, masks = _blank_rows(len(rows))
+    advance(playouts, rows, actions, search, views, masks)
+    return views, masks
 
 
 def _blank_rows(count: int) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import CITY, SAMPLES, game_with, katan_json, make_position, trail
 
-from katan_agents.analysis.decisions import move_probabilities
+from katan_agents.analysis.decisions import analyse_position, move_probabilities
 from katan_agents.analysis.entry import analyse
 from katan_agents.analysis.games import Replay, _free_choices
 from katan_agents.analysis.lookahead import Lookahead
@@ -88,6 +88,15 @@ def test_advice_does_not_depend_on_cards_that_the_seat_cannot_see():
     advice = analyse(one, **QUICK)
     assert advice == analyse(other, **QUICK)
     assert advice != analyse(one, **QUICK, seed=1)
+
+
+def test_advice_is_the_same_on_any_number_of_threads():
+    game, network = Replay(SAMPLE).games[0], load_network("champion")
+    alone, shared = (
+        analyse_position(game, Lookahead(network, 0, threads), effort=0.1) for threads in (1, 3)
+    )
+    assert alone == shared
+    assert len({found.win_chance for found in alone.moves}) > 20
 
 
 def test_a_win_thrown_away_is_the_costliest_decision_and_not_bad_luck():
