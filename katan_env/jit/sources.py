@@ -4,11 +4,13 @@ import ast
 import functools
 import hashlib
 import importlib.util
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 _OUR_PACKAGES = ("katan_env", "katan_agents")
+_DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)|\Z")
 
 
 def _imported_names(statements: list[ast.stmt], package: str | None) -> Iterator[str]:
@@ -26,11 +28,20 @@ def _imported_names(statements: list[ast.stmt], package: str | None) -> Iterator
             yield from _imported_names([*ast.walk(statement)][1:], package)  # type: ignore[arg-type]
 
 
+def _statements_to_last_import(source: bytes) -> list[ast.stmt]:
+    """Parsing whole modules would take a fifth of the time that importing us takes."""
+    after_imports = next(_DEFINITION.finditer(source, max(source.rfind(b"import"), 0)))
+    try:
+        return ast.parse(source[: after_imports.start()]).body
+    except SyntaxError:  # the cut fell inside a string
+        return ast.parse(source).body
+
+
 @functools.cache
 def _source_and_imports(module_name: str) -> tuple[bytes, list[str]]:
     module = sys.modules[module_name]
     source = Path(str(module.__file__)).read_bytes()
-    return source, list(_imported_names(ast.parse(source).body, module.__package__))
+    return source, list(_imported_names(_statements_to_last_import(source), module.__package__))
 
 
 @functools.cache

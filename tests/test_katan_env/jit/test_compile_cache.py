@@ -46,6 +46,8 @@ def test_the_cache_says_when_it_compiles_and_notices_a_change_in_another_file(tm
         ("try:\n    from .callee import ANSWER\nexcept ImportError:\n    pass", "sample.callee"),
         ("from katan_agents.callee import ANSWER", "katan_agents.callee"),
         ("import callee", "callee"),
+        ("import os\n\n\ndef early():\n    pass\n\n\nimport callee", "callee"),
+        ("import callee\nTEXT = '''\n\n\ndef quoted'''", "callee"),
     ],
 )
 def test_the_cache_key_follows_every_form_of_import(tmp_path, monkeypatch, statement, callee):
