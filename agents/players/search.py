@@ -5,6 +5,8 @@ there the network plays every seat, from that seat's own observation, for a roun
 the chance of winning is the result. Successive halving gives later worlds to the better actions.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from katan_env import Game
@@ -39,12 +41,19 @@ from ..networks.scorer.forward import SCORING, Scoring, best_of, find_candidates
 from ..networks.scorer.weights import Weights, shape_of
 from .network import ScorerAgent
 
-# By the version of the features, so that a search takes about as long with either champion.
-SIMULATIONS = {1: 480, 2: 216}
 _WIDEST = 6  # actions tried
-_LEAST_LIKELY = 4.5  # logits below the best: an action rarer than that is not tried
-_PRIOR_WEIGHT = 0.004  # the chance of winning that one logit of the network's preference is worth
 _ROUNDS = 1
+
+
+class _Tuning(NamedTuple):
+    simulations: int
+    least_likely: float  # logits below the best: an action rarer than that is not tried
+    prior_weight: float  # the chance of winning that one logit of the network's preference is worth
+
+
+# By the version of the features. champion-2's logits lie far apart even where its moves are nearly
+# as good, so it gains more from trying unlikely moves than from more simulations.
+_TUNINGS = {1: _Tuning(480, 4.5, 0.004), 2: _Tuning(120, 14.0, 0.001)}
 
 
 class SearchAgent(ScorerAgent):
@@ -52,8 +61,9 @@ class SearchAgent(ScorerAgent):
         self, tensors: Tensors, seed: int | None = None, simulations: int | None = None
     ) -> None:
         super().__init__(tensors, seed)
+        self._tuning = _TUNINGS[shape_of(tensors).features_version]
         if simulations is None:
-            simulations = SIMULATIONS[shape_of(tensors).features_version]
+            simulations = self._tuning.simulations
         self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
         self.searches = 0
 
@@ -78,7 +88,7 @@ class SearchAgent(ScorerAgent):
                 continue
             logits = scorings[0]["logits"][:count] - scorings[0]["logits"][:count].max()
             likeliest = np.argsort(-logits, kind="stable")[:_WIDEST]
-            tried = likeliest[logits[likeliest] > -_LEAST_LIKELY]
+            tried = likeliest[logits[likeliest] > -self._tuning.least_likely]
             if len(tried) > 1:
                 candidates = scorings[0]["candidates"][tried].astype(np.int64)
                 best = self._halve(views[row : row + 1], candidates, logits[tried], scorings)
@@ -93,7 +103,7 @@ class SearchAgent(ScorerAgent):
             more = self._simulations // (stages * len(candidates))
             _simulate(view, candidates, more, self._weights, self._stream, scorings, wins)
             worlds += more
-            scores = wins / worlds + _PRIOR_WEIGHT * logits
+            scores = wins / worlds + self._tuning.prior_weight * logits
             kept = np.argsort(-scores, kind="stable")[: (len(candidates) + 1) // 2]
             candidates, logits, wins = candidates[kept], logits[kept], wins[kept]
         return int(candidates[0])
