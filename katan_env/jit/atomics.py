@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 
 from .intrinsics import element_pointer, intrinsic
@@ -28,6 +29,6 @@ atomic_max = _read_modify_write("max")
 def atomic_load(_: Any, cells: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = element_pointer(context, builder, cells, args[0], args[1])
-        return builder.load_atomic(address, "acquire", 8)
+        return builder.load_atomic(address, "acquire", 8, typ=ir.IntType(64))
 
     return types.int64(cells, types.int64), generate

@@ -15,8 +15,13 @@ def intrinsic(definition: Callable[..., Any]) -> Any:
 
 
 def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    """The address of the `index`th element of a contiguous array of any shape."""
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    """An opaque pointer to the `index`th element of a contiguous array of any shape."""
+    index = cgutils.intp_t(index) if isinstance(index, int) else index
+    data = context.make_array(kind)(context, builder, array).data
+    address = builder.gep(data, [index], source_etype=context.get_data_type(kind.dtype))
+    # Numba's pointer may be typed. llvmlite would skip a cast, as it takes the two types for equal.
+    address.type = ir.PointerType()
+    return address
 
 
 @intrinsic
@@ -47,7 +52,6 @@ def spread_bits(_: Any, bits: Any, target: Any, start: Any) -> Any:
         as_bytes = ir.VectorType(ir.IntType(8), 64)
         flags = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), 64))
         address = element_pointer(context, builder, target, args[1], args[2])
-        address = builder.bitcast(address, as_bytes.as_pointer())
         builder.store(builder.zext(flags, as_bytes), address, align=1)
 
     return types.void(types.int64, target, types.int64), generate

@@ -35,7 +35,7 @@ class _CalleeLibrary(codegen.JITCodeLibrary):
         shell = self.create_ir_module(self.name)
         for variable in module.global_variables:
             if variable.linkage == llvm.Linkage.common:
-                shared = ir.GlobalVariable(shell, ir.IntType(8).as_pointer(), variable.name)
+                shared = ir.GlobalVariable(shell, ir.PointerType(), variable.name)
                 shared.linkage, shared.initializer = "common", shared.value_type(None)
         self._final_module.link_in(llvm.parse_assembly(str(shell)))
 

@@ -18,8 +18,9 @@ _CACHE_LINE = 64
 
 def pointer_into(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
     """A pointer of the type `to`, at an array's `index`th byte."""
-    index = cgutils.intp_t(index) if isinstance(index, int) else index
-    return builder.bitcast(element_pointer(context, builder, kind, array, index), to.as_pointer())
+    address = element_pointer(context, builder, kind, array, index)
+    address.type = to.as_pointer()
+    return address
 
 
 @intrinsic
@@ -27,7 +28,9 @@ def load_word(_: Any, source: Any) -> Any:
     """The 8 bytes at the start of an array. If it is shorter, its record must go on after it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(pointer_into(context, builder, source, args[0], 0, _WORD), align=1)
+        return builder.load(
+            element_pointer(context, builder, source, args[0], 0), align=1, typ=_WORD
+        )
 
     return types.int64(source), generate
 
@@ -37,9 +40,7 @@ def store_word(_: Any, target: Any, start: Any, word: Any) -> Any:
     """Write 8 bytes, from `target[start]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(
-            args[2], pointer_into(context, builder, target, args[0], args[1], _WORD), align=1
-        )
+        builder.store(args[2], element_pointer(context, builder, target, args[0], args[1]), align=1)
 
     index = start if isinstance(start, types.IntEnumMember) else types.int64
     return types.void(target, index, types.int64), generate
@@ -53,7 +54,7 @@ def clear_field(_: Any, field: Any) -> Any:
         block = ir.VectorType(_BYTE, min(32, 1 << field.nitems.bit_length() - 1))
         for start in range(0, field.nitems, block.count):
             start = min(start, field.nitems - block.count)
-            address = pointer_into(context, builder, field, args[0], start, block)
+            address = element_pointer(context, builder, field, args[0], start)
             builder.store(block(None), address, align=1)
 
     return types.void(field), generate
@@ -78,9 +79,8 @@ def negative_bytes(_: Any, source: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = ir.VectorType(_BYTE, 64)
-        values = builder.load(
-            pointer_into(context, builder, source, args[0], args[1], block), align=1
-        )
+        address = element_pointer(context, builder, source, args[0], args[1])
+        values = builder.load(address, align=1, typ=block)
         return builder.bitcast(builder.icmp_signed("<", values, block(None)), _WORD)
 
     return types.int64(source, types.int64), generate
@@ -93,14 +93,14 @@ def prefetch(_: Any, memory: Any, size: Any) -> Any:
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT32, _INT32, _INT32])
+        kind = ir.FunctionType(ir.VoidType(), [ir.PointerType(), _INT32, _INT32, _INT32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         if isinstance(memory, types.Record):
-            first = builder.bitcast(args[0], _BYTE.as_pointer())
+            first = args[0]
         else:
-            first = pointer_into(context, builder, memory, args[0], 0, _BYTE)
+            first = element_pointer(context, builder, memory, args[0], 0)
         for offset in range(0, size.literal_value, _CACHE_LINE):
-            address = builder.gep(first, [cgutils.intp_t(offset)])
+            address = builder.gep(first, [cgutils.intp_t(offset)], source_etype=_BYTE)
             builder.call(fetch, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
     return types.void(memory, size), generate

@@ -25,7 +25,7 @@ def _active_inputs(_: Any, inputs: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(inputs.dtype), _SCAN)
         address = element_pointer(context, builder, inputs, *args)
-        values = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+        values = builder.load(address, align=1, typ=vector)
         if isinstance(inputs.dtype, types.Float):
             flags = builder.fcmp_ordered(">", values, vector(None))
         else:
@@ -52,16 +52,16 @@ def _row_adder(lanes: int) -> Any:
             width = builder.extract_value(
                 context.make_array(weights)(context, builder, args[0]).shape, 1
             )
-            target = builder.bitcast(address(2, args[3]), vector.as_pointer())
-            running = cgutils.alloca_once_value(builder, builder.load(target, align=4))
+            target = address(2, args[3])
+            running = cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
             waiting = cgutils.alloca_once_value(builder, args[5])
             with cgutils.for_range(builder, builder.ctpop(args[5])):
                 bits = builder.load(waiting)
                 builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), waiting)
                 row = builder.add(args[4], builder.cttz(bits, cgutils.true_bit))
                 source = address(0, builder.add(builder.mul(row, width), args[3]))
-                values = builder.load(builder.bitcast(source, vector.as_pointer()), align=4)
-                scale = builder.load(address(1, row))
+                values = builder.load(source, align=4, typ=vector)
+                scale = builder.load(address(1, row), typ=context.get_data_type(inputs.dtype))
                 scale = context.cast(builder, scale, inputs.dtype, types.float32)
                 one = builder.insert_element(vector(ir.Undefined), scale, cgutils.int32_t(0))
                 every = builder.shuffle_vector(
