@@ -1,7 +1,8 @@
 """The two decorators that compile our Python.
 
 The disk cache and the quick way to compile rest on private parts of Numba. Where a release changes
-those, we do without, and say so: a start is then slower, but the results are the same.
+those, we do without, and say so: a start is then slower, but the results are the same. A user can
+ask for that too, with the variable in `plain.py`.
 """
 
 import functools
@@ -9,21 +10,20 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from ..errors import KatanError
 from .notices import say_once
+from .plain import IS_PLAIN, VARIABLE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it runs without Numba's reference counting.
-_OPTIONS: dict[str, Any] = {
-    "_nrt": False,
+_PLAIN_OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
-    "no_cfunc_wrapper": True,
     "fastmath": {"arcp", "contract", "nsz", "reassoc"},  # infinities and NaNs keep their meaning
 }
+# Compiled code never allocates, so it runs without Numba's reference counting.
+_OPTIONS = {**_PLAIN_OPTIONS, "_nrt": False, "no_cfunc_wrapper": True}
 _NO_CACHE = "every start compiles"
 _NO_PIPELINE = "compiling takes about twice as long"
 
@@ -32,27 +32,37 @@ def _do_without(consequence: str, error: Exception) -> None:
     say_once(f"{consequence}, because Numba {numba.__version__} has changed ({error})")
 
 
-try:
-    from . import cache
-except (ImportError, AttributeError) as error:
-    cache = None  # type: ignore[assignment]
-    _do_without(_NO_CACHE, error)
-try:
-    from . import pipeline
-except (ImportError, AttributeError) as error:
-    pipeline = None  # type: ignore[assignment]
-    _do_without(_NO_PIPELINE, error)
+if IS_PLAIN:
+    from . import plain_cache
+
+    say_once(f"{VARIABLE} is set, so compiling takes longer")
+else:
+    from numba.core.compiler import Compiler
+
+    try:
+        from . import cache
+    except (ImportError, AttributeError) as error:
+        cache = None  # type: ignore[assignment]
+        _do_without(_NO_CACHE, error)
+    try:
+        from . import pipeline
+    except (ImportError, AttributeError) as error:
+        pipeline = None  # type: ignore[assignment]
+        _do_without(_NO_PIPELINE, error)
 
 
 def compiled(function: Function) -> Function:
     """Mark a function that kernels call. It is compiled into each of them."""
-    return register_jitable(pipeline_class=_callee_compiler, **_OPTIONS)(function)
+    options = _PLAIN_OPTIONS if IS_PLAIN else {**_OPTIONS, "pipeline_class": _callee_compiler}
+    return register_jitable(**options)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return cast(Function, _refuse_to_run)
+    if IS_PLAIN:
+        return cast(Function, plain_cache.cached_kernel(function, _PLAIN_OPTIONS | {"nogil": True}))
     options = {**_OPTIONS, "nogil": True, "pipeline_class": _kernel_compiler}
     dispatcher = numba.njit(**options)(function)
     if cache:

@@ -3,6 +3,8 @@
 import functools
 import sys
 
+NO_FOLDER = "no cache folder is writable, so every start compiles; set NUMBA_CACHE_DIR"
+
 
 @functools.cache
 def say_once(notice: str) -> None:
