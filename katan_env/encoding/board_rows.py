@@ -12,8 +12,7 @@ from numba import types
 
 from ..engine.components import SEATS
 from ..engine.topology import CORNERS, EDGES
-from ..jit.intrinsics import intrinsic
-from ..jit.words import pointer_into
+from ..jit.intrinsics import element_pointer, intrinsic
 from .schema import OBSERVATION, Corner
 
 _BYTE, _LANES = ir.IntType(8), 32
@@ -45,9 +44,8 @@ def write_corner_rows(
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         half = ir.VectorType(_BYTE, _LANES)
         for first, stop in ((0, _LANES), (CORNERS - _LANES, CORNERS)):
-            kinds = builder.load(
-                pointer_into(context, builder, harbours, args[1], first, half), align=1
-            )
+            source = element_pointer(context, builder, harbours, args[1], first)
+            kinds = builder.load(source, align=1, typ=half)
             codes = builder.shl(kinds, _bytes([4] * _LANES))
             for place, corners in enumerate(args[2:]):
                 bits = builder.trunc(builder.lshr(corners, corners.type(first)), ir.IntType(_LANES))
@@ -63,7 +61,7 @@ def write_corner_rows(
                 values = builder.and_(values, _bytes(_MASKS[column] for _, column in cells))
                 values = builder.xor(values, _bytes(_FLIPS[column] for _, column in cells))
                 belongs = builder.icmp_unsigned("<", values, _bytes([4] * _LANES))
-                address = pointer_into(context, builder, rows, args[0], start, half)
+                address = element_pointer(context, builder, rows, args[0], start)
                 builder.store(builder.select(belongs, values, half(None)), address, align=1)
 
     return types.void(rows, harbours, *[types.int64] * 4), generate
@@ -77,13 +75,12 @@ def write_edge_rows(_: Any, rows: Any, owners: Any, seats: Any) -> Any:
         eight, flags = ir.VectorType(_BYTE, 8), ir.VectorType(_BYTE, _LANES)
         wanted = _pick(builder, builder.bitcast(args[2], eight), (n % SEATS for n in range(_LANES)))
         for first in range(0, EDGES, eight.count):
-            some = builder.load(
-                pointer_into(context, builder, owners, args[1], first, eight), align=1
-            )
+            source = element_pointer(context, builder, owners, args[1], first)
+            some = builder.load(source, align=1, typ=eight)
             owned = builder.icmp_signed(
                 "==", _pick(builder, some, (n // SEATS for n in range(_LANES))), wanted
             )
-            address = pointer_into(context, builder, rows, args[0], SEATS * first, flags)
+            address = element_pointer(context, builder, rows, args[0], SEATS * first)
             builder.store(builder.zext(owned, flags), address, align=1)
 
     return types.void(rows, owners, types.int64), generate

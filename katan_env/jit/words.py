@@ -16,13 +16,6 @@ _BYTE, _INT32, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _CACHE_LINE = 64
 
 
-def pointer_into(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
-    """A pointer of the type `to`, at an array's `index`th byte."""
-    address = element_pointer(context, builder, kind, array, index)
-    address.type = to.as_pointer()
-    return address
-
-
 @intrinsic
 def load_word(_: Any, source: Any) -> Any:
     """The 8 bytes at the start of an array. If it is shorter, its record must go on after it."""
