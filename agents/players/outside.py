@@ -19,6 +19,7 @@ from ..user_code import import_named
 from .maskable_ppo import MaskablePPOAgent
 
 _SB3 = "sb3:"
+_STATISTICS = re.compile(r"\(\s*vecnormalize\s*=")  # any other bracket is part of the path
 _IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*:[A-Za-z_]\w*)\s*(\(.*)?", re.DOTALL)
 
 
@@ -29,7 +30,7 @@ def names_outside_agent(name: str) -> bool:
 def load_outside_agent(name: str, seed: int | None) -> Agent:
     """Both kinds of name run code, so they must come from the user, and never from a file."""
     if name.startswith(_SB3):
-        return MaskablePPOAgent(Path(name.removeprefix(_SB3)).expanduser())
+        return _load_sb3(name)
     path, bracket, rest = name.partition("(")
     arguments, keywords = _read_arguments(name, bracket + rest or "()")
     found = import_named(path.strip())
@@ -39,6 +40,16 @@ def load_outside_agent(name: str, seed: int | None) -> Agent:
     if seed is not None:
         agent.reseed(seed)
     return agent
+
+
+def _load_sb3(name: str) -> Agent:
+    if not (bracket := _STATISTICS.search(name)):
+        return MaskablePPOAgent(Path(name.removeprefix(_SB3)).expanduser())
+    _, keywords = _read_arguments(name, name[bracket.start() :])
+    if len(keywords) > 1 or not isinstance(statistics := keywords["vecnormalize"], str):
+        raise WrongType(f"cannot load {name}: its one argument is vecnormalize, a path in quotes")
+    model = name[len(_SB3) : bracket.start()].rstrip()
+    return MaskablePPOAgent(Path(model).expanduser(), Path(statistics).expanduser())
 
 
 def _read_arguments(name: str, text: str) -> tuple[list[Any], dict[str, Any]]:

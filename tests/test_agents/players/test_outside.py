@@ -1,5 +1,6 @@
 """Users' own agents: with memory, with arguments, in batches, and from Stable-Baselines3."""
 
+import pickle
 import random
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 import katan_agents
 from katan_agents.evaluation import schedule
 from katan_agents.players.seating import one_way_seed
-from katan_env import Game, KatanError, observation
+from katan_env import Game, GameBatch, KatanError, observation
 
 BOTS = """
 made = []
@@ -146,6 +147,67 @@ def test_a_saved_maskable_ppo_plays_as_it_predicts(scaled, tmp_path):
     assert report.agents[0].decisions >= 16
     with pytest.raises(katan_agents.InvalidCheckpoint):  # only the prefix opens a pickle
         katan_agents.load(str(tmp_path / "model.zip"))
+
+
+def save_trained(folder, name, scaled=True, **normalising):
+    """A model that has learned for a moment, under `VecNormalize` if it is given arguments."""
+    contrib = pytest.importorskip("sb3_contrib")
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from katan_agents.sb3 import KatanVecEnv
+
+    games = KatanVecEnv(2, scaled=scaled)
+    games = VecNormalize(games, **normalising) if normalising else games
+    small = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
+    model = contrib.MaskablePPO("MlpPolicy", games, seed=0, device="cpu", **small).learn(16)
+    model.save(folder / name)
+    if normalising:
+        games.save(folder / f"{name}.pkl")
+    return model
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_normalised_model_plays_with_its_statistics_or_not_at_all(scaled, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = save_trained(tmp_path, "model (1)", scaled, clip_obs=3.0)
+    with pytest.raises(KatanError, match=r"sb3:model \(1\)\(vecnormalize="):
+        katan_agents.load("sb3:model (1)")
+    name = "sb3:model (1)(vecnormalize='model (1).pkl')"
+    agent, batch = katan_agents.load(name), GameBatch(64, seed=0)
+    agent = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(agent))))
+    seen, masks = batch.observations, batch.action_masks
+    shown = model.env.normalize_obs(observation.scaled(seen) if scaled else seen)
+    wanted, _ = model.predict(shown, action_masks=masks != 0, deterministic=True)
+    assert np.array_equal(agent.act_batch(seen, masks), wanted)
+    assert katan_agents.evaluate(name, games=4, max_turns=1).agents[0].decisions >= 16
+    model.set_env(model.env)  # which clears the last observations
+    model.save("cleared")
+    with pytest.raises(KatanError, match="VecNormalize"):
+        katan_agents.load("sb3:cleared")
+
+
+def test_statistics_must_fit_the_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_trained(tmp_path, "plain")
+    save_trained(tmp_path, "rewards", norm_obs=False)
+    save_trained(tmp_path, "both", norm_obs=True)
+    save_trained(tmp_path, "whole", scaled=False, norm_obs=True)
+    (tmp_path / "list.pkl").write_bytes(pickle.dumps([]))
+    seen = Game(seed=0).observe(Game(seed=0).actor)
+    for name in ("plain", "rewards", "rewards(vecnormalize='rewards.pkl')"):
+        assert seen["action_mask"][katan_agents.load(f"sb3:{name}").act(seen)]
+    for name, reason in [
+        ("plain(vecnormalize='both.pkl')", "were not normalised"),
+        ("both(vecnormalize='rewards.pkl')", "were normalised"),
+        ("both(vecnormalize='whole.pkl')", "other observations"),
+        ("both(vecnormalize='list.pkl')", "holds a list"),
+        ("both(vecnormalize='none.pkl')", "cannot be opened as a VecNormalize"),
+        ("both(vecnormalize=both.pkl)", "text in quotes"),
+        ("both(vecnormalize=True)", "a path in quotes"),
+        ("both(statistics='both.pkl')", r"MODEL\(vecnormalize="),
+    ]:
+        with pytest.raises(KatanError, match=reason):
+            katan_agents.load(f"sb3:{name}")
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):
