@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from katan_env import SingleSeatVectorEnv
+from katan_env.envs.common import reset_options
 from katan_env.envs.sub_env import SubEnv, assign
 from katan_env.support.arrays import Array
 from katan_env.support.extras import require
@@ -19,11 +20,7 @@ _INFO_KEYS = ("points", "winner", "illegal_action", "is_success")
 
 
 class KatanVecEnv(VecEnv):
-    """Takes the options of `katan_env.SingleSeatEnv`. It reports episodes as `VecMonitor` would.
-
-    Pass `scaled=True` under `VecNormalize`: a rollout buffer has the observation space's type, and
-    an int8 one cuts normalised values to whole numbers.
-    """
+    """Takes the options of `SingleSeatEnv`. It reports episodes as `VecMonitor` would."""
 
     def __init__(self, num_envs: int, **options: Any) -> None:
         self._games = SingleSeatVectorEnv(num_envs, autoreset_mode="SameStep", **options)
@@ -33,10 +30,8 @@ class KatanVecEnv(VecEnv):
         super().__init__(num_envs, games.single_observation_space, games.single_action_space)
 
     def reset(self) -> Array:
-        positions = [options.get("position") for options in self._options]
-        observations, infos = self._games.reset(
-            seed=self._seeds[0], options={"position": positions}
-        )
+        positions = [reset_options(options).get("position") for options in self._options]
+        observations, infos = self._games.reset(seed=self._seeds, options={"position": positions})
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -55,6 +50,7 @@ class KatanVecEnv(VecEnv):
             episode = {"r": float(self._returns[game]), "l": int(self._lengths[game])}
             infos[game] = {
                 **{key: joined["final_info"][key][game].item() for key in _INFO_KEYS},
+                "action_mask": joined["final_info"]["action_mask"][game],
                 "terminal_observation": joined["final_obs"][game],
                 "TimeLimit.truncated": bool(truncated[game] and not terminated[game]),
                 "episode": episode | {"t": time.time() - self._started},
@@ -98,7 +94,6 @@ class KatanVecEnv(VecEnv):
 
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
-    rows = zip(*(infos[key].tolist() for key in _INFO_KEYS), strict=True)
-    return [
-        {**dict(zip(_INFO_KEYS, row, strict=True)), "TimeLimit.truncated": False} for row in rows
-    ]
+    rows = zip(*(infos[key].tolist() for key in _INFO_KEYS), infos["action_mask"], strict=True)
+    keys = (*_INFO_KEYS, "action_mask")
+    return [{**dict(zip(keys, row, strict=True)), "TimeLimit.truncated": False} for row in rows]

@@ -1,11 +1,10 @@
-"""What `Katan-v1` costs beside `Katan-v0`, and what a reward function adds to a batch's step.
+"""What a step of `Katan-v1` costs, and what a reward function adds to a batch's step.
 
 Each pair takes turns in short bursts and is timed in CPU time, so a busy machine slows both alike.
 """
 
 import statistics
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -18,8 +17,8 @@ Step = Callable[[], object]
 BURSTS = 31
 
 
-def single(name: str) -> Step:
-    env, random = gymnasium.make(name, offers_per_turn=0), np.random.default_rng(0)
+def single() -> Step:
+    env, random = gymnasium.make("Katan-v1", offers_per_turn=0), np.random.default_rng(0)
     masks = env.get_wrapper_attr("action_masks")
     env.reset(seed=0)
 
@@ -31,8 +30,8 @@ def single(name: str) -> Step:
     return step
 
 
-def vector(name: str, games: int) -> Step:
-    envs: Any = gymnasium.make_vec(name, games, offers_per_turn=0)
+def vector(games: int) -> Step:
+    envs: Any = gymnasium.make_vec("Katan-v1", games, offers_per_turn=0)
     envs.reset(seed=0)
     tastes = np.random.default_rng(0).integers(1, 127, (games, katan_env.actions.SIZE), np.int8)
     return lambda: envs.step((envs.action_masks() * tastes).argmax(axis=1))
@@ -58,11 +57,8 @@ def compare(title: str, one: Step, other: Step, steps: int) -> None:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", ".*Katan-v0 is out of date")
-    compare("v0 and v1, single", single("Katan-v0"), single("Katan-v1"), 1000)
     for games, steps in ((8, 40), (256, 10), (2048, 4)):
-        old, new = (vector(name, games) for name in ("Katan-v0", "Katan-v1"))
-        compare(f"v0 and v1, {games} games", old, new, steps)
+        compare(f"one game, and a vector of {games}", single(), vector(games), steps)
     for games in (16, 256, 1024):
         paid = batch(games, reward=lambda step: step.rewards)
         compare(f"without and with a reward, {games} games", batch(games), paid, 60)

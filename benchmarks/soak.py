@@ -48,9 +48,7 @@ def every_table(seed: int) -> list[Game]:
 
 def soak(games: int, seed: int) -> Counter[str]:
     """Raises at the first fault. Returns counts, and the growth of memory after the first tenth."""
-    batch = GameBatch(
-        every_table(seed), seed=seed, skip_forced=False, observations=False, max_decisions=10**9
-    )
+    batch = GameBatch(every_table(seed), skip_forced=False, observations=False, max_decisions=10**9)
     states, stream = batch._arrays.states, np.array([seed], np.uint64)
     actions, tally = np.zeros(len(batch), np.int64), Counter[str]()
     turns_before, settled_memory = np.full((2, len(batch)), -1), 0

@@ -127,16 +127,16 @@ def training(_: argparse.Namespace) -> None:
 
     from katan_agents.sb3 import KatanVecEnv
 
-    plain = stock_rate(gymnasium.make("Katan-v0"), 3)
+    plain = stock_rate(gymnasium.make("Katan-v1"), 3)
     batched = stock_rate(KatanVecEnv(256), 4, n_steps=128, batch_size=4096)
     with tempfile.TemporaryDirectory() as folder:
         config = katan_agents.TrainConfig(minutes=0.5, evaluations=0)
         run = katan_agents.train(Path(folder) / "run", config, progress=False)
         last = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))[-1]
     ours = float(last["time/steps"]) / float(last["time/seconds"])
-    report("stock MaskablePPO on Katan-v0", plain)
+    report("stock MaskablePPO on Katan-v1", plain)
     report("stock MaskablePPO on 256 games of KatanVecEnv", batched)
-    report("train.py", ours, plain, "stock on Katan-v0")
+    report("train.py", ours, plain, "stock on Katan-v1")
     report("train.py", ours, batched, "stock on KatanVecEnv")
 
 

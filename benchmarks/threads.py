@@ -21,7 +21,7 @@ import numba
 from katan_env import GameBatch
 from katan_env.batch.batch import arrays_of
 from katan_env.batch.kernels import BatchArrays, step_games
-from katan_env.batch.threads import Crew
+from katan_env.batch.threads import StepThreads
 
 SIZES, PAUSES = (64, 256, 1024, 8192), (0.0, 0.001)
 SECONDS, REPEATS, WARM_UP = 0.25, 5, 300
@@ -61,8 +61,8 @@ def compare(games: int, threads: int, pause: float) -> tuple[float, float]:
     step_with_prange(tuple(arrays), threads)
     version: Any = next(iter(step_with_prange.overloads.values()))  # called as directly as ours is
     steps: list[Callable[[], Any]] = [
-        Crew(arrays, 1).step,
-        Crew(arrays, threads).step,
+        StepThreads(arrays, 1).step,
+        StepThreads(arrays, threads).step,
         partial(version.entry_point, tuple(arrays), threads),
     ]
     rounds = [[seconds_a_step(batch, step, pause) for step in steps] for _ in range(REPEATS)]

@@ -9,8 +9,7 @@ import katan_agents
 from katan_agents.sb3 import KatanVecEnv
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 100_000
-# Without scaled=True, the rollout buffer would cut the normalised values to whole numbers.
-games = VecNormalize(KatanVecEnv(16, scaled=True, offers_per_turn=0, points_to_win=4, shaping=0.1))
+games = VecNormalize(KatanVecEnv(16, offers_per_turn=0, points_to_win=4, shaping=0.1))
 model = MaskablePPO("MlpPolicy", games, n_steps=64, batch_size=256, n_epochs=2, seed=0)
 for name in ("random", "greedy"):
     games.set_attr("opponents", katan_agents.load(name))

@@ -48,14 +48,9 @@ __all__ = [
 ]
 
 gymnasium.register(
-    "Katan-v0",
+    "Katan-v1",
     entry_point="katan_env:SingleSeatEnv",
     vector_entry_point="katan_env:SingleSeatVectorEnv",
-)
-gymnasium.register(
-    "Katan-v1",
-    entry_point="katan_env.envs.single_seat:SingleSeatEnvV1",
-    vector_entry_point="katan_env.envs.vector:SingleSeatVectorEnvV1",
 )
 pettingzoo.register("aec", "katan-v0", entry_point="katan_env:env")
 pettingzoo.register("parallel", "katan-v0", entry_point="katan_env:parallel_env")

@@ -11,6 +11,7 @@ from .engine.action_ids import ACTIONS, KIND_OF, Kind
 from .engine.calls import REFUSED, deal_all, try_play
 from .engine.chance import DRAW
 from .engine.components import PIPS
+from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .errors import IllegalMove, InvalidPosition, KatanError
 from .observation import checked_views
@@ -90,11 +91,13 @@ class Game:
             raise InvalidPosition(f"no game gives this observation: {error}") from None
         raise InvalidPosition("no game in progress gives this observation")
 
-    def copy(self) -> Self:
-        """An independent game with the same future, dice included."""
+    def copy(self, seed: int | None = None) -> Self:
+        """An independent game. It has the same dice and draws to come, or else those of `seed`."""
         game = type(self).__new__(type(self))
         game._states, game._start = copy_states(self._states), self._start
         game._history = self._history.copy()
+        if seed is not None:
+            reseed_all(game._states, np.array([checks.seed_or_random(seed)]))
         return game
 
     __copy__ = copy

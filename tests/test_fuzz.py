@@ -167,7 +167,14 @@ def test_public_calls_with_any_arguments(first, second):
     games.reset(seed=0)
     takers_of_one = [
         *(game.play, game.step, game.observe, game.hand, game.points, game.road_length),
-        *(game.outcomes, game.move_name, game.svg, Game.from_position, Game.from_observation),
+        *(
+            game.outcomes,
+            game.move_name,
+            game.svg,
+            game.copy,
+            Game.from_position,
+            Game.from_observation,
+        ),
         *(batch.step, batch.observe, batch.game, env.step, env.observe, env.reset, games.step),
         *(actions.name, actions.kind, actions.ids, observation.tensors, observation.planes),
         *(agent.act, agent.analyse, Record.loads),

@@ -11,7 +11,7 @@ from helpers import make_position
 import katan_agents
 import katan_env
 from katan_agents.web.live_game import SEAT, LiveGame
-from katan_env import Game, Record, actions
+from katan_env import Game, GameBatch, KatanError, Record, actions
 from katan_env.actions import Kind
 
 # Seat 1 is asked before each of its rolls in one of these games, and never in the other.
@@ -39,19 +39,35 @@ class Listener:
         return passive(observation)
 
 
-def seats_asked(position, **options):
-    env = katan_env.env(max_turns=12, **options)
-    env.reset(seed=0, options={"position": position})
-    for agent in env.agent_iter():
-        seen, _, _, truncated, _ = env.last()
-        yield agent
-        env.step(None if truncated else passive(seen))
+def test_a_waiting_seat_of_the_aec_environment_sees_it_only_on_request():
+    def experience(position, **options):
+        env = katan_env.env(max_turns=12, **options)
+        env.reset(seed=0, options={"position": position})
+        while not env.truncations["player_2"]:
+            seen = env.observe("player_2")["observation"]
+            yield env.agent_selection, seen.tobytes(), str(env.infos)
+            env.step(passive(env.last()[0]))
+
+    for options in ({}, {"skip_forced": True}):
+        one, other = (list(experience(position, **options)) for position in TWINS)
+        assert (one != other) == bool(options)
 
 
-def test_whoever_runs_every_seat_sees_it_unless_forced_moves_are_asked_for():
-    for skip_forced in (True, False):
-        one, other = (list(seats_asked(position, skip_forced=skip_forced)) for position in TWINS)
-        assert (one != other) == skip_forced
+def test_a_waiting_seat_of_a_batch_sees_it_only_on_request():
+    def after_a_turn(**options):
+        games = [Game.from_position(each, seed=0) for each in TWINS]
+        for game in games:
+            game.play("end")
+        batch = GameBatch(games, **options)
+        return batch
+
+    assert np.array_equal(*after_a_turn(skip_forced=False).observe(3))
+    assert not np.array_equal(*after_a_turn(skip_forced=True).observe(3))
+    batch = after_a_turn()
+    with pytest.raises(KatanError, match="skip_forced=False"):
+        batch.observe((batch.actors + 1) % 4)
+    assert np.array_equal(batch.observe(batch.actors), batch.observations)
+    assert GameBatch([Game.from_position(TWINS[0])], max_turns=1).observe(2, final=True).any()
 
 
 @pytest.mark.parametrize("is_vector", [False, True], ids=["single", "vector"])

@@ -12,6 +12,7 @@ from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.calls import deal_all
 from ..engine.components import NOBODY
+from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_from, states_of
@@ -23,7 +24,7 @@ from ..text.checked_play import checked_action, refusal
 from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
 from .own_reward import STATE_BYTES, OwnReward, ended_games, standings_at
 from .recorder import Recorder
-from .threads import Crew
+from .threads import StepThreads
 
 MAX_TURNS = 1000
 MAX_DECISIONS = 100_000
@@ -57,12 +58,14 @@ class GameBatch:
     from several threads take turns.
 
     Args:
-        games: How many games, or `Game`s to continue, each with its own options and random stream.
-        seed: Decides every game and `random_actions`.
+        games: How many games, or `Game`s to continue, each with its own options.
+        seed: Decides `random_actions` and all chance, which differs from game to game. Without
+            it, given games go on with the dice and draws that they had to come.
         threads: Threads that share a step. The games do not depend on it.
         observations: Whether to fill `observations`.
         restart: Replace a finished game at once. Otherwise its actor is -1 from then on.
-        skip_forced: Play moves that have no alternative without asking.
+        skip_forced: Play moves that have no alternative without asking. That is the default, but
+            `observe` shows a waiting seat only once you have chosen true or false.
         max_turns: Truncate a game after this many turns.
         max_decisions: Truncate a game after this many moves, forced ones included.
         shaping: Reward for each point gained, on top of 1 for a win and -1 for a loss.
@@ -79,7 +82,7 @@ class GameBatch:
         threads: int = 1,
         observations: bool = True,
         restart: bool = True,
-        skip_forced: bool = True,
+        skip_forced: bool | None = None,
         max_turns: int = MAX_TURNS,
         max_decisions: int = MAX_DECISIONS,
         shaping: float = 0.0,
@@ -89,7 +92,8 @@ class GameBatch:
     ) -> None:
         check_keywords(options, ("seed", "threads", "observations", "restart"))
         settings = np.zeros(1, STEP_SETTINGS)
-        settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
+        self._shows_waiting_seats = skip_forced is not None
+        settings["skip_forced"] = skip_forced is None or checks.flag("skip_forced", skip_forced)
         settings["restart"] = checks.flag("restart", restart)
         settings["observe"] = checks.flag("observations", observations)
         settings["max_turns"] = checks.integer("max_turns", max_turns, 1, 10**9)
@@ -99,17 +103,16 @@ class GameBatch:
             raise WrongType(f"reward must be a function, not {checks.brief(reward)}")
         self._reward = reward
         self._threads = checks.integer("threads", threads, 1, 256)
-        seed = checks.seed_or_random(seed)
         states = _first_states(games, seed, options)
-        self._stream = np.array([seed], np.uint64)
+        self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
         self._recorder = None if record_to is None else Recorder(record_to, len(states))
         self._attach(_allocate(settings, states))
         self._begin(self._everyone)
 
     def _attach(self, arrays: BatchArrays) -> None:
-        self._arrays, self._crew = arrays, Crew(arrays, self._threads)
+        self._arrays, self._step_threads = arrays, StepThreads(arrays, self._threads)
         self._own_reward = (
-            None if self._reward is None else OwnReward(self._reward, arrays, self._crew)
+            None if self._reward is None else OwnReward(self._reward, arrays, self._step_threads)
         )
         # Kernels run without the GIL and check nothing, so no other thread may come between a
         # move's check and its play. Re-entrant, since a reward function may look at the games.
@@ -134,12 +137,12 @@ class GameBatch:
         if self._recorder:
             self._recorder.begin(self._arrays, np.flatnonzero(chosen))
         self._arrays.actions[:] = np.where(chosen, NO_ACTION, IDLE)
-        self._crew.step_alone()
+        self._step_threads.step_alone()
         if self._recorder:
             self._recorder.follow(self._arrays)
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder")
+        kept = ("_reward", "_threads", "_stream", "_recorder", "_shows_waiting_seats")
         with self._lock:
             arrays = [each.copy() for each in self._arrays]
             return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
@@ -161,7 +164,11 @@ class GameBatch:
 
     @property
     def seeds(self) -> Array:
-        """The seed with which `Game` or `env.reset` would deal each current game."""
+        """The seed of each current game's chance.
+
+        `Game` and `env.reset` deal the same game from it, if the batch dealt that game. If the
+        batch's own seed gave it to a given game, that goes on as `game.copy(seed)` does.
+        """
         return self._arrays.states["seed"].copy()
 
     def step(self, actions: Any, where: Any = None) -> None:
@@ -185,7 +192,7 @@ class GameBatch:
 
     def _play_accepted(self) -> None:
         """The caller holds the lock."""
-        (self._own_reward or self._crew).step()
+        (self._own_reward or self._step_threads).step()
         if self._recorder:
             self._recorder.follow(self._arrays)
 
@@ -210,8 +217,15 @@ class GameBatch:
         with self._lock:
             if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
                 raise KatanError("seats must be from 0 to one less than the number of players")
+            ended = ((self.actors == NOBODY) | (self._ended() & final))[games]
+            if not self._shows_waiting_seats and (~ended & (seats != self.actors[games])).any():
+                raise KatanError(
+                    "a waiting seat would see who is asked, which tells of hidden cards when "
+                    "forced moves are skipped. Leave such games out with where=, or make the "
+                    "batch with skip_forced=False, or with skip_forced=True to accept that"
+                )
             rows = observe(self._arrays.states, games, seats)
-            if (ended := ((self.actors == NOBODY) | (self._ended() & final))[games]).any():
+            if ended.any():
                 rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])
         return rows
 
@@ -243,11 +257,11 @@ class GameBatch:
         return chosen.copy()
 
 
-def _first_states(games: int | Sequence[Game], seed: int, options: dict[str, Any]) -> Array:
+def _first_states(games: int | Sequence[Game], seed: int | None, options: dict[str, Any]) -> Array:
     if not isinstance(games, Sequence) or isinstance(games, str):
         template = make_template({"offers_per_turn": ENVIRONMENT_OFFERS, **options})
         states = np.zeros(checks.integer("games", games, 1, _MOST_GAMES), STATE)
-        deal_all(states, template, derive_seeds(seed, len(states)))
+        deal_all(states, template, derive_seeds(checks.seed_or_random(seed), len(states)))
         return states
     if not games or not all(isinstance(game, Game) for game in games):
         raise WrongType("games must be a number, or a list of at least one Game")
@@ -255,7 +269,10 @@ def _first_states(games: int | Sequence[Game], seed: int, options: dict[str, Any
         raise KatanError(
             f"given games have their own options, so {next(iter(options))} cannot be set"
         )
-    return np.frombuffer(bytearray(b"".join(states_of(game).tobytes() for game in games)), STATE)
+    states = np.frombuffer(bytearray(b"".join(states_of(game).tobytes() for game in games)), STATE)
+    if seed is not None:
+        reseed_all(states, derive_seeds(checks.seed_or_random(seed), len(states)))
+    return states
 
 
 def _allocate(settings: Array, states: Array) -> BatchArrays:
@@ -285,6 +302,20 @@ def place_games(batch: GameBatch, chosen: Array, states: Array) -> None:
     with batch._lock:
         batch._arrays.states.view(STATE_BYTES)[chosen] = np.frombuffer(states, STATE_BYTES)
         batch._begin(chosen)
+
+
+def record_unfinished(batch: GameBatch, chosen: Array) -> None:
+    """Save these games as truncated ones, if the batch keeps records. They must not go on."""
+    if batch._recorder:
+        with batch._lock:
+            arrays = batch._arrays
+            as_if_cut = arrays._replace(
+                finals=arrays.states,
+                actions=np.full(len(batch), IDLE),
+                terminated=np.zeros_like(chosen),
+                truncated=chosen,
+            )
+            batch._recorder.follow(as_if_cut)
 
 
 def name_seats(batch: GameBatch, names: Sequence[Sequence[str]]) -> None:

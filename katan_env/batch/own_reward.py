@@ -11,7 +11,7 @@ from ..rewards import RewardFunction, Standings, Transition
 from ..support import checks
 from ..support.arrays import Array
 from .kernels import IDLE, BatchArrays
-from .threads import Crew
+from .threads import StepThreads
 
 # Records as plain bytes. NumPy copies records field by field, which is many times slower.
 STATE_BYTES, _STANDING_BYTES = (np.dtype((np.void, each.itemsize)) for each in (STATE, STANDING))
@@ -38,8 +38,8 @@ def ended_games(arrays: BatchArrays) -> Array:
 class OwnReward:
     """Only the states and the last results are kept for an undo. The rest follows from them."""
 
-    def __init__(self, function: RewardFunction, arrays: BatchArrays, crew: Crew) -> None:
-        self._function, self._arrays, self._crew = function, arrays, crew
+    def __init__(self, function: RewardFunction, arrays: BatchArrays, threads: StepThreads) -> None:
+        self._function, self._arrays, self._threads = function, arrays, threads
         self._finals, self._no_games = arrays.finals.view(STATE_BYTES), np.zeros(0, np.int64)
         self._states, *self._results = (
             (each.view(np.uint8).data.cast("B"), bytearray(each.nbytes))
@@ -66,7 +66,7 @@ class OwnReward:
         actors, before = arrays.actors.copy(), standings_at(arrays, self._no_games)
         try:
             self._is_running = True
-            self._crew.step()
+            self._threads.step()
             rewards = self._ask(actors, before)
         except BaseException:
             self._undo()
@@ -102,6 +102,6 @@ class OwnReward:
         # A step without an action writes the actors, masks and observations anew.
         actions = self._arrays.actions
         actions[actions != IDLE] = NO_ACTION
-        self._crew.step_alone()
+        self._threads.step_alone()
         for live, kept in self._results:
             live[:] = kept

@@ -5,9 +5,8 @@ for a moment between steps, and the caller never waits for one to arrive: each t
 chunks of games are still unclaimed. Where the helpers do more harm than good, as on a busy machine,
 the caller works alone for a while.
 
-That is why these are not Numba's own threads, which wait for each other. With two threads and 1,024
-games, benchmarks/threads.py measured ours at 1.46 times the speed of one thread and Numba's at
-1.16. While another process held one of the two cores, ours kept 0.94 and Numba's fell to 0.30.
+Numba's own threads wait for each other, which makes them slower than one thread while another
+process holds a core. benchmarks/threads.py compares the two.
 """
 
 import threading
@@ -109,7 +108,9 @@ def _dismiss(wakes: list[threading.Event], quit_: list[bool]) -> None:
         wake.set()
 
 
-class Crew:
+class StepThreads:
+    """The caller, and the helpers that share its steps for as long as that saves time."""
+
     def __init__(self, arrays: BatchArrays, threads: int) -> None:
         self._arrays, self._threads = arrays, threads
         self._progress = np.zeros(threads, _PROGRESS)

@@ -32,11 +32,13 @@ class KatanEnv(AECEnv):
     """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
 
     Args:
+        rules: By default `katan`, or those of the position that a game starts from.
         scaled: Give observations as `observation.scaled` makes them.
         render_mode: `ansi`, `rgb_array` or `human`.
         on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one.
-        options: Those of `Game` (`offers_per_turn` is 3 unless given), and `skip_forced`,
-            `max_turns`, `max_decisions`, `shaping`, `reward` and `record_to` as in `GameBatch`.
+        options: Those of `Game` (`offers_per_turn` is 3 unless given), and `max_turns`,
+            `max_decisions`, `shaping`, `reward`, `record_to` and `skip_forced` (false unless
+            given) as in `GameBatch`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -52,7 +54,7 @@ class KatanEnv(AECEnv):
     def __init__(
         self,
         players: int = 4,
-        rules: str | Rules = "katan",
+        rules: str | Rules | None = None,
         *,
         scaled: bool = False,
         render_mode: str | None = None,
@@ -60,7 +62,7 @@ class KatanEnv(AECEnv):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._game = OneGame({"players": players, "rules": rules, **options}, on_illegal)
+        self._game = OneGame(players, rules, on_illegal, options)
         self._display = Display(render_mode)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
@@ -70,7 +72,7 @@ class KatanEnv(AECEnv):
         }
         self._is_scaled = scaled
         self.action_spaces = {agent: actions.space() for agent in self._seats}
-        self.state_space = state_space()
+        self.state_space = state_space(scaled)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
@@ -79,7 +81,7 @@ class KatanEnv(AECEnv):
         return self.action_spaces[checks.one_of("agent", agent, self._seats)]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """`options={"position": ...}` starts from a position. Other keys are ignored."""
+        """`options={"position": ...}` starts from a position."""
         self._game.reset(seed, options)
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -87,8 +89,6 @@ class KatanEnv(AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._skip_agent_selection = None
-        self._paid = [0.0] * len(self.agents)
-        self._shown_points: list[int] | None = None
         self._follow_game(None)
 
     def step(self, action: Any) -> None:
@@ -98,9 +98,8 @@ class KatanEnv(AECEnv):
             return
         agent, was_replaced = self.agent_selection, game.step(action)
         self._cumulative_rewards[agent] = 0.0
-        # Most steps change neither rewards nor infos, and new dicts would cost more than the move.
-        if (paid := game.rewards()) != self._paid:
-            self.rewards, self._paid = dict(zip(self.agents, paid, strict=True)), paid
+        paid = game.rewards()
+        self.rewards = dict(zip(self.agents, paid, strict=True))
         if any(paid):
             self._accumulate_rewards()
         self._follow_game(agent if was_replaced else None)
@@ -116,13 +115,10 @@ class KatanEnv(AECEnv):
 
     def _follow_game(self, corrected: str | None) -> None:
         game = self._game
-        actor, points = game.actor, game.points()
-        if points != self._shown_points or corrected or actor == NOBODY:
-            self.infos = dict(zip(self.agents, game.infos(), strict=True))
-            self._shown_points = None if corrected else points
+        self.infos = dict(zip(self.agents, game.infos(), strict=True))
         if corrected:
             self.infos[corrected]["illegal_action"] = 1
-        if actor != NOBODY:
+        if (actor := game.actor) != NOBODY:
             self.agent_selection = self.possible_agents[actor]
         else:
             self.terminations = dict.fromkeys(self.agents, bool(game.batch.terminated[0]))
@@ -143,7 +139,7 @@ class KatanEnv(AECEnv):
 
     def state(self) -> Array:
         """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
-        return self._game.state()
+        return self._game.state(self._is_scaled)
 
     @property
     def game(self) -> Game:
@@ -157,6 +153,6 @@ class KatanEnv(AECEnv):
         self._display.close()
 
 
-def env(players: int = 4, rules: str | Rules = "katan", **options: Any) -> KatanEnv:
+def env(players: int = 4, rules: str | Rules | None = None, **options: Any) -> KatanEnv:
     """A PettingZoo AEC environment. `KatanEnv` lists the options."""
     return KatanEnv(players, rules, **options)

@@ -1,91 +1,89 @@
-"""One game at a time, as the PettingZoo and single-seat environments run it: a batch of one."""
+"""One game at a time, as the PettingZoo environments run it: a batch of one."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from ..batch.batch import GameBatch, check_keywords
+from ..batch.batch import GameBatch, check_keywords, place_games
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.action_ids import ACTIONS
 from ..engine.calls import fill_points, seed_after
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
 from ..errors import IllegalMove, NotReset
-from ..game import Game, game_from
 from ..jit.binding import call_and_bind
+from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action, refusal
-from .common import ILLEGAL_ACTION_POLICIES, reset_options, split_options, states_at
+from .common import ILLEGAL_ACTION_POLICIES, reset_options
+from .dealer import Dealer
 
 # What no single seat sees: every hand, every development card, and the deck.
 _HIDDEN = ("hands", "cards", "new_cards", "deck")
 _HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
+_STATE_HIGH = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
 
 
-def state_space() -> spaces.Box:
-    high = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
-    return spaces.Box(0, high, dtype=np.int8)
+def state_space(scaled: bool) -> spaces.Box:
+    if scaled:
+        return spaces.Box(0, 1, _STATE_HIGH.shape, dtype=np.float32)
+    return spaces.Box(0, _STATE_HIGH.copy(), dtype=np.int8)
 
 
 class OneGame:
-    def __init__(self, options: dict[str, Any], on_illegal: str, *keywords: str) -> None:
-        check_keywords(options, ("render_mode", "on_illegal", "scaled", *keywords))
+    def __init__(
+        self, players: int, rules: str | Rules | None, on_illegal: str, options: dict[str, Any]
+    ) -> None:
+        check_keywords(options, ("render_mode", "on_illegal", "scaled"))
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
-        self._options, self._settings = split_options(options)
-        self.players = self._seat(Game(seed=0, **self._options), 0).rewards.shape[1]
-        self._batch: GameBatch | None = None
+        # Every seat can look at any time, so a skipped move would tell it of a rival's cards.
+        options = {"players": players, "skip_forced": False, **options}
+        self._dealer = Dealer(options if rules is None else {"rules": rules, **options})
         self._seed: int | None = None
-
-    def _seat(self, game: Game, seed: int) -> GameBatch:
-        return GameBatch([game], seed=seed, restart=False, **self._settings)
+        self._attach(self._dealer.make_batch(1))
 
     @property
     def batch(self) -> GameBatch:
-        if self._batch is None:
+        if self._seed is None:
             raise NotReset("call reset() before step(), observe(), state() or render()")
         return self._batch
 
-    def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> int:
-        """Returns the game's seed. Without one, games follow each other as in a `GameBatch`."""
+    def reset(self, seed: int | None, options: object) -> None:
+        """Without a seed, games follow each other as in a `GameBatch`."""
+        match options:
+            case {"options": int(), **others}:  # PettingZoo's API tests pass this to reset
+                options = others
         position = reset_options(options).get("position")
         if seed is None and self._seed is not None:
             seed = seed_after(self._seed)
         seed = checks.seed_or_random(seed)
-        if position is None:
-            game = Game(seed=seed, **self._options)
-        else:
-            game = game_from(states_at(position, seed, self._options, self.players))
-        self._attach(self._seat(game, seed))
-        self._seed = seed
-        return seed
+        place_games(self._batch, np.ones(1, bool), self._dealer.deal([seed], [position]))
+        self._seed = self._batch._stream[0] = seed
 
     def _attach(self, batch: GameBatch) -> None:
         """Take the batch's only rows once: indexing them anew would cost as much as the move."""
         self._batch, arrays = batch, batch._arrays
         self._seen, self._mask = batch.observations[0], arrays.masks[0]
         self._actors, self._actions = arrays.actors.data, arrays.actions.data
-        self._rewards, scores = arrays.rewards[0].data, np.zeros(self.players, np.int64)
-        self._count_points, self._points = (
-            call_and_bind(fill_points, arrays.states, scores),
-            scores.data,
-        )
+        self._rewards, self._winners = arrays.rewards[0].data, arrays.winners.data
+        scores = np.zeros(self._dealer.players, np.int64)
+        self._count_points = call_and_bind(fill_points, arrays.states, scores)
+        self._points = scores.data
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_on_illegal", "_settings", "_options", "players", "_batch", "_seed")
+        kept = ("_on_illegal", "_dealer", "_batch", "_seed")
         return {name: getattr(self, name) for name in kept}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
-        if self._batch is not None:
-            self._attach(self._batch)
+        self._attach(self._batch)
 
     @property
     def actor(self) -> int:
         """The seat that decides next, or NOBODY once the game has ended."""
-        return NOBODY if self._batch is None else self._actors[0]
+        return NOBODY if self._seed is None else self._actors[0]
 
     def step(self, action: Any) -> bool:
         """Returns whether the action was illegal, and so replaced."""
@@ -109,28 +107,22 @@ class OneGame:
             "action_mask": np.zeros(ACTIONS, np.int8),
         }
 
-    def view(self, seat: int) -> Array:
-        """The observation alone. The next step may overwrite it."""
-        return self._seen if seat == self.actor else self.batch.observe(seat)[0]
-
     def observe_all(self) -> Array:
         """A row for each seat."""
-        arrays, seats = self.batch._arrays, np.arange(self.players)
+        arrays, seats = self.batch._arrays, np.arange(self._dealer.players)
         states = arrays.finals if self.actor == NOBODY else arrays.states
         return observe(states, np.zeros_like(seats), seats)
 
-    def state(self) -> Array:
+    def state(self, scaled: bool) -> Array:
         hidden = [self.batch._arrays.states[0][name].ravel() for name in _HIDDEN]
-        return np.concatenate([self.observe(0)["observation"], *hidden])
+        whole = np.concatenate([self.observe(0)["observation"], *hidden])
+        return np.divide(whole, _STATE_HIGH, dtype=np.float32) if scaled else whole
 
     def rewards(self) -> list[Any]:
         return self._rewards.tolist()
 
-    def points(self) -> list[int]:
-        """For each seat: its public points, or at the end its true ones."""
-        self._count_points()
-        return self._points.tolist()
-
     def infos(self) -> list[dict[str, int]]:
-        winner = int(self.batch.winners[0])
-        return [{"points": each, "winner": winner, "illegal_action": 0} for each in self.points()]
+        """For each seat. Its points are the public ones, or at the end its true ones."""
+        self._count_points()
+        winner = self._winners[0]
+        return [{"points": each, "winner": winner, "illegal_action": 0} for each in self._points]

@@ -37,16 +37,14 @@ class KatanParallelEnv(ParallelEnv):
     def __init__(
         self,
         players: int = 4,
-        rules: str | Rules = "katan",
+        rules: str | Rules | None = None,
         *,
         scaled: bool = True,
         render_mode: str | None = None,
         on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        # Each agent sees who is asked, so a skipped move would tell it of a rival's cards.
-        options = {"players": players, "rules": rules, "skip_forced": False, **options}
-        self._game = OneGame(options, on_illegal)
+        self._game = OneGame(players, rules, on_illegal, options)
         self._display, self.render_mode = Display(render_mode), render_mode
         self._is_scaled = scaled
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
@@ -55,7 +53,7 @@ class KatanParallelEnv(ParallelEnv):
             agent: observation.space(scaled=scaled) for agent in self.possible_agents
         }
         self.action_spaces = {agent: action_ids.space() for agent in self.possible_agents}
-        self.state_space = state_space()
+        self.state_space = state_space(scaled)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self.possible_agents)]
@@ -66,7 +64,7 @@ class KatanParallelEnv(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
-        """`options={"position": ...}` starts from a position. Other keys are ignored."""
+        """`options={"position": ...}` starts from a position."""
         self._game.reset(seed, options)
         seen, infos = self._look()
         if not self.agents:
@@ -111,7 +109,7 @@ class KatanParallelEnv(ParallelEnv):
 
     def state(self) -> Array:
         """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
-        return self._game.state()
+        return self._game.state(self._is_scaled)
 
     @property
     def game(self) -> Game:
@@ -126,10 +124,10 @@ class KatanParallelEnv(ParallelEnv):
 
 
 def parallel_env(
-    players: int = 4, rules: str | Rules = "katan", **options: Any
+    players: int = 4, rules: str | Rules | None = None, **options: Any
 ) -> KatanParallelEnv:
     """A PettingZoo parallel environment.
 
-    It takes the options of `env`, but by default `scaled` is true and `skip_forced` is false.
+    It takes the options of `env`, but `scaled` is true by default.
     """
     return KatanParallelEnv(players, rules, **options)

@@ -1,7 +1,6 @@
 """Many single-seat games as a Gymnasium `VectorEnv`, with the opponents played in batches."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -9,8 +8,7 @@ from gymnasium.vector.utils import batch_space
 
 from .. import actions as action_ids
 from .. import observation
-from ..batch.batch import GameBatch, check_keywords
-from ..batch.kernels import derive_seeds
+from ..batch.batch import check_keywords
 from ..engine.components import NOBODY
 from ..errors import KatanError, NotReset
 from ..game import Game
@@ -26,22 +24,21 @@ _KEYWORDS_OF_VECTORS = ("autoreset_mode", "max_episode_steps")
 
 
 class SingleSeatVectorEnv(VectorEnv):
-    """`gymnasium.make_vec("katan_env:Katan-v0", n)`. It takes the options of `SingleSeatEnv`.
+    """`gymnasium.make_vec("katan_env:Katan-v1", n)`, which acts as a `SyncVectorEnv` would.
+
+    It takes the options of `SingleSeatEnv`.
 
     Args:
-        autoreset_mode: Gymnasium's. By default a finished game restarts in the same step, and its
-            last observation and info are then under `final_obs` and `final_info`.
+        autoreset_mode: Gymnasium's. By default a finished game restarts on the next step.
         max_episode_steps: Truncate a game after this many of the learner's steps.
         threads: As in `GameBatch`.
     """
 
     metadata = {  # noqa: RUF012
-        "autoreset_mode": AutoresetMode.SAME_STEP,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
         "render_modes": ["ansi", "rgb_array"],
         "render_fps": FRAMES_PER_SECOND,
     }
-    _reports_masks: ClassVar = False
-    _seeds_count_up: ClassVar = False
 
     def __init__(
         self,
@@ -49,7 +46,7 @@ class SingleSeatVectorEnv(VectorEnv):
         *,
         opponents: Any = None,
         seat: int = 0,
-        scaled: bool = False,
+        scaled: bool = True,
         on_illegal: str = "raise",
         threads: int = 1,
         autoreset_mode: AutoresetMode | str | None = None,
@@ -69,60 +66,41 @@ class SingleSeatVectorEnv(VectorEnv):
             options,
             opponents=opponents,
             seat=seat,
+            scaled=scaled,
             on_illegal=on_illegal,
             threads=threads,
             max_episode_steps=max_episode_steps,
             restarts_at_once=self.autoreset_mode == AutoresetMode.SAME_STEP,
         )
-        self._show = observation.scaled if checks.flag("scaled", scaled) else np.array
         self.single_observation_space = observation.space(scaled=scaled)
         self.single_action_space = action_ids.space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-    @property
-    def _batch(self) -> GameBatch:
-        return self._tables.batch
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`seed` and `options["position"]` are each one for all games, or a list with one for each.
 
-        With `options["reset_mask"]`, only the games for which it is true are reset.
+        One seed counts up from game to game. With `options["reset_mask"]`, only the games for
+        which it is true are reset.
         """
-        given, tables = reset_options(options), self._tables
+        given = reset_options(options, "reset_mask")
         chosen = self._read_reset_mask(given.get("reset_mask"))
         games = chosen.nonzero()[0]
-        positions = self._for_each("positions", given.get("position"))
-        if chosen.all() and self._has_shared_seed(seed):
-            if seed is None and tables.shared_seed is not None:
-                seed = int(derive_seeds(tables.shared_seed, 1, self.num_envs)[0])
-            shared = checks.seed_or_random(seed)
-            tables.start(games, derive_seeds(shared, len(games)).tolist(), positions, shared)
-            super().reset(seed=shared)
-        else:
-            seeds = self._own_seeds(seed, games)
-            tables.start(games, seeds, [positions[game] for game in games.tolist()])
-            super().reset(seed=None if seed is None else seeds[0])
-        return self._look(np.zeros(self.num_envs, bool), chosen)
-
-    def _has_shared_seed(self, seed: Any) -> bool:
-        """Whether one seed is to decide all the games together, which only `Katan-v0` does."""
-        goes_on_apart = self._tables.has_started and self._tables.shared_seed is None
-        return not (self._seeds_count_up or _is_list(seed) or (seed is None and goes_on_apart))
-
-    def _own_seeds(self, seed: Any, games: Array) -> list[int]:
         if seed is not None and not _is_list(seed):
             first = checks.seed_or_random(seed)
             seed = range(first, first + self.num_envs)
-        given, following = self._for_each("seeds", seed), self._tables.next_seeds(games)
-        return [
-            after if given[game] is None else checks.seed_or_random(given[game])
-            for game, after in zip(games.tolist(), following, strict=True)
-        ]
+        seeds = self._for_each("seeds", seed)
+        positions = self._for_each("positions", given.get("position"))
+        dealt = self._tables.start(
+            games, [seeds[game] for game in games], [positions[game] for game in games]
+        )
+        super().reset(seed=None if seed is None else dealt[0])
+        seen, infos = self._tables.look()
+        return seen, _vouched_for(infos, chosen)
 
-    def _for_each(self, what: str, values: Any) -> Sequence[Any]:
+    def _for_each(self, what: str, values: Any) -> list[Any]:
         if not _is_list(values):
             return [values] * self.num_envs
         if len(values) != self.num_envs:
@@ -145,53 +123,30 @@ class SingleSeatVectorEnv(VectorEnv):
             game = self._tables.is_over.argmax()
             raise NotReset(f'game {game} is over: call reset(options={{"reset_mask": ...}})')
         outcome = self._tables.play(actions)
-        seen, infos = self._look(outcome.was_replaced, np.ones(self.num_envs, bool))
+        seen, infos = self._tables.look()
+        infos = _vouched_for(infos, np.ones(self.num_envs, bool))
         if outcome.endings:
             infos |= self._final_infos(outcome)
         return seen, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
-    def _look(self, was_replaced: Array, rows: Array) -> tuple[Array, dict[str, Any]]:
-        sight = self._tables.look()
-        masks = self._tables.masks() if self._reports_masks else None
-        infos = self._infos(sight.points, sight.winners, masks, was_replaced, rows)
-        return self._show(sight.observations), infos
-
     def _final_infos(self, outcome: Outcome) -> dict[str, Any]:
         count, ended = self.num_envs, outcome.terminated | outcome.truncated
-        seen, points = np.full(count, None, object), np.zeros(count, np.int64)
-        winners = np.full(count, NOBODY)
-        masks = np.tile(IDLE_MASK, (count, 1)) if self._reports_masks else None
-        for game, sight, mask in outcome.endings:
-            seen[game] = self._show(sight.observations)
-            points[game], winners[game] = sight.points, sight.winners
-            if masks is not None:
-                masks[game] = mask
-        return {
-            "final_obs": seen,
-            "_final_obs": ended,
-            "final_info": self._infos(points, winners, masks, outcome.was_replaced, ended),
-            "_final_info": ended.copy(),
-        }
-
-    def _infos(
-        self, points: Array, winners: Array, masks: Array | None, was_replaced: Array, rows: Array
-    ) -> dict[str, Any]:
-        values = {
-            "points": points,
-            "winner": winners,
-            "illegal_action": was_replaced.astype(np.int64),
-            "is_success": winners == self._tables.seat,
-        }
-        if masks is not None:
-            values["action_mask"] = masks
-        return values | {f"_{key}": rows.copy() for key in values}
+        seen, example = np.full(count, None, object), outcome.endings[0][1].infos
+        infos = {key: np.zeros((count, *of.shape[1:]), of.dtype) for key, of in example.items()}
+        infos["winner"][:], infos["action_mask"][:] = NOBODY, IDLE_MASK
+        for games, sight in outcome.endings:
+            for game, row in zip(games, sight.observations, strict=True):
+                seen[game] = row
+            for key, rows in sight.infos.items():
+                infos[key][games] = rows
+        return _vouched_for({"final_obs": seen, "final_info": _vouched_for(infos, ended)}, ended)
 
     def action_masks(self) -> Array:
         return self._tables.masks()
 
     def game(self, index: int) -> Game:
         """A copy of one game as it stands, hidden cards and all."""
-        return self._batch.game(index)
+        return self._tables.batch.game(index)
 
     @property
     def opponents(self) -> tuple[Any, ...]:
@@ -217,14 +172,9 @@ class SingleSeatVectorEnv(VectorEnv):
         assign(self, name, self._for_each("values", values), list(range(self.num_envs)))
 
 
-class SingleSeatVectorEnvV1(SingleSeatVectorEnv):
-    """`gymnasium.make_vec("katan_env:Katan-v1", n)`, which acts as a `SyncVectorEnv` would."""
-
-    metadata = SingleSeatVectorEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-    _reports_masks = _seeds_count_up = True
-
-    def __init__(self, num_envs: int = 1, *, scaled: bool = True, **options: Any) -> None:
-        super().__init__(num_envs, scaled=scaled, **options)
+def _vouched_for(infos: dict[str, Any], rows: Array) -> dict[str, Any]:
+    """Beside each key, Gymnasium wants another that says for which games it holds."""
+    return infos | {f"_{key}": rows.copy() for key in infos}
 
 
 def _is_list(value: object) -> bool:

@@ -1,17 +1,19 @@
 """From a position to a state, refusing the impossible with its reason."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ..engine.calls import complete_position, deal_all
+from ..engine.calls import complete_position
 from ..engine.components import DESERT, NOBODY, SEATS
-from ..engine.state import STATE, Phase
+from ..engine.reseeding import reseed_all
+from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..errors import InvalidPosition, KatanError
-from ..options import make_template
+from ..options import SWITCHES, make_template, rules_of, write_board, write_options
 from ..support import checks
 from ..support.arrays import Array
 from ..support.files import read_text_file
@@ -30,10 +32,16 @@ _KEYS = (
 )
 
 
-def read_position(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
-    """A one-game state array. `defaults` fills in the options that the position leaves out."""
+def read_position(
+    position: object, seed: int, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> Array:
+    """A one-game state array.
+
+    Options that the position leaves out come from those that the user has `given`, and then from
+    `defaults`. It is refused if it disagrees with a given one.
+    """
     try:
-        return _read(position, seed, defaults)
+        return _read(position, seed, given, defaults or {})
     except KatanError as error:
         raise InvalidPosition(str(error)) from None
 
@@ -48,15 +56,18 @@ def load_position(path: str | PathLike[str]) -> dict[str, Any]:
     return dict(position)
 
 
-def _read(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
+def _read(
+    position: object, seed: int, given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> Array:
     if isinstance(position, Mapping) and "version" in position:
         version = checks.integer("version", position["version"], 1)
         if version > POSITION_VERSION:
             raise InvalidPosition(f"position version {version} needs a newer katan_env")
     fields = read_mapping("a position", position, _KEYS)
     players = read_list("players", fields.get("players"), 2, SEATS)
-    states = _lay_board(fields, {**defaults, "players": len(players)}, seed)
+    states = _lay_board(fields, {**defaults, **given, "players": len(players)}, seed)
     state = states[0]
+    _check_agreement(state, given)
     phase = Phase(lookup("phase", fields.get("phase", "main"), PHASE_NAMES))
     read_players(state, players)
     read_card_counts(state, fields.get("card_counts"))
@@ -73,16 +84,36 @@ def _read(position: object, seed: int, defaults: Mapping[str, Any]) -> Array:
     return states
 
 
-def _lay_board(fields: dict[str, Any], defaults: dict[str, Any], seed: int) -> Array:
-    options = defaults | {key: fields[key] for key in OPTION_KEYS if key in fields}
+def _lay_board(fields: dict[str, Any], fallbacks: dict[str, Any], seed: int) -> Array:
+    options = fallbacks | {key: fields[key] for key in OPTION_KEYS if key in fields}
+    if "rules" in fields:  # they state every switch
+        options = {name: value for name, value in options.items() if name not in SWITCHES}
     if "hexes" in fields or "harbours" in fields or options.get("board") is None:
         options["board"] = {key: fields.get(key) for key in ("hexes", "harbours")}
-    states, dealt = make_template(options), np.zeros(1, STATE)
-    deal_all(dealt, states, np.array([seed]))
-    states["seed"], states["streams"] = dealt["seed"], dealt["streams"]
+    states = make_template(options)
+    reseed_all(states, np.array([seed]))
     desert = int(np.argmax(states[0]["board"]["terrain"] == DESERT))
     states["robber"] = checks.integer("robber", fields.get("robber", desert), 0, HEXES - 1)
     return states
+
+
+def _check_agreement(state: State, given: Mapping[str, Any]) -> None:
+    if not given:
+        return
+    template = make_template(given)[0]
+    found, wanted = (write_options(each) | asdict(rules_of(each)) for each in (state, template))
+    conflicts = [
+        f"{name}={found[name]!r} where you gave {wanted[name]!r}"
+        for name in found
+        if name in given and found[name] != wanted[name]
+    ]
+    if given.get("board") is not None and write_board(state) != write_board(template):
+        conflicts.append("another board than you gave")
+    if conflicts:
+        raise InvalidPosition(
+            f"the position has {', and '.join(conflicts)}. "
+            "Leave such an option out of the position, or do not give it"
+        )
 
 
 def _check_phase(states: Array, phase: Phase) -> None:

@@ -34,7 +34,7 @@ def test_the_native_vec_env_serves_maskable_ppo_and_its_evaluation():
 
 
 def test_the_native_vec_env_flags_truncation_with_the_last_observation():
-    games, dones = KatanVecEnv(2, max_turns=2), [False]
+    games, dones = KatanVecEnv(2, scaled=False, max_turns=2), [False]
     games.seed(0)
     games.reset()
     while not dones[0]:
@@ -47,15 +47,30 @@ def test_the_native_vec_env_flags_truncation_with_the_last_observation():
 
 
 def test_normalised_observations_reach_the_buffer_uncut():
-    games = VecNormalize(KatanVecEnv(2, scaled=True, max_episode_steps=5))
+    games = VecNormalize(KatanVecEnv(2, max_episode_steps=5))
     model = MaskablePPO("MlpPolicy", games, n_steps=32, n_epochs=1)
     stored = model.learn(64).rollout_buffer.observations
     assert stored.dtype == np.float32
     assert (stored != stored.round()).mean() > 0.2
 
 
+def test_it_plays_the_games_of_sb3s_own_vec_env():
+    ours = KatanVecEnv(2, **QUICK)
+    theirs = make_vec_env("Katan-v1", 2, seed=4, env_kwargs=QUICK)
+    ours.seed(4)
+    assert np.array_equal(ours.reset(), theirs.reset())
+    endings = 0
+    while endings < 2:
+        actions = ours.action_masks().argmax(axis=1)
+        (*results, infos), (*expected, expected_infos) = ours.step(actions), theirs.step(actions)
+        for info in (*infos, *expected_infos):
+            info.pop("episode", None)
+        np.testing.assert_equal((results, infos), (expected, list(expected_infos)))
+        endings += results[2].sum()
+
+
 def test_the_last_observation_is_scaled_like_the_others():
-    games = KatanVecEnv(1, scaled=True, max_episode_steps=1)
+    games = KatanVecEnv(1, max_episode_steps=1)
     games.reset()
     (info,) = step(games)[3]
     assert games.observation_space.contains(info["terminal_observation"])
@@ -69,7 +84,7 @@ def test_opponents_are_set_for_the_chosen_games_through_wrappers():
         boards.add(tensors(seen).hexes[:, :6].tobytes())
         return seen["action_mask"].argmax()
 
-    games = KatanVecEnv(3)
+    games = KatanVecEnv(3, scaled=False)
     rows = games.reset()
     VecNormalize(games).set_attr("opponents", [rival, None, rival], indices=[1])
     for _ in range(5):
@@ -90,7 +105,7 @@ def test_sb3s_own_vec_env_reaches_the_opponents_through_its_wrappers():
 
 
 def test_a_method_acts_on_the_chosen_games_only():
-    games = KatanVecEnv(2, max_episode_steps=4)
+    games = KatanVecEnv(2, scaled=False, max_episode_steps=4)
     games.reset()
     for _ in range(3):
         step(games)
@@ -109,7 +124,7 @@ def test_a_method_acts_on_the_chosen_games_only():
 
 
 def test_each_game_takes_its_own_position():
-    games = KatanVecEnv(2, render_mode="rgb_array")
+    games = KatanVecEnv(2, scaled=False, render_mode="rgb_array")
     games.set_options([{}, {"position": make_position({"hand": {"ore": 4}})}])
     assert tensors(games.reset()).own[:, Own.HAND.span].sum(axis=1).tolist() == [0, 4]
     assert games.render().size == 2 * games.get_attr("game")[0].image(0).size

@@ -45,6 +45,19 @@ def test_a_copy_is_independent_and_has_the_same_future(clone):
     assert [game.play(game.legal_moves()[0]) for _ in range(80)] == future
 
 
+def test_a_copy_with_a_seed_keeps_the_past_and_has_that_seeds_chance():
+    def future(game):
+        return [game.play(game.legal_moves()[0]) for _ in range(80)]
+
+    game = played_game(1, moves=150, offers_per_turn=0)
+    unseeded, twin = game.copy(), game.copy(seed=5)
+    assert (twin.position(), twin.moves()) == (game.position(), game.moves())
+    assert future(twin) == future(Game.from_position(game.position(), seed=5))
+    assert future(game.copy(seed=5)) != future(game.copy(seed=6))
+    assert future(game) == future(unseeded)
+    assert katan_env.Record.of(twin).game().position() == twin.position()
+
+
 def test_outcomes_are_exact():
     assert game_with(phase="roll").outcomes("roll") == {
         f"roll = {total}": (6 - abs(total - 7)) / 36 for total in range(2, 13)

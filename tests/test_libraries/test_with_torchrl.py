@@ -15,10 +15,8 @@ def test_the_torchrl_example_collects_legal_moves_across_games(run_example):
     assert variables["loss"].isfinite()
 
 
-@pytest.mark.filterwarnings("ignore:.*Katan-v0 is out of date")
-@pytest.mark.parametrize("name", ["Katan-v0", "Katan-v1"])
-def test_gym_env_builds_and_keeps_to_its_specs(name):
-    env = envs.GymEnv(name, categorical_action_encoding=True, on_illegal="replace")
+def test_gym_env_builds_and_keeps_to_its_specs():
+    env = envs.GymEnv("Katan-v1", categorical_action_encoding=True, on_illegal="replace")
     envs.check_env_specs(env)
     assert env.rollout(5)["observation"].shape == (5, katan_env.observation.SIZE)
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import BOARD, game_with
 
 import katan_env
-from katan_env import Game, GameBatch, IllegalMove, KatanError
+from katan_env import Game, GameBatch, IllegalMove, KatanError, Record
 
 OUTPUTS = (
     "observations",
@@ -40,6 +40,7 @@ def cities_pay(transition):
     ids=["shaping", "forced moves asked", "own reward", "truncated"],
 )
 def test_a_batch_gives_the_results_of_the_aec_environment_game_after_game(options):
+    options = {"skip_forced": True, **options}
     batch, env = GameBatch(3, seed=1, **options), katan_env.env(**options)
     env.reset(seed=int(batch.seeds[1]))
     endings = 0
@@ -67,10 +68,12 @@ def test_a_batch_gives_the_results_of_the_aec_environment_game_after_game(option
 def test_threads_play_the_same_games(games, threads):
     alone, shared = (GameBatch(games, seed=2, threads=count, **QUICK) for count in (1, threads))
     for _ in range(400):
-        shared._crew._steps_alone = min(shared._crew._steps_alone, shared._crew._seconds_alone == 0)
+        shared._step_threads._steps_alone = min(
+            shared._step_threads._steps_alone, shared._step_threads._seconds_alone == 0
+        )
         for batch in (alone, shared):
             batch.step(batch.random_actions())
-    assert shared._crew._progress["round"][0, 0] > 390  # the steps that were shared
+    assert shared._step_threads._progress["round"][0, 0] > 390  # the steps that were shared
     assert outputs(alone) == outputs(shared)
 
 
@@ -121,7 +124,7 @@ def test_games_go_on_after_a_failed_reward_as_if_it_had_not_been_called(restart,
         return cities_pay(transition) if len(calls) % 2 == 0 else 1 / 0
 
     steady, shaky = (
-        GameBatch(4, seed=3, restart=restart, reward=reward, **limit)
+        GameBatch(4, seed=3, restart=restart, reward=reward, skip_forced=True, **limit)
         for reward in (cities_pay, every_other_call_fails)
     )
     endings, random = 0, np.random.default_rng(0)
@@ -221,6 +224,46 @@ def test_given_games_keep_their_own_options_and_board_across_restarts():
     assert (len(small["players"]), small["hexes"]) == (2, BOARD["hexes"])
     assert (large["rules"], batch.rewards.shape) == ("official", (2, 3))
     assert large["hexes"] != first_board
+
+
+def play_first_moves(batch, steps):
+    for _ in range(steps):
+        batch.step(batch.action_masks.argmax(axis=1))
+    return [batch.game(index).position() for index in range(len(batch))]
+
+
+def test_a_seed_gives_each_given_game_its_own_chance():
+    game = Game(seed=0, offers_per_turn=0)
+    first, again, other = (play_first_moves(GameBatch([game] * 4, seed=s), 80) for s in (1, 1, 2))
+    assert first == again
+    assert len({str(position) for position in first + other}) == 8
+    assert {str(position["hexes"]) for position in first} == {str(game.position()["hexes"])}
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_a_given_game_goes_on_as_its_copy_with_that_seed_would(seed):
+    game = Game(seed=0, offers_per_turn=0)
+    game.step(0)
+    batch = GameBatch([game] * 2, seed=seed, skip_forced=False)
+    twin = game.copy(None if seed is None else batch.seeds[1])
+    for _ in range(200):
+        twin.step(twin.observe(twin.actor)["action_mask"].argmax())
+    assert play_first_moves(batch, 200)[1] == twin.position()
+
+
+def test_reseeded_games_replay_from_their_records_and_have_their_own_successors(tmp_path):
+    batch = GameBatch([Game(seed=0)] * 3, seed=1, max_decisions=60, record_to=tmp_path)
+    seeds, ends = batch.seeds, {}
+    while len(ends) < 3:
+        batch.step(batch.random_actions(), np.isin(range(3), list(ends), invert=True))
+        ends |= {game: batch.game(game, final=True) for game in batch.truncated.nonzero()[0]}
+    for game, end in ends.items():
+        record = Record.load(tmp_path / f"game-{seeds[game]}.katan")
+        assert record.game().position() == end.position()
+        assert (
+            batch.game(game).position()["hexes"] == Game(seed=batch.seeds[game]).position()["hexes"]
+        )
+    assert len(set(batch.seeds)) == 3
 
 
 def test_without_restart_a_finished_game_stays_finished():

@@ -117,7 +117,7 @@ def test_the_environment_shows_the_same_whether_or_not_a_rivals_moves_were_skipp
     """Seat 1 decides when it holds a knight, and is skipped when it holds a victory point."""
     seen, decisions = [], []
     for card in ("knight", "victory-point"):
-        env = katan_env.env(players=2, offers_per_turn=0, shaping=0.1)
+        env = katan_env.env(players=2, offers_per_turn=0, shaping=0.1, skip_forced=True)
         players = {"hand": {"ore": 4}}, {"cards": {card: 1}}
         env.reset(seed=3, options={"position": make_position(*players, seats=2)})
         names, count = {katan_env.actions.name(a): a for a in range(katan_env.actions.SIZE)}, 0

@@ -100,7 +100,7 @@ def test_shaping_adds_up_to_the_true_points():
 
 
 def test_a_hidden_point_shows_in_neither_info_nor_reward_before_the_end():
-    env = katan_env.env(shaping=1.0, skip_forced=False)
+    env = katan_env.env(shaping=1.0)
     all_else = {"knight": 14, "road-building": 2, "plenty": 2, "monopoly": 2}
     env.reset(seed=0, options={"position": make_position({"hand": CARD}, {"cards": all_else})})
     env.step(actions.ids(actions.Kind.BUY)[0])
@@ -126,23 +126,21 @@ def test_a_game_that_runs_too_long_is_truncated(limit):
 def test_decisions_out_of_turn_go_to_the_seat_that_must_make_them():
     env = katan_env.env()
     rival = {"hand": {"ore": 4, "wool": 4}, "discards": 4}
-    env.reset(
-        seed=0, options={"position": make_position({}, {}, rival, phase="discard"), "other": 1}
-    )
+    env.reset(seed=0, options={"position": make_position({}, {}, rival, phase="discard")})
     assert env.agent_selection == "player_2"
     assert [env.observe(agent)["action_mask"].sum() for agent in env.agents] == [0, 0, 2, 0]
 
 
-def test_forced_moves_are_skipped_unless_asked_for():
-    for skip_forced in (True, False):
-        env = katan_env.env(skip_forced=skip_forced, offers_per_turn=0, max_turns=30)
+def test_forced_moves_are_skipped_only_on_request():
+    for options in ({"skip_forced": True}, {}):
+        env = katan_env.env(**options, offers_per_turn=0, max_turns=30)
         env.reset(seed=0)
         fewest = actions.SIZE
         while not env.truncations["player_0"]:
             mask = env.last()[0]["action_mask"]
             fewest = min(fewest, mask.sum())
             env.step(mask.argmax())
-        assert fewest == 1 + skip_forced
+        assert fewest == 1 + bool(options)
 
 
 def test_scaled_observations_keep_their_masks_and_fit_their_space():
@@ -154,10 +152,22 @@ def test_scaled_observations_keep_their_masks_and_fit_their_space():
         assert np.array_equal(seen["observation"], katan_env.observation.scaled(whole))
         assert np.array_equal(seen["action_mask"], whole["action_mask"])
         assert scaled.observation_space(agent).contains(seen)
+    assert scaled.state_space.contains(scaled.state())
+    assert np.allclose(scaled.state(), plain.state() / plain.state_space.high)
+
+
+def test_what_a_wrapper_writes_into_rewards_and_infos_lasts_for_one_step():
+    env = katan_env.env()
+    env.reset(seed=0)
+    for _ in range(4):
+        env.rewards["player_0"] += 1
+        env.infos["player_0"]["note"] = 1
+        env.step(env.last()[0]["action_mask"].argmax())
+        assert (env.rewards["player_0"], "note" in env.infos["player_0"]) == (0, False)
 
 
 def test_state_shows_a_critic_what_no_seat_sees():
-    env, states = katan_env.env(skip_forced=False), []
+    env, states = katan_env.env(), []
     for card in ("knight", "plenty"):
         env.reset(seed=0, options={"position": make_position({}, {"cards": {card: 1}})})
         states.append(env.state())

@@ -5,14 +5,14 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as vector_wrappers
 from helpers import CITY, make_position
 
-from katan_env import IllegalMove, InvalidPosition, KatanError, actions, observation
+import katan_env
+from katan_env import IllegalMove, InvalidPosition, KatanError, Record, actions, observation
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*Katan-v0 is out of date")
 QUICK = {"offers_per_turn": 0, "points_to_win": 3}
 ONE_CITY_TO_WIN = make_position({"settlements": [0, 2], "hand": CITY}, points_to_win=3)
 BUILD_CITY = actions.ids(actions.Kind.CITY)[0]
@@ -46,25 +46,34 @@ def assert_alike(ours, theirs):
     assert filled_in(ours[-1]) == filled_in(theirs[-1])
 
 
-def test_gymnasiums_check_passes_for_v1():
-    check_env(gymnasium.make("katan_env:Katan-v1", on_illegal="replace").unwrapped)
+@pytest.mark.filterwarnings("ignore:.*Katan-v0 is out of date")
+def test_asking_for_v0_names_the_version_to_use():
+    for make in (gymnasium.make, gymnasium.make_vec):
+        with pytest.raises(gymnasium.error.DeprecatedEnv, match="use `Katan-v1`"):
+            make("katan_env:Katan-v0")
+
+
+def test_the_classes_are_v1_and_are_scaled():
+    one, many = gymnasium.make("Katan-v1").unwrapped, gymnasium.make_vec("Katan-v1")
+    assert (type(one), type(many)) == (katan_env.SingleSeatEnv, katan_env.SingleSeatVectorEnv)
+    assert one.observation_space == many.single_observation_space == observation.space(scaled=True)
+    assert many.metadata["autoreset_mode"] == AutoresetMode.NEXT_STEP
 
 
 @pytest.mark.parametrize("options", [QUICK, {"max_turns": 6}], ids=["won", "truncated"])
-def test_v1_plays_the_games_of_v0_scaled_and_with_masks_that_are_never_empty(options):
-    old = gymnasium.make("Katan-v0", **options)
-    new = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("Katan-v1", **options))
-    (seen, _), (scaled, info) = old.reset(seed=1), new.reset(seed=1)
-    new.action_space.seed(0)
+def test_scaling_changes_no_game_and_masks_are_never_empty(options):
+    plain = gymnasium.make("Katan-v1", scaled=False, **options)
+    env = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("Katan-v1", **options))
+    (seen, _), (scaled, info) = plain.reset(seed=1), env.reset(seed=1)
+    env.action_space.seed(0)
     while "episode" not in info:
-        assert np.array_equal(info["action_mask"], old.unwrapped.action_masks())
-        action = new.action_space.sample(info["action_mask"])
-        (seen, *expected, _), (scaled, *result, info) = old.step(action), new.step(action)
+        assert np.array_equal(info["action_mask"], plain.unwrapped.action_masks())
+        action = env.action_space.sample(info["action_mask"])
+        (seen, *expected, _), (scaled, *result, info) = plain.step(action), env.step(action)
         assert result == expected
         assert np.array_equal(scaled, observation.scaled(seen))
-        assert new.observation_space.contains(scaled)
-    assert not old.unwrapped.action_masks().any()
-    for mask in (info["action_mask"], new.unwrapped.action_masks()):
+        assert env.observation_space.contains(scaled)
+    for mask in (info["action_mask"], env.unwrapped.action_masks()):
         assert [actions.name(action) for action in mask.nonzero()[0]] == ["end"]
 
 
@@ -96,16 +105,12 @@ def test_the_vector_form_plays_exactly_as_gymnasiums_own(mode, options, seed, po
     assert_alike(*(games.reset() for games in both))
 
 
-def test_replaced_actions_are_those_of_the_single_environment():
-    both = ours_and_gymnasiums("NextStep", on_illegal="replace", max_turns=4)
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_replaced_actions_are_those_of_the_single_environment(mode):
+    both = ours_and_gymnasiums(mode, on_illegal="replace", max_turns=4)
     assert_alike(*(games.reset(seed=2) for games in both))
     for step in range(40):
         assert_alike(*(games.step(np.full(3, step)) for games in both))
-
-
-def test_v1_resets_on_the_next_step_and_v0_on_the_same():
-    modes = [gymnasium.make_vec(f"Katan-v{n}").metadata["autoreset_mode"] for n in (0, 1)]
-    assert modes == [AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP]
 
 
 def test_a_finished_game_stands_for_a_step_and_ignores_its_action():
@@ -141,9 +146,8 @@ def test_vector_wrappers_normalise_and_count_each_episode_rightly():
     assert seen.min() < 0
 
 
-@pytest.mark.parametrize("name", ["Katan-v0", "Katan-v1"])
-def test_a_listed_seed_decides_its_game_whatever_is_beside_it(name):
-    one, many = gymnasium.make(name), gymnasium.make_vec(name, 3)
+def test_a_listed_seed_decides_its_game_whatever_is_beside_it():
+    one, many = gymnasium.make("Katan-v1"), gymnasium.make_vec("Katan-v1", 3)
     assert np.array_equal(many.reset(seed=[None, 9, 1])[0][1], one.reset(seed=9)[0])
     assert np.array_equal(many.reset()[0][1], one.reset()[0])
 
@@ -201,10 +205,9 @@ def test_games_in_which_the_learner_never_moves_are_reported():
     assert games.game(1).actor == 0
 
 
-def test_games_after_a_restart_are_recorded_from_their_own_start(tmp_path):
-    from katan_env import Record
-
-    games, endings = gymnasium.make_vec("Katan-v1", 2, max_turns=2, record_to=tmp_path), []
+@pytest.mark.parametrize("limit", [{"max_turns": 2}, {"max_episode_steps": 7}], ids=str)
+def test_every_episode_is_recorded_from_its_own_start(limit, tmp_path):
+    games, endings = gymnasium.make_vec("Katan-v1", 2, record_to=tmp_path, **limit), []
     games.reset(seed=0)
     while len(endings) < 4:
         truncated = games.step(games.action_masks().argmax(axis=1))[3]

@@ -23,7 +23,7 @@ def test_pettingzoos_parallel_tests_pass_over_whole_games(options):
 
 def test_it_plays_the_game_of_the_aec_environment():
     options = {"players": 3, "points_to_win": 3, "offers_per_turn": 1, "shaping": 0.5}
-    env, aec = katan_env.parallel_env(**options), katan_env.env(skip_forced=False, **options)
+    env, aec = katan_env.parallel_env(**options), katan_env.env(**options)
     (seen, infos), random = env.reset(seed=2), np.random.default_rng(0)
     aec.reset(seed=2)
     while env.agents:
@@ -39,7 +39,7 @@ def test_it_plays_the_game_of_the_aec_environment():
             assert infos[agent]["action_mask"].any()
             assert aec.infos[agent].items() <= infos[agent].items()
     assert env.game.winner is not None
-    assert np.array_equal(env.state(), aec.state())
+    assert np.allclose(env.state(), aec.state() / aec.state_space.high)
 
 
 def test_bad_actions_are_named_and_change_nothing():

@@ -1,0 +1,48 @@
+"""The games that an environment starts: by its options, or from a position."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..batch.batch import SETTINGS, GameBatch
+from ..batch.own_reward import STATE_BYTES
+from ..engine.calls import deal_all
+from ..engine.state import STATE
+from ..errors import InvalidPosition
+from ..options import ENVIRONMENT_OFFERS, make_template
+from ..position import read_position
+from ..support.arrays import Array
+
+_DEFAULTS = {"offers_per_turn": ENVIRONMENT_OFFERS}
+
+
+class Dealer:
+    """`options` holds only what the user gave, since a position may overrule a default."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._given = {name: value for name, value in options.items() if name not in SETTINGS}
+        self._settings = {name: options[name] for name in SETTINGS if name in options}
+        self._template = make_template(_DEFAULTS | self._given)
+        self.players = int(self._template[0]["options"]["players"])
+
+    def make_batch(self, count: int, threads: int = 1) -> GameBatch:
+        """Room for games. Its own restarts are off: they would keep a position's board."""
+        return GameBatch(
+            count, seed=0, threads=threads, restart=False, players=self.players, **self._settings
+        )
+
+    def deal(self, seeds: Sequence[int], positions: Sequence[object] = ()) -> Array:
+        """A state for each seed, which starts from the position beside it unless that is None."""
+        states = np.zeros(len(seeds), STATE)
+        deal_all(states, self._template, np.array(seeds, np.int64))
+        for row, position in enumerate(positions):
+            if position is None:
+                continue
+            read = read_position(position, seeds[row], self._given, _DEFAULTS)
+            if (found := read[0]["options"]["players"]) != self.players:
+                raise InvalidPosition(
+                    f"the position has {found} players, and the environment {self.players}"
+                )
+            states.view(STATE_BYTES)[row : row + 1] = np.frombuffer(read, STATE_BYTES)
+        return states
