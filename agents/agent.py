@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from katan_env import GameBatch
 from katan_env.errors import KatanError, WrongType
 from katan_env.internal.engine import ACTIONS
+from katan_env.internal.games import Seated, arrays_of
 from katan_env.observation import checked_views
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -78,3 +80,18 @@ class BatchAgent(Agent):
     @abstractmethod
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
         """Internal, unchecked: fill these rows of `actions`. Returns a failed row, or -1."""
+
+    def seated(self, batch: GameBatch) -> Seated:
+        """Internal: it reads the batch's own arrays, without checks or copies."""
+        return _Seats(self, batch)
+
+
+class _Seats:
+    def __init__(self, agent: BatchAgent, batch: GameBatch) -> None:
+        self._agent, self._arrays = agent, arrays_of(batch)
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        pass
+
+    def choose(self, games: Array, actions: Array) -> None:
+        self._agent.choose(self._arrays.views, self._arrays.masks, games, actions)

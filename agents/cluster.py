@@ -23,6 +23,10 @@ _SECONDS_BETWEEN_NOTICES = 10
 _MOST_FAILURES = 3  # of one piece of work: after that, the work is taken to be what kills
 
 
+def is_local(address: str) -> bool:
+    return address in _LOCAL
+
+
 def import_ray(address: str) -> Any:
     """Ray reads these settings as it is imported."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -149,10 +153,14 @@ class Workers:
             print(f"{state}; waiting up to {left:.0f} more seconds", file=sys.stderr, flush=True)
             pause = _SECONDS_BETWEEN_NOTICES
 
-    def call_each(self, method: str, *arguments: Any) -> list[Any]:
-        """Every worker's result, in their order."""
+    def begin(self, method: str, *arguments: Any) -> None:
+        """Have every worker start on the same call."""
         shared = [self._ray.put(argument) for argument in arguments]
-        results = dict(self._run(method, [shared] * len(self._actors)))
+        self._finishing = self._run(method, [shared] * len(self._actors))
+
+    def results(self) -> list[Any]:
+        """Of the call that was begun, in the workers' order."""
+        results = dict(self._finishing)
         return [results[index] for index in range(len(self._actors))]
 
     def map(self, method: str, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
@@ -167,24 +175,27 @@ class Workers:
             if job is not None:
                 running[self._actors[worker].call.remote(method, *jobs[job])] = worker, job
 
+        def finish() -> Iterator[tuple[int, Any]]:
+            while running:
+                (finished,), _ = self._ray.wait(list(running))
+                worker, job = running.pop(finished)
+                try:
+                    result = self._ray.get(finished)
+                except self._ray.exceptions.RayTaskError as error:
+                    raise error.cause from None
+                except self._ray.exceptions.RayError as error:
+                    failures[job] += 1
+                    if failures[job] > _MOST_FAILURES:
+                        raise KatanError(f"worker {worker} keeps dying: {error}") from None
+                    self._replace(worker)
+                    start(worker, job)
+                else:
+                    start(worker, next(waiting, None))
+                    yield job, result
+
         for worker in range(len(self._actors)):
             start(worker, next(waiting, None))
-        while running:
-            (finished,), _ = self._ray.wait(list(running))
-            worker, job = running.pop(finished)
-            try:
-                result = self._ray.get(finished)
-            except self._ray.exceptions.RayTaskError as error:
-                raise error.cause from None
-            except self._ray.exceptions.RayError as error:
-                failures[job] += 1
-                if failures[job] > _MOST_FAILURES:
-                    raise KatanError(f"worker {worker} keeps dying: {error}") from None
-                self._replace(worker)
-                start(worker, job)
-            else:
-                start(worker, next(waiting, None))
-                yield job, result
+        return finish()
 
     def _replace(self, worker: int) -> None:
         print(f"worker {worker} died; starting another", file=sys.stderr, flush=True)

@@ -7,15 +7,18 @@ from pathlib import Path
 
 from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
+from katan_env.support.files import as_path
 
 from .agent import Agent, BatchAgent
 from .networks.architecture import Trained
-from .networks.checkpoint import SUFFIX, InvalidCheckpoint, load_checkpoint
+from .networks.checkpoint import SUFFIX, InvalidCheckpoint, checkpoint_file, load_checkpoint
+from .networks.policy import Computing
 from .players.greedy import GreedyAgent
 from .players.network import NetworkAgent, ScorerAgent
 from .players.outside import load_outside_agent, names_outside_agent
 from .players.simple import HagglerAgent, RandomAgent, WithoutOffers
 
+_BUILT_IN = "builtin"
 _SHIPPED = Path(__file__).parent / "champion"
 CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in ("champion-1", "champion-2")}
 CHAMPIONS["champion"] = CHAMPIONS["champion-2"]
@@ -32,28 +35,55 @@ def load(name: str | PathLike[str], seed: int | None = None, *, temperature: flo
 
     The names are `random`, `greedy`, `haggler`, `champion-1`, `champion-2`, `champion` (the newest)
     and `search`. Put `search:` before a champion or a checkpoint to search with it, and
-    `no-offers:` before any agent to keep it from making offers.
+    `no-offers:` before any agent to keep it from making offers. Where a checkpoint here has one of
+    our names, write `./champion` for that, and `builtin:champion` for ours.
     With a `temperature` above 0, a network draws its action instead of taking the likeliest.
     """
     temperature = checks.number("temperature", temperature, 0)
     if isinstance(name, PathLike):
-        return agent_for(load_checkpoint(Path(name)), seed, temperature)
+        return agent_for(load_checkpoint(as_path(name)), seed, temperature)
     if not isinstance(name, str):
         raise WrongType(f"an agent is named by text or a path, not {checks.brief(name)}")
-    return assemble(name, seed, temperature, find_trained)
+    return assemble(unambiguous(name), seed, temperature, _find_spelt_out)
+
+
+def unambiguous(name: str) -> str:
+    """The name with `builtin:` before any of ours, so that no later file changes its meaning."""
+    prefix, _, rest = name.partition(":")
+    if prefix == _BUILT_IN:
+        return f"{_BUILT_IN}:{checks.one_of('built-in agent', rest, NAMES)}"
+    is_wrapped = prefix in ("no-offers", "search") and rest
+    if (name in NAMES or is_wrapped or names_outside_agent(name)) and _is_checkpoint(name):
+        other = f"write {_BUILT_IN}:{name} for ours" if name in NAMES else "rename it for the agent"
+        raise KatanError(
+            f"{name} is both an agent's name and a checkpoint in this folder; "
+            f"{other}, or write ./{name} for the checkpoint"
+        )
+    if is_wrapped:
+        return f"{prefix}:{unambiguous(rest)}"
+    return f"{_BUILT_IN}:{name}" if name in NAMES else name
+
+
+def bare(name: str) -> str:
+    return name.removeprefix(f"{_BUILT_IN}:")
 
 
 def assemble(
-    name: str, seed: int | None, temperature: float, find: Callable[[str], Trained]
+    name: str,
+    seed: int | None,
+    temperature: float,
+    find: Callable[[str], Trained],
+    computing: Computing | None = None,
 ) -> Agent:
-    """As `load`, with `find` to give the network that a part of the name stands for."""
+    """From an `unambiguous` name, with `find` to give the network that a part of it stands for."""
+    name = bare(name)
     prefix, _, rest = name.partition(":")
     if name == "alphabeta":
         raise KatanError("alphabeta needs all cards, so it plays only in evaluate and tournament")
     if prefix == "no-offers" and rest:
-        return WithoutOffers(assemble(rest, seed, temperature, find))
+        return WithoutOffers(assemble(rest, seed, temperature, find, computing))
     if name not in BOTS and prefix != "search" and not names_code(name):
-        return agent_for(find(name), seed, temperature)
+        return agent_for(find(name), seed, temperature, computing)
     if temperature:
         raise KatanError(f"only a network has a temperature, and {name} is not one")
     if name in BOTS:
@@ -62,13 +92,13 @@ def assemble(
         return load_outside_agent(name, seed)
     from .players.search import SearchAgent
 
-    architecture, tensors = find(rest or "champion")
-    if not architecture.scorer:
+    trained = find(bare(rest) or "champion")
+    if not isinstance(agent_for(trained), ScorerAgent):
         raise KatanError(
-            f"search cannot use {architecture.name}: it plays ahead in compiled code, "
+            f"search cannot use {trained.architecture.name}: it plays ahead in compiled code, "
             "which can call only our scorer networks"
         )
-    return SearchAgent(tensors, seed)
+    return SearchAgent(trained, seed)
 
 
 def names_code(name: str) -> bool:
@@ -76,15 +106,22 @@ def names_code(name: str) -> bool:
     prefix, _, rest = name.partition(":")
     if prefix == "no-offers" and rest:
         return names_code(rest)
-    return prefix != "search" and names_outside_agent(name) and not _exists(name)
+    return prefix not in ("search", _BUILT_IN) and names_outside_agent(name)
 
 
-def agent_for(trained: Trained, seed: int | None = None, temperature: float = 0.0) -> NetworkAgent:
-    if trained.architecture.scorer:
-        return ScorerAgent(trained.tensors, seed, temperature)
-    from .players.torch_network import TorchAgent
+def agent_for(
+    trained: Trained,
+    seed: int | None = None,
+    temperature: float = 0.0,
+    computing: Computing | None = None,
+) -> NetworkAgent:
+    if not trained.architecture.scorer:
+        from .networks.modules import has_compiled_twin, module_of
+        from .players.torch_network import TorchAgent
 
-    return TorchAgent(trained.module(), seed, temperature)
+        if not has_compiled_twin(network := module_of(trained)):
+            return TorchAgent(network, seed, temperature, computing)
+    return ScorerAgent(trained, seed, temperature)
 
 
 def load_network(name: str) -> NetworkAgent:
@@ -93,20 +130,38 @@ def load_network(name: str) -> NetworkAgent:
 
 
 def find_trained(name: str) -> Trained:
+    return load_checkpoint(path_of(unambiguous(name)))
+
+
+def _find_spelt_out(name: str) -> Trained:
+    return load_checkpoint(path_of(name))
+
+
+def path_of(name: str) -> Path:
+    """Where the network lies that an `unambiguous` name stands for."""
+    name = bare(name)
     if name in CHAMPIONS:
-        return load_checkpoint(CHAMPIONS[name])
-    if name in NAMES and not _exists(name):
+        return CHAMPIONS[name]
+    if name in NAMES:
         why = "it is for measuring only" if name == "alphabeta" else "it is not a network"
         raise KatanError(f"{name} cannot be used here: {why}")
     if not _exists(name) and not _exists(f"{name}{SUFFIX}"):
         if re.search(r"[/\\.]", name):
             raise InvalidCheckpoint(f"{name} does not exist")
         raise InvalidCheckpoint(f"{checks.unknown('agent', name, NAMES)} (nor is it a path)")
-    return load_checkpoint(Path(name))
+    return as_path(name)
 
 
 def _exists(name: str) -> bool:
     try:
-        return bool(name) and Path(name).exists()
+        return bool(name) and as_path(name).exists()
     except (OSError, ValueError):
         return False
+
+
+def _is_checkpoint(name: str) -> bool:
+    try:
+        file = checkpoint_file(as_path(name))
+    except (OSError, ValueError):
+        return False
+    return file is not None and file.suffix == SUFFIX

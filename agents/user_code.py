@@ -1,10 +1,13 @@
 """Users' own code, by name. A file never chooses code to run."""
 
+import functools
 import importlib
+import os
 import re
 import sys
 import sysconfig
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from katan_env.errors import KatanError
@@ -34,6 +37,12 @@ def find_imported(name: str) -> Any:
         raise KatanError(f"expected a name like module:thing, not {checks.brief(name)}")
     if (module := sys.modules.get(match[1])) is None:
         raise _not_named(name)
+    if match[2] not in vars(module) and match[1] == "__main__":
+        raise KatanError(
+            f"{match[2]} was defined in the script or notebook that saved it; define it here "
+            "first, or move it to a module and import it from there: from MODULE import "
+            f"{match[2]}"
+        )
     if match[2] not in vars(module):
         public = [each for each in vars(module) if not each.startswith("_")]
         raise KatanError(f"cannot load {name}: {checks.unknown('name', match[2], public)}")
@@ -55,12 +64,26 @@ def check_chosen_by_user(name: str) -> None:
         raise _not_named(name)
 
 
+@functools.cache
 def _is_users_own(file: str | None) -> bool:
     if file is None or {"site-packages", "dist-packages"} & set(Path(file).parts):
         return False
     ours = [Path(str(sys.modules[name].__file__)).parent for name in ("katan_env", "katan_agents")]
     folders = [Path(sysconfig.get_path("stdlib")), *ours]
     return not any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def own_modules() -> list[ModuleType]:
+    """Those imported so far that are neither installed libraries nor ours."""
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType)
+        and name == vars(module).get("__name__") != "__main__"
+        and str(file := vars(module).get("__file__")).endswith(".py")
+        and os.path.isabs(file)
+        and _is_users_own(file)
+    ]
 
 
 def _not_named(name: str) -> KatanError:

@@ -9,6 +9,7 @@ import pettingzoo
 
 from . import actions, observation, symmetry
 from .batch.batch import GameBatch
+from .batch.truth import Truth
 from .encoding.schema import ENCODING_VERSION
 from .envs.aec import KatanEnv, env
 from .envs.parallel import parallel_env
@@ -38,6 +39,7 @@ __all__ = [
     "SingleSeatVectorEnv",
     "Standings",
     "Transition",
+    "Truth",
     "actions",
     "env",
     "load_position",

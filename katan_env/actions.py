@@ -1,13 +1,26 @@
 """The action space: `SIZE` ids, in a run for each `Kind` of move. See docs/encoding.md."""
 
+import numpy as np
 from gymnasium import spaces
 
-from .engine.action_ids import ACTIONS, FIRST_ID, ID_COUNT, KIND_OF, Kind
+from .engine.action_ids import (
+    ACTIONS,
+    FIRST_ID,
+    ID_COUNT,
+    KIND_OF,
+    OFFER_ASKS,
+    OFFER_GIVES,
+    PLENTY_CARDS,
+    SWAPS,
+    Kind,
+)
+from .engine.components import COSTS, RESOURCES
 from .support import checks
+from .support.arrays import Array
 from .text.checked_play import checked_action
 from .text.notation import write_action
 
-__all__ = ["SIZE", "Kind", "ids", "kind", "name", "space"]
+__all__ = ["CARDS", "SIZE", "Kind", "ids", "kind", "name", "space"]
 
 SIZE = ACTIONS
 
@@ -29,3 +42,21 @@ def kind(action: int) -> Kind:
 def name(action: int) -> str:
     """An id as a move. Rivals are counted from the actor: `steal +1` robs the next seat."""
     return write_action(checked_action(action), ("+1", "+2", "+3"))
+
+
+def _cards_of_actions() -> Array:
+    cards, one = np.zeros((SIZE, RESOURCES), np.int8), np.eye(RESOURCES, dtype=np.int8)
+    bought = (Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY)
+    for each, change in {
+        **dict(zip(bought, -COSTS, strict=True)),
+        **{Kind.PLENTY: PLENTY_CARDS, Kind.MONOPOLY: one, Kind.DISCARD: -one},
+        Kind.BANK: one[SWAPS[:, 1]] - one[SWAPS[:, 0]],
+        **{Kind.OFFER: OFFER_ASKS - OFFER_GIVES, Kind.GIVE: -one, Kind.ASK: one},
+    }.items():
+        cards[ids(each)] = change
+    cards.flags.writeable = False
+    return cards
+
+
+CARDS = _cards_of_actions()
+"""By id and resource, the cards gained and lost. A bank's rate and a monopoly's haul count as 1."""

@@ -65,6 +65,7 @@ __all__ = [
 SIZE = OBSERVATION_SIZE
 HIGH = OBSERVATION_HIGH
 _DIVISORS = HIGH.astype(np.float32)
+_DIVISORS_ON: dict[Any, Any] = {}
 
 
 class Tensors(NamedTuple):
@@ -120,7 +121,11 @@ def scaled(seen: Any) -> Any:
     array = unwrap(seen)
     if hasattr(array, "new_tensor"):
         floats = array.float()
-        return floats / floats.new_tensor(_DIVISORS)
+        if floats.is_cpu:
+            return floats / floats.new_tensor(_DIVISORS)
+        if floats.device not in _DIVISORS_ON:  # or every call would wait for a copy to the device
+            _DIVISORS_ON[floats.device] = floats.new_tensor(_DIVISORS)
+        return floats / _DIVISORS_ON[floats.device]
     array = np.asarray(array)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"an observation holds numbers, not {array.dtype}")

@@ -11,7 +11,7 @@ from helpers import make_position
 import katan_agents
 import katan_env
 from katan_agents.web.live_game import SEAT, LiveGame
-from katan_env import Game, GameBatch, KatanError, Record, actions
+from katan_env import Game, GameBatch, Record, actions
 from katan_env.actions import Kind
 
 # Seat 1 is asked before each of its rolls in one of these games, and never in the other.
@@ -53,21 +53,12 @@ def test_a_waiting_seat_of_the_aec_environment_sees_it_only_on_request():
         assert (one != other) == bool(options)
 
 
-def test_a_waiting_seat_of_a_batch_sees_it_only_on_request():
-    def after_a_turn(**options):
-        games = [Game.from_position(each, seed=0) for each in TWINS]
-        for game in games:
-            game.play("end")
-        batch = GameBatch(games, **options)
-        return batch
-
-    assert np.array_equal(*after_a_turn(skip_forced=False).observe(3))
-    assert not np.array_equal(*after_a_turn(skip_forced=True).observe(3))
-    batch = after_a_turn()
-    with pytest.raises(KatanError, match="skip_forced=False"):
-        batch.observe((batch.actors + 1) % 4)
-    assert np.array_equal(batch.observe(batch.actors), batch.observations)
-    assert GameBatch([Game.from_position(TWINS[0])], max_turns=1).observe(2, final=True).any()
+def test_a_batch_that_asks_for_forced_moves_shows_a_waiting_seat_nothing():
+    games = [Game.from_position(each, seed=0) for each in TWINS]
+    for game in games:
+        game.play("end")
+    assert np.array_equal(*GameBatch(games, skip_forced=False).observe(3))
+    assert not np.array_equal(*GameBatch(games, skip_forced=True).observe(3))
 
 
 @pytest.mark.parametrize("is_vector", [False, True], ids=["single", "vector"])

@@ -9,7 +9,7 @@ from katan_env.errors import KatanError
 from katan_env.support.extras import MissingExtra
 
 from ..ppo.boards import read_board
-from ..runs.training import Interrupted
+from ..signals import Interrupted
 from ..user_code import import_named
 from . import contests, records, training
 from .arguments import Parser

@@ -1,11 +1,10 @@
 """`katan train`."""
 
 import argparse
-import json
+import ast
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import Field
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,8 @@ from ..runs import training
 from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
 from ..user_code import IMPORT_PATH, import_flags, import_named
 from .arguments import add_command
+
+_JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def add_commands(commands: Any) -> None:
@@ -37,18 +38,20 @@ def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
         return flag | {"action": argparse.BooleanOptionalAction}
     is_text = isinstance(default, str) or setting.name in ("board", "opponents")
     return flag | {
-        "type": str if is_text else _number,
+        "type": str if is_text else _value,
         "nargs": "+" if isinstance(default, tuple) else None,
         "metavar": "X",
     }
 
 
-def _number(text: str) -> Any:
-    """What is no number stays text, for the setting's own check to take or refuse."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return text
+def _value(text: str) -> Any:
+    """A Python value, or one of JSON's three words. Anything else stays text."""
+    if text in _JSON_WORDS:
+        return _JSON_WORDS[text]
+    try:
+        return ast.literal_eval(text)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return text
 
 
 def _read_arguments(pairs: list[str]) -> Iterator[tuple[str, Any]]:
@@ -56,10 +59,7 @@ def _read_arguments(pairs: list[str]) -> Iterator[tuple[str, Any]]:
         key, equals, text = pair.partition("=")
         if not equals:
             raise KatanError(f"--network-args takes KEY=VALUE, such as width=32, not {pair}")
-        try:
-            yield key, json.loads(text.lower() if text in ("True", "False") else text)
-        except ValueError:
-            yield key, _number(text)
+        yield key, _value(text)
 
 
 def train(
@@ -75,7 +75,7 @@ def train(
     ):
         import_named(name)
     settings = read_settings(config) if config else {}
-    training.check_code_in_file({key: settings[key] for key in settings.keys() - flags})
+    training.check_stored_choices({key: settings[key] for key in settings.keys() - flags})
     if "network_args" in flags:
         flags["network_args"] = settings.get("network_args", {}) | dict(
             _read_arguments(flags["network_args"])

@@ -78,7 +78,7 @@ class _Match:
         self._block, seeds = block, block.seeds.tolist()
         dealt = {seed: Game(seed=seed, **runner.options) for seed in set(seeds)}
         games = [dealt[seed] for seed in seeds]
-        self._batch = GameBatch(games, seed=0, restart=False, **runner.batch_options)
+        self._batch = GameBatch(games, restart=False, **runner.batch_options)
         name_seats(self._batch, [[runner.names[each] for each in row] for row in block.lineups])
         self._arrays = arrays_of(self._batch)
         self._results, self._is_told = np.zeros(len(games), RESULT), np.zeros(len(games), bool)

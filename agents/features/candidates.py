@@ -27,12 +27,13 @@ from katan_env.internal.engine import (
     Turn,
     View,
     compiled,
+    kernel,
     zeros,
 )
 from katan_env.support.arrays import Array
 from katan_env.text.notation import compose
 
-MOST_OFFERS = 3  # in a turn, even where the rules set no limit
+OFFERS_TRIED = 3  # by our agents in a turn, even where the rules set no limit
 
 _ONE = np.eye(RESOURCES, dtype=np.int8)
 _PAIR_AND_ONE = [
@@ -81,7 +82,7 @@ def is_worth_proposing(view: View, offer: int) -> bool:
     if given > 2 or asked > 2:
         return False
     is_counter = view.turn[Turn.PHASE + Phase.ANSWER]
-    if not is_counter and view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS:
+    if not is_counter and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED:
         return False
     for seat in range(1, len(view.players)):
         if view.players[seat, Player.AT_MOST + ask] < asked:
@@ -128,6 +129,12 @@ def next_action(view: View, candidate: int) -> int:
     return _MIXED_STEPS[candidate - ACTIONS, min(cards_drafted(view), 3)]
 
 
+@kernel
+def next_actions(views: Array, rows: Array, candidates: Array, actions: Array) -> None:
+    for index in range(len(rows)):
+        actions[index] = next_action(views[rows[index]], candidates[index])
+
+
 @compiled
 def card_bits(counts: Array, first: int) -> int:
     """A bit for each resource of which there is a card, and above those, a second card."""
@@ -155,7 +162,7 @@ def find_proposals(view: View, is_fit: Array) -> None:
     for seat in range(1, SEATS):
         asker = seat if view.players[seat, Player.ACTIVE] else asker
         payable[seat] = card_bits(view.players[seat], Player.AT_MOST + 0)
-    if not asker and view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS:
+    if not asker and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED:
         return
     for resource in range(RESOURCES):
         wanted |= (view.own[Own.HAND + resource] < _MOST_NEEDED[resource]) << resource

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from katan_env.errors import KatanError
-from katan_env.internal.engine import ACTIONS, STATE, Item, Kind, Resource, kernel, rebuild, zeros
+from katan_env.internal.engine import ACTIONS, SEATS, Item, Kind, Resource
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from .actions import write_action
 from .schema import UNIT, Act, Hand, feature_counts
-from .survey import SURVEY, take_survey
+from .study import Studies
 
 _BY_RESOURCE = ("HAND_CARDS", "CHANGE", "PIPS")
 _BY_ITEM = ("HAND_SHORT", "HAND_SHORT_AFTER_BANK", "HAND_WAIT", "HAND_CAN_BUILD", "ENGINES")
@@ -45,21 +43,7 @@ def action_features(observations: Array, action_masks: Array) -> Array:
     There is a row for each legal action, in the order of `numpy.nonzero(action_masks)`.
     """
     views, masks = checked_batch(observations, action_masks)
-    features = np.zeros((np.count_nonzero(masks), len(ACTION_FEATURE_NAMES)), np.int8)
-    if (row := _describe(views, masks, features)) >= 0:
-        raise KatanError(f"no game gives the observation in row {row}")
-    return features / np.float32(UNIT)
-
-
-@kernel
-def _describe(views: Array, masks: Array, features: Array) -> int:
-    state, survey, written = zeros(1, STATE)[0], zeros(1, SURVEY)[0], 0
-    for row in range(len(views)):
-        if not rebuild(views[row], state):
-            return row
-        take_survey(views[row], state, survey)
-        for action in range(ACTIONS):
-            if masks[row, action]:
-                write_action(views[row], state, survey, action, features[written])
-                written += 1
-    return -1
+    rows, actions = np.divmod(np.flatnonzero(masks), ACTIONS)
+    no_forecast = np.zeros((len(views), SEATS), np.float32)
+    features = Studies(views, version=1).describe(rows, actions, no_forecast)
+    return features[:, : len(ACTION_FEATURE_NAMES)] / np.float32(UNIT)

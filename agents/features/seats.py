@@ -29,7 +29,7 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
-from .candidates import MOST_OFFERS
+from .candidates import OFFERS_TRIED
 from .effects import hand_size
 from .schema import Hand, Seat, Table, put
 from .survey import HORIZON, ITEMS, Survey, most_pips, shortfall
@@ -170,7 +170,7 @@ def write_table(view: View, state: State, survey: Survey, row: Array) -> None:
     put(row, Table.PLAYERS, options.players == 2)
     put(row, Table.PLAYERS + 1, options.players == 3)
     put(row, Table.IS_KATAN, options.both_settlements_pay)
-    limit = min(options.offers_per_turn, MOST_OFFERS)
+    limit = min(options.offers_per_turn, OFFERS_TRIED)
     put(row, Table.OFFERS_LEFT, max(limit - state.offers_made, 0) / 2)
     put(row, Table.TRADE_IS_ON, limit > 0)
     put(row, Table.HAS_ROLLED, state.dice > 0)

@@ -1,1 +1,1 @@
-"""Network architectures, and the checkpoints that hold their weights."""
+"""Network architectures, how each plays and learns, and the checkpoints that hold their weights."""

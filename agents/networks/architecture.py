@@ -1,36 +1,35 @@
 """Which network it is, apart from its weights. torch is loaded only for one that needs it."""
 
 import json
+import pkgutil
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
 from katan_env.support.arrays import Array
-from katan_env.support.extras import require
 
+from ..scorer.weights import WIDTH_STEPS, Shape
 from ..user_code import IMPORT_PATH, find_imported
-from .scorer.weights import Shape
-
-if TYPE_CHECKING:
-    from torch import nn
 
 Tensors: TypeAlias = Mapping[str, Array]
 
 SCORERS = ("scorer-1", "scorer-2")  # by the version of their features
-SCORER = SCORERS[0]
-BUILT_IN = (*SCORERS, "board")
+_IN_TORCH = {
+    "board": f"{__package__}.board:BoardNetwork",
+    "board-1": f"{__package__}.board_1:FirstBoardNetwork",
+}
+OUR_CLASSES = {path: name for name, path in _IN_TORCH.items()}
+BUILT_IN = (*SCORERS, *_IN_TORCH)
 
 
-def plain_arguments(given: Any) -> Any:
+def plain_arguments(given: Any) -> dict[str, Any]:
     """A network's arguments as a file will give them back. They may be given as JSON text."""
     try:
         given = json.loads(given) if isinstance(given, str) else given
-        return (
-            json.loads(json.dumps(dict(given), allow_nan=False))
-            if isinstance(given, Mapping)
-            else given
-        )
+        if not isinstance(given, Mapping):
+            raise TypeError(f"{checks.brief(given)} does not give them by name")
+        return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
     except (TypeError, ValueError, RecursionError) as error:
         raise KatanError(f"network_args must be what JSON can hold: {error}") from None
 
@@ -39,7 +38,7 @@ class Architecture(NamedTuple):
     name: str
     arguments: Mapping[str, Any]
     kind: Any = None
-    """The `Network` subclass, unless it is a scorer. It travels to other processes by its name."""
+    """The `Network` subclass, unless it is one of SCORERS, which play without torch."""
 
     @classmethod
     def of_scorer(cls, shape: Shape) -> Self:
@@ -48,43 +47,39 @@ class Architecture(NamedTuple):
 
     @classmethod
     def named(cls, name: str, arguments: Mapping[str, Any]) -> Self:
-        """A `Network`: ours, or one in a module that is imported already."""
-        if name == "board":
-            require("torch", "train")
-            from .board import BoardNetwork
-
-            return cls(name, arguments, BoardNetwork)
-        if not IMPORT_PATH.fullmatch(name):
-            raise KatanError(
-                f"{checks.unknown('network', name, BUILT_IN)} (nor is it module:Class)"
-            )
-        kind = find_imported(name)
+        """One of ours, or a `Network` in a module that is imported already."""
+        if name in SCORERS:
+            return cls(name, arguments)
+        if name not in _IN_TORCH and not IMPORT_PATH.fullmatch(name):
+            unknown = checks.unknown("network", name, BUILT_IN)
+            raise KatanError(f"{unknown} (nor is it module:Class)")
+        kind = pkgutil.resolve_name(_IN_TORCH[name]) if name in _IN_TORCH else find_imported(name)
         from ..nn import Network
 
         if not (isinstance(kind, type) and issubclass(kind, Network)):
             raise KatanError(f"{name} is not a subclass of katan_agents.nn.Network")
         return cls(name, arguments, kind)
 
+    def as_settings(self) -> dict[str, Any]:
+        """A scorer's sizes are settings of their own."""
+        if self.scorer:
+            return {"network": self.name, "network_args": {}, **self.arguments}
+        sizes = dict.fromkeys(WIDTH_STEPS)
+        return {"network": self.name, "network_args": dict(self.arguments), **sizes}
+
     @property
     def scorer(self) -> Shape | None:
         return None if self.kind else Shape(SCORERS.index(self.name) + 1, **self.arguments)
-
-    def describe(self) -> dict[str, Any]:
-        version = self.scorer and self.scorer.features_version
-        return {
-            "network": self.name,
-            "network_args": dict(self.arguments),
-            "features_version": version,
-        }
 
 
 class Trained(NamedTuple):
     architecture: Architecture
     tensors: Tensors
 
-    def module(self) -> "nn.Module":
-        from .modules import build, load_tensors
 
-        module = build(self.architecture, seed=0)
-        load_tensors(module, self.tensors, self.architecture.name)
-        return module
+def under(prefix: str, tensors: Tensors) -> dict[str, Array]:
+    return {name.removeprefix(prefix): a for name, a in tensors.items() if name.startswith(prefix)}
+
+
+def prefixed(prefix: str, tensors: Tensors) -> dict[str, Array]:
+    return {f"{prefix}{name}": array for name, array in tensors.items()}

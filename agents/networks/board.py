@@ -5,67 +5,61 @@ It uses public names only, so that you can copy this file and change it.
 1. Each corner reads its hexes, harbour, buildings and roads, and then hears from its neighbours.
 2. Each seat reads its own row, its production, and the corners that it owns and can reach.
 3. A trunk joins the seats with the turn. It gives the value, and a query.
-4. Each legal action is described by its kind, its place, the rival that it deals with and the hand
-   that it leaves. The query scores that description.
+4. The query scores each corner, each seat, and each way to gain or lose cards of one resource.
+5. An action's logit is the sum of the scores that concern it, and of one for its kind.
+
+No shape depends on the position, which suits a GPU, `torch.compile` and export. Where there are no
+weights, the batch is the last axis: each small step then runs over long rows of numbers.
 """
 
-import re
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_agents.nn import Network
+from katan_agents.nn import Network, Output
 from katan_env import actions, observation
 from katan_env.actions import Kind
-from katan_env.observation import Corner, Hex, Offer, Own, Player, Turn
+from katan_env.observation import Corner, Hex, Offer, Own, Player, Tensors, Turn
 
-RESOURCES = ("brick", "lumber", "wool", "grain", "ore")
-# What a road, a settlement, a city and a development card cost.
-COSTS = torch.tensor([[1.0, 1, 0, 0, 0], [1, 1, 1, 1, 0], [0, 0, 0, 2, 3], [0, 0, 1, 1, 1]])
-CORNERS, SEATS, ROADS_AHEAD = 54, 4, 3
-HAND_FEATURES = 5 + COSTS.numel() + 2 * len(COSTS) + 1
+HEXES, CORNERS, EDGES, SEATS, RESOURCES, ROADS_AHEAD = 19, 54, 72, 4, 5, 3
+BOUGHT = (Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY)
+COSTS = -torch.tensor(actions.CARDS[[actions.ids(kind)[0] for kind in BOUGHT]]).float()
+ID_COUNTS = [(kind, len(actions.ids(kind))) for kind in Kind]
+# How an action can change the count of one resource. A 0 stands for the rate at the bank.
+CHANGES = (0, -3, -2, -1, 1, 2, 3)
+# The kinds of action that change only the hand, by the score that they use.
+USES = (
+    (Kind.BANK,),
+    (Kind.OFFER, Kind.GIVE, Kind.ASK),
+    (Kind.PLENTY, Kind.DISCARD),
+    (Kind.MONOPOLY,),
+)
 
 
 def incidence(table: np.ndarray, columns: int) -> Tensor:
     """An adjacency table as a matrix of 0 and 1. Its padding of -1 falls on a spare column."""
     matrix = torch.zeros(len(table), columns + 1)
-    return matrix.scatter_(1, torch.tensor(table % (columns + 1)), 1)[:, :columns]
+    return matrix.scatter_(1, torch.tensor(table % (columns + 1)), 1)[:, :columns].contiguous()
 
 
-def places_of_actions() -> Tensor:
-    """For each action id, the corners that it concerns."""
-    places = torch.zeros(actions.SIZE, CORNERS)
-    places[actions.ids(Kind.SETTLEMENT)] = places[actions.ids(Kind.CITY)] = torch.eye(CORNERS)
-    places[actions.ids(Kind.ROAD)] = incidence(observation.EDGE_CORNERS, CORNERS)
-    places[actions.ids(Kind.ROBBER)] = incidence(observation.HEX_CORNERS, CORNERS) / 2
-    return places
+def changes_of_actions() -> Tensor:
+    """Which scores, by resource, change and use, count for each action id."""
+    table = torch.zeros(RESOURCES, len(CHANGES), len(USES), actions.SIZE)
+    for use, kinds in enumerate(USES):
+        for action in (action for kind in kinds for action in actions.ids(kind)):
+            for resource in np.flatnonzero(actions.CARDS[action]):
+                change = actions.CARDS[action, resource]
+                is_rate = change < 0 and action in actions.ids(Kind.BANK)
+                table[resource, CHANGES.index(0 if is_rate else change), use, action] = 1
+    return table.flatten(0, 2)
 
 
-def cards_of_actions() -> Tensor:
-    """For each action id, the cards that it gains and loses, read from its name."""
-    cards = torch.zeros(actions.SIZE, len(RESOURCES))
-    for cost, kind in zip(COSTS, (Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY), strict=True):
-        cards[actions.ids(kind)] = -cost
-    for action in range(actions.SIZE):
-        kind = actions.kind(action)
-        named = re.findall(rf"(\d?) ?({'|'.join(RESOURCES)})", actions.name(action))
-        for index, (count, resource) in enumerate(named):
-            is_lost = index == 0 and kind in (Kind.BANK, Kind.OFFER, Kind.DISCARD, Kind.GIVE)
-            cards[action, RESOURCES.index(resource)] += int(count or 1) * (-1 if is_lost else 1)
-    return cards
-
-
-def describe_hand(hand: Tensor, rates: Tensor) -> Tensor:
-    """A hand, what it lacks for each item, and what it still lacks after trading with the bank."""
-    spare = hand[..., None, :] - COSTS.to(hand)
-    lacking = (-spare).relu()
-    short = lacking.sum(-1)
-    still_short = (short - (spare.relu() / rates[..., None, :]).floor().sum(-1)).relu()
-    is_large = hand.sum(-1, keepdim=True) > 7
-    return torch.cat(
-        [hand / 3, lacking.flatten(-2) / 2, short / 2, (still_short == 0), is_large], -1
-    )
+def pairs_of_offers() -> Tensor:
+    """For each pair of a resource given and one asked, the offers of it."""
+    cards = torch.tensor(actions.CARDS[actions.ids(Kind.OFFER)]).T
+    return ((cards < 0)[:, None] & (cards > 0)).flatten(0, 1).float()
 
 
 def two_layers(inputs: int, outputs: int) -> nn.Module:
@@ -74,168 +68,201 @@ def two_layers(inputs: int, outputs: int) -> nn.Module:
     )
 
 
-class BoardNetwork(Network):
-    hexes_at: Tensor
-    edges_at: Tensor
-    neighbours: Tensor
-    places: Tensor
-    cards: Tensor
-    kinds: Tensor
-    rivals: Tensor
+def along(matrix: Tensor, rows: Tensor) -> Tensor:
+    """A step along the board, from the places on the first axis to others, as one product."""
+    return (matrix @ rows.flatten(1)).unflatten(1, rows.shape[1:])
 
-    def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 2) -> None:
+
+def features_last(parts: list[Tensor]) -> Tensor:
+    """From parts of shape (n, ..., B) to a layer's input, of shape (..., B, all n)."""
+    return torch.cat(parts).movedim(0, -1)
+
+
+class Head(nn.Module):
+    """Scores things of shape (count, B, inputs) in the light of the trunk."""
+
+    def __init__(self, inputs: int, width: int, hidden: int, scores: int) -> None:
         super().__init__()
-        if not (1 <= corner_width <= 1024 and 1 <= width <= 4096 and 0 <= rounds <= 32):
+        self.thing, self.query = nn.Linear(inputs, hidden, bias=False), nn.Linear(width, hidden)
+        self.score = nn.Linear(hidden, scores, bias=False)
+
+    def forward(self, things: Tensor, trunk: Tensor) -> Tensor:
+        return self.score(self.thing(things).add_(self.query(trunk)).relu_())
+
+
+class BoardNetwork(Network):
+    keep_share = 0.5
+
+    def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 1) -> None:
+        super().__init__()
+        if not (1 <= corner_width <= 1024 and 2 <= width <= 4096 and 0 <= rounds <= 32):
             raise ValueError("corner_width goes up to 1024, width to 4096 and rounds to 32")
-        rivals = torch.zeros(actions.SIZE, dtype=torch.long)
-        rivals[actions.ids(Kind.STEAL)] = rivals[actions.ids(Kind.TRADE)] = torch.arange(1, SEATS)
-        constants = {
-            "hexes_at": incidence(observation.CORNER_HEXES, 19),
-            "edges_at": incidence(observation.CORNER_EDGES, 72),
-            "neighbours": incidence(observation.CORNER_NEIGHBOURS, CORNERS),
-            "places": places_of_actions(),
-            "cards": cards_of_actions(),
-            "kinds": torch.tensor([actions.kind(action) for action in range(actions.SIZE)]),
-            "rivals": rivals,
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, constant, persistent=False)
 
-        sample = observation.tensors(torch.zeros(1, observation.SIZE))
-        corners, seats, _, _ = self.read_board(sample)
-        shared = sample.own.shape[-1] + sample.turn.shape[-1] + sample.options.shape[-1]
-        self.corner = nn.Linear(corners.shape[-1], corner_width)
-        self.messages = nn.ModuleList(
-            nn.Linear(2 * corner_width, corner_width) for _ in range(rounds)
-        )
-        self.seat = two_layers(seats.shape[-1] + 2 * corner_width, width // 2)
-        self.trunk = two_layers(SEATS * (width // 2) + shared, width)
-        self.value = nn.Linear(width, 1)
-        self.query = nn.Linear(width, width)
-        self.kind = nn.Embedding(len(Kind), width)
-        self.action = nn.Linear(corner_width + width // 2 + 5 + HAND_FEATURES + SEATS + 1, width)
-        self.judge = nn.Sequential(nn.ReLU(), nn.Linear(width, 32), nn.ReLU())
-        self.question = nn.Linear(width, 32)
-        for layer in self.modules():
-            if isinstance(layer, nn.Linear):
-                nn.init.orthogonal_(
-                    layer.weight, 0.1 if layer in (self.value, self.question) else 1.0
-                )
-                nn.init.zeros_(layer.bias)
-        nn.init.normal_(self.kind.weight, std=0.5)
+        def constant(tensor: Tensor) -> Tensor:
+            return nn.Buffer(tensor.float(), persistent=False)
 
-    def read_board(self, seen: observation.Tensors) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Inputs for the corners and the seats, each seat's ground, and its rates at the bank."""
-        hex_pips = seen.hexes[..., Hex.RESOURCE.span] * seen.hexes[..., Hex.PIPS.span]
-        pips = self.hexes_at @ torch.cat(
-            [hex_pips, hex_pips.sum(-1, True) * seen.hexes[..., Hex.ROBBER.span]], -1
-        )
-        pips, robbed = pips[..., :5], pips[..., 5:]
-        harbours = seen.corners[..., Corner.HARBOUR.span]
-
-        # From here the corners are the last axis, so that a step along the board is one product.
-        buildings = seen.corners[..., Corner.BUILDING.span].transpose(1, 2)
-        roads = seen.edges.transpose(1, 2) @ self.edges_at.T
-        built = buildings.sum(1, keepdim=True)
-        is_open = (built + built @ self.neighbours == 0).float()
-        is_passable, is_free = built == buildings, seen.edges.sum(-1)[:, None] == 0
-        reach = [((roads + buildings > 0) & is_passable).float()]
-        for _ in range(ROADS_AHEAD - 1):
-            further = (reach[-1] @ self.edges_at * is_free) @ self.edges_at.T + reach[-1]
-            reach.append(further.clamp(max=1) * is_passable)
-        nearness = torch.stack(reach).mean(0)
-
-        production = buildings @ pips
-        owned = buildings @ harbours > 0
-        rates = torch.where(owned[..., :5], 2.0, torch.where(owned[..., 5:], 3.0, 4.0))
-        total = pips.sum(-1)[:, None]
-        fresh = (pips / (1 + production[:, :1] / 3)).sum(-1)[
-            :, None
-        ]  # pips that the observer lacks
-        worth = is_open * (total + fresh) / 16
-        ahead = (worth * (1 - reach[0][:, :1])) @ self.neighbours
-        by_corner = [
-            *(total / 6, fresh / 6, is_open, worth, ahead, ahead @ self.neighbours / 3),
-            *(buildings[:, :1], built - buildings[:, :1]),
-            *(roads[:, :1] == 1, roads[:, :1] > 1, roads[:, 1:].sum(1, True) / 2),
-            *(reach[0][:, :1], nearness[:, :1], nearness[:, 1:].amax(1, True)),
-            seen.players[:, None, 1:, Player.PUBLIC_POINTS] @ buildings[:, 1:] / 8,
-        ]
-        corners = torch.cat(
-            [pips / 3, robbed / 3, harbours, torch.cat(by_corner, 1).transpose(1, 2)], -1
-        )
-
-        hands = (
-            seen.players[..., Player.AT_LEAST.span] + seen.players[..., Player.AT_MOST.span]
-        ) / 2
-        sites = torch.stack([(ring * worth).amax(-1) for ring in reach], -1)
-        by_seat = [
-            *(seen.players / 4, seen.offer, seen.players[..., : Player.SETUP_RANK]),
-            *(production / 6, production.sqrt() / 2, buildings @ robbed / 5, (4 - rates) / 2),
-            *(describe_hand(hands, rates), sites, sites > 0),
-            torch.stack([buildings == 1, buildings == 2], -1).sum(2) / 2,
-        ]
-        ground = torch.stack([buildings / 4, nearness * is_open / 2], 2)
-        return corners, torch.cat(by_seat, -1), ground, rates
-
-    def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
-        seen = observation.tensors(observations.float())
-        corners, seats, ground, rates = self.read_board(seen)
-
-        corners = self.corner(corners).relu()
-        for message in self.messages:
-            heard = self.neighbours @ corners / 3
-            corners = corners + message(torch.cat([corners, heard], -1)).relu()
-        ground = (ground.flatten(1, 2) @ corners).reshape(len(corners), SEATS, -1)
-        seats = self.seat(torch.cat([seats, ground], -1)) * seen.players[..., Player.PRESENT.span]
-        turn = torch.cat([seen.turn[:, : Turn.DICE], seen.turn[:, Turn.DICE :] / 12], -1)
-        shared = [seen.own / 3, turn, seen.options.clamp(max=12) / 6]
-        trunk = self.trunk(torch.cat([seats.flatten(1), *shared], -1))
-
-        # Only the legal actions are scored: `rows` says whose each is, and `ids` which.
-        rows, ids = action_masks.nonzero(as_tuple=True)
-        kinds, rates = self.kinds[ids], rates[rows, 0]
-        active = seen.players[..., Player.ACTIVE].argmax(1)[rows]
-        rivals = torch.where(self.rivals[ids] > 0, self.rivals[ids], active)
-        terms = seen.offer[..., Offer.GIVES.span] - seen.offer[..., Offer.ASKS.span]
-        cards = (
-            self.cards[ids]
-            * (seen.turn[rows, Turn.PLACEMENTS] >= 2 * seen.options[rows, 0])[:, None]
-        )
-        cards = torch.where((kinds == Kind.BANK)[:, None] & (cards < 0), -rates, cards)
-        cards = (
-            cards + terms[rows, rivals] * ((kinds == Kind.ACCEPT) | (kinds == Kind.TRADE))[:, None]
-        )
-        description = [
-            self.gather_places(corners, rows, ids),
-            seats.flatten(0, 1).index_select(0, rows * SEATS + rivals),
-            cards / 2,
-            describe_hand(seen.own[rows, Own.HAND.span] + cards, rates),
-            self.harm_done(seen)[rows, ids],
-        ]
-        hidden = (
-            self.action(torch.cat(description, -1))
-            + self.kind(kinds)
-            + self.query(trunk).index_select(0, rows)
-        )
-        scores = (self.judge(hidden) * self.question(trunk).index_select(0, rows)).sum(-1)
+        kinds = torch.tensor([actions.kind(action) for action in range(actions.SIZE)])
+        self.hexes_at = constant(incidence(observation.CORNER_HEXES, HEXES))
+        self.edges_at = constant(incidence(observation.CORNER_EDGES, EDGES))
+        self.neighbours = constant(incidence(observation.CORNER_NEIGHBOURS, CORNERS))
+        self.costs, self.changes = constant(COSTS), constant(torch.tensor(CHANGES))
+        self.kinds = constant(nn.functional.one_hot(kinds).T)
+        self.exchanges, self.pairs = constant(changes_of_actions()), constant(pairs_of_offers())
         # Offers are many, so they start rarer, or an untrained network would do little else.
-        scores = scores - 4.0 * ((kinds >= Kind.OFFER) & (kinds <= Kind.ASK))
-        logits = scores.new_zeros(action_masks.shape).index_put((rows, ids), scores)
-        return logits, self.value(trunk).squeeze(-1)
+        self.prior = constant(-4 * ((kinds >= Kind.OFFER) & (kinds <= Kind.ASK)))
 
-    def gather_places(self, corners: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
-        """For each legal action, the sum of the corners that it concerns."""
-        places = self.places[ids]
-        which, corner = places.nonzero(as_tuple=True)
-        parts = corners.flatten(0, 1).index_select(0, rows[which] * CORNERS + corner)
-        return parts.new_zeros(len(ids), parts.shape[1]).index_add(
-            0, which, parts * places[which, corner, None]
+        corners, seats, shared, changes, *_ = self.read(
+            self.split(torch.zeros(1, observation.SIZE))
+        )
+        self.corner = nn.Linear(corners.shape[-1], corner_width)
+        self.messages = nn.ModuleList(nn.Linear(corner_width, corner_width) for _ in range(rounds))
+        self.seat = two_layers(seats.shape[-1] + 2 * corner_width, width // 2)
+        self.trunk = two_layers(SEATS * (width // 2) + shared.shape[-1], width)
+        self.value, self.overall = nn.Linear(width, 1), nn.Linear(width, len(Kind) + RESOURCES + 1)
+        self.corner_head = Head(corner_width, width, corner_width, 3)
+        self.seat_head = Head(width // 2, width, width // 2, 6)
+        self.change_head = Head(changes.shape[-1], width, corner_width, len(USES))
+        for name, layer in self.named_modules():
+            if isinstance(layer, nn.Linear):
+                is_last = name.endswith(("value", "overall", "score"))
+                nn.init.orthogonal_(layer.weight, 0.1 if is_last else 1.0)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
+
+    def split(self, observations: Tensor) -> Tensors:
+        """The named tensors as floats of shape (columns, ..., B)."""
+        kind = observations.device.type
+        is_low = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+        dtype = torch.get_autocast_dtype(kind) if is_low else self.costs.dtype
+        blocks = observation.tensors(observations.T.contiguous().to(dtype).T)
+        return Tensors(*(block.transpose(0, -1) for block in blocks))
+
+    def describe_hands(self, hands: Tensor, rates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """By item: the cards that a hand lacks, how many, and whether the bank can supply them."""
+        spare = hands - self.costs.to(hands)[:, :, None, None]
+        lacking = (-spare).relu()
+        short = lacking.sum(1, dtype=hands.dtype)
+        can_pay = (spare.relu() / rates).floor().sum(1, dtype=hands.dtype) >= short
+        return lacking, short, can_pay.to(hands)
+
+    def read(self, seen: Tensors) -> tuple[Tensor, ...]:
+        """What needs no weights: the layers' inputs, the seats' ground, and the hexes' users."""
+        like, hexes, players = seen.own, seen.hexes, seen.players
+        hexes_at, edges_at, neighbours = (
+            each.to(like) for each in (self.hexes_at, self.edges_at, self.neighbours)
         )
 
-    def harm_done(self, seen: observation.Tensors) -> Tensor:
-        """For each move of the robber, the pips that it takes from each seat, and the hex's own."""
-        buildings = self.hexes_at.T @ seen.corners[..., Corner.BUILDING.span]
-        harm = nn.functional.pad(buildings, (0, 1), value=1) * seen.hexes[..., Hex.PIPS.span] / 5
-        robber = actions.ids(Kind.ROBBER)
-        return nn.functional.pad(harm, (0, 0, robber.start, actions.SIZE - robber.stop))
+        def total(values: Tensor, axis: int = 0) -> Tensor:
+            return values.sum(axis, dtype=like.dtype)
+
+        def near(values: Tensor) -> Tensor:
+            return neighbours @ values
+
+        # The ground, by resource or seat, then by corner.
+        hex_pips = hexes[Hex.RESOURCE.span] * hexes[Hex.PIPS]
+        pips, robbed = hexes_at @ hex_pips, hexes_at @ (hexes[Hex.PIPS] * hexes[Hex.ROBBER])
+        buildings = seen.corners[Corner.BUILDING.span].contiguous()
+        harbours, roads = seen.corners[Corner.HARBOUR.span], edges_at @ seen.edges
+        built, is_free = total(buildings), 1 - total(seen.edges)
+        is_open = (1 - built - near(built)).relu()
+        is_passable = (1 - built + buildings).relu()
+        reach = [(roads + buildings).clamp(max=1) * is_passable]
+        for _ in range(ROADS_AHEAD - 1):
+            further = edges_at @ (edges_at.T @ reach[-1] * is_free) + reach[-1]
+            reach.append(further.clamp(max=1) * is_passable)
+        nearness = sum(reach[1:], reach[0]) / ROADS_AHEAD
+        production = total(pips[:, None] * buildings, 2)
+        owned = total(harbours[:, None] * buildings, 2).clamp(max=1)
+        rates = 4 - torch.maximum(2 * owned[:RESOURCES], owned[RESOURCES])
+        richness = total(pips)
+        fresh = total(pips / (1 + production[:, :1] / 3))  # the pips that the observer lacks
+        worth = is_open * (richness + fresh) / 16
+        ahead = near(worth * (1 - reach[0][0]))
+        by_corner = [
+            *(robbed / 3, richness / 6, fresh / 6, is_open, worth, ahead, near(ahead) / 3),
+            *(buildings[0], built - buildings[0], total(roads[1:]) / 2),
+            *(roads[0].clamp(max=1), (roads[0] - 1).relu(), reach[0][0], nearness[0]),
+            *(
+                nearness[1:].amax(0),
+                total(players[Player.PUBLIC_POINTS, 1:, None] * buildings[1:]) / 8,
+            ),
+            total(harbours[:RESOURCES] * production[:, :1]) / 6,
+        ]
+        corners = features_last([pips / 3, harbours, torch.stack(by_corner)])
+        ground = torch.cat([buildings / 4, nearness * is_open / 2])
+
+        # Each seat's likely hand, and then the observer's after a trade on that seat's terms.
+        hands = (players[Player.AT_LEAST.span] + players[Player.AT_MOST.span]) / 2
+        own = seen.own[Own.HAND.span][:, None]
+        terms = seen.offer[Offer.GIVES.span] - seen.offer[Offer.ASKS.span]
+        lacking, short, can_pay = self.describe_hands(hands, rates)
+        _, short_after, can_pay_after = self.describe_hands(own + terms, rates[:, :1])
+        sites = torch.stack([(ring * worth).amax(1) for ring in reach])
+        cities = total((buildings - 1).relu(), 1)
+        by_seat = [
+            *(total(buildings * robbed, 1) / 5, total(buildings, 1) / 2 - cities, cities / 2),
+            *((players[Player.HAND_SIZE] > 7).to(like), total(terms)),
+        ]
+        seats = features_last(
+            [
+                *(players / 4, players[: Player.SETUP_RANK], seen.offer, torch.stack(by_seat)),
+                *(production / 6, production.sqrt() / 2, (4 - rates) / 2, sites, sites.sign()),
+                *(hands / 3, lacking.flatten(0, 1) / 2, short / 2, can_pay),
+                *(short_after - short[:, :1], can_pay_after - can_pay[:, :1]),
+            ]
+        )
+        turn = [seen.turn[: Turn.DICE], seen.turn[Turn.DICE :] / 12]
+        shared = features_last([seen.own / 3, *turn, seen.options.clamp(max=12) / 6])
+
+        # What each change in one resource would do to the observer's hand, by resource and change.
+        changes = self.changes.to(like)[:, None]
+        change = changes - rates[:, :1] * (changes == 0)
+        after = own + change
+        more_short = (self.costs.to(like)[:, :, None, None] - after).relu() - lacking[:, :, :1]
+        own_short, could_pay = short[:, :1, None], can_pay[:, :1, None]
+        by_resource = torch.stack(
+            [production[:, 0] / 6, total(production[:, 1:], 1) / 18, total(hands[:, 1:], 1) / 4]
+        )
+        sign = change.sign()
+        by_change = [
+            torch.stack([change / 2, sign, after / 3, (1 - after).relu()]),
+            *(by_resource[:, :, None] * sign, more_short, more_short * could_pay),
+            *(more_short / (1 + own_short), (1 - own_short - more_short).relu()),
+        ]
+        changes = features_last([each.flatten(1, 2) for each in by_change])
+        return corners, seats, shared, changes, ground, hexes_at.T @ buildings, hex_pips
+
+    def forward(self, observations: Tensor, action_masks: Tensor, shift: Any = None) -> Output:
+        """A subclass may pass `shift`, of shape (B, width), which is added to the trunk."""
+        seen = self.split(observations)
+        corners, seats, shared, changes, ground, users, hex_pips = self.read(seen)
+
+        corners = self.corner(corners).relu_()
+        for message in self.messages:
+            corners = corners + message(along(self.neighbours / 3, corners)).relu_()
+        ground = ground.permute(2, 0, 1) @ corners.transpose(0, 1)
+        ground = ground.unflatten(1, (2, SEATS)).permute(2, 0, 1, 3).flatten(2)
+        seats = self.seat(torch.cat([seats, ground], -1)) * seen.players[Player.PRESENT, :, :, None]
+        trunk = self.trunk(torch.cat([*seats, shared], -1))
+        trunk = trunk if shift is None else trunk + shift
+
+        settlements, cities, road_ends = self.corner_head(corners, trunk).unbind(-1)
+        wins, steals, trades, accepts, harm, touch = self.seat_head(seats, trunk).unbind(-1)
+        exchanges = self.change_head(changes, trunk).transpose(0, 1).flatten(1)
+        kinds, resources, repeats = self.overall(trunk).split([len(Kind), RESOURCES, 1], -1)
+        robbery = harm[:, None] * users * seen.hexes[Hex.PIPS] / 4
+        robbery = (robbery + touch[:, None] * users.clamp(max=1)).sum(0)
+        by_kind = {
+            Kind.SETTLEMENT: settlements,
+            Kind.CITY: cities,
+            Kind.ROAD: self.edges_at.T @ road_ends,
+            Kind.ROBBER: robbery + (resources.T[:, None] * hex_pips).sum(0) / 4,
+            Kind.STEAL: steals[1:],
+            Kind.OFFER: self.pairs.T @ seen.turn[Turn.OFFERED.span].clamp(max=1) * repeats.T,
+            Kind.ACCEPT: (accepts * seen.players[Player.ACTIVE]).sum(0, keepdim=True),
+            Kind.TRADE: trades[1:],
+        }
+        nothing = torch.zeros_like(settlements)
+        placed = torch.cat([by_kind.get(kind, nothing[:count]) for kind, count in ID_COUNTS])
+        logits = placed.T + kinds @ self.kinds + exchanges @ self.exchanges + self.prior
+        return Output(logits, self.value(trunk)[:, 0], wins.T, hidden=trunk)

@@ -5,6 +5,7 @@ Nothing is unpickled, so loading a checkpoint never runs code from it.
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -17,20 +18,21 @@ import safetensors.numpy
 from katan_env.errors import KatanError
 from katan_env.internal.engine import ENCODING_VERSION
 from katan_env.support.arrays import Array
-from katan_env.support.files import as_path, write_atomically
+from katan_env.support.extras import require
+from katan_env.support.files import as_path, read_text_file, write_atomically
 
 from ..features.schema import FEATURES_VERSIONS
-from .architecture import SCORER, SCORERS, Architecture, Trained, plain_arguments
-from .scorer.weights import shape_of
+from ..scorer.weights import shape_of
+from ..upgrade import VERSION, upgraded
+from .architecture import OUR_CLASSES, SCORERS, Architecture, Trained, plain_arguments
 
-CHECKPOINT_VERSION = 2  # of runs too
 SUFFIX = ".safetensors"
 _READABLE = {
-    "version": (1, CHECKPOINT_VERSION),
+    "version": range(1, VERSION + 1),
     "encoding_version": (ENCODING_VERSION,),
     "features_version": (*FEATURES_VERSIONS, None),  # a network over the observation has none
 }
-_HEADER_KEY = "katan"
+_HEADER_KEY, _KIND = "katan", "katan-checkpoint"
 
 
 class InvalidCheckpoint(KatanError):
@@ -54,7 +56,7 @@ def write_tensors(
     for name, array in arrays.items():
         if np.isnan(array).any():  # infinities have their uses, such as in a mask for attention
             raise FloatingPointError(f"{name} is not finite, so {path} was not replaced")
-    versions = {"version": CHECKPOINT_VERSION, "encoding_version": ENCODING_VERSION}
+    versions = {"version": VERSION, "encoding_version": ENCODING_VERSION}
     header = {**info, "format": kind, **versions, "sha256": _digest(arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
     return header
@@ -73,7 +75,7 @@ def read_tensors(path: Path, kind: str) -> Checkpoint:
         raise InvalidCheckpoint(f"{path} cannot be read: {error}") from None
     if info.get("sha256") != _digest(tensors):
         raise InvalidCheckpoint(f"{path} is damaged: its weights do not match their checksum")
-    return Checkpoint(tensors, info)
+    return Checkpoint(tensors, upgraded(info))
 
 
 def _diagnose(path: Path, error: Exception) -> str:
@@ -104,48 +106,112 @@ def _read_header(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str
     return info
 
 
+def describe(trained: Trained) -> dict[str, Any]:
+    """What `as_trained` needs besides the tensors."""
+    architecture, shape = trained.architecture, trained.architecture.scorer
+    described = {
+        "network": architecture.name,
+        "network_args": dict(architecture.arguments),
+        "features_version": shape and shape.features_version,
+    }
+    if shape:  # the tensors alone say how it plays
+        return described
+    from .contract import fingerprint
+    from .modules import module_of
+
+    return described | {"answers": fingerprint(module_of(trained))}
+
+
 def save_checkpoint(path: Path, trained: Trained, info: Mapping[str, Any]) -> None:
-    described = {**info, **trained.architecture.describe()}
-    header = write_tensors(path, "katan-checkpoint", trained.tensors, described)
-    write_atomically(path.with_suffix(".json"), (json.dumps(header, indent=2) + "\n").encode())
+    header = write_tensors(path, _KIND, trained.tensors, {**info, **describe(trained)})
+    if is_ours_or_free(copy := path.with_suffix(".json")):
+        write_atomically(copy, (json.dumps(header, indent=2) + "\n").encode())
+
+
+def is_ours_or_free(copy: Path) -> bool:
+    """Nobody named the JSON copy, so it takes the place of nothing but an earlier one."""
+    try:
+        return bool(json.loads(read_text_file(copy))["format"] == _KIND)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return not os.path.lexists(copy)
+
+
+def checkpoint_file(path: Path) -> Path | None:
+    """From its file, its JSON copy, or a run's folder, which means its best or else its latest."""
+    if path.is_dir():
+        files = [path / f"{name}{SUFFIX}" for name in ("best", "latest")]
+    else:
+        files = [path.with_suffix(SUFFIX)] if path.suffix in ("", ".json") else []
+        files += [path, Path(f"{path}{SUFFIX}")]
+    return next((file for file in files if file.exists()), None)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """From its file, its JSON copy, or a run's folder, which means its best or else its latest."""
-    if path.is_dir():
-        found = [file for name in ("best", "latest") if (file := path / f"{name}{SUFFIX}").exists()]
-        if not found:
-            raise InvalidCheckpoint(f"{path} holds no checkpoint: neither best{SUFFIX} nor latest")
-        path = found[0]
-    elif path.suffix in ("", ".json") and path.with_suffix(SUFFIX).exists():
-        path = path.with_suffix(SUFFIX)
-    return read_tensors(path, "katan-checkpoint")
+    if (file := checkpoint_file(path)) is None and path.is_dir():
+        raise InvalidCheckpoint(f"{path} holds no checkpoint: neither best{SUFFIX} nor latest")
+    return read_tensors(file or path, _KIND)
 
 
 def load_checkpoint(path: Path) -> Trained:
-    tensors, info = read_checkpoint(path)
-    return as_trained(tensors, info, str(path))
+    return as_trained(*read_checkpoint(path), str(path))
 
 
 def as_trained(tensors: Mapping[str, Array], info: Mapping[str, Any], source: str) -> Trained:
     """Weights with the architecture that a header names, once they are known to fit it."""
-    if info.get("network", SCORER) in SCORERS:  # version 1 knew no other, and names none
-        shape = shape_of(tensors)
-        if not shape.is_playable() or {n: t.shape for n, t in tensors.items()} != shape.tensors():
-            raise InvalidCheckpoint(
-                f"{source} is incompatible: its tensors do not have our network's shapes"
-            )
-        if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in tensors.values()):
-            raise InvalidCheckpoint(f"{source} is damaged: its weights are not finite numbers")
-        return Trained(Architecture.of_scorer(shape), tensors)
-    name, arguments = info["network"], info.get("network_args")
+    name, arguments = info.get("network"), info.get("network_args")
+    if name in SCORERS:
+        return _as_scorer(tensors, source)
     if not isinstance(name, str) or not isinstance(arguments, dict):
         raise InvalidCheckpoint(f"{source} is damaged: its header does not describe a network")
     try:
         trained = Trained(Architecture.named(name, arguments), tensors)
-        trained.module()
+        from .contract import answers_as_recorded
+        from .modules import module_of
+
+        network = module_of(trained)
     except KatanError as error:
         raise InvalidCheckpoint(f"{source}: {error}") from None
+    if "answers" in info and not answers_as_recorded(network, info["answers"]):
+        raise InvalidCheckpoint(
+            f"{source}: with these weights, {name} does not answer as it did when they were "
+            "saved, so its code has changed; restore that code, and give the new another name"
+        )
+    return trained
+
+
+def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
+    shape = shape_of(tensors)
+    try:
+        shape.check()
+        fits = {name: each.shape for name, each in tensors.items()} == shape.tensors()
+    except KatanError:
+        fits = False
+    if not fits:
+        raise InvalidCheckpoint(
+            f"{source} is incompatible: its tensors do not have our network's shapes"
+        )
+    if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in tensors.values()):
+        raise InvalidCheckpoint(f"{source} is damaged: its weights are not finite numbers")
+    return Trained(Architecture.of_scorer(shape), tensors)
+
+
+def as_saved(network: Any, arguments: Mapping[str, Any]) -> Trained:
+    """A module as a checkpoint would hold it, if that gives the same network back."""
+    from ..nn import Scorer
+    from .contract import answers_as_recorded, fingerprint
+    from .modules import has_compiled_twin, module_of, tensors_of
+
+    kind = type(network)
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    if kind is Scorer and has_compiled_twin(network):
+        return _as_scorer(tensors_of(network), name)
+    name = OUR_CLASSES.get(name, name)
+    trained = Trained(Architecture.named(name, plain_arguments(arguments)), tensors_of(network))
+    if not answers_as_recorded(module_of(trained), fingerprint(network)):
+        raise KatanError(
+            f"made again from {dict(arguments)} and these weights, {name} answers differently; "
+            "pass every argument that it was made with, and keep its state in parameters or buffers"
+        )
     return trained
 
 
@@ -154,14 +220,7 @@ def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -
 
     `arguments` are those that the network was made with.
     """
-    file, kind = as_path(path), type(network)
-    if file.suffix != SUFFIX:
+    if (file := as_path(path)).suffix != SUFFIX:
         raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
-    architecture = Architecture.named(
-        f"{kind.__module__}:{kind.__qualname__}", plain_arguments(arguments)
-    )
-    from .modules import tensors_of
-
-    trained = Trained(architecture, tensors_of(network))
-    trained.module()  # what is saved must load
-    save_checkpoint(file, trained, {})
+    require("torch", "train")
+    save_checkpoint(file, as_saved(network, arguments), {})

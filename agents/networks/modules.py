@@ -1,78 +1,70 @@
-"""Making, checking and calling torch modules, and moving their weights to and from arrays."""
+"""Making torch modules, and moving their weights to and from arrays."""
 
 import threading
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_env import Game, actions
 from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 
-from .architecture import Architecture, Tensors
-from .scorer.model import Model
+from ..nn import Network, Scorer
+from ..nn.network import overrides
+from .architecture import Architecture, Tensors, Trained
+from .contract import check_outputs
 
-_ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm is not a number
 _seeding = threading.Lock()
 
 
-def build(architecture: Architecture, seed: int) -> nn.Module:
+def build(architecture: Architecture, seed: int) -> Network:
     """A module with fresh weights, in evaluation mode. The caller's generator is left as it was."""
     with _seeding, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if architecture.scorer:
-            return Model(architecture.scorer).eval()
+        if shape := architecture.scorer:
+            return Scorer(**shape._asdict()).eval()
         try:
-            module: nn.Module = architecture.kind(**architecture.arguments).eval()
+            network: Network = architecture.kind(**architecture.arguments).eval()
         except (TypeError, ValueError, RuntimeError, MemoryError) as error:
             raise KatanError(
                 f"cannot make {architecture.name} with {dict(architecture.arguments)}: {error}"
             ) from error
-        _check_outputs(module, architecture.name)
-        return module
+        check_outputs(network, architecture.name)
+        return network
 
 
-def sample_inputs() -> tuple[Tensor, Tensor]:
-    """Three observations and their masks, on which to try a network."""
-    seen = [game.observe(game.active) for game in (Game(players, seed=0) for players in (2, 3, 4))]
-    observations, masks = (
-        np.stack([each[key] for each in seen]) for key in ("observation", "action_mask")
+def module_of(trained: Trained) -> Network:
+    network = build(trained.architecture, seed=0)
+    load_tensors(network, trained.tensors, trained.architecture.name)
+    return network
+
+
+def has_compiled_twin(network: Network) -> bool:
+    """Whether it decides exactly as a plain `Scorer` does, whatever else it learns."""
+    if not isinstance(network, Scorer) or network.memory_size or network.reads:
+        return False
+    methods = [name for name, each in vars(Scorer).items() if callable(each) and name != "__init__"]
+    layers = {name: network.get_submodule(name) for name in network.shape.layers()}
+    found = {
+        f"{name}.{part}": tuple(tensor.shape)
+        for name, layer in layers.items()
+        for part, tensor in layer.state_dict().items()
+    }
+    return (
+        found == network.shape.tensors()
+        and all(type(layer) is nn.Linear for layer in layers.values())
+        and not any(overrides(network, name, Scorer) for name in (*methods, "__call__"))
+        and not any(each._forward_hooks or each._forward_pre_hooks for each in network.modules())
     )
-    return torch.from_numpy(observations), torch.from_numpy(masks != 0)
 
 
-def _check_outputs(module: nn.Module, name: str) -> None:
-    observations, masks = sample_inputs()
-    try:
-        with torch.no_grad():
-            outputs = module(observations, masks)
-    except Exception as error:
-        raise KatanError(
-            f"{name} failed on int8 observations {tuple(observations.shape)} and bool masks "
-            f"{tuple(masks.shape)}: {type(error).__name__}: {error}"
-        ) from error
-    if not (isinstance(outputs, tuple | list) and len(outputs) == 2):
-        raise KatanError(
-            f"{name} must return two tensors, logits and values, not {type(outputs).__name__}"
-        )
-    wanted = {"logits": (len(masks), actions.SIZE), "values": (len(masks),)}
-    for output, (what, shape) in zip(outputs, wanted.items(), strict=True):
-        if not (isinstance(output, Tensor) and output.is_floating_point()):
-            raise KatanError(f"the {what} of {name} must be a tensor of floats")
-        if output.shape != shape:
-            raise KatanError(
-                f"for {len(masks)} observations, the {what} of {name} must have shape "
-                f"{shape}, not {tuple(output.shape)}"
-            )
-    if not (outputs[0][masks].isfinite().all() and outputs[1].isfinite().all()):
-        raise KatanError(f"{name} returns numbers that are not finite")
-
-
-def log_policy(module: nn.Module, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """A `Network`'s log chance of each action, and its values."""
-    logits, values = module(observations, masks)
-    return torch.where(masks, logits.float(), _ILLEGAL).log_softmax(dim=1), values.float()
+def plain_attributes(network: nn.Module) -> dict[str, Any]:
+    """Numbers and the like that a callback may set, such as the weight of a loss."""
+    return {
+        name: value
+        for name, value in vars(network).items()
+        if name[0] != "_" and isinstance(value, int | float | str)
+    }
 
 
 def as_array(tensor: Tensor) -> Array:

@@ -34,11 +34,11 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..features.candidates import next_action
-from ..networks.architecture import Tensors
-from ..networks.scorer.deciding import decide
-from ..networks.scorer.forward import SCORING, Scoring, best_of, find_candidates, score_candidates
-from ..networks.scorer.weights import Weights, shape_of
+from ..features.candidates import next_action, next_actions
+from ..networks.architecture import Trained
+from ..scorer.deciding import decide
+from ..scorer.forward import SCORING, Scoring, best_of, list_choices, score_candidates
+from ..scorer.weights import Weights, shape_of
 from .network import ScorerAgent
 
 _WIDEST = 6  # actions tried
@@ -58,10 +58,10 @@ _TUNINGS = {1: _Tuning(480, 4.5, 0.004), 2: _Tuning(120, 14.0, 0.001)}
 
 class SearchAgent(ScorerAgent):
     def __init__(
-        self, tensors: Tensors, seed: int | None = None, simulations: int | None = None
+        self, trained: Trained, seed: int | None = None, simulations: int | None = None
     ) -> None:
-        super().__init__(tensors, seed)
-        self._tuning = _TUNINGS[shape_of(tensors).features_version]
+        super().__init__(trained, seed)
+        self._tuning = _TUNINGS[shape_of(trained.tensors).features_version]
         if simulations is None:
             simulations = self._tuning.simulations
         self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
@@ -92,7 +92,7 @@ class SearchAgent(ScorerAgent):
             if len(tried) > 1:
                 candidates = scorings[0]["candidates"][tried].astype(np.int64)
                 best = self._halve(views[row : row + 1], candidates, logits[tried], scorings)
-                actions[row] = _first_action(views[row : row + 1], best)
+                next_actions(views, np.array([row]), np.array([best]), actions[row : row + 1])
         return -1
 
     def _halve(self, view: Array, candidates: Array, logits: Array, scorings: Array) -> int:
@@ -130,17 +130,12 @@ def play_out(state: State, candidate: int, weights: Weights, scoring: Scoring) -
         write_mask(state, mask)
         scoring.count = 0
         if not is_far_enough:
-            find_candidates(view, mask, weights, scoring)
+            list_choices(view, mask, weights, scoring)
         if scoring.count != 1:
             score_candidates(view, weights, scoring)
         if is_far_enough:
             return float(scoring.forecast.win_chances[0])
         candidate = scoring.candidates[best_of(scoring.logits, scoring.count)] + 0
-
-
-@kernel
-def _first_action(views: Array, candidate: int) -> int:
-    return next_action(views[0], candidate)
 
 
 @kernel

@@ -21,7 +21,7 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
-from ..features.candidates import MOST_OFFERS, offer_terms
+from ..features.candidates import OFFERS_TRIED, offer_terms
 from .greedy import GreedyAgent
 from .outside import as_agent
 
@@ -67,7 +67,7 @@ class WithoutOffers(Agent):
         masks[np.ix_(can_end, KIND_OF >= Kind.OFFER)] = 0
         # It also sees its offers as used up, or it would plan for trades that it cannot make.
         limits = views["options"][can_end, Option.OFFERS_PER_TURN]
-        views["turn"][can_end, Turn.OFFERS_MADE] = np.minimum(limits, MOST_OFFERS)
+        views["turn"][can_end, Turn.OFFERS_MADE] = np.minimum(limits, OFFERS_TRIED)
         return self.inner.act_batch(views.view(np.int8).reshape(len(views), -1), masks)
 
     def reseed(self, seed: int) -> None:
@@ -78,7 +78,7 @@ class WithoutOffers(Agent):
 def _pick_any(views: Array, masks: Array, rows: Array, stream: Array, actions: Array) -> None:
     for row in rows:
         turn, mask = views[row].turn, masks[row]
-        is_spent = turn[Turn.OFFERS_MADE] >= MOST_OFFERS and mask[FIRST_ID[Kind.END]]
+        is_spent = turn[Turn.OFFERS_MADE] >= OFFERS_TRIED and mask[FIRST_ID[Kind.END]]
         seen = 0
         for action in range(ACTIONS):
             if mask[action] and not (is_spent and KIND_OF[action] >= Kind.OFFER):
@@ -92,7 +92,7 @@ def _ask_too_much(views: Array, masks: Array, rows: Array, stream: Array, action
     """Offer from the largest pile, for what the card count says that a rival can pay."""
     for row in rows:
         view = views[row]
-        if not view.turn[Turn.PHASE + Phase.MAIN] or view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS:
+        if not view.turn[Turn.PHASE + Phase.MAIN] or view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED:
             continue
         best = -np.inf
         for offer in range(_FIRST_LOPSIDED, _OFFERS):

@@ -1,114 +1,95 @@
 """An agent that plays a `Network` through torch."""
 
-from typing import NamedTuple
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from katan_env import GameBatch
 from katan_env.errors import KatanError
-from katan_env.internal.engine import (
-    ACTIONS,
-    FIRST_ID,
-    KIND_OF,
-    UNLIMITED_OFFERS,
-    Kind,
-    Option,
-    Turn,
-    fraction,
-    kernel,
-)
+from katan_env.internal.engine import SEATS
+from katan_env.internal.games import Seated
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..features.candidates import MOST_OFFERS
-from ..networks.modules import log_policy
+from ..networks import rows as packed
+from ..networks.architecture import Tensors
+from ..networks.choices import log_policy
+from ..networks.policy import Computing
+from ..networks.torch_policy import TorchPolicy, TorchSeats, log_wins
+from ..nn import Network
 from .network import Analysis, NetworkAgent
 
 _MOST_ROWS = 4096  # in one forward pass, so that memory does not grow with the batch
 
 
-class Judged(NamedTuple):
-    """Some observations, and what a network made of them."""
-
-    observations: Array
-    masks: Array
-    log_chances: Array
-    values: Array
-
-
 class TorchAgent(NetworkAgent):
     def __init__(
         self,
-        module: torch.nn.Module,
+        network: Network,
         seed: int | None = None,
         temperature: float = 0.0,
-        device: str = "cpu",
+        computing: Computing | None = None,
     ) -> None:
         super().__init__(seed, temperature)
-        self.module, self._device = module.to(device).eval(), device
+        self._policy = TorchPolicy(network, computing or Computing())
+        self._memory: Tensor | None = None
 
-    def judge(self, views: Array, masks: Array, rows: Array) -> Judged:
-        seen = views.view(np.int8).reshape(len(views), -1)[rows]
-        allowed = masks[rows]
-        _stop_endless_offers(views, rows, allowed)
-        judged = Judged(
-            seen,
-            allowed.view(bool),
-            np.empty(allowed.shape, np.float32),
-            np.empty(len(rows), np.float32),
-        )
-        with torch.no_grad():
-            for start in range(0, len(rows), _MOST_ROWS):
-                part = slice(start, start + _MOST_ROWS)
-                # Copies, because a network may well change its inputs in place.
-                inputs = (torch.tensor(array[part], device=self._device) for array in judged[:2])
-                outputs = log_policy(self.module, *inputs)
-                judged.log_chances[part], judged.values[part] = (
-                    each.cpu().numpy() for each in outputs
-                )
-        return judged
+    @property
+    def network(self) -> Network:
+        return self._policy.network
 
-    def pick(self, judged: Judged) -> Array:
-        chosen = np.empty(len(judged.masks), np.int64)
-        if not _pick(judged.log_chances, judged.masks, self._temperature, self._stream, chosen):
-            raise KatanError(f"{type(self.module).__name__} returned logits that are not finite")
-        return chosen
+    def load_weights(self, tensors: Tensors) -> None:
+        self._policy.load(tensors)
+
+    @property
+    def new_game(self) -> Callable[[], Self]:
+        """Only a network with a memory has this. It makes the player for one seat of one game."""
+        if not self._policy.has_memory:
+            raise AttributeError("new_game")
+        return self._with_empty_memory
+
+    def _with_empty_memory(self) -> Self:
+        player = copy.copy(self)
+        self._stream += 1  # or every seat would draw alike
+        player.reseed(int(np.random.default_rng(self._stream).integers(2**63)))
+        player._memory = torch.zeros((1, self.network.memory_size), device=self._policy.device)
+        return player
+
+    def seated(self, batch: GameBatch) -> Seated:
+        return TorchSeats(self._policy, batch, self._stream, self._temperature)
+
+    def _rows(self, views: Array, masks: Array, games: Array, stream: Array) -> Iterator[Any]:
+        """Some of the games at a time, with their rows."""
+        for start in range(0, len(games), _MOST_ROWS):
+            some = games[start : start + _MOST_ROWS]
+            rows = torch.zeros((len(some), packed.ROW.itemsize), dtype=torch.int8)
+            packed.pack(views, masks, some, stream, packed.as_records(rows))
+            yield some, rows.to(self._policy.device)
 
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        actions[rows] = self.pick(self.judge(views, masks, rows))
+        if self._policy.has_memory and (self._memory is None or len(rows) != 1):
+            raise KatanError(
+                f"{type(self.network).__name__} has a memory, so each seat of each game needs a "
+                "player of its own: make one with agent.new_game(), and give it one observation"
+            )
+        for games, seen in self._rows(views, masks, rows, self._stream):
+            choice = self._policy.decide(seen, self._memory, self._temperature, in_training=False)
+            actions[games], self._memory = self._policy.actions_of(choice), choice.memory
         return -1
 
+    @torch.no_grad()
     def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+        """A player from `new_game` uses its memory, and leaves it as it is."""
         views, masks = checked_batch(observations, action_masks)
-        judged = self.judge(views, masks, np.arange(len(views)))
-        return Analysis(np.exp(judged.log_chances, dtype=np.float64), None)
-
-
-@kernel
-def _stop_endless_offers(views: Array, rows: Array, masks: Array) -> None:
-    """Where the rules set no limit, a network could repeat a declined offer for ever."""
-    for index in range(len(rows)):
-        view, mask = views[rows[index]], masks[index]
-        is_unlimited = view.options[Option.OFFERS_PER_TURN] == UNLIMITED_OFFERS
-        if is_unlimited and view.turn[Turn.OFFERS_MADE] >= MOST_OFFERS and mask[FIRST_ID[Kind.END]]:
-            for action in range(ACTIONS):
-                mask[action] *= KIND_OF[action] < Kind.OFFER
-
-
-@kernel
-def _pick(
-    log_chances: Array, masks: Array, temperature: float, stream: Array, chosen: Array
-) -> bool:
-    """The best of the scores, after noise that makes it a draw (the Gumbel trick)."""
-    for row in range(len(masks)):
-        chosen[row], best = -1, -np.inf
-        for action in range(ACTIONS):
-            if masks[row, action]:
-                score = log_chances[row, action] + 0.0
-                if temperature > 0:
-                    score -= temperature * np.log(-np.log(fraction(stream, 0) + 1e-7))
-                if score > best:
-                    chosen[row], best = action, score
-        if chosen[row] < 0:
-            return False
-    return True
+        probabilities, chances = np.zeros(masks.shape), np.zeros((len(views), SEATS), np.float32)
+        for games, rows in self._rows(views, masks, np.arange(len(views)), self._stream.copy()):
+            memory = None if self._memory is None else self._memory.expand(len(games), -1)
+            output = self._policy.output(rows, memory)
+            probabilities[games] = log_policy(output.logits, rows).cpu().double().exp().numpy()
+            if output.win_logits is not None:
+                chances[games] = log_wins(output, rows).exp().cpu().numpy()
+        return Analysis(probabilities, chances if self._policy.has_win_chances else None)

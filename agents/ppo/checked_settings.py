@@ -1,65 +1,71 @@
-"""Dataclasses whose annotations check their values. pydantic does the checking."""
+"""Frozen dataclasses in which each field has a meaning, and a check that tidies its value."""
 
-import functools
+from collections.abc import Callable, Collection
 from dataclasses import Field, field, fields
-from typing import Annotated, Any, Self, TypeVar
+from os import PathLike, fspath
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-import pydantic
 
 from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
+from katan_env.text.vocabulary import tidy
 
-Item = TypeVar("Item")
+Check: TypeAlias = Callable[[str, Any], Any]  # from a setting's name and what was given
+
+_MOST_VALUES = 100
 
 
-def setting(default: Any, meaning: str) -> Any:
+def setting(default: Any, check: Check, meaning: str) -> Any:
+    """One whose default is None may always be None."""
+    about = {"check": check, "meaning": meaning}
     if isinstance(default, dict):
-        return field(default_factory=dict, hash=False, metadata={"meaning": meaning})
-    return field(default=default, hash=default is not None, metadata={"meaning": meaning})
+        return field(default_factory=dict, hash=False, metadata=about)
+    return field(default=default, hash=default is not None, metadata=about)
 
 
-def within(low: float, high: float = 2**62, step: int | None = None) -> Any:
-    return pydantic.Field(ge=low, le=high, multiple_of=step)
+def whole(low: int, high: int = 2**62) -> Check:
+    return lambda name, given: checks.integer(name, given, low, high)
 
 
-def converted(convert: Any) -> Any:
-    return pydantic.BeforeValidator(convert)
+def real(low: float, high: float = 2**62) -> Check:
+    return lambda name, given: checks.number(name, given, low, high)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return tuple(map(_plain, value))
-    is_scalar = isinstance(value, np.generic | np.ndarray) and value.ndim == 0
-    return value.item() if is_scalar and value.dtype.kind in "biuf" else value
+def one_of(known: Collection[str]) -> Check:
+    return lambda name, given: checks.one_of(name, tidy(text(name, given)), known)
 
 
-Several = Annotated[
-    tuple[Item, ...],
-    pydantic.Field(max_length=100),
-    converted(lambda given: given if isinstance(given, tuple) else (given,)),
-]
-NOT_EMPTY = pydantic.Field(min_length=1)
-_STRICT = pydantic.ConfigDict(strict=True, allow_inf_nan=False, str_strip_whitespace=True)
+def several(check: Check, least: int = 0) -> Check:
+    def check_each(name: str, given: Any) -> tuple[Any, ...]:
+        values = given if isinstance(given, list | tuple) else (given,)
+        if not least <= len(values) <= _MOST_VALUES:
+            raise KatanError(f"{name} must have from {least} to {_MOST_VALUES} values")
+        return tuple(check(name, each) for each in values)
+
+    return check_each
 
 
-@functools.cache
-def adapter_of(setting: "Field[Any]") -> "pydantic.TypeAdapter[Any]":
-    annotation: Any = setting.type
-    return pydantic.TypeAdapter(annotation, config=_STRICT)
+def text(name: str, given: Any) -> str:
+    """A class, a function or a path becomes the text that names it."""
+    if callable(given) and hasattr(given, "__qualname__"):
+        if not given.__qualname__.isidentifier():
+            raise KatanError(
+                f"{given.__qualname__} must be defined by name at the top of a module, "
+                "so that a run can record it"
+            )
+        return f"{given.__module__}:{given.__qualname__}"
+    if not isinstance(given := fspath(given) if isinstance(given, PathLike) else given, str):
+        raise WrongType(f"{name} must be text, not {checks.brief(given)}")
+    return given.strip()
 
 
 def checked(setting: "Field[Any]", value: Any) -> Any:
-    try:
-        return adapter_of(setting).validate_python(_plain(value))
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        if isinstance(cause := first.get("ctx", {}).get("error"), KatanError):
-            raise cause from None
-        _, should, wanted = first["msg"].partition(" should ")
-        kind = WrongType if first["type"].endswith("_type") else KatanError
-        reason = f"must {wanted}" if should else f"is wrong ({first['msg']})"
-        raise kind(f"{setting.name} {reason}, not {checks.brief(first['input'])}") from None
+    if value is None and setting.default is None:
+        return None
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    return setting.metadata["check"](setting.name, value)
 
 
 class CheckedSettings:

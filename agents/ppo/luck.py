@@ -33,7 +33,8 @@ from .returns import NO_DECISION, Steps, lambda_returns
 # The kinds of luck are cards of each resource, and these. Each also counts times the seat's points.
 _SEVEN, _VICTORY_POINT, _KNIGHT = range(len(Resource), len(Resource) + 3)
 _KINDS = _KNIGHT + 1
-LUCK_SHAPE = (2 * _KINDS, SEATS)
+_CAUSES = 2 * _KINDS
+LUCK_SHAPE = (SEATS, _CAUSES)
 _MOST_ROLLS = 64  # in one step, which plays on through turns in which nobody has a choice
 
 
@@ -46,13 +47,13 @@ def measure_luck(before: Array, states: Array, finals: Array, luck: Array) -> No
         _add_rolls(old, new, found)
         if total(new.deck) < total(old.deck):
             for kind, card in ((_VICTORY_POINT, Card.VICTORY_POINT), (_KNIGHT, Card.KNIGHT)):
-                found[kind, old.active] = (
+                found[old.active, kind] = (
                     old.deck[card] - new.deck[card] - old.deck[card] / total(old.deck)
                 )
         for seat in range(old.options.players):
             progress = public_points(old, seat) / old.options.points_to_win
             for kind in range(_KINDS):
-                found[_KINDS + kind, seat] = found[kind, seat] * progress
+                found[seat, _KINDS + kind] = found[seat, kind] * progress
         overwrite(old, states[game])
 
 
@@ -65,42 +66,70 @@ def _add_rolls(old: State, new: State, luck: Array) -> None:
         if stream[0] == new.streams[Stream.DICE]:
             return
         dice = two_dice(stream, 0)
-        luck[_SEVEN, roller] += (dice == 7) - PIPS[7] / 36
+        luck[roller, _SEVEN] += (dice == 7) - PIPS[7] / 36
         for hex_ in range(HEXES):
             resource, number = new.board.terrain[hex_], new.board.numbers[hex_]
             if resource != DESERT and hex_ != new.robber:
                 surprise = (dice == number) - PIPS[number] / 36
                 for seat in range(SEATS):
-                    luck[resource, seat] += surprise * hex_yield(new, seat, hex_)
+                    luck[seat, resource] += surprise * hex_yield(new, seat, hex_)
         roller = seat_after(old, roller, 1)
 
 
 @kernel
-def _weigh(steps: Steps, win_chances: Array, luck: Array) -> None:
+def _weigh(steps: Steps, win_chances: Array, luck: Array, chances: Array) -> None:
     """Turn luck into its effect on the chances of winning, as if added to their logits."""
-    for game in range(len(steps.players)):
-        chances, players = zeros(SEATS, np.float32), steps.players[game]
-        for time in range(len(luck)):
-            decision = steps.decisions[time, game]
+    for time in range(len(luck)):
+        for game in range(len(steps.players)):
+            decision, players = steps.decisions[time, game], steps.players[game]
             for row in range(players if decision != NO_DECISION else 0):
-                chances[(steps.actors[time, game] + row) % players] = win_chances[decision, 0, row]
-            for kind in range(2 * _KINDS):
-                of_kind, mean = luck[time, game, kind], np.float32(0)
-                for seat in range(SEATS):
-                    mean += chances[seat] * of_kind[seat]
-                for seat in range(SEATS):
-                    of_kind[seat] = chances[seat] * (of_kind[seat] - mean)
+                seat = steps.actors[time, game] + row
+                chances[game, seat - players * (seat >= players)] = win_chances[decision, row]
+            means = zeros(_CAUSES, np.float32)
+            for seat in range(SEATS):
+                for cause in range(_CAUSES):
+                    means[cause] += chances[game, seat] * luck[time, game, seat, cause]
+            for seat in range(SEATS):
+                own, chance = luck[time, game, seat], chances[game, seat]
+                for cause in range(_CAUSES):
+                    own[cause] = chance * (own[cause] - means[cause])
+
+
+@kernel
+def _gather(steps: Steps, luck: Array, later: Array, causes: Array) -> None:
+    """For each decision, its seat's luck until that seat's next one in the same game."""
+    for time in range(len(luck) - 1, -1, -1):
+        for game in range(len(steps.players)):
+            goes_on = np.float32(not (steps.terminated[time, game] or steps.truncated[time, game]))
+            for seat in range(SEATS):
+                for cause in range(_CAUSES):
+                    rest = goes_on * later[game, seat, cause]
+                    later[game, seat, cause] = rest + luck[time, game, seat, cause]
+            decision, actor = steps.decisions[time, game], steps.actors[time, game]
+            if decision != NO_DECISION:
+                for cause in range(_CAUSES):
+                    causes[decision, cause] = later[game, actor, cause]
+                    later[game, actor, cause] = 0
+
+
+@kernel
+def _add_products(causes: Array, changes: Array, is_known: Array, products: Array) -> None:
+    """The normal equations. NumPy would start threads for them, on cores that are all busy."""
+    for row in range(len(causes)):
+        for first in range(_CAUSES + 1 if is_known[row] else 0):
+            factor = causes[row, first] if first < _CAUSES else changes[row]
+            for cause in range(_CAUSES):
+                products[first, cause] += factor * causes[row, cause]
 
 
 def worth_of_luck(steps: Steps, luck: Array, wins: Array, win_chances: Array) -> Array:
-    """Turn luck into its effect on the chances of winning, as if added to their logits."""
-    win_chances = np.ascontiguousarray(win_chances[:, None])
-    _weigh(steps, win_chances, luck)
-    own = np.ascontiguousarray(win_chances[:, :, :1])
-    following, is_known = lambda_returns(steps, np.ascontiguousarray(wins[:, :, None]), own, 0.0)
-    causes = lambda_returns(steps, luck, np.zeros((len(own), luck.shape[2], 1), np.float32), 0.0)[0]
-    causes, changes = causes[is_known, :, 0], (following - own)[is_known, 0, 0]
-    # The ridge keeps a small rollout from fitting its own noise.
-    squares = np.einsum("ij,ik->jk", causes, causes) + np.eye(luck.shape[2])
-    multiples = np.linalg.solve(squares, np.einsum("ij,i->j", causes, changes))
-    return np.asarray(np.einsum("tgks,k->tgs", luck, multiples.astype(np.float32)))
+    """By step, game and seat, how much luck added to the chance of winning. It changes `luck`."""
+    games, own = len(steps.players), win_chances[:, :1]
+    _weigh(steps, win_chances, luck, np.zeros((games, SEATS), np.float32))
+    following, is_known = lambda_returns(steps, wins, own, 0.0)
+    causes = np.empty((len(own), _CAUSES), np.float32)
+    _gather(steps, luck, np.zeros((games, *LUCK_SHAPE), np.float32), causes)
+    products = np.eye(_CAUSES + 1, _CAUSES)  # the ridge keeps a small rollout from fitting noise
+    _add_products(causes, (following - own).ravel(), is_known, products)
+    multiples = np.linalg.solve(products[:-1], products[-1]).astype(np.float32)
+    return np.asarray(np.einsum("tgsk,k->tgs", luck, multiples))

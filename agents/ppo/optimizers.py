@@ -1,19 +1,16 @@
 """The optimisers that a run can choose."""
 
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from ..networks.devices import Replayed
+
 _MOMENTUM = 0.9
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the processor multiplies it natively. Elsewhere it is many times slower."""
-    is_native = device.type == "cuda" or getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return torch.bfloat16 if is_native else torch.float32
 
 
 class Muon(torch.optim.Optimizer):
@@ -23,28 +20,38 @@ class Muon(torch.optim.Optimizer):
     scaled to the size of Adam's, so that the two can share a learning rate.
     """
 
-    def __init__(self, parameters: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, parameters: list[nn.Parameter], lr: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+        self._dtype, self._directions = dtype, Replayed(self._find_directions, parameters[0].device)
+
+    def _find_directions(self, updates: Mapping[str, Tensor]) -> list[Tensor]:
+        return [
+            _orthogonal(each.flatten(1).to(self._dtype)).reshape(each.shape).to(each.dtype)
+            * (0.2 * max(each.flatten(1).shape) ** 0.5)
+            for each in updates.values()
+        ]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
-        for parameter in group["params"]:
-            if (gradient := parameter.grad) is None:
-                continue
-            momentum = self.state[parameter].setdefault(
-                "momentum_buffer", torch.zeros_like(gradient)
-            )
-            update = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
-            size = 0.2 * max(update.shape) ** 0.5
-            parameter.mul_(1 - group["lr"] * group["weight_decay"])
-            parameter.add_(_orthogonal(update).reshape(parameter.shape), alpha=-group["lr"] * size)
+        parameters, gradients = group["params"], [each.grad for each in group["params"]]
+        for each in parameters:
+            if not self.state[each]:
+                self.state[each]["momentum_buffer"] = torch.zeros_like(each)
+        momenta = [self.state[each]["momentum_buffer"] for each in parameters]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        updates = torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+        directions = self._directions({str(index): each for index, each in enumerate(updates)})
+        torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(parameters, directions, alpha=-group["lr"])
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
     """By the Newton-Schulz iteration."""
     is_tall = matrix.shape[0] > matrix.shape[1]
-    wide = (matrix.T if is_tall else matrix).to(fast_dtype(matrix.device))
+    wide = matrix.T if is_tall else matrix
     wide, (linear, cubic, quintic) = wide / wide.norm().clamp(min=1e-7), _QUINTIC
     for _ in range(_ITERATIONS):
         gram = wide @ wide.T
@@ -54,8 +61,15 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return wide.T if is_tall else wide
 
 
+def cost_of_step(parameter: Tensor) -> int:
+    """Roughly, with Muon, in multiplications. Each call costs as much as a small matrix does."""
+    if parameter.ndim < 2:
+        return parameter.numel()
+    return parameter.numel() * min(parameter.flatten(1).shape) + 2**20
+
+
 def make_optimizers(
-    name: str, module: nn.Module, rate: float, decay: float
+    name: str, module: nn.Module, own: Collection[nn.Parameter], decay: float, bfloat16: bool
 ) -> list[torch.optim.Optimizer]:
     """One for the weight matrices, which decay, and one for the rest. Muon leaves those to Adam."""
     lookups = {
@@ -65,13 +79,13 @@ def make_optimizers(
     }
     matrices: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
-    for each in module.parameters():
+    for each in own:
         is_matrix = each.ndim > 1 and min(each.flatten(1).shape) > 2 and id(each) not in lookups
-        if each.requires_grad:
-            (matrices if is_matrix else others).append(each)
-    adam, adamw = (partial(kind, fused=True) for kind in (torch.optim.Adam, torch.optim.AdamW))
+        (matrices if is_matrix else others).append(each)
+    fused = all(each.device.type in ("cpu", "cuda") for each in own)
+    adam, adamw = (partial(kind, fused=fused) for kind in (torch.optim.Adam, torch.optim.AdamW))
     kinds: dict[str, Any] = {
-        "muon": Muon,
+        "muon": partial(Muon, dtype=torch.bfloat16 if bfloat16 else torch.float32),
         "adam": adam,
         "adamw": adamw,
         "rmsprop": torch.optim.RMSprop,
@@ -82,5 +96,5 @@ def make_optimizers(
         (adam if name == "muon" else kinds[name], others, 0.0),
     )
     return [
-        kind(group, lr=rate, weight_decay=own_decay) for kind, group, own_decay in groups if group
+        kind(group, lr=0.0, weight_decay=own_decay) for kind, group, own_decay in groups if group
     ]

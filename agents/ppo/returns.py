@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import SEATS, kernel, zeros
+from katan_env.internal.engine import SEATS, kernel
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -31,13 +31,15 @@ def lambda_returns(
 ) -> tuple[Array, Array]:
     """Each decision's λ-return, and whether it is known.
 
-    `rewards` is by step, game, kind of reward and seat. `values` is by decision, kind and seat
-    clockwise from the decider, and may stop after the decider's own. A seat's last decision before
-    a truncation or the rollout's end has no known future: its value stands in for the rest.
+    `rewards` is by step, game and seat. `values` is by decision and seat, clockwise from the
+    decider, and may stop after the decider's own. A seat's last decision before a truncation or
+    the rollout's end has no known future: its value stands in for the rest.
     """
+    rewards, values = (np.ascontiguousarray(each, np.float32) for each in (rewards, values))
     returns, is_known = np.empty_like(values), np.empty(len(values), bool)
-    futures = np.empty((SEATS, *values.shape[1:]), np.float32)
-    _chain(steps, rewards, values, decay, gamma, futures, returns, is_known)
+    futures = np.zeros((len(steps.players), SEATS, values.shape[1]), np.float32)
+    has_future = np.zeros((len(steps.players), SEATS), bool)
+    _chain(steps, rewards, values, decay, gamma, futures, has_future, returns, is_known)
     return returns, is_known
 
 
@@ -49,35 +51,31 @@ def _chain(
     decay: float,
     gamma: float,
     futures: Array,
+    has_future: Array,
     returns: Array,
     is_known: Array,
 ) -> None:
-    _, kinds, rows = values.shape
-    for game in range(len(steps.players)):
-        has_future, players = zeros(SEATS, np.bool_), steps.players[game]
-        for time in range(len(rewards) - 1, -1, -1):
+    rows = values.shape[1]
+    for time in range(len(rewards) - 1, -1, -1):
+        for game in range(len(steps.players)):
+            future, players = futures[game], steps.players[game]
             has_ended = steps.terminated[time, game] or steps.truncated[time, game]
             for seat in range(players):
-                is_fresh = has_ended or not has_future[seat]
-                has_future[seat] = steps.terminated[time, game] if has_ended else has_future[seat]
-                for row in range(rows):
-                    other = seat + row - players * (seat + row >= players)
-                    for kind in range(kinds):
-                        paid = rewards[time, game, kind, other] if row < players else np.float32(0)
-                        futures[seat, kind, row] = (
-                            paid if is_fresh else paid + futures[seat, kind, row]
-                        )
+                if has_ended:
+                    has_future[game, seat] = steps.terminated[time, game]
+                for row in range(min(rows, players)):
+                    paid = rewards[time, game, seat + row - players * (seat + row >= players)]
+                    future[seat, row] = paid if has_ended else paid + future[seat, row]
             decision, seat = steps.decisions[time, game], steps.actors[time, game]
             if decision == NO_DECISION:
                 continue
-            is_known[decision] = has_future[seat]
-            for kind in range(kinds):
-                for row in range(rows):
-                    guess = values[decision, kind, row]
-                    target = futures[seat, kind, row] if has_future[seat] else guess
-                    returns[decision, kind, row] = target
-                    futures[seat, kind, row] = gamma * (decay * target + (1 - decay) * guess)
-            has_future[seat] = True
+            is_known[decision] = has_future[game, seat]
+            for row in range(rows):
+                guess = values[decision, row]
+                target = future[seat, row] if has_future[game, seat] else guess
+                returns[decision, row] = target
+                future[seat, row] = gamma * (decay * target + (1 - decay) * guess)
+            has_future[game, seat] = True
 
 
 class Advantages(NamedTuple):
@@ -137,10 +135,7 @@ def chain_advantages(
     has_actor = deciders >= 0
     decisions = np.where(has_actor, has_actor.cumsum().reshape(shape) - 1, NO_DECISION)
     steps = Steps(decisions, deciders, ends[0], ends[1], np.full(shape[1], seats))
-    by_kind = np.array(paid[:, :, None], np.float32, order="C")
-    found, known = lambda_returns(
-        steps, by_kind, guesses[has_actor].reshape(-1, 1, 1), decay, gamma
-    )
+    found, known = lambda_returns(steps, paid, guesses[has_actor][:, None], decay, gamma)
     returns, is_known = guesses.copy(), has_actor.copy()
     returns[has_actor], is_known[has_actor] = found.ravel(), known
     return Advantages(returns - guesses, returns, is_known)

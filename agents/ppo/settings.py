@@ -2,153 +2,142 @@
 
 # ruff: noqa: RUF009 (`setting` makes a field)
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from os import PathLike, fspath
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from katan_env.errors import KatanError
-from katan_env.options import MOST_OFFERS, MOST_POINTS, PRESETS, SWITCHES
+from katan_env.internal.games import PRESETS, SWITCHES, make_template
 from katan_env.support import checks
-from katan_env.text.vocabulary import tidy
+from katan_env.support.checks import flag
 
 from ..cluster import WAIT_SECONDS
 from ..networks.architecture import plain_arguments
-from ..networks.scorer.layers import BLOCK
-from ..networks.scorer.weights import MAX_WIDTH
+from ..scorer.weights import WIDTH_STEPS, check_width
 from .boards import read_board
-from .checked_settings import NOT_EMPTY, CheckedSettings, Several, converted, setting, within
+from .checked_settings import CheckedSettings, one_of, real, setting, several, text, whole
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
-
-
-def _one_of(what: str, known: Collection[str]) -> Any:
-    return converted(lambda given: checks.one_of(what, tidy(given), known))
-
-
-def _name_of(given: Any) -> Any:
-    """A class, a function or a path as the text that names it."""
-    if callable(given) and hasattr(given, "__qualname__"):
-        if not given.__qualname__.isidentifier():
-            raise KatanError(
-                f"{given.__qualname__} must be defined by name at the top of a module, "
-                "so that a run can record it"
-            )
-        return f"{given.__module__}:{given.__qualname__}"
-    return fspath(given) if isinstance(given, PathLike) else given
-
-
-def _device(given: Any) -> str:
-    if not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", device := tidy(given)):
-        raise KatanError(f"device must be cpu or cuda, not {checks.brief(given)}")
-    return device
-
-
-def _offer_limit(given: Any) -> Any:
-    return "unlimited" if given is None else tidy(given) if isinstance(given, str) else given
-
-
-Name = Annotated[str, converted(_name_of)]
-Share = Annotated[float, within(0, 1)]
-Weight = Annotated[float, within(0, 10)]
-OfferLimit = Annotated[
-    Annotated[int, within(0, MOST_OFFERS)] | Literal["unlimited"], converted(_offer_limit)
-]
+SCHEDULES = ("linear", "cosine", "constant")
+_SHARE, _WEIGHT = real(0, 1), real(0, 10)
 _SWITCH = "Overrules this switch of the presets."
+
+
+def _game_option(name: str, given: Any) -> int:
+    make_template({name: checks.integer(name, given, -checks.MAX_SEED)})
+    return int(given)
+
+
+def _offer_limit(name: str, given: Any) -> int | str:
+    if given is None or isinstance(given, str):
+        return str(one_of(["unlimited"])(name, "unlimited" if given is None else given))
+    return _game_option(name, given)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PPOSettings(CheckedSettings):
-    seed: Annotated[int, within(0)] = setting(0, "Seeds the weights and the games.")
-    threads: Annotated[int, within(0, 256)] = setting(
-        0, "Threads for playing and learning; 0 is one a core, up to 8."
+    """A default of None depends on the network or the device: runs/defaults.py fills those in."""
+
+    seed: int = setting(0, whole(0), "Seeds the weights and the games.")
+    threads: int = setting(
+        0, whole(0, 256), "Cores to use, with a process on each; 0 is all of them, up to 8."
     )
-    device: Annotated[str, converted(_device)] = setting("cpu", "Where torch runs: cpu or cuda.")
-    workers: Annotated[int, within(0, 4096)] = setting(
-        0, "Ray actors that play the games; 0 plays in this process."
+    device: str = setting("cpu", text, "Where torch runs: cpu, cuda, or any other of its devices.")
+    bfloat16: bool | None = setting(
+        None, flag, "Compute in bfloat16. By default only our networks do, where it is native."
     )
-    ray_address: str = setting("", "A Ray cluster to join; without one, Ray starts locally.")
-    ray_wait: Annotated[float, within(0, 1e9)] = setting(
-        WAIT_SECONDS, "Seconds to wait for a cluster to have the cores."
+    compile: bool = setting(False, flag, "Use torch.compile, which needs a C++ compiler.")
+    workers: int = setting(0, whole(0, 4096), "Ray actors that play the games; 0 plays here.")
+    ray_address: str = setting("", text, "A Ray cluster to join; without one, Ray starts locally.")
+    ray_wait: float = setting(
+        WAIT_SECONDS, real(0, 1e9), "Seconds to wait for a cluster to have the cores."
     )
 
-    players: Annotated[Several[Annotated[int, within(2, 4)]], NOT_EMPTY] = setting(
-        (4, 4, 4, 4, 4, 4, 4, 4, 3, 2), "Table sizes."
+    players: tuple[int, ...] = setting(
+        (4, 4, 4, 4, 4, 4, 4, 4, 3, 2), several(_game_option, least=1), "Table sizes."
     )
-    rules: Annotated[Several[Annotated[str, _one_of("rules", PRESETS)]], NOT_EMPTY] = setting(
-        ("katan", "official"), "Presets."
+    rules: tuple[str, ...] = setting(
+        ("katan", "official"), several(one_of(PRESETS), least=1), "Presets."
     )
-    offers_per_turn: Annotated[Several[OfferLimit], NOT_EMPTY] = setting(
-        (0, 0, 0, 1, 3), "Offer limits: numbers, or unlimited."
+    offers_per_turn: tuple[int | str, ...] = setting(
+        (0, 0, 0, 1, 3), several(_offer_limit, least=1), "Offer limits: numbers, or unlimited."
     )
-    points_to_win: Annotated[int, within(3, MOST_POINTS)] = setting(10, "Points that win a game.")
-    hand_limit: Annotated[int, within(0, 95)] = setting(7, "Cards that are safe on a seven.")
-    board: Annotated[dict[str, Any] | None, converted(read_board)] = setting(
-        None, "A file with the one board to play on, in place of shuffled ones."
+    points_to_win: int = setting(10, _game_option, "Points that win a game.")
+    hand_limit: int = setting(7, _game_option, "Cards that are safe on a seven.")
+    board: dict[str, Any] | None = setting(
+        None,
+        lambda _, given: read_board(given),
+        "A file with the one board to play on, in place of shuffled ones.",
     )
-    setup_by_roll: bool | None = setting(None, _SWITCH)
-    both_settlements_pay: bool | None = setting(None, _SWITCH)
-    progress_before_roll: bool | None = setting(None, _SWITCH)
-    robber_on_desert: bool | None = setting(None, _SWITCH)
-    win_out_of_turn: bool | None = setting(None, _SWITCH)
-    reward: Name = setting("", "Your reward function, as module:function.")
-    point_reward: Weight = setting(
-        0.03, "Without one: the reward for a point, on top of 1 for the win."
-    )
-
-    learners: Annotated[int, within(1, 4)] = setting(
-        1, "Separate networks that learn at the same tables."
-    )
-    pool_share: Share = setting(0.0, "Share of seats that the opponent pool fills.")
-    pool_size: Annotated[int, within(0, 64)] = setting(
-        8, "Past versions of the learners that the pool keeps."
-    )
-    pool_every: Annotated[int, within(1)] = setting(50, "Rollouts between additions to the pool.")
-    opponents: Several[Name] = setting((), "Bots and checkpoints that are always in the pool.")
-
-    network: Name = setting(
-        "", "scorer-1, scorer-2, board or module:Class. By default that of init, or else scorer-2."
-    )
-    network_args: Annotated[dict[str, Any], converted(plain_arguments)] = setting(
-        {}, "Keyword arguments of the network's class."
-    )
-    init: Name = setting("", "A champion, checkpoint or run whose weights to start from.")
-    width: Annotated[int, within(2 * BLOCK, MAX_WIDTH, 2 * BLOCK)] = setting(
-        128, f"A scorer's units per seat; a multiple of {2 * BLOCK}."
-    )
-    head_width: Annotated[int, within(BLOCK, MAX_WIDTH, BLOCK)] = setting(
-        128, f"A scorer's units per action; a multiple of {BLOCK}."
+    setup_by_roll: bool | None = setting(None, flag, _SWITCH)
+    both_settlements_pay: bool | None = setting(None, flag, _SWITCH)
+    progress_before_roll: bool | None = setting(None, flag, _SWITCH)
+    robber_on_desert: bool | None = setting(None, flag, _SWITCH)
+    win_out_of_turn: bool | None = setting(None, flag, _SWITCH)
+    reward: str = setting("", text, "Your reward function, as module:function.")
+    point_reward: float = setting(
+        0.03, _WEIGHT, "Without one: the reward for a point, on top of 1 for the win."
     )
 
-    games: Annotated[int, within(1, 2**20)] = setting(256, "Games played side by side.")
-    rollout_steps: Annotated[int, within(8, 2**16)] = setting(
-        128, "Steps of every game in a rollout."
+    learners: int = setting(1, whole(1, 4), "Separate networks that learn at the same tables.")
+    pool_share: float = setting(0.0, _SHARE, "Share of seats that the opponent pool fills.")
+    pool_size: int = setting(8, whole(0, 64), "Past versions of the learners that the pool keeps.")
+    pool_every: int = setting(50, whole(1), "Rollouts between additions to the pool.")
+    opponents: tuple[str, ...] = setting(
+        (), several(text), "Bots and checkpoints that are always in the pool."
     )
-    overlap: bool = setting(False, "Play the next rollout while learning: for Ray or a GPU.")
-    keep_share: Annotated[float, within(0.01, 1)] | None = setting(
-        None, "Share of decisions to learn from. By default 0.25 for a scorer, and else 1."
+
+    network: str = setting(
+        "",
+        text,
+        "scorer-1, scorer-2, board or module:Class. By default that of init, or else scorer-2.",
     )
-    minibatch: Annotated[int, within(2)] = setting(4096, "Decisions played per gradient step.")
-    epochs: Annotated[int, within(1, 100)] = setting(1, "Passes over each rollout.")
-    optimizer: Annotated[str, _one_of("optimizer", OPTIMIZERS)] = setting(
-        "muon", f"One of {', '.join(OPTIMIZERS)}."
+    network_args: dict[str, Any] = setting(
+        {}, lambda _, given: plain_arguments(given), "Keyword arguments of the network's class."
     )
-    learning_rate: Annotated[float, within(0, 1e30)] = setting(
-        5e-3, "At the start; it falls linearly to a fiftieth."
+    init: str = setting("", text, "A champion, checkpoint or run whose weights to start from.")
+    width: int | None = setting(
+        None,
+        check_width,
+        f"A scorer's units per seat; a multiple of {WIDTH_STEPS['width']}. "
+        "By default that of init, or else 128.",
     )
-    weight_decay: Weight = setting(0.01, "Decay of the weight matrices.")
-    entropy: Weight = setting(0.04, "Weight of the entropy bonus at the start.")
-    final_entropy: Weight = setting(0.005, "And at the end.")
-    gae_lambda: Share = setting(0.7, "λ of the advantages.")
-    value_lambda: Share = setting(0.9, "λ of the value targets.")
-    value_weight: Annotated[float, within(0, 100)] = setting(1.0, "Weight of the value loss.")
-    clip_range: Annotated[float, within(1e-6, 10)] = setting(
-        0.2, "PPO's clipping of the probability ratio."
+    head_width: int | None = setting(
+        None,
+        check_width,
+        f"A scorer's units per action; a multiple of {WIDTH_STEPS['head_width']}. The same.",
     )
-    subtract_luck: bool = setting(True, "Take the luck of dice and deck out of a scorer's returns.")
-    averaging: Share = setting(
-        0.03, "Checkpoints average the weights over this share of the run so far."
+
+    games: int | None = setting(None, whole(1, 2**20), "Games played side by side.")
+    rollout_steps: int | None = setting(None, whole(8, 2**16), "Steps of every game in a rollout.")
+    overlap: bool = setting(
+        False, flag, "Play the next rollout while learning, if other processors play it."
+    )
+    keep_share: float | None = setting(None, real(0.01, 1), "Share of decisions to learn from.")
+    minibatch: int | None = setting(None, whole(2), "Decisions played per gradient step.")
+    memory_steps: int = setting(
+        8, whole(1, 1024), "Decisions of a seat that a memory's gradient flows through."
+    )
+    epochs: int = setting(1, whole(1, 100), "Passes over each rollout.")
+    optimizer: str = setting("muon", one_of(OPTIMIZERS), f"One of {', '.join(OPTIMIZERS)}.")
+    learning_rate: float | None = setting(None, real(0, 1e30), "At the start.")
+    learning_rate_schedule: str = setting(
+        "linear", one_of(SCHEDULES), "linear or cosine, which fall to a fiftieth, or constant."
+    )
+    weight_decay: float = setting(0.01, _WEIGHT, "Decay of the weight matrices.")
+    max_grad_norm: float = setting(1.0, real(1e-12, 1e30), "Longer gradients are cut to this.")
+    entropy: float | None = setting(None, _WEIGHT, "Weight of the entropy bonus at the start.")
+    final_entropy: float = setting(0.005, _WEIGHT, "And at the end.")
+    gamma: float = setting(1.0, _SHARE, "The discount from one decision of a seat to its next.")
+    gae_lambda: float = setting(0.7, _SHARE, "λ of the advantages.")
+    value_lambda: float = setting(0.9, _SHARE, "λ of the value targets.")
+    value_weight: float = setting(1.0, real(0, 100), "Weight of the value loss.")
+    clip_range: float = setting(0.2, real(1e-6, 10), "PPO's clipping of the probability ratio.")
+    subtract_luck: bool = setting(
+        True, flag, "Take the luck of dice and deck out of the returns, if there are win chances."
+    )
+    averaging: float = setting(
+        0.03, _SHARE, "Checkpoints average the weights over this share of the run so far."
     )
 
     def __post_init__(self) -> None:
@@ -157,7 +146,7 @@ class PPOSettings(CheckedSettings):
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:
             raise KatanError("opponents play only if pool_share is above 0")
-        if self.workers > self.games:
+        if self.games and self.workers > self.games:
             raise KatanError(
                 f"{self.workers} workers need at least as many games, not {self.games}"
             )

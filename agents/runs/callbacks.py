@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,12 @@ from katan_env import Game, observation
 from katan_env.errors import WrongType
 from katan_env.support import checks
 from katan_env.support.arrays import Array
+from katan_env.support.files import as_path
 
 from ..networks.checkpoint import SUFFIX, save_checkpoint
-from ..players.network import NetworkAgent
-from ..ppo.algorithm import SelfPlay
-from ..ppo.collector import Experience
-from ..ppo.rollouts import Rollouts
+from ..ppo.collect import Summary
+from ..ppo.self_play import SelfPlay
 from ..registry import agent_for
-from .config import TrainConfig
 
 
 def as_callback(given: Any) -> BaseCallback | None:
@@ -38,16 +36,15 @@ def as_callback(given: Any) -> BaseCallback | None:
 class Model:
     """What a callback finds as `self.model`. It stands for the first learner."""
 
-    def __init__(
-        self, config: TrainConfig, self_play: SelfPlay, rollouts: Rollouts, logger: Logger
-    ) -> None:
-        self.config, self.env, self.logger = config, rollouts, logger
-        self.policy, self.n_envs = self_play.learners[0].module, rollouts.num_envs
+    def __init__(self, self_play: SelfPlay, logger: Logger) -> None:
+        self.config, self.logger = self_play.task.settings, logger
+        self.policy, self.n_envs = self_play.policies[0].network, self.config.games
+        self.env = SimpleNamespace(num_envs=self.n_envs)
         self.num_timesteps = self_play.counters.steps
         self._self_play = self_play
-        self._agents: dict[int, NetworkAgent] = {}
+        self._agents: dict[int, Any] = {}
 
-    def get_env(self) -> Rollouts:
+    def get_env(self) -> Any:
         return self.env
 
     def get_vec_normalize_env(self) -> None:
@@ -58,10 +55,10 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """As one of our checkpoints, whatever ending the path has."""
-        file = Path(str(path).removesuffix(".zip").removesuffix(SUFFIX) + SUFFIX)
+        file = as_path(str(path).removesuffix(".zip").removesuffix(SUFFIX) + SUFFIX)
         file.parent.mkdir(parents=True, exist_ok=True)
         info = {**asdict(self._self_play.counters), "config": asdict(self.config), "win_rate": None}
-        save_checkpoint(file, self._self_play.learners[0].averaged, info)
+        save_checkpoint(file, self._self_play.averaged(0), info)
 
     def predict(
         self,
@@ -70,34 +67,38 @@ class Model:
         episode_start: Any = None,
         deterministic: bool = False,
         action_masks: Array | None = None,
-    ) -> tuple[Array, None]:
+    ) -> tuple[Array, Any]:
+        """For a network with a memory, the state is a player for each environment."""
         rollouts = self._self_play.counters.rollouts
         if rollouts not in self._agents:
-            self._agents = {rollouts: agent_for(self._self_play.learners[0].averaged, rollouts)}
+            self._agents = {rollouts: agent_for(self._self_play.averaged(0), rollouts)}
         agent, rows = self._agents[rollouts], np.reshape(observations, (-1, observation.SIZE))
+        if rows.dtype.kind == "f" and rows.max() <= 1:  # a whole one has at least 2 players
+            rows = np.rint(rows * observation.HIGH)
         if action_masks is None:
             action_masks = np.stack(
                 [Game.from_observation(row, 0).observe(0)["action_mask"] for row in rows]
             )
         agent.temperature = 0.0 if deterministic else 1.0
-        chosen = agent.act_batch(rows, np.reshape(action_masks, (len(rows), -1)))
-        return chosen.reshape(np.shape(observations)[:-1]), None
+        masks = np.reshape(action_masks, (len(rows), -1))
+        if not hasattr(agent, "new_game"):
+            return agent.act_batch(rows, masks).reshape(np.shape(observations)[:-1]), None
+        is_new = np.ravel(episode_start) if episode_start is not None else np.zeros(len(rows))
+        state = [
+            agent.new_game() if state is None or is_new[row] else state[row]
+            for row in range(len(rows))
+        ]
+        chosen = [state[row].act_batch(rows[[row]], masks[[row]]) for row in range(len(rows))]
+        return np.reshape(chosen, np.shape(observations)[:-1]), state
 
 
 class Callbacks:
-    """Games run on other threads or machines, so a rollout's steps are reported once it is over."""
+    """Games run in other processes too, so a rollout's steps are reported once it is over."""
 
-    def __init__(
-        self,
-        callback: BaseCallback | None,
-        config: TrainConfig,
-        self_play: SelfPlay,
-        rollouts: Rollouts,
-        logger: Logger,
-    ) -> None:
+    def __init__(self, callback: BaseCallback | None, self_play: SelfPlay, logger: Logger) -> None:
         self._callback, self._counters = callback or CallbackList([]), self_play.counters
-        self._is_wanted, self._total = callback is not None, config.steps or 2**62
-        self._model: Any = Model(config, self_play, rollouts, logger)
+        self._is_wanted, self._total = callback is not None, self_play.task.settings.steps or 2**62
+        self._model: Any = Model(self_play, logger)
 
     def start(self) -> None:
         self._callback.init_callback(self._model)
@@ -106,7 +107,7 @@ class Callbacks:
     def start_rollout(self) -> None:
         self._callback.on_rollout_start()
 
-    def end_rollout(self, parts: Sequence[Experience], steps_before: int) -> bool:
+    def end_rollout(self, parts: Sequence[Summary], steps_before: int) -> bool:
         """Returns whether to go on."""
         if not self._is_wanted:
             return True

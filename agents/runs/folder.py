@@ -1,5 +1,6 @@
 """A run's folder. docs/training.md lists its files."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..networks.checkpoint import (
     SUFFIX,
     Checkpoint,
     InvalidCheckpoint,
+    is_ours_or_free,
     read_checkpoint,
     read_tensors,
     save_checkpoint,
@@ -36,6 +38,12 @@ def history_of(folder: Path) -> list[Path]:
 
 def _steps_of(path: Path) -> int:
     return int(path.stem.removeprefix("step-"))
+
+
+def _is_leftover(path: Path) -> bool:
+    """Whether it is one of a run's files, which a kill left half written."""
+    ours = r"\.(resume|latest|best|step-\d{12}|config|progress)\.\w+\.[0-9a-f]{8}\.partial"
+    return bool(re.fullmatch(ours, path.name))
 
 
 def _merit(info: Mapping[str, Any]) -> tuple[bool, float]:
@@ -62,7 +70,7 @@ class RunFolder:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
                 if is_new:
                     self.refuse_if_used()
-                for leftover in self.path.rglob(".*.partial"):
+                for leftover in filter(_is_leftover, self.path.rglob(".*.partial")):
                     leftover.unlink()
                 yield
         except filelock.Timeout:
@@ -73,7 +81,7 @@ class RunFolder:
             raise KatanError(f"{self.path} is a file; a run needs a folder")
         if self._state_file.exists():
             raise KatanError(f"{self.path} already holds a run; use --resume, or another --out")
-        if any(file.name != _LOCK and file.suffix != ".partial" for file in self.path.glob("*")):
+        if any(file.name != _LOCK and not _is_leftover(file) for file in self.path.glob("*")):
             raise KatanError(f"{self.path} is not empty; choose another --out")
 
     def save_state(self, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
@@ -108,5 +116,6 @@ class RunFolder:
         while len(history) > HISTORY_SIZE:
             places = np.sqrt([_steps_of(path) for path in history])
             dropped = history.pop(1 + int((places[2:] - places[:-2]).argmin()))
-            dropped.with_suffix(".json").unlink(missing_ok=True)
+            if is_ours_or_free(copy := dropped.with_suffix(".json")):
+                copy.unlink(missing_ok=True)
             dropped.unlink()

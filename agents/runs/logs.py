@@ -1,23 +1,29 @@
 """CSV and TensorBoard logs that a resumed run continues without a gap or a repeat."""
 
+import csv
+import io
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from torch.utils.tensorboard import SummaryWriter
 
+from katan_env.errors import KatanError
 from katan_env.support.files import write_atomically
 
-from ..ppo.losses import METRICS
+from ..networks.contract import METRICS
+
+_COUNTER = "time/rollouts"
 
 
-def columns(learners: int) -> list[str]:
+def columns(learners: int, figures: Sequence[str] = METRICS) -> list[str]:
     return [
         *(f"time/{name}" for name in ("rollouts", "steps", "seconds", "steps_per_second")),
         *("time/playing", "time/learning"),
         *(f"rollout/{name}" for name in ("games", "turns", "truncated", "candidates")),
-        *(f"train/{name}" for name in (*METRICS, "learning_rate")),
+        *(f"train/{name}" for name in (*figures, "learning_rate")),
         *(rating_column(learner) for learner in range(learners)),
     ]
 
@@ -26,28 +32,45 @@ def rating_column(learner: int) -> str:
     return f"eval/win_rate_{learner}" if learner else "eval/win_rate"
 
 
-class CsvLog(KVWriter):
+class CsvLog:
     """A row per rollout. Rows from after the last save are dropped: that work is done again."""
 
-    def __init__(self, path: Path, names: list[str], rollouts_done: int) -> None:
-        self._names = names
-        rows = path.read_text().splitlines(keepends=True)[1:] if path.exists() else []
-        kept = [row for row in rows[:rollouts_done] if row.endswith("\n")]
-        write_atomically(path, "".join([",".join(names) + "\n", *kept]).encode())
+    def __init__(self, path: Path, names: Sequence[str], rollouts_done: int) -> None:
+        text = path.read_text("utf-8-sig", errors="replace") if path.exists() else ""
+        stored = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
+        had = list(stored.fieldnames or ())
+        if had and _COUNTER not in had:
+            raise KatanError(
+                f"{path} has been saved in another form, without the column {_COUNTER}; "
+                "move it aside, and a new one will be begun"
+            )
+        rows = [row for row in stored if _is_done(row[_COUNTER], rollouts_done)]
+        self._names = list(dict.fromkeys([*had, *names]))
+        write_atomically(
+            path, self._lines([dict(zip(self._names, self._names, strict=True)), *rows])
+        )
         self._file = path.open("ab", buffering=0)
 
-    def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
-        if self._names[0] not in key_values:  # a callback's own figures go to TensorBoard alone
-            return
-        cells = [key_values.get(name, "") for name in self._names]
-        row = ",".join(f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        self._file.write(f"{row}\n".encode())
+    def _lines(self, rows: Sequence[Mapping[str, Any]]) -> bytes:
+        text = io.StringIO()
+        csv.DictWriter(text, self._names, extrasaction="ignore", lineterminator="\n").writerows(
+            rows
+        )
+        return text.getvalue().encode()
+
+    def write(self, figures: Mapping[str, Any]) -> None:
+        row = {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in figures.items()}
+        self._file.write(self._lines([row]))
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
+
+
+def _is_done(rollouts: str | None, done: int) -> bool:
+    return not (rollouts or "").isdecimal() or int(rollouts or 0) <= done
 
 
 class _TensorBoardLog(TensorBoardOutputFormat):
@@ -57,6 +80,6 @@ class _TensorBoardLog(TensorBoardOutputFormat):
         self._is_closed = False
 
 
-def open_logs(folder: Path, learners: int, rollouts: int, steps: int) -> tuple[Logger, CsvLog]:
-    csv_log = CsvLog(folder / "progress.csv", columns(learners), rollouts)
-    return Logger(str(folder), [csv_log, _TensorBoardLog(folder / "tensorboard", steps)]), csv_log
+def open_logger(folder: Path, steps_done: int) -> Logger:
+    """Stable-Baselines3's, to which callbacks can add figures and outputs."""
+    return Logger(str(folder), [_TensorBoardLog(folder / "tensorboard", steps_done)])

@@ -1,20 +1,27 @@
 """A learner's win rate on fixed games."""
 
-import copy
-from collections.abc import Callable
-from concurrent.futures import Executor
+from functools import partial
 from itertools import product
+from typing import Any
 
-from ..agent import Agent
+import numpy as np
+
+from katan_env import Game, GameBatch
+from katan_env.internal.engine import NOBODY
+from katan_env.internal.games import Seating, arrays_of, seat
+
 from ..evaluation import schedule
-from ..evaluation.matches import Block, BlockRunner
 from ..networks.architecture import Trained
+from ..networks.policy import Computing
 from ..ppo.settings import game_options
 from ..registry import agent_for
 from .config import TrainConfig
+from .rivals import Rivals
 
 _QUICK_GAMES = 96
 _DECISIONS_PER_GAME = 4000  # of training for each game of a full rating, which keeps its cost small
+_SHARES_ON_CORES = 8  # fixed, so that a rating does not depend on the number of processes
+_LEARNER, _OPPONENT = 0, 1
 
 
 def games_to_rate(config: TrainConfig, decisions_since_last: int, is_last: bool) -> int:
@@ -24,29 +31,39 @@ def games_to_rate(config: TrainConfig, decisions_since_last: int, is_last: bool)
 
 
 def rate(
-    config: TrainConfig,
-    learner: Trained,
-    make_opponent: Callable[[], Agent],
-    games: int,
-    threads: Executor,
+    config: TrainConfig, learner: Trained, rivals: Rivals, games: int, share_out: Any = map
 ) -> float:
     """At the commonest table size, over the presets and the least and most trade trained on."""
     commonest = game_options(config, lambda values: max(values, key=values.count))
     limits = [None if limit == "unlimited" else limit for limit in config.offers_per_turn]
     limits.sort(key=lambda limit: (limit is None, limit))
     variants = list(product(dict.fromkeys([limits[0], limits[-1]]), sorted(set(config.rules))))
-    players, agent = commonest["players"], agent_for(learner)
+    players, tables = commonest["players"], []
     lineups = schedule.one_against_copies(-(-games // players), players)
     blocks = schedule.make_blocks(lineups, games, config.seed, schedule.CHECKPOINT_RATING)
-
-    def wins_in(index: int, block: Block, opponent: Agent) -> int:
+    for index, block in enumerate(blocks):
         # Of two blocks in a row, one has the least trade and the other the most.
         limit, rules = variants[index * (len(variants) - 1) % len(variants)]
         options = commonest | {"rules": rules, "offers_per_turn": limit}
-        played = BlockRunner([copy.copy(agent), opponent], ["learner", "opponent"], options).play(
-            block
-        )
-        return int((block.lineups.argmin(axis=1) == played.results["winner"]).sum())
+        tables += [(options, *each) for each in zip(block.seeds, block.lineups, strict=True)]
+    shares = min(2 * -(-games // 256), _SHARES_ON_CORES, games) if config.device == "cpu" else 1
+    play = partial(_count_wins, learner, rivals, Computing(config.device))
+    return int(sum(share_out(play, [tables[share::shares] for share in range(shares)]))) / games
 
-    opponents = [make_opponent() for _ in blocks]
-    return sum(threads.map(wins_in, range(len(blocks)), blocks, opponents)) / games
+
+def _count_wins(learner: Trained, rivals: Rivals, computing: Computing, tables: list[Any]) -> int:
+    batch = GameBatch([Game(seed=seed, **options) for options, seed, _ in tables], restart=False)
+    agents = agent_for(learner, 0, 0.0, computing), rivals.rating_opponent(computing)
+    seating = Seating(batch, [seat(agent, batch) for agent in agents])
+    lineups = np.array([lineup for *_, lineup in tables])
+    seating.sit_down(np.arange(len(batch)), lineups)
+    actions, is_moving = np.zeros(len(batch), np.int64), np.zeros(len(batch), bool)
+    while due := dict(seating.due()):
+        # The opponents go first, until every game waits for the learner: it then decides in bulk.
+        player = _OPPONENT if _OPPONENT in due else _LEARNER
+        seating.players[player].choose(due[player], actions)
+        is_moving[:] = False
+        is_moving[due[player]] = True
+        batch.step(actions, is_moving)
+    winners = arrays_of(batch).finals["winner"]
+    return int(((winners != NOBODY) & (lineups.argmin(axis=1) == winners)).sum())

@@ -2,120 +2,106 @@
 
 import math
 import time
-from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
 from tqdm import tqdm
 
-from ..ppo.rollouts import Rollouts
+from katan_env import __version__
+
+from ..networks.checkpoint import describe
+from ..ppo.self_play import SelfPlay
 from .callbacks import Callbacks
 from .folder import RunFolder
-from .logs import open_logs, rating_column
-from .preparation import Prepared
+from .logs import CsvLog, columns, open_logger, rating_column
 from .ratings import games_to_rate, rate
+from .rivals import Rivals
 
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 
 
 class Trainer:
-    def __init__(
-        self, prepared: Prepared, folder: RunFolder, helpers: Executor, threads: int
-    ) -> None:
-        self.config, self._self_play, self._rivals = prepared
-        self._folder, self._helpers, self._threads = folder, helpers, threads
-        self._counters = self._self_play.counters
+    def __init__(self, self_play: SelfPlay, rivals: Rivals, folder: RunFolder) -> None:
+        self.config, self._self_play, self._rivals = self_play.task.settings, self_play, rivals
+        self._folder, self._counters = folder, self_play.counters
         self._rated_at = self._counters.steps
         self.should_stop = False
 
     @property
     def progress(self) -> float:
         config, counters = self.config, self._counters
-        done = (
-            counters.steps / config.steps
-            if config.steps
-            else counters.seconds / 60 / config.minutes
-        )
-        return min(done, 1.0)
+        if config.steps:
+            return min(counters.steps / config.steps, 1.0)
+        return min(counters.seconds / 60 / config.minutes, 1.0)
 
-    def run(self, rollouts: Rollouts, callback: Any, show_bar: bool) -> None:
-        counters = self._counters
-        logger, self._csv_log = open_logs(
-            self._folder.path, self.config.learners, counters.rollouts, counters.steps
-        )
-        bar = tqdm(
-            total=1.0,
-            initial=self.progress,
-            desc="training",
-            bar_format=_BAR,
-            disable=not show_bar,
-            mininterval=1.0,
-        )
-        with bar, closing(logger):
-            self._logger, self._bar, self._shown = logger, bar, dict[str, str]()
-            callbacks = Callbacks(callback, self.config, self._self_play, rollouts, logger)
+    def run(self, callback: Any, show_bar: bool, first_rating: dict[str, Any]) -> None:
+        counters, path = self._counters, self._folder.path
+        names = columns(self.config.learners, self._self_play.team.figure_names)
+        with (
+            closing(CsvLog(path / "progress.csv", names, counters.rollouts)) as self._csv_log,
+            closing(open_logger(path, counters.steps)) as self._logger,
+            tqdm(
+                total=1.0,
+                initial=self.progress,
+                desc="training",
+                bar_format=_BAR,
+                disable=not show_bar,
+                mininterval=1.0,
+            ) as self._bar,
+        ):
+            self._shown = dict[str, str]()
+            if first_rating:
+                self._log({}, first_rating)
+            callbacks = Callbacks(callback, self._self_play, self._logger)
             callbacks.start()
-            self._loop(rollouts, callbacks)
+            self._loop(callbacks)
             callbacks.end()
 
-    def _loop(self, rollouts: Rollouts, callbacks: Callbacks) -> None:
-        self_play, counters, upcoming = self._self_play, self._counters, None
+    def _loop(self, callbacks: Callbacks) -> None:
+        self_play, counters = self._self_play, self._counters
         self._saved_at = time.perf_counter()
         started_at, ratings_done = self._saved_at - counters.seconds, self._ratings_due()
         is_last = self.progress >= 1 or self.should_stop
         while not is_last:
             steps_before, seconds_before = counters.steps, counters.seconds
             callbacks.start_rollout()
-            parts = (upcoming or rollouts.start(*self_play.players())).result()
-            figures = self_play.count(parts)
-            upcoming = (
-                rollouts.start(*self_play.players())
-                if self.config.overlap and self.progress < 1
-                else None
-            )
+            parts, figures = self_play.play()
             self.should_stop |= not callbacks.end_rollout(parts, steps_before)
-            figures |= self_play.learn(parts, self.progress, self._helpers, self._threads)
+            figures |= self_play.learn(self.progress)
             counters.seconds = time.perf_counter() - started_at
-            figures["time/steps_per_second"] = (counters.steps - steps_before) / (
-                counters.seconds - seconds_before
-            )
+            steps, seconds = counters.steps - steps_before, counters.seconds - seconds_before
+            figures["time/steps_per_second"] = steps / seconds
             is_last, rating = self.progress >= 1 or self.should_stop, {}
             if self._ratings_due() > ratings_done:
-                ratings_done, rating = self._ratings_due(), self._rate()
+                since = counters.steps - self._rated_at
+                ratings_done, self._rated_at = self._ratings_due(), counters.steps
+                rating = self.rate(games_to_rate(self.config, since, self.progress >= 1))
             self._log(figures, rating)
-            if (
-                rating
-                or is_last
-                or time.perf_counter() - self._saved_at >= self.config.save_seconds
-            ):
+            is_due = time.perf_counter() - self._saved_at >= self.config.save_seconds
+            if rating or is_last or is_due:
                 self._csv_log.sync()
                 self.save(rating)
 
     def _ratings_due(self) -> int:
         return math.floor(self.progress * self.config.evaluations)
 
-    def _rate(self) -> dict[str, Any]:
-        games = games_to_rate(
-            self.config, self._counters.steps - self._rated_at, self.progress >= 1
-        )
-        self._rated_at = self._counters.steps
-        return {
-            "win_rates": [self.rate(index, games) for index in range(self.config.learners)],
-            "rating_games": games,
-        }
-
-    def rate(self, learner: int, games: int) -> float:
-        trained = self._self_play.learners[learner].averaged
-        return rate(self.config, trained, self._rivals.rating_opponent, games, self._helpers)
+    def rate(self, games: int) -> dict[str, Any]:
+        self_play = self._self_play
+        rates = [
+            rate(self.config, self_play.averaged(index), self._rivals, games, self_play.team.map)
+            for index in range(self.config.learners)
+        ]
+        return {"win_rates": rates, "rating_games": games}
 
     def _log(self, figures: dict[str, float], rating: dict[str, Any]) -> None:
         counters, rates = self._counters, rating.get("win_rates", ())
         totals = {
-            f"time/{name}": getattr(counters, name) for name in ("rollouts", "steps", "seconds")
+            f"time/{each}": getattr(counters, each) for each in ("rollouts", "steps", "seconds")
         }
-        ratings = {rating_column(learner): each for learner, each in enumerate(rates)}
-        for name, value in (figures | totals | ratings).items():
+        row = figures | totals | {rating_column(index): each for index, each in enumerate(rates)}
+        self._csv_log.write(row)
+        for name, value in row.items():
             self._logger.record(name, value)
         self._logger.dump(counters.steps)
         self._shown["decisions"] = tqdm.format_sizeof(counters.steps)
@@ -127,16 +113,17 @@ class Trainer:
     def save(self, rating: dict[str, Any]) -> None:
         """The state to resume from goes first, so that no checkpoint is ever ahead of it."""
         rates, rivals = rating.get("win_rates"), self._rivals.snapshot()
+        averages = [self._self_play.averaged(index) for index in range(self.config.learners)]
         info = {
             **asdict(self._counters),
             "config": asdict(self.config),
+            "package_version": __version__,
             "rating_games": rating.get("rating_games"),
         }
         self._folder.save_state(
-            self._self_play.snapshot() | rivals.tensors, {**info, **rivals.info, "win_rates": rates}
+            self._self_play.snapshot() | rivals.tensors,
+            {**info, **rivals.info, "learner": describe(averages[0]), "win_rates": rates},
         )
-        for index, learner in enumerate(self._self_play.learners):
-            self._folder.publish(
-                index, learner.averaged, {**info, "win_rate": rates and rates[index]}
-            )
+        for index, trained in enumerate(averages):
+            self._folder.publish(index, trained, {**info, "win_rate": rates and rates[index]})
         self._saved_at = time.perf_counter()

@@ -1,54 +1,33 @@
 """Starting and resuming a run."""
 
+import importlib.util
 import re
-import signal
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
 from katan_env.support.extras import require
 from katan_env.support.files import as_path
-from katan_env.support.machine import usable_cores
 
-from ..cluster import import_ray
+from ..cluster import import_ray, is_local
 from ..evaluation.running import warn_of_stalling
-from ..networks.architecture import SCORERS
 from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
 from ..registry import names_code
+from ..upgrade import upgraded_settings
 from ..user_code import IMPORT_PATH, check_chosen_by_user
-from .config import RELEASE_1, SETTINGS, TrainConfig, read_settings, with_one_length
+from .config import SETTINGS, TrainConfig, parse_settings, read_settings, with_one_length
 from .folder import RunFolder
-from .precompile import compiling_aside
-
-if TYPE_CHECKING:
-    from .trainer import Trainer
 
 # The rest would change the networks or the meaning of the logs.
 _CHANGEABLE = (
-    "minutes",
-    "steps",
-    "threads",
-    "device",
-    "workers",
-    "ray_address",
-    "ray_wait",
-    "save_seconds",
+    *("minutes", "steps", "threads", "device", "bfloat16", "compile"),
+    *("workers", "ray_address", "ray_wait", "save_seconds"),
 )
-_MOST_DEFAULT_THREADS = 8
-
-
-class Interrupted(KeyboardInterrupt):
-    """A signal stopped the run, which was saved first."""
-
-    def __init__(self, signal_number: int) -> None:
-        super().__init__(signal_number)
-        self.signal_number = signal_number
 
 
 def train(
@@ -83,20 +62,32 @@ def resume(
     with folder.claim(is_new=False):
         saved = folder.load_state()
         try:
-            before = TrainConfig(
-                **(RELEASE_1 if saved.info["version"] == 1 else {}) | saved.info["config"]
-            )
+            before = TrainConfig(**saved.info["config"])
         except (KeyError, TypeError) as error:
             raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
-        in_file = read_settings(folder.config_file) if folder.config_file.exists() else {}
-        edits = {name: value for name, value in in_file.items() if value != getattr(before, name)}
-        config = replace(before, **with_one_length(edits) | with_one_length(changes))
-        if not config.network:  # settings written before the run leave the network to the default
-            config = replace(config, network=before.network)
+        edits = _edits(folder, before, saved.info["version"])
+        # What is left to the default keeps the value that the run found for it.
+        given = {k: v for k, v in changes.items() if k in _CHANGEABLE or v not in (None, "", {})}
+        wanted = with_one_length(edits) | with_one_length(given)
+        leaves_ray = {"ray_address": ""} if wanted.get("workers") == 0 else {}
+        config = replace(before, **leaves_ray | wanted)
         _refuse_changes(before, config, saved, changes, folder)
-        check_code_in_file({name: getattr(config, name) for name in SETTINGS.keys() - changes})
+        check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
         _run(config, folder, saved, progress, callback)
     return folder.path
+
+
+def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, Any]:
+    if not folder.config_file.exists():
+        return {}
+    in_file, untouched = read_settings(folder.config_file), parse_settings(before.to_toml())
+    readings = [untouched, vars(before)]  # reading tidies quotes and spaces, even inside values
+    return {
+        name: value
+        for name, value in upgraded_settings(in_file, version).items()
+        if value != "" or name in _CHANGEABLE
+        if all(each.get(name) not in (value, in_file[name]) for each in readings)
+    }
 
 
 def _refuse_changes(
@@ -106,8 +97,7 @@ def _refuse_changes(
     given: Mapping[str, Any],
     folder: RunFolder,
 ) -> None:
-    # Release 1 did not keep the rating opponent, so its runs must be told where the file went.
-    changeable = (*_CHANGEABLE, *["evaluation_opponent"] * (saved.info["version"] == 1))
+    changeable = (*_CHANGEABLE, *saved.info["changeable"])
     for name in SETTINGS:
         was, wanted = getattr(before, name), getattr(config, name)
         if wanted != was and name not in changeable:
@@ -118,8 +108,13 @@ def _refuse_changes(
             )
 
 
-def check_code_in_file(settings: Mapping[str, Any]) -> None:
+def check_stored_choices(settings: Mapping[str, Any]) -> None:
     """Refuse settings from a file that would run code which the user has not named."""
+    if not is_local(address := settings.get("ray_address", "")):
+        raise KatanError(
+            f"a Ray cluster's replies can run code here, so a file cannot choose {address}: "
+            "if you trust it, pass it as --ray-address, or in Python as ray_address"
+        )
     if reward := settings.get("reward"):
         check_chosen_by_user(reward)
     if names_code(opponent := settings.get("evaluation_opponent", "")):
@@ -135,81 +130,12 @@ def check_code_in_file(settings: Mapping[str, Any]) -> None:
 def _run(
     config: TrainConfig, folder: RunFolder, saved: Checkpoint | None, progress: bool, callback: Any
 ) -> None:
-    with compiling_aside(config.network in ("", *SCORERS)) as finish_compiling:
-        for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
+    for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
+        if sys.modules.get(module) is None and not importlib.util.find_spec(module):
             require(module, "train")
-        if config.workers:
-            import_ray(config.ray_address)
-        from ..ppo.rollouts import Rollouts, torch_threads
-        from .callbacks import as_callback
-        from .preparation import prepare, rehearse
-        from .trainer import Trainer
+    if config.workers:
+        import_ray(config.ray_address)
+    warn_of_stalling(config.points_to_win)
+    from .launch import launch
 
-        warn_of_stalling(config.points_to_win)
-        callback = as_callback(callback)
-        prepared = prepare(config, saved)
-        finish_compiling()
-    threads = config.threads or min(usable_cores(), _MOST_DEFAULT_THREADS)
-    with ExitStack() as stack:
-        stack.enter_context(_borrowing_torch(config, saved.info["rollouts"] if saved else 0))
-        self_play = prepared.self_play
-        rehearse(self_play)
-        trainer = Trainer(prepared, folder, stack.enter_context(torch_threads(threads)), threads)
-        if config.evaluations:
-            trainer.rate(0, 1)  # compiles before the clock starts
-        rollouts = stack.enter_context(
-            closing(Rollouts(self_play.task, threads, self_play.counters.rollouts))
-        )
-        stack.enter_context(_stopping_on_signals(trainer))
-        if saved:  # first, or a kill in between would make the old file look like an edit
-            folder.save_config(prepared.config)
-            trainer.save(
-                {
-                    key: saved.info[key]
-                    for key in ("win_rates", "rating_games")
-                    if saved.info.get(key)
-                }
-            )
-        else:
-            stack.enter_context(folder.claim(is_new=True))
-            trainer.save({})
-            folder.save_config(prepared.config)
-        trainer.run(rollouts, callback, progress)
-
-
-@contextmanager
-def _borrowing_torch(config: TrainConfig, rollouts_done: int) -> Iterator[None]:
-    """One thread, and a generator seeded for dropout. The caller gets both back as they were."""
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(config.seed + rollouts_done)
-            yield
-    finally:
-        torch.set_num_threads(before)
-
-
-@contextmanager
-def _stopping_on_signals(trainer: "Trainer") -> Iterator[None]:
-    """A first Ctrl-C or SIGTERM ends the run after this rollout, with a save; a second, at once."""
-    received: list[int] = []
-
-    def stop(number: int, _frame: Any) -> None:
-        if received:
-            raise KeyboardInterrupt
-        received.append(number)
-        trainer.should_stop = True
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    handlers = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
-    if received:
-        raise Interrupted(received[0])
+    launch(config, folder, saved, progress, callback)

@@ -25,6 +25,7 @@ from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_se
 from .own_reward import STATE_BYTES, OwnReward, ended_games, standings_at
 from .recorder import Recorder
 from .threads import StepThreads
+from .truth import Truth, cards_held
 
 MAX_TURNS = 1000
 MAX_DECISIONS = 100_000
@@ -64,8 +65,7 @@ class GameBatch:
         threads: Threads that share a step. The games do not depend on it.
         observations: Whether to fill `observations`.
         restart: Replace a finished game at once. Otherwise its actor is -1 from then on.
-        skip_forced: Play moves that have no alternative without asking. That is the default, but
-            `observe` shows a waiting seat only once you have chosen true or false.
+        skip_forced: Play moves that have no alternative without asking.
         max_turns: Truncate a game after this many turns.
         max_decisions: Truncate a game after this many moves, forced ones included.
         shaping: Reward for each point gained, on top of 1 for a win and -1 for a loss.
@@ -82,7 +82,7 @@ class GameBatch:
         threads: int = 1,
         observations: bool = True,
         restart: bool = True,
-        skip_forced: bool | None = None,
+        skip_forced: bool = True,
         max_turns: int = MAX_TURNS,
         max_decisions: int = MAX_DECISIONS,
         shaping: float = 0.0,
@@ -92,8 +92,7 @@ class GameBatch:
     ) -> None:
         check_keywords(options, ("seed", "threads", "observations", "restart"))
         settings = np.zeros(1, STEP_SETTINGS)
-        self._shows_waiting_seats = skip_forced is not None
-        settings["skip_forced"] = skip_forced is None or checks.flag("skip_forced", skip_forced)
+        settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
         settings["restart"] = checks.flag("restart", restart)
         settings["observe"] = checks.flag("observations", observations)
         settings["max_turns"] = checks.integer("max_turns", max_turns, 1, 10**9)
@@ -142,7 +141,7 @@ class GameBatch:
             self._recorder.follow(self._arrays)
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder", "_shows_waiting_seats")
+        kept = ("_reward", "_threads", "_stream", "_recorder")
         with self._lock:
             arrays = [each.copy() for each in self._arrays]
             return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
@@ -218,16 +217,16 @@ class GameBatch:
             if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
                 raise KatanError("seats must be from 0 to one less than the number of players")
             ended = ((self.actors == NOBODY) | (self._ended() & final))[games]
-            if not self._shows_waiting_seats and (~ended & (seats != self.actors[games])).any():
-                raise KatanError(
-                    "a waiting seat would see who is asked, which tells of hidden cards when "
-                    "forced moves are skipped. Leave such games out with where=, or make the "
-                    "batch with skip_forced=False, or with skip_forced=True to accept that"
-                )
             rows = observe(self._arrays.states, games, seats)
             if ended.any():
                 rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])
         return rows
+
+    def truth(self) -> Truth:
+        """Every seat's cards, clockwise from each game's actor: for a critic, never a policy."""
+        with self._lock:
+            held = cards_held(self._arrays.states, np.arange(len(self)))
+        return Truth(held[:, 0], held[:, 1])
 
     def standings(self, *, final: bool = False) -> Standings:
         """Points and pieces. With `final`, a game that just ended stands as it ended."""

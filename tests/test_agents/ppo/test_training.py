@@ -14,12 +14,12 @@ from katan_agents.cli import main
 from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.networks.modules import build, tensors_of
-from katan_agents.networks.scorer.weights import Shape
 from katan_agents.ppo import losses, optimizers
 from katan_agents.ppo.buffer import Decisions
 from katan_agents.ppo.collector import Collector, Task
 from katan_agents.registry import find_trained
 from katan_agents.runs.config import read_settings
+from katan_agents.scorer.weights import Shape
 from katan_env import KatanError
 
 CPU = torch.device("cpu")

@@ -15,14 +15,14 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
-from ...features.candidates import cards_drafted, next_action
-from ...features.schema import ACT_FEATURES
+from ..features.candidates import cards_drafted, next_action
+from ..features.schema import ACT_FEATURES
+from ..features.study import SITUATION
 from .forward import (
     FORECAST,
-    SITUATION,
     Scoring,
     best_of,
-    find_candidates,
+    list_choices,
     log_sum_exp,
     score_candidates,
 )
@@ -52,7 +52,8 @@ class Notes(NamedTuple):
     opinions: Array  # a row for each observation
     decisions: Array  # for training, in the order made
     features: Array  # of their candidates, end to end
-    used: Array  # how much of those two is filled
+    action_ids: Array  # with which those begin
+    used: Array  # how much of those three is filled
     intentions: Array  # the candidate last drawn in each game, for a mixed offer to be finished
 
 
@@ -61,6 +62,7 @@ def make_notes(opinions: int = 0, decisions: int = 0, features: int = 0, games: 
         np.zeros(opinions, OPINION),
         np.empty(decisions, DECISION),
         np.empty((features, ACT_FEATURES), np.int8),
+        np.empty(features, np.int16),
         np.zeros(1, _USED),
         np.zeros(games, np.int64),
     )
@@ -97,7 +99,7 @@ def draw_choice(scoring: Scoring, stream: Array) -> tuple[int, float]:
 
 @compiled
 def note_decision(
-    notes: Notes, game: int, scoring: Scoring, choice: int, log_chance: float
+    notes: Notes, game: int, view: View, scoring: Scoring, choice: int, log_chance: float
 ) -> None:
     used = notes.used[0]
     decision = notes.decisions[used.decisions]
@@ -107,6 +109,7 @@ def note_decision(
     decision.choice, decision.log_chance = choice, log_chance
     for index in range(scoring.count):
         assign(notes.features[used.features + index], scoring.features[index], ACT_FEATURES)
+        notes.action_ids[used.features + index] = next_action(view, scoring.candidates[index] + 0)
     used.decisions += 1
     used.features += scoring.count
     notes.intentions[game] = scoring.candidates[choice]
@@ -140,7 +143,7 @@ def decide(
         if is_training and cards_drafted(view):
             actions[row] = next_action(view, notes.intentions[row])
             continue
-        find_candidates(view, masks[row], weights, scoring)
+        list_choices(view, masks[row], weights, scoring)
         choice = 0
         if scoring.count > 1 or len(notes.opinions):
             if not score_candidates(view, weights, scoring):
@@ -156,6 +159,6 @@ def decide(
                     scoring.logits[index] = (scoring.logits[index] - top) / temperature
                 choice, log_chance = draw_choice(scoring, stream)
                 if is_training:
-                    note_decision(notes, row, scoring, choice, log_chance)
+                    note_decision(notes, row, view, scoring, choice, log_chance)
         actions[row] = next_action(view, scoring.candidates[choice] + 0)
     return -1

@@ -1,25 +1,26 @@
-"""The forward pass, from an observation to a logit for each candidate. model.py is its twin."""
+"""The forward pass, from an observation to a logit for each candidate."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import SEATS, STATE, View, clear, compiled, rebuild, zeros
+from katan_env.internal.engine import SEATS, View, compiled, zeros
 from katan_env.support.arrays import Array
 
-from ...features.actions import write_action
-from ...features.candidates import CANDIDATES, list_candidates, list_wider_candidates
-from ...features.foresight import FORESIGHT, add_to_action, add_to_seat, add_to_table, look_ahead
-from ...features.plans import PLANS
-from ...features.schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
-from ...features.seats import write_seat, write_table
-from ...features.survey import SURVEY, take_survey
+from ..features.candidates import CANDIDATES
+from ..features.schema import ACT_FEATURES
+from ..features.study import (
+    SITUATION,
+    STUDY,
+    describe_candidate,
+    describe_position,
+    find_candidates,
+)
 from .layers import add_layer, assign
 from .weights import JUDGE_WIDTH, MAX_WIDTH, Weights
 
 Scoring: TypeAlias = Any  # one record of SCORING
 
-SITUATION = np.dtype([("seats", "i1", (SEATS, SEAT_FEATURES)), ("table", "i1", TABLE_FEATURES)])
 # By seat, counted from the observer. The bonus is what training pays besides the win: unless the
 # user gave a reward function, final points as a share of those needed.
 FORECAST = np.dtype([("win_chances", "f4", SEATS), ("bonuses", "f4", SEATS)])
@@ -38,41 +39,27 @@ _WIDEST_INPUT = 3 * MAX_WIDTH
 
 
 @compiled
-def find_candidates(view: View, mask: Array, weights: Weights, scoring: Scoring) -> None:
-    if len(weights.refine):
-        scoring.count = list_wider_candidates(view, mask, scoring.candidates)
-    else:
-        scoring.count = list_candidates(view, mask, scoring.candidates)
+def features_version(weights: Weights) -> int:
+    return 2 if len(weights.refine) else 1
+
+
+@compiled
+def list_choices(view: View, mask: Array, weights: Weights, scoring: Scoring) -> None:
+    scoring.count = find_candidates(view, mask, features_version(weights), scoring.candidates)
 
 
 @compiled
 def score_candidates(view: View, weights: Weights, scoring: Scoring) -> bool:
     """Fill in the forecast and each listed candidate's logit; false for an impossible view."""
-    state, survey = zeros(1, STATE)[0], zeros(1, SURVEY)[0]
-    foresight, plans = zeros(1, FORESIGHT)[0], zeros(SEATS, PLANS)
-    situation, has_foresight = scoring.situation, len(weights.refine) > 0
-    if not rebuild(view, state):
+    study, version = zeros(1, STUDY)[0], features_version(weights)
+    if not describe_position(view, version, study, scoring.situation):
         return False
-    take_survey(view, state, survey)
-    clear(situation)
-    write_table(view, state, survey, situation.table)
-    if has_foresight:
-        look_ahead(state, survey, foresight, plans)
-        add_to_table(state, situation.table)
-    for seat in range(state.options.players):
-        write_seat(view, state, survey, seat, situation.seats[seat])
-        if has_foresight:
-            add_to_seat(state, survey, foresight.races, plans, seat, situation.seats[seat])
     joined = zeros(_WIDEST_INPUT, np.float32)
-    read_seats(weights, state.options.players, scoring, joined)
+    read_seats(weights, study.state.options.players, scoring, joined)
     chances = scoring.forecast.win_chances
     for index in range(scoring.count):
-        row, candidate = scoring.features[index], scoring.candidates[index] + 0
-        for slot in range(ACT_FEATURES):
-            row[slot] = 0
-        write_action(view, state, survey, candidate, row)
-        if has_foresight:
-            add_to_action(view, state, survey, foresight, plans, chances, candidate, row)
+        candidate = scoring.candidates[index] + 0
+        describe_candidate(view, version, study, chances, candidate, scoring.features[index])
     if scoring.count:
         judge_candidates(weights, joined, scoring)
     return True

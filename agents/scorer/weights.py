@@ -9,18 +9,22 @@
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from katan_env.errors import KatanError
 from katan_env.internal.engine import SEATS
+from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ...features.schema import UNIT, feature_counts
+from ..features.schema import FEATURES_VERSIONS, UNIT, feature_counts
 from .layers import BLOCK
 
+KEEP_SHARE = 0.25  # of its decisions that a scorer learns from, by default
 MAX_WIDTH = 512
 JUDGE_WIDTH = BLOCK
+WIDTH_STEPS = {"width": 2 * BLOCK, "head_width": BLOCK}
 BIASED = ("table", "pooled", "outcome", "context", "query", "judge")
 
 
@@ -50,9 +54,28 @@ class Shape(NamedTuple):
         weights = {f"{name}.weight": shape for name, shape in layers.items()}
         return {**weights, **{f"{name}.bias": layers[name][:1] for name in BIASED}}
 
-    def is_playable(self) -> bool:
-        widths, head_widths = (range(step, MAX_WIDTH + 1, step) for step in (2 * BLOCK, BLOCK))
-        return self.width in widths and self.head_width in head_widths
+    def check(self) -> None:
+        checks.integer("features_version", self.features_version, 1, FEATURES_VERSIONS[-1])
+        for name in WIDTH_STEPS:
+            check_width(name, getattr(self, name))
+
+
+def check_width(name: str, given: Any) -> int:
+    step = WIDTH_STEPS[name]
+    if (width := checks.integer(name, given, step, MAX_WIDTH)) % step:
+        raise KatanError(f"{name} must be a multiple of {step}, not {width}")
+    return width
+
+
+class Worth(NamedTuple):
+    """How a scorer's two forecasts, of the win and of the bonus, add up to a value."""
+
+    win: float = 1.0
+    bonus: float = 0.3
+    loss: float = 0.0
+
+    def of(self, win_chances: Any, bonuses: Any) -> Any:
+        return self.loss + (self.win - self.loss) * win_chances + self.bonus * bonuses
 
 
 def shape_of(tensors: Mapping[str, Array]) -> Shape:
@@ -63,7 +86,7 @@ def shape_of(tensors: Mapping[str, Array]) -> Shape:
 
 
 def grow(small: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Array]:
-    """Weights of the shape of `fresh` that compute what `small` does.
+    """Weights of the shape of `fresh` that compute what `small` does. Both hold only a scorer's.
 
     New units keep their fresh weights, and nothing old listens to them or to a new feature yet.
     """
@@ -125,8 +148,3 @@ def arrange(tensors: Mapping[str, Array]) -> Weights:
         reads_features = name in ("seat", "table", "action")
         arrays[name] = tensors[f"{name}.weight"].T / (UNIT if reads_features else 1)
     return Weights(**{name: _aligned(array) for name, array in arrays.items()})
-
-
-def realign(weights: Weights) -> Weights:
-    """Weights that were unpickled, and so may lie anywhere or be read-only."""
-    return Weights(*map(_aligned, weights))

@@ -1,0 +1,134 @@
+"""All the features of a decision, in two stages: the position's, and then each candidate's."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from katan_env.errors import KatanError
+from katan_env.internal.engine import SEATS, STATE, View, clear, compiled, kernel, rebuild
+from katan_env.support.arrays import Array
+
+from .actions import write_action
+from .candidates import CANDIDATES, list_candidates, list_wider_candidates
+from .foresight import FORESIGHT, add_to_action, add_to_seat, add_to_table, look_ahead
+from .plans import PLANS
+from .schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
+from .seats import write_seat, write_table
+from .survey import SURVEY, take_survey
+
+Study: TypeAlias = Any  # one record of STUDY
+
+SITUATION = np.dtype([("seats", "i1", (SEATS, SEAT_FEATURES)), ("table", "i1", TABLE_FEATURES)])
+# What the first stage finds, and the second builds on. It must start as zeros.
+STUDY = np.dtype(
+    [("state", STATE), ("survey", SURVEY), ("foresight", FORESIGHT), ("plans", PLANS, SEATS)],
+    align=True,
+)
+
+
+@compiled
+def find_candidates(view: View, mask: Array, version: int, candidates: Array) -> int:
+    if version > 1:
+        return list_wider_candidates(view, mask, candidates)
+    return list_candidates(view, mask, candidates)
+
+
+@compiled
+def describe_position(view: View, version: int, study: Study, situation: Any) -> bool:
+    """False for an impossible view."""
+    state, survey = study.state, study.survey
+    if not rebuild(view, state):
+        return False
+    take_survey(view, state, survey)
+    clear(situation)
+    write_table(view, state, survey, situation.table)
+    if version > 1:
+        look_ahead(state, survey, study.foresight, study.plans)
+        add_to_table(state, situation.table)
+    for seat in range(state.options.players):
+        row = situation.seats[seat]
+        write_seat(view, state, survey, seat, row)
+        if version > 1:
+            add_to_seat(state, survey, study.foresight.races, study.plans, seat, row)
+    return True
+
+
+@compiled
+def describe_candidate(
+    view: View, version: int, study: Study, win_chances: Array, candidate: int, row: Array
+) -> None:
+    for slot in range(ACT_FEATURES):
+        row[slot] = 0
+    write_action(view, study.state, study.survey, candidate, row)
+    if version > 1:
+        add_to_action(
+            view,
+            study.state,
+            study.survey,
+            study.foresight,
+            study.plans,
+            win_chances,
+            candidate,
+            row,
+        )
+
+
+class Studies:
+    """Both stages for many decisions, from Python. `views` must have been checked."""
+
+    def __init__(self, views: Array, version: int) -> None:
+        self._views, self._version = views, version
+        self._studies, self.situations = (
+            np.zeros(len(views), STUDY),
+            np.empty(len(views), SITUATION),
+        )
+        if (row := _describe_positions(views, version, self._studies, self.situations)) >= 0:
+            raise KatanError(f"no game gives the observation in row {row}")
+
+    def candidates(self, masks: Array) -> tuple[Array, Array]:
+        """The row and the id of each candidate, in the order of the rows."""
+        found = np.empty((2, len(masks) * CANDIDATES), np.int64)
+        count = _list_candidates(self._views, masks, self._version, found[0], found[1])
+        return found[0, :count], found[1, :count]
+
+    def describe(self, rows: Array, candidates: Array, win_chances: Array) -> Array:
+        features = np.empty((len(rows), ACT_FEATURES), np.int8)
+        _describe_candidates(
+            self._views, self._version, self._studies, win_chances, rows, candidates, features
+        )
+        return features
+
+
+@kernel
+def _describe_positions(views: Array, version: int, studies: Array, situations: Array) -> int:
+    for row in range(len(views)):
+        if not describe_position(views[row], version, studies[row], situations[row]):
+            return row
+    return -1
+
+
+@kernel
+def _list_candidates(views: Array, masks: Array, version: int, rows: Array, found: Array) -> int:
+    count = 0
+    for row in range(len(views)):
+        for _ in range(find_candidates(views[row], masks[row], version, found[count:])):
+            rows[count] = row
+            count += 1
+    return count
+
+
+@kernel
+def _describe_candidates(
+    views: Array,
+    version: int,
+    studies: Array,
+    win_chances: Array,
+    rows: Array,
+    candidates: Array,
+    features: Array,
+) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        describe_candidate(
+            views[row], version, studies[row], win_chances[row], candidates[index], features[index]
+        )

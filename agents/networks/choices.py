@@ -1,0 +1,159 @@
+"""From logits to a choice among the legal actions, and back to its chance and its gradient.
+
+Few of the 374 ids are legal. On the CPU, kernels visit only those. Other devices are quicker to
+take all of them, in torch.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from katan_env.internal.engine import ACTIONS, compiled, kernel, pop, zeros
+from katan_env.support.arrays import Array
+
+from .rows import MASK_WORDS, as_records, draws_in, masks_in
+
+NO_CHOICE = -1  # where the logits are not numbers
+_ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm is not a number
+
+
+def log_policy(logits: Tensor, rows: Tensor) -> Tensor:
+    legal = torch.where(masks_in(rows), logits.float(), -torch.inf)
+    return legal.log_softmax(dim=1).clamp(min=_ILLEGAL)
+
+
+def draw(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+    """An action for each row, and the log of its chance at that temperature."""
+    if not logits.is_cpu:
+        return draw_densely(logits, rows, temperature)
+    actions, log_chances = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    _draw(_floats(logits), _words(rows), as_records(rows), temperature, actions, log_chances)
+    return torch.from_numpy(actions), torch.from_numpy(log_chances)
+
+
+def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+    log_chances = log_policy(logits.float() / (temperature or 1), rows)
+    merit = chances = log_chances.exp()
+    if temperature:  # the first to pass the draw; or the likeliest, if rounding leaves none
+        has_passed = (chances.cumsum(dim=1) > draws_in(rows)) & (chances > 0)
+        merit = torch.where(has_passed, 2.0, chances)
+    actions = merit.argmax(dim=1)
+    chosen = log_chances.gather(1, actions[:, None])[:, 0]
+    return torch.where(chosen.isnan(), NO_CHOICE, actions), chosen
+
+
+def rate_choices(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    """The log chance of each row's action, and the entropy of its policy."""
+    if not logits.is_cpu:
+        return rate_densely(logits, rows, actions)
+    log_chances, entropies = _Rated.apply(logits, rows, actions)
+    return log_chances, entropies
+
+
+def rate_densely(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    log_chances = log_policy(logits, rows)
+    entropies = -(log_chances.exp() * log_chances).sum(dim=1)
+    return log_chances.gather(1, actions[:, None])[:, 0], entropies
+
+
+def _floats(tensor: Tensor) -> Array:
+    return tensor.detach().float().contiguous().numpy()
+
+
+def _words(rows: Tensor) -> Array:
+    return rows.numpy().view(np.int64)
+
+
+class _Rated(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
+        found = np.empty((3, len(rows)), np.float32)
+        context.arrays = _floats(logits), _words(rows), actions.numpy(), found
+        _rate(*context.arrays)
+        return torch.tensor(found[0]), torch.tensor(found[1])
+
+    @staticmethod
+    def backward(context: Any, by_log_chance: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
+        gradients = np.zeros(context.arrays[0].shape, np.float32)
+        _differentiate(*context.arrays, _floats(by_log_chance), _floats(by_entropy), gradients)
+        return torch.from_numpy(gradients), None, None
+
+
+@compiled
+def list_legal(words: Array, ids: Array) -> int:
+    count = 0
+    for word in range(MASK_WORDS):
+        bits = words[word]
+        while bits:
+            place, bits = pop(bits)
+            ids[count] = 8 * word + place // 8
+            count += 1
+    return count
+
+
+@compiled
+def likeliest(logits: Array, ids: Array, count: int) -> int:
+    best = ids[0]
+    for index in range(1, count):
+        best = ids[index] if logits[ids[index]] > logits[best] else best
+    return best
+
+
+@kernel
+def _draw(
+    logits: Array, words: Array, rows: Array, temperature: float, actions: Array, log_chances: Array
+) -> None:
+    ids, odds = zeros(ACTIONS, np.int64), zeros(ACTIONS, np.float32)
+    scale = np.float32(1 / max(temperature, 1e-30) if temperature else 1)
+    for row in range(len(logits)):
+        count, mass = list_legal(words[row], ids), 0.0
+        action = likeliest(logits[row], ids, count)
+        top = logits[row, action]
+        for index in range(count):
+            odds[index] = np.exp((logits[row, ids[index]] - top) * scale)
+            mass += odds[index]
+        left = rows[row].draw * mass
+        for index in range(count if temperature else 0):
+            left -= odds[index]
+            if left < 0:
+                action = ids[index]
+                break
+        actions[row] = action if mass > 0 else NO_CHOICE
+        log_chances[row] = (logits[row, action] - top) * scale - np.log(mass)
+
+
+@kernel
+def _rate(logits: Array, words: Array, actions: Array, found: Array) -> None:
+    """`found` gets the log chances, the entropies and the normalisers."""
+    ids = zeros(ACTIONS, np.int64)
+    for row in range(len(logits)):
+        count, mass, moment = list_legal(words[row], ids), 0.0, 0.0
+        top = logits[row, likeliest(logits[row], ids, count)]
+        for index in range(count):
+            below = logits[row, ids[index]] - top
+            odds = np.exp(below)
+            mass, moment = mass + odds, moment + (odds * below if odds else 0.0)
+        found[0, row] = logits[row, actions[row]] - top - np.log(mass)
+        found[1, row], found[2, row] = np.log(mass) - moment / mass, top + np.log(mass)
+
+
+@kernel
+def _differentiate(
+    logits: Array,
+    words: Array,
+    actions: Array,
+    found: Array,
+    by_log_chance: Array,
+    by_entropy: Array,
+    gradients: Array,
+) -> None:
+    ids = zeros(ACTIONS, np.int64)
+    for row in range(len(logits)):
+        for index in range(list_legal(words[row], ids)):
+            log_chance = logits[row, ids[index]] - found[2, row]
+            if log_chance > -60:  # smaller chances would become denormal numbers, which are slow
+                pull = by_log_chance[row] + by_entropy[row] * (log_chance + found[1, row])
+                gradients[row, ids[index]] = -np.exp(log_chance) * pull
+        gradients[row, actions[row]] += by_log_chance[row]

@@ -1,0 +1,205 @@
+"""Checks that a network keeps the contract of nn/network.py, each with a line that says how not."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from katan_env import Truth
+from katan_env.errors import KatanError
+from katan_env.internal.engine import ACTIONS, KIND_OF, SEATS
+from katan_env.observation import Player, tensors
+from katan_env.support import checks
+
+from ..nn import Network, Output, Scorer
+from ..nn.network import overrides
+from .samples import sample_decisions
+
+READABLE = ("features",)
+METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+_TAKEN_NAMES = (*METRICS, "learning_rate")
+_TOLERANCE = 2e-3  # above the rounding of other processors
+
+
+def as_output(returned: Any) -> Output:
+    return returned if isinstance(returned, Output) else Output(*returned)
+
+
+def _answer(network: Network, rows: Any = slice(None), memory: Any = None) -> Any:
+    device = next(network.parameters(), torch.empty(0)).device
+    inputs = (torch.tensor(each[rows], device=device) for each in sample_decisions()[:2])
+    return network(*inputs, **({} if memory is None else {"memory": memory}))
+
+
+def _truth() -> Truth:
+    return Truth(*torch.tensor(sample_decisions()[2]).float().unbind(1))
+
+
+@contextmanager
+def _blaming(method: str, inputs: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        said = " ".join(str(error).split())
+        raise KatanError(f"{method} failed on {inputs}: {type(error).__name__}: {said}") from error
+
+
+def _check_tensor(what: str, found: Any, shape: tuple[int, ...], used: Any = ...) -> None:
+    if not (isinstance(found, Tensor) and found.is_floating_point()):
+        kind = found.dtype if isinstance(found, Tensor) else type(found).__name__
+        raise KatanError(f"{what} must be a tensor of floats with shape {shape}, not {kind}")
+    if found.shape != shape:
+        raise KatanError(
+            f"for {shape[0]} observations, {what} must have shape {shape}, not {tuple(found.shape)}"
+        )
+    if not found[used].isfinite().all():
+        raise KatanError(f"{what} must be finite numbers")
+
+
+@torch.no_grad()
+def check_outputs(network: Network, name: str) -> None:
+    """This also gives lazy layers their sizes."""
+    size = checks.integer(f"{name}.memory_size", network.memory_size, 0, 2**16)
+    if not isinstance(network.reads, tuple | list):
+        raise KatanError(f'{name}.reads must be a tuple, such as ("features",)')
+    for each in network.reads:
+        checks.one_of(f"input in {name}.reads:", each, READABLE)
+    observations, masks, _ = sample_decisions()
+    rows, forward = len(masks), f"{name}.forward"
+    inputs = [f"int8 observations {observations.shape}", f"bool masks {masks.shape}"]
+    with _blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):
+        returned = _answer(network)
+    if not isinstance(returned, Output | tuple | list) or len(returned) not in (
+        2,
+        len(Output._fields),
+    ):
+        raise KatanError(
+            f"{forward} must return an Output, or logits and values, not {type(returned).__name__}"
+        )
+    output = as_output(returned)
+    _check_tensor(f"the logits of {forward}", output.logits, (rows, ACTIONS), torch.tensor(masks))
+    _check_tensor(f"the values of {forward}", output.values, (rows,))
+    if output.win_logits is not None:
+        is_seated = torch.tensor(tensors(observations).players[..., Player.PRESENT] > 0)
+        _check_tensor(f"the win_logits of {forward}", output.win_logits, (rows, SEATS), is_seated)
+    if size:
+        _check_tensor(f"the memory of {forward}", output.memory, (rows, size))
+    elif output.memory is not None:
+        raise KatanError(f"{forward} returns a memory, so {name} must set memory_size")
+
+    inputs_after = f"the output for {rows} observations, and their truth"
+    with _blaming(f"{name}.critic", inputs_after):
+        values = network.critic(output, _truth())
+    _check_tensor(f"the values of {name}.critic", values, (rows,))
+    with _blaming(f"{name}.losses", inputs_after):
+        losses = network.losses(output, _truth())
+    if not isinstance(losses, Mapping):
+        raise KatanError(
+            f"{name}.losses must return a dict of tensors, not {type(losses).__name__}"
+        )
+    for key, loss in losses.items():
+        if not isinstance(key, str) or not key.isprintable() or key in ("", *_TAKEN_NAMES):
+            raise KatanError(
+                f"{name}.losses must name each loss with text that the log does not use already, "
+                f"not {checks.brief(key)}"
+            )
+        _check_tensor(f"the loss {key!r} of {name}.losses", loss, (rows,))
+
+
+@torch.no_grad()
+def gives_win_chances(network: Network) -> bool:
+    return as_output(_answer(network)).win_logits is not None
+
+
+@torch.no_grad()
+def loss_names(network: Network) -> list[str]:
+    if not overrides(network, "losses"):
+        return []
+    output = as_output(_answer(network))
+    return list(
+        network.losses(output, Truth(*(each.to(output.logits.device) for each in _truth())))
+    )
+
+
+def _answers(network: Network, rows: Any = slice(None)) -> Tensor:
+    """By decision: the log chances of all ids, the value, and the chances of winning."""
+    output = as_output(_answer(network, rows))
+    if network.memory_size:
+        output = as_output(_answer(network, rows, output.memory))
+    observations, masks = (torch.tensor(each[rows]) for each in sample_decisions()[:2])
+    parts = [
+        output.logits.cpu().float().masked_fill(~masks, -torch.inf).log_softmax(1).clamp(min=-50)
+    ]
+    parts.append(output.values.cpu().float()[:, None])
+    if output.win_logits is not None:
+        is_empty = tensors(observations).players[..., Player.PRESENT] == 0
+        parts.append(output.win_logits.cpu().float().masked_fill(is_empty, -torch.inf).softmax(1))
+    return torch.cat(parts, dim=1)
+
+
+def fingerprint(network: Network) -> list[list[float]]:
+    """Its answers to the sample decisions: of the log chances, the first and last of each kind."""
+    modes = {module: module.training for module in network.modules()}
+    try:
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            answers = _answers(network.eval()).double().numpy().round(5)
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+    found = []
+    for row, mask in zip(answers, sample_decisions()[1], strict=True):
+        legal = np.flatnonzero(mask)
+        borders = np.diff(KIND_OF[legal], prepend=-1, append=-1) != 0
+        found.append([*row[legal[borders[:-1] | borders[1:]]].tolist(), *row[ACTIONS:].tolist()])
+    return found
+
+
+def answers_as_recorded(network: Network, recorded: Any) -> bool:
+    found = fingerprint(network)
+    try:
+        differing = sum(
+            len(new) != len(old) or not np.allclose(new, old, _TOLERANCE, _TOLERANCE)
+            for new, old in zip(found, recorded, strict=True)
+        )
+    except (TypeError, ValueError):
+        return False
+    # On another processor, one of our features may now and then round the other way.
+    return differing <= (2 if network.reads or isinstance(network, Scorer) else 0)
+
+
+@torch.no_grad()
+def check_repeatable(network: Network, name: str) -> None:
+    """PPO plays a decision, and later learns from it in other company. Both must agree."""
+    trial = copy.deepcopy(network)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        for parameter in trial.parameters():  # a layer that starts at zero would hide the rest
+            if parameter.is_floating_point() and not parameter.any():
+                parameter.normal_(std=0.05)
+        generator, first = torch.get_rng_state(), _answers(trial)
+        output = as_output(_answer(trial))
+        trial.critic(output, _truth()), trial.losses(output, _truth())
+        torch.set_rng_state(generator)
+        if not first.allclose(_answers(trial), 1e-6, 1e-6, equal_nan=True):
+            raise KatanError(
+                f"{name}.forward answers from state that it keeps on itself, which would mix the "
+                "seats and the games; set memory_size, take `memory`, and return the new one"
+            )
+        if not first.allclose(_answers(trial), 1e-6, 1e-6, equal_nan=True):
+            raise KatanError(
+                f"{name}.forward draws random numbers even in evaluation mode, so PPO cannot tell "
+                "how far it has moved; draw them only if self.training, as nn.Dropout does"
+            )
+        # The first half stays as it was, in other company.
+        half = len(first) // 2
+        again = _answers(trial, np.arange(len(first)) % half)
+        if not first[:half].allclose(again[:half], _TOLERANCE, _TOLERANCE, equal_nan=True):
+            raise KatanError(
+                f"{name}.forward's answer for one observation depends on the others in its batch; "
+                "a batch norm needs its running statistics"
+            )

@@ -1,0 +1,126 @@
+"""Where and how torch computes: the device, its precision, and its cost for each call."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from katan_env.errors import KatanError
+
+from .policy import Computing
+
+_MOST_GRAPHS = 8
+_CALLS_BEFORE_CAPTURE = 2
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        torch.ones(1, device=(device := torch.device(name))).item()
+    except Exception as error:  # each backend has its own kind
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise KatanError(f"device {name} cannot be used: {reason}") from None
+    return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it multiplies them natively. Elsewhere they are many times slower."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+class Passes:
+    """A network's forward pass, in the precision that was asked for, and compiled if it was."""
+
+    def __init__(self, forward: Callable[..., Any], computing: Computing, **options: Any) -> None:
+        device = torch.device(computing.device)
+        self._kind, self._failures = device.type, tuple[type[Exception], ...]()
+        self.bfloat16 = has_bfloat16(device) if computing.bfloat16 is None else computing.bfloat16
+        self._forward = forward
+        if computing.compile:
+            from torch._dynamo.exc import TorchDynamoException
+
+            self._forward = torch.compile(forward, **options)
+            self._failures = (TorchDynamoException,)
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        try:
+            if not self.bfloat16:
+                return self._forward(*inputs, **named)
+            with torch.autocast(self._kind, torch.bfloat16, cache_enabled=False):
+                return self._forward(*inputs, **named)
+        except self._failures as error:
+            reason = str(error).strip().partition("\n")[0][:300]
+            raise KatanError(
+                f"torch.compile failed ({reason}); it needs a C++ compiler, or turn `compile` off"
+            ) from error
+
+
+Inputs = Mapping[str, Tensor]
+
+
+class Replayed:
+    """A function of tensors that becomes a CUDA graph once it is called alike again and again.
+
+    A graph costs one call where the function made hundreds. The function must change nothing, and
+    its results hold only until the next call. `context` gives all else that it depends on. One
+    that waits for the card, as `nonzero` does, cannot be a graph, and is simply called.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Inputs], Any],
+        device: torch.device,
+        context: Callable[[], Hashable] = tuple,
+    ) -> None:
+        self._function, self._device, self._context = function, device, context
+        self._can_capture = device.type == "cuda"
+        self._calls: Counter[Hashable] = Counter()
+        self._graphs: dict[Hashable, tuple[Any, Inputs, Any]] = {}
+
+    def __call__(self, inputs: Inputs) -> Any:
+        if not self._can_capture:
+            return self._function(inputs)
+        key = (self._context(), *(each.shape for each in inputs.values()))
+        if key not in self._graphs:
+            self._calls[key] += 1
+            if self._calls[key] <= _CALLS_BEFORE_CAPTURE or not self._capture(key, inputs):
+                return self._function(inputs)
+        graph, fixed, outputs = self._graphs[key]
+        for name, each in inputs.items():
+            fixed[name].copy_(each)
+        graph.replay()
+        return outputs
+
+    def _capture(self, key: Hashable, inputs: Inputs) -> bool:
+        fixed = {name: each.clone() for name, each in inputs.items()}
+        with torch.cuda.device(self._device):
+            if self._waits(fixed):
+                self._can_capture = False
+                return False
+            pool = next((graph.pool() for graph, *_ in self._graphs.values()), None)
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool):
+                outputs = self._function(fixed)
+        self._graphs[key] = graph, fixed, outputs
+        if len(self._graphs) > _MOST_GRAPHS:
+            del self._graphs[oldest := next(iter(self._graphs))], self._calls[oldest]
+        return True
+
+    def _waits(self, inputs: Inputs) -> bool:
+        """This is also the run on another stream that a capture needs first."""
+        before = torch.cuda.get_sync_debug_mode()
+        torch.cuda.synchronize()
+        try:
+            with warnings.catch_warnings(action="ignore"), torch.cuda.stream(torch.cuda.Stream()):
+                torch.cuda.set_sync_debug_mode("error")
+                self._function(inputs)
+        except RuntimeError:
+            return True
+        finally:
+            torch.cuda.set_sync_debug_mode(before)
+            torch.cuda.synchronize()
+        return False

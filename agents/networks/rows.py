@@ -1,0 +1,108 @@
+"""All that a decision gives a torch network, as one row of bytes, so that one copy moves it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from katan_env import Truth, observation
+from katan_env.internal.engine import (
+    ACTIONS,
+    FIRST_ID,
+    KIND_OF,
+    OBSERVATION,
+    UNLIMITED_OFFERS,
+    Kind,
+    Option,
+    Player,
+    Turn,
+    fraction,
+    kernel,
+    overwrite,
+)
+from katan_env.internal.games import TRUTH_SHAPE
+from katan_env.support.arrays import Array
+
+from ..features.candidates import OFFERS_TRIED
+
+MASK_WORDS = -(-ACTIONS // 8)
+ROW = np.dtype(
+    [
+        ("mask", "i1", 8 * MASK_WORDS),  # first and padded, so that it can be read by the word
+        ("place", "i8"),  # which seat of which game, for a memory
+        ("draw", "f4"),  # from 0 to 1: it decides the action, on any device alike
+        ("is_new", "?"),  # whether this is the seat's first decision in the game
+        ("is_forced", "?"),
+        ("truth", "i1", TRUTH_SHAPE),
+        ("observation", OBSERVATION),
+    ],
+    align=True,
+)
+_SPANS = {
+    name: slice(offset, offset + kind.itemsize)
+    for name, (kind, offset, *_) in (ROW.fields or {}).items()
+}
+_PRESENT = observation.tensors(np.arange(observation.SIZE)).players[:, Player.PRESENT]
+_SEATED = slice(
+    *(_SPANS["observation"].start + _PRESENT[[0, -1]] + [0, 1]), _PRESENT[1] - _PRESENT[0]
+)
+_FRESH = torch.contiguous_format
+
+
+def as_records(rows: Tensor) -> Array:
+    return rows.numpy().view(ROW)[:, 0]
+
+
+@kernel
+def pack(views: Array, masks: Array, games: Array, stream: Array, rows: Array) -> None:
+    for index in range(len(games)):
+        view, mask, row = views[games[index]], masks[games[index]], rows[index]
+        overwrite(row.observation, view)
+        row.draw = fraction(stream, 0)
+        legal = 0
+        for action in range(ACTIONS):
+            row.mask[action] = mask[action]
+            legal += mask[action]
+        row.is_forced = legal == 1
+        # Where the rules set no limit, a network could repeat a declined offer for ever.
+        is_unlimited = view.options[Option.OFFERS_PER_TURN] == UNLIMITED_OFFERS
+        if (
+            is_unlimited
+            and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED
+            and mask[FIRST_ID[Kind.END]]
+        ):
+            for action in range(ACTIONS):
+                row.mask[action] *= KIND_OF[action] < Kind.OFFER
+
+
+def observations_in(rows: Tensor) -> Tensor:
+    """A copy, as the masks are: a network may well change its inputs in place."""
+    return rows[:, _SPANS["observation"]].clone(memory_format=_FRESH)
+
+
+def masks_in(rows: Tensor) -> Tensor:
+    return rows[:, :ACTIONS].clone(memory_format=_FRESH).view(torch.bool)
+
+
+def places_in(rows: Tensor) -> Tensor:
+    return rows[:, _SPANS["place"]].view(torch.int64)[:, 0]
+
+
+def is_new_in(rows: Tensor) -> Tensor:
+    return rows[:, _SPANS["is_new"]] > 0
+
+
+def is_forced_in(rows: Tensor) -> Tensor:
+    """Training never shows a network a forced move, so those must leave its memory alone."""
+    return rows[:, _SPANS["is_forced"]] > 0
+
+
+def draws_in(rows: Tensor) -> Tensor:
+    return rows[:, _SPANS["draw"]].view(torch.float32)
+
+
+def is_seated_in(rows: Tensor) -> Tensor:
+    return rows[:, _SEATED] > 0
+
+
+def truth_in(rows: Tensor) -> Truth:
+    return Truth(*rows[:, _SPANS["truth"]].float().unflatten(1, TRUTH_SHAPE).unbind(1))

@@ -1,1 +1,0 @@
-"""Our default network, which scores candidate actions: in torch, and compiled."""

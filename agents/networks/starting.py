@@ -1,0 +1,88 @@
+"""The network that a run begins with: fresh, or from another's weights."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from katan_env.errors import KatanError
+
+from ..nn import Scorer
+from ..scorer.weights import WIDTH_STEPS, Shape, grow, shape_of
+from .architecture import SCORERS, Architecture, Tensors, Trained
+from .checkpoint import Checkpoint, as_trained
+from .modules import build, tensors_of
+
+_DEFAULT_SIZES = {"width": 128, "head_width": 128}
+
+
+def choose_architecture(
+    name: str, arguments: Mapping[str, Any], sizes: Mapping[str, int], initial: Checkpoint | None
+) -> Architecture:
+    """What is not said about the network comes from the one to start from."""
+    before = str(initial.info.get("network")) if initial else ""
+    name, shape = name or before or SCORERS[-1], _scorer_in(initial.tensors) if initial else None
+    if name in SCORERS:
+        for key in arguments.keys() - WIDTH_STEPS.keys():
+            raise KatanError(f"{name} takes width and head_width, not {key}")
+        inherited = {key: getattr(shape, key) for key in WIDTH_STEPS} if shape else _DEFAULT_SIZES
+        wanted = Shape(SCORERS.index(name) + 1, **{**inherited, **sizes, **arguments})
+        wanted.check()
+        return Architecture.of_scorer(wanted)
+    inherited = initial.info.get("network_args") if initial and name == before else None
+    chosen = Architecture.named(name, {**(inherited or {}), **sizes, **arguments})
+    if not issubclass(chosen.kind, Scorer):
+        for key in sizes:
+            raise KatanError(f"{key} is for a scorer; {name} takes its arguments from network_args")
+    elif shape:
+        own: Any = build(chosen, seed=0)
+        missing = {k: v for k, v in shape._asdict().items() if v != getattr(own.shape, k)}
+        taken = {key: value for key, value in missing.items() if _takes(chosen.kind, key)}
+        return chosen._replace(arguments={**taken, **chosen.arguments})
+    return chosen
+
+
+def _takes(kind: type, keyword: str) -> bool:
+    try:
+        inspect.signature(kind).bind_partial(**{keyword: 0})
+    except TypeError:
+        return False
+    return True
+
+
+def _scorer_in(tensors: Tensors) -> Shape | None:
+    shape = shape_of(tensors)
+    wanted = shape.tensors().items()
+    return shape if all(n in tensors and tensors[n].shape == size for n, size in wanted) else None
+
+
+class Start(NamedTuple):
+    trained: Trained
+    fresh: list[str]  # the tensors that the checkpoint lacks
+    unused: list[str]  # and those of its own that have no place
+
+
+def first_weights(
+    architecture: Architecture, seed: int, initial: Checkpoint | None, source: str
+) -> Start:
+    fresh = tensors_of(build(architecture, seed))
+    if initial is None:
+        return Start(Trained(architecture, fresh), [], [])
+    given, old, new = dict(initial.tensors), _scorer_in(initial.tensors), _scorer_in(fresh)
+    if old and new and all(had <= has for had, has in zip(old, new, strict=True)):
+        given |= grow(
+            *({n: all_[n] for n in s.tensors()} for s, all_ in ((old, given), (new, fresh)))
+        )
+    lacking, unused = sorted(fresh.keys() - given), sorted(given.keys() - fresh)
+    clashes = [name for name in fresh if name in given and given[name].shape != fresh[name].shape]
+    if clashes or (lacking and unused and not (old and new)):
+        name = (clashes or unused)[0]
+        raise KatanError(
+            f"the weights of {source}, which is {initial.info.get('network')}, do not fit "
+            f"{architecture.name} {dict(architecture.arguments)}: {name} is {given[name].shape} "
+            f"in them, and {fresh[name].shape if clashes else 'absent'} in it"
+        )
+    described = initial.info.get("network"), initial.info.get("network_args")
+    if described[0] in SCORERS or (described == architecture[:2] and not lacking and not unused):
+        as_trained(*initial, source)  # it must still be the network that was saved
+    tensors = {name: given.get(name, array) for name, array in fresh.items()}
+    return Start(Trained(architecture, tensors), lacking, unused)

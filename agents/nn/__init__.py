@@ -1,0 +1,10 @@
+"""What a network of your own builds on. Importing this module loads torch."""
+
+from katan_env.support.extras import require
+
+require("torch", "train")
+from .features import FEATURES  # noqa: E402
+from .network import Network, Output  # noqa: E402
+from .scorer import Scorer  # noqa: E402
+
+__all__ = ["FEATURES", "Network", "Output", "Scorer"]

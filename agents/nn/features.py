@@ -1,0 +1,95 @@
+"""The features of `scorer-2` by name, for a network that has `reads = ("features",)`."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from katan_env.internal.engine import ACTIONS, SEATS, Column
+from katan_env.support.arrays import Array
+
+from ..agent import checked_batch
+from ..features.schema import UNIT, Act, Goal, Hand, Seat, Table
+from ..features.study import Studies
+
+# These rest on a scorer's own forecast of the winner: how many columns of each come before that.
+_BEFORE_FORECAST = {
+    "action_road_blocks": 1,
+    "action_territory_taken": 1,
+    "action_harm_to_favourites": 0,
+    "action_rival_chance": 0,
+}
+_PARTS: dict[str, type[Column]] = {"HAND": Hand, "GOALS": Goal}
+
+
+def _spans(prefix: str, columns: type[Column], start: int = 0) -> Iterator[tuple[str, slice]]:
+    for column in columns:
+        name, first = f"{prefix}_{column.name.lower()}", start + column.value
+        if column.name in _PARTS:
+            yield from _spans(name, _PARTS[column.name], first)
+        elif width := _BEFORE_FORECAST.get(name, column.width):
+            yield name, slice(first, first + width)
+
+
+_SPANS = dict([*_spans("table", Table), *_spans("seat", Seat), *_spans("action", Act)])
+
+
+def _shape(name: str) -> tuple[int, ...]:
+    width = _SPANS[name].stop - _SPANS[name].start
+    shapes = {"table": (width,), "seat": (SEATS * width,), "action": (ACTIONS, width)}
+    return shapes[name.partition("_")[0]]
+
+
+FEATURES = MappingProxyType({name: _shape(name) for name in _SPANS})
+"""Each feature's shape for one decision. Those of seats hold the four seats end to end."""
+
+
+class Features(Mapping[str, Tensor]):
+    """Each is made when it is first asked for, since all at once take 250 KB a decision."""
+
+    def __init__(self, observations: Tensor, action_masks: Tensor) -> None:
+        self._views, self._masks = on_the_cpu(observations, action_masks)
+        self._device, self._made = observations.device, dict[str, Tensor]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_SPANS)
+
+    def __len__(self) -> int:
+        return len(_SPANS)
+
+    @torch.compiler.disable
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self._made:
+            self._made[name] = self._make(name, _SPANS[name]).view(-1, *FEATURES[name])
+        return self._made[name]
+
+    def _make(self, name: str, span: slice) -> Tensor:
+        if not name.startswith("action_"):
+            block = self._studies.situations["table" if name.startswith("table_") else "seats"]
+            return self._scaled(block[..., span])
+        places, features = self._of_legal_actions
+        found = self._scaled(features[:, span])
+        return found.new_zeros(self._masks.size, found.shape[1]).index_copy_(0, places, found)
+
+    def _scaled(self, features: Array) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(features)).to(self._device) / UNIT
+
+    @cached_property
+    def _studies(self) -> Studies:
+        return Studies(self._views, version=2)
+
+    @cached_property
+    def _of_legal_actions(self) -> tuple[Tensor, Array]:
+        places = np.flatnonzero(self._masks.view(bool))
+        no_forecast = np.zeros((len(self._views), SEATS), np.float32)
+        features = self._studies.describe(*np.divmod(places, ACTIONS), no_forecast)
+        return torch.from_numpy(places).to(self._device), features
+
+
+@torch.compiler.disable
+def on_the_cpu(observations: Tensor, action_masks: Tensor) -> tuple[Array, Array]:
+    """Checked copies, which compiled code may read."""
+    return checked_batch(observations.detach().cpu().numpy(), action_masks.cpu().numpy())

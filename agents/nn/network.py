@@ -1,0 +1,66 @@
+"""What the trainer asks of a network. docs/networks.md explains each part."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from katan_env import Truth
+
+from .features import Features
+
+
+class Output(NamedTuple):
+    """What `forward` returns for B decisions. A plain pair of logits and values will do."""
+
+    logits: Tensor
+    """(B, 374). Those of illegal actions are ignored."""
+    values: Tensor
+    """(B,): the reward that the seat which decides can expect."""
+    win_logits: Any = None
+    """(B, 4): who will win, clockwise from the decider. Those of empty seats are ignored."""
+    memory: Any = None
+    """(B, memory_size): what the seat's next decision in this game will be given."""
+    hidden: Any = None
+    """Anything that `critic` and `losses` need."""
+
+
+class Network(torch.nn.Module):
+    """A policy and a value, which `train.py --network module:Class` trains by self-play.
+
+    The constructor takes keyword arguments that JSON can hold. Only `forward` must be written.
+    """
+
+    memory_size: int = 0
+    """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game."""
+    reads: tuple[str, ...] = ()
+    """Further keyword arguments of `forward`: "features"."""
+    keep_share: float = 1.0
+    """The share of its decisions that it learns from, unless the setting of that name is given."""
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        """From int8 (B, 1227) and bool (B, 374) to an `Output`, or to logits and values."""
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    def critic(self, output: Output, truth: Truth) -> Tensor:
+        """In training only: values (B,) that may rest on the hidden cards."""
+        return output.values
+
+    def losses(self, output: Output, truth: Truth) -> Mapping[str, Tensor]:
+        """Further losses, each (B,). They are added to PPO's, and logged by their names."""
+        return {}
+
+    def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
+        """Supplies the inputs that the caller leaves out: an empty memory, and the features."""
+        if not more:
+            if self.memory_size and "memory" not in named:
+                shape = (len(observations), self.memory_size)
+                named["memory"] = torch.zeros(shape, device=observations.device)
+            if "features" in self.reads and "features" not in named:
+                named["features"] = Features(observations, action_masks)
+        return super().__call__(observations, action_masks, *more, **named)
+
+
+def overrides(network: Network, method: str, base: type = Network) -> bool:
+    return method in vars(network) or getattr(type(network), method) is not getattr(base, method)

@@ -1,0 +1,167 @@
+"""Playing a rollout: some steps of many games, with the learners and the pool at the tables."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from katan_env import Game, GameBatch
+from katan_env.internal.engine import SEATS, copy_states
+from katan_env.internal.games import Seating, arrays_of, seat, standings_of
+from katan_env.support.arrays import Array
+
+from ..networks.architecture import Tensors, Trained
+from ..networks.policy import Computing, Policy
+from ..registry import BOTS, agent_for
+from .advantages import WIN_OVER_LOSS, Outcomes, find_targets
+from .lessons import Lessons, choose_lessons
+from .luck import LUCK_SHAPE, measure_luck
+from .returns import NO_DECISION, Steps
+from .task import Task
+
+Opponent: TypeAlias = str | Trained  # a bot's name, or a network
+
+
+class Summary(NamedTuple):
+    """What the log and the callbacks are told of one collector's rollout."""
+
+    played: list[int]  # by learner, the decisions whose future is known
+    candidates: float  # moves to choose from, on average
+    dones: Array  # by step and game
+    rewards: Array  # the same, for the seat that acted
+    game_turns: Array  # of the games that ended
+    truncated: int
+    seconds: float
+
+
+class Collector:
+    def __init__(
+        self,
+        task: Task,
+        tables: Sequence[Mapping[str, Any]],
+        seed: Sequence[int],
+        policies: Sequence[Policy] = (),
+        device: str = "cpu",
+        threads: int = 1,
+    ) -> None:
+        """Without the learners' own policies, it makes some, and must be sent their weights."""
+        settings = self._settings = task.settings
+        self._task, self._device, self._random = task, device, np.random.default_rng(seed)
+        self._policies = policies or task.policies(device)
+        # Points that pay as they come teach faster, but a scorer forecasts them to the end.
+        self._pays_at_end = task.pays_final_points and self._policies[0].worth is not None
+        is_shaped = not (self._pays_at_end or task.reward)
+        self._batch = GameBatch(
+            [Game(seed=self._draw_seed(), **options) for options in tables],
+            threads=threads,
+            reward=task.reward,
+            shaping=WIN_OVER_LOSS * settings.point_reward * is_shaped,
+        )
+        self._players = np.array([options["players"] for options in tables])
+        self._actors = [
+            each.actor(self._batch, settings.rollout_steps, self._draw_seed())
+            for each in self._policies
+        ]
+        self._seating, self._pool = Seating(self._batch, self._actors), list[Any]()
+        self._is_seated = False
+
+    def _draw_seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    def collect(self, pool: Sequence[Opponent]) -> tuple[Summary, list[Lessons]]:
+        """The lessons are by learner, and hold until the next rollout."""
+        started = time.perf_counter()
+        self._follow(pool)
+        steps, outcomes, counts, game_turns = self._play()
+        played = [actor.played() for actor in self._actors]
+        firsts = np.cumsum(counts[-1]) - counts[-1]
+        for each, first, totals in zip(played, firsts, counts.T, strict=True):
+            times = np.repeat(np.arange(len(totals)), np.diff(totals, prepend=0))
+            steps.decisions[times, each.games] = first + np.arange(len(times))
+        targets = find_targets(self._task, steps, outcomes, played, self._pays_at_end)
+        run_length = self._settings.memory_steps if self._policies[0].has_memory else 1
+        lessons = [
+            choose_lessons(*each, steps, first, run_length, self._settings.keep_share, self._random)
+            for *each, first in zip(played, targets, firsts, strict=True)
+        ]
+        summary = Summary(
+            played=[int(each.is_known.sum()) for each in targets],
+            candidates=sum(each.choices for each in played) / max(counts[-1].sum(), 1),
+            dones=steps.terminated | steps.truncated,
+            rewards=np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0],
+            game_turns=game_turns,
+            truncated=int(steps.truncated.sum()),
+            seconds=time.perf_counter() - started,
+        )
+        return summary, lessons
+
+    def collect_to_send(
+        self, weights: Sequence[Tensors], pool: Sequence[Opponent]
+    ) -> tuple[Summary, list[Lessons]]:
+        """For learners that are in another process."""
+        for policy, tensors in zip(self._policies, weights, strict=True):
+            policy.load(tensors)
+        summary, lessons = self.collect(pool)
+        return summary, [each.compact() for each in lessons]
+
+    def _follow(self, pool: Sequence[Opponent]) -> None:
+        """The pool only grows. A member keeps its seats and memories when its weights change."""
+        for agent, member in zip(self._pool, pool, strict=False):
+            if not isinstance(member, str):
+                agent.load_weights(member.tensors)
+        for member in pool[len(self._pool) :]:
+            seed, computing = self._draw_seed(), Computing(self._device)
+            is_bot = isinstance(member, str)
+            agent = BOTS[member](seed) if is_bot else agent_for(member, seed, 1.0, computing)
+            self._pool.append(agent)
+            self._seating.players.append(seat(agent, self._batch))
+        if not self._is_seated:
+            self._seat_players(np.arange(len(self._batch)))
+            self._is_seated = True
+
+    def _seat_players(self, games: Array) -> None:
+        """Learners sit in turn round the table. The pool takes seats, but never all of them."""
+        learners, random, shape = len(self._actors), self._random, (len(games), SEATS)
+        lineups = np.zeros(shape, np.int64)
+        if learners > 1:
+            lineups = (
+                np.arange(SEATS) + random.integers(learners, size=(len(games), 1))
+            ) % learners
+        if self._pool:
+            is_pooled = random.random(shape) < self._settings.pool_share
+            is_pooled[np.arange(len(games)), random.integers(self._players[games])] = False
+            lineups[is_pooled] = learners + random.integers(len(self._pool), size=is_pooled.sum())
+        self._seating.sit_down(games, lineups)
+
+    def _play(self) -> tuple[Steps, Outcomes, Array, Array]:
+        """Also gives each learner's count of decisions after each step, and the games' lengths."""
+        batch, arrays = self._batch, arrays_of(self._batch)
+        shape = (self._settings.rollout_steps, len(batch))
+        actors, winners = np.empty((2, *shape), np.int64)
+        terminated, truncated = np.empty((2, *shape), bool)
+        rewards, final_points = np.zeros((2, *shape, SEATS), np.float32)
+        has_luck = self._settings.subtract_luck and self._policies[0].has_win_chances
+        luck = np.zeros((*shape, *LUCK_SHAPE), np.float32) if has_luck else None
+        counts, game_turns = np.zeros((shape[0], len(self._actors)), np.int64), []
+        actions, before = np.zeros(len(batch), np.int64), copy_states(arrays.states)
+        for actor in self._actors:
+            actor.begin()
+        for step in range(shape[0]):
+            actors[step] = batch.actors
+            self._seating.choose(actions)
+            counts[step] = [actor.count for actor in self._actors]
+            batch.step(actions)
+            rewards[step, :, : batch.rewards.shape[1]], winners[step] = batch.rewards, batch.winners
+            terminated[step], truncated[step] = batch.terminated, batch.truncated
+            if luck is not None:
+                measure_luck(before, arrays.states, arrays.finals, luck[step])
+            if len(ended := (batch.terminated | batch.truncated).nonzero()[0]):
+                finals = arrays.finals.take(ended)
+                if self._pays_at_end:
+                    final_points[step, ended] = standings_of(finals, SEATS).points
+                game_turns += finals["turns"].tolist()
+                self._seat_players(ended)
+        steps = Steps(np.full(shape, NO_DECISION), actors, terminated, truncated, self._players)
+        outcomes = Outcomes(rewards, winners, final_points, luck)
+        return steps, outcomes, counts, np.array(game_turns, np.int64)

@@ -1,0 +1,186 @@
+"""Where the work is done.
+
+On CPUs, each core has a process that plays its own games and learns from them. They meet only to
+add up gradients. Threads would wait for each other at every small call, over the GIL.
+
+Games are played elsewhere in two cases, and their lessons are then sent here: on Ray workers, and
+on this machine's cores for a network that learns on another device but cannot play there.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from katan_env import GameBatch, actions, observation
+from katan_env.support.arrays import Array
+
+from .. import processes
+from ..cluster import Workers
+from ..networks.architecture import Tensors, Trained
+from ..networks.modules import plain_attributes, tensors_of
+from ..networks.policy import Policy
+from ..processes import CannotTravel, Processes
+from ..registry import agent_for
+from .collect import Collector, Opponent, Summary
+from .exchange import Exchange, shared_file
+from .learner import Update, gradient_vector
+from .lessons import Lessons
+from .task import Task
+from .worker import Changed, Worker
+
+_MOST_STEPPING_THREADS = 4
+
+
+class Team:
+    def __init__(self, task: Task, policies: Sequence[Policy], cores: int) -> None:
+        """The other processes begin to load at once. `start` sets them to work."""
+        self._task, self._policies, self._cores = task, policies, cores
+        settings, self._is_on_cpu = task.settings, task.settings.device == "cpu"
+        self._plays_aside = not (self._is_on_cpu or settings.workers or policies[0].plays_on_device)
+        count = min(cores, settings.games)
+        self._others = Processes(count - 1 if self._is_on_cpu else count * self._plays_aside)
+        self._players: Any = None  # those who play elsewhere
+        self._lessons: list[list[Lessons]] = []  # of their last rollout, by process and learner
+        self._is_playing = False
+        self.has_outside_changes = policies[0].has_statistics
+        """Whether the networks here change by more than the steps that all take together."""
+
+    def warm_up(self) -> None:
+        """The others load what they need, and on a first start, one compiles how the network plays.
+
+        This process compiles the engine meanwhile.
+        """
+        start = self._task.starts[0]
+        jobs = [(start if index == 0 else None,) for index in range(len(self._others))]
+        try:
+            self._others.begin_each(_warm_up, jobs)
+            self._is_warming = True
+        except CannotTravel:
+            self._is_warming = False
+
+    def await_warm_up(self) -> None:
+        GameBatch(1, seed=0).step([0])
+        if self._is_warming:
+            with suppress(CannotTravel):  # `start` will meet it again, and say so
+                self._others.results()
+
+    def start(self, rollouts_done: int, optimizer_states: Sequence[Tensors]) -> None:
+        try:
+            self._start(rollouts_done, optimizer_states)
+        except CannotTravel as error:
+            reason = f"your code cannot be copied to another process ({error})"
+            print(f"training in one process, because {reason}", file=sys.stderr)
+            self._others.close()
+            self._plays_aside = False
+            self._start(rollouts_done, optimizer_states)
+
+    def _start(self, rollouts_done: int, states: Sequence[Tensors]) -> None:
+        task, settings = self._task, self._task.settings
+        self._random = np.random.default_rng([settings.seed, rollouts_done, 0, 1])
+        seed = [settings.seed, rollouts_done]
+        if elsewhere := settings.workers or len(self._others) * self._plays_aside:
+            makers = [
+                partial(Collector, task, tables, (*seed, index))
+                for index, tables in enumerate(task.tables(elsewhere, rollouts_done))
+            ]
+            if self._plays_aside:
+                self._others.start(makers)
+                self._others.results()
+                self._players, self._others = self._others, Processes(0)
+            elif not self._players:
+                self._players = Workers(makers, settings.ray_address, settings.ray_wait)
+        count = 1 + len(self._others)
+        tables = [[]] * count if elsewhere else task.tables(count, rollouts_done)
+        threads = 1 if self._is_on_cpu else min(self._cores, _MOST_STEPPING_THREADS)
+        with ExitStack() as stack:
+            size = Exchange.file_size(count, gradient_vector(self._policies[0]))
+            path = stack.enter_context(shared_file(size)) if count > 1 else ""
+            makers = [
+                partial(
+                    *(Worker, task, tables[rank], (*seed, rank), states),
+                    partial(
+                        Exchange, rank, count, path, processes.meet if rank else self._others.meet
+                    ),
+                )
+                for rank in range(count)
+            ]
+            self._others.start(makers[1:])
+            self._worker = makers[0](self._policies, threads)
+            self._others.results()
+
+    @property
+    def figure_names(self) -> Sequence[str]:
+        return self._worker.learners[0].names
+
+    def _changes(self) -> list[Changed]:
+        if not (self.has_outside_changes and len(self._others)):
+            return []
+        networks = [each.network for each in self._policies]
+        return [Changed(tensors_of(each), plain_attributes(each)) for each in networks]
+
+    def play(self, pool: Sequence[Opponent]) -> list[Summary]:
+        if not self._players:
+            self._others.begin("play", self._changes(), pool)
+            return [self._worker.play([], pool), *self._others.results()]
+        self.play_ahead(pool)
+        summaries, by_player = zip(*self._players.results(), strict=True)
+        self._is_playing, count = False, 1 + len(self._others)
+        joined = [Lessons.join(parts, self._random) for parts in zip(*by_player, strict=True)]
+        self._lessons = [[each.share(rank, count) for each in joined] for rank in range(count)]
+        return list(summaries)
+
+    def play_ahead(self, pool: Sequence[Opponent]) -> bool:
+        """Begin the next rollout, if others are there to play it."""
+        if self._players and not self._is_playing:
+            self._players.begin(
+                "collect_to_send", [tensors_of(p.network) for p in self._policies], pool
+            )
+            self._is_playing = True
+        return self._is_playing
+
+    def learn(self, updates: Sequence[Update]) -> list[Array]:
+        """Each learner's figures, for each step."""
+        own, *theirs = self._lessons or [[]] * (1 + len(self._others))
+        changes = self._changes()
+        self._others.begin_each(
+            "learn", [(changes, updates, [each.compact() for each in part]) for part in theirs]
+        )
+        figures = self._worker.learn([], updates, own)
+        self._others.results()
+        return figures
+
+    def optimizer_states(self) -> list[dict[str, Array]]:
+        self._others.begin("optimizer_states")
+        shares = [self._worker.optimizer_states(), *self._others.results()]
+        return [
+            {k: v for each in own for k, v in each.items()} for own in zip(*shares, strict=True)
+        ]
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """The results in no fixed order, worked out by all the processes that learn."""
+        count = 1 + len(self._others)
+        shares = [(function, items[rank::count]) for rank in range(count)]
+        try:
+            self._others.begin_each(_map, shares[1:])
+        except CannotTravel:
+            return _map(function, items)
+        return [each for part in [_map(*shares[0]), *self._others.results()] for each in part]
+
+    def close(self) -> None:
+        self._others.close()
+        if self._players:
+            self._players.close()
+
+
+def _map(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return [function(each) for each in items]
+
+
+def _warm_up(start: Trained | None) -> None:
+    if start:
+        nothing = np.zeros((0, observation.SIZE), np.int8), np.zeros((0, actions.SIZE))
+        agent_for(start).analyse_batch(*nothing)
