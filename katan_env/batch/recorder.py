@@ -1,7 +1,7 @@
 """Saving the games of a batch as records."""
 
-from itertools import count
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..engine.state import copy_states
 from ..position import write_position
 from ..records.record import write_record
 from ..support.arrays import Array
-from ..support.files import as_path
+from ..support.files import as_path, write_new
 from ..text.transcript import tell_decisions
 from .kernels import IDLE, BatchArrays
 
@@ -28,6 +28,8 @@ class Recorder:
         self._steps = 0
         self._decisions: list[list[Array]] = [[] for _ in range(games)]
         self.names: dict[int, tuple[str, ...]] = {}
+        self.files: dict[int, Path] = {}
+        """By its place in the batch, the record of the last game that ended there."""
 
     def begin(self, arrays: BatchArrays, games: Array) -> None:
         self._recent[:, games] = IDLE
@@ -49,8 +51,9 @@ class Recorder:
                 texts = [self._write(arrays, game) for game in ended.tolist()]
             finally:
                 self.begin(arrays, ended)
-            for seed, text in zip(arrays.finals["seed"][ended].tolist(), texts, strict=True):
-                self._save(seed, text)
+            for game, text in zip(ended.tolist(), texts, strict=True):
+                wanted = self._folder / f"game-{arrays.finals[game]['seed']}.katan"
+                self.files[game] = write_new(wanted, text.encode())
 
     def _recent_decisions(self, game: int) -> Array:
         actions = self._recent[: self._steps, game]
@@ -65,25 +68,3 @@ class Recorder:
             int(arrays.finals[game]["moves"] - start[0]["moves"]),
         )
         return write_record(write_position(start[0]), told, self.names.get(game, ()), {}, {})
-
-    def _save(self, seed: int, text: str) -> None:
-        """Under a name that no other game has taken, even in another process.
-
-        It is one write to a new file. Waiting for the disk would take longer than the game did.
-        """
-        data = text.encode()
-        for repeat in count(1):
-            path = self._folder / f"game-{seed}{f'-{repeat}' if repeat > 1 else ''}.katan"
-            try:
-                file = path.open("xb")
-            except FileExistsError:
-                continue
-            break
-        try:
-            with file:
-                file.write(data)
-        except BaseException as error:
-            path.unlink()
-            if isinstance(error, OSError):
-                error.filename = str(path)
-            raise

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import reprlib
 import secrets
 from collections.abc import Collection, Iterable
@@ -15,6 +16,7 @@ from .arrays import Array
 MAX_SEED = 2**63 - 1
 
 _NOT_NUMBERS = (bool, np.timedelta64)  # although they are subclasses of integers
+_SEED_TEXT = re.compile("[0-9]{1,3}(_[0-9]{3}){1,6}")
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
 
@@ -67,8 +69,20 @@ def flag(what: str, value: Any) -> bool:
     return bool(value)
 
 
+def seed_as_text(seed: int) -> str:
+    """As in 1_234_567, which `int` reads and a spreadsheet does not round."""
+    return f"{seed:05_}"
+
+
+def seed_from_text(seed: Any) -> Any:
+    """The number that `seed_as_text` wrote. Anything else is left for a check to take or refuse."""
+    return int(seed) if isinstance(seed, str) and _SEED_TEXT.fullmatch(seed) else seed
+
+
 def seed_or_random(seed: Any) -> int:
-    return secrets.randbits(63) if seed is None else integer("seed", seed, 0, 2**64 - 1) & MAX_SEED
+    if seed is None:
+        return secrets.randbits(63)
+    return integer("seed", seed_from_text(seed), 0, 2**64 - 1) & MAX_SEED
 
 
 def as_array(what: str, values: Any) -> Array:

@@ -1,23 +1,25 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import math
+import errno
 import os
 import secrets
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-import charset_normalizer
+import webencodings
 
 from ..errors import KatanError, WrongType
 from .checks import brief
 
 MAX_TEXT_BYTES = 4 * 2**20  # holds the record of any game within the default limits
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NOT_TEXT = "not a text file, or in an encoding that we do not read; save it as UTF-8"
 _IN_USE_ON_WINDOWS = (5, 32)  # ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # seconds
 _TYPOGRAPHY = str.maketrans(
@@ -28,7 +30,15 @@ _TYPOGRAPHY = str.maketrans(
 def as_path(path: object) -> Path:
     if not isinstance(path, str | PathLike):
         raise WrongType(f"expected a path, not {brief(path)}")
-    return Path(path)
+    found = Path(os.path.expanduser(path))
+    # `Path` drops the dot of ./~, which must not pass for the home folder from then on.
+    return found.absolute() if str(found).startswith("~") else found
+
+
+def files_in(folder: Path, suffix: str) -> list[Path]:
+    """In order, and without hidden ones, such as the ._game.katan that macOS leaves on a disk."""
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(path for path in shown if path.suffix.lower() == suffix and not path.is_dir())
 
 
 def check_size(size: int) -> None:
@@ -48,27 +58,66 @@ def read_text_file(path: str | PathLike[str]) -> str:
     except OSError as error:
         raise KatanError(f"cannot be read: {error.strerror}") from None
     check_size(len(data))
-    # By default it judges how much the text looks like prose, and then misreads a short "5 €".
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=_ENCODINGS,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in str(match):
-        raise KatanError("not a text file; save it as UTF-8")
-    return plain_text(str(match))
+    try:
+        # It takes UTF-16 if the file begins with its byte-order mark, and otherwise UTF-8.
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+    except UnicodeDecodeError:
+        raise KatanError(_NOT_TEXT) from None
+    if "\0" in text:
+        raise KatanError(_NOT_TEXT)
+    return plain_text(text)
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path itself, and then name-2.ext, name-3.ext and so on."""
+    yield path
+    for number in count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def write_new(wanted: Path, data: bytes) -> Path:
+    """Write to the first `numbered` path that nobody has taken, even in another process.
+
+    It does not wait for the disk, which would take longer than a game does.
+    """
+    for path in numbered(wanted):
+        with suppress(FileExistsError):
+            file = path.open("xb")
+            break
+    try:
+        with file:
+            file.write(data)
+    except BaseException as error:
+        path.unlink()
+        if isinstance(error, OSError):
+            error.filename = str(path)
+        raise
+    return path
+
+
+def check_replaceable(path: Path) -> None:
+    """A rename would also replace a device or a read-only file, so this has to be asked first."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "cannot write what is not a plain file", str(path))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, "cannot write a read-only file", str(path))
 
 
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once the block has ended well."""
-    target = as_path(path)
+    """A file to write, which takes the place of `path` only once the block has ended well.
+
+    The old file's permissions are kept. If `path` is a symbolic link, its target is replaced.
+    """
+    check_replaceable(named := as_path(path))
+    target = Path(os.path.realpath(named))
+    old = target.stat() if target.exists() else None
+    mode = 0o600 if old else 0o666  # whoever opened it now could read it whatever its later mode
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("wb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if old:
+                _copy_permissions(old, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -76,7 +125,7 @@ def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(partial)):
             raise  # the block's own trouble, with some other file
-        raise OSError(error.errno, error.strerror, str(target)) from None
+        raise OSError(error.errno, error.strerror, str(named)) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -85,6 +134,18 @@ def write_atomically(path: str | PathLike[str], data: bytes) -> None:
     """After a crash or a full disk, the path holds either all of `data` or what it held before."""
     with replacing(path) as file:
         file.write(data)
+
+
+def _copy_permissions(old: os.stat_result, new: Path) -> None:
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):  # only root may give a file away
+                os.chown(new, owner, group)
+    mode = stat.S_IMODE(old.st_mode)
+    if new.stat().st_gid != old.st_gid:
+        mode &= ~stat.S_IRWXG  # these rights were meant for another group
+    with suppress(OSError):  # some disks have no modes
+        new.chmod(mode)
 
 
 def _replace_when_closed(source: Path, target: Path) -> None:

@@ -1,30 +1,45 @@
 import errno
 import os
+import stat
+import sys
 
 import pytest
 from helpers import SAMPLES
 
 from katan_env import KatanError
 from katan_env.support import files
-from katan_env.support.files import read_text_file, replacing, write_atomically
+from katan_env.support.files import as_path, read_text_file, replacing, write_atomically
 
 WESTERN = ["é", "5 €", "Jüri Õun", "ÅÄÖ", "À É Î", "½ ± µ", "Šárka", "°", "a—b…", "£5"]
 BEYOND = ["λ", "日本語", "😀", "Иван", "über—λ×σ😀"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_text_reads_the_same_in_each_encoding_however_short_or_long(tmp_path, encoding):
+on_posix = pytest.mark.skipif(sys.platform == "win32", reason="it has no such modes and links")
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
+def test_text_reads_the_same_in_each_encoding_however_short_or_long(tmp_path, mark, encoding):
     path, record = tmp_path / "file", (SAMPLES / "record-v1.katan").read_text(encoding="utf-8")
-    for word in ["", *WESTERN, *BEYOND * (encoding != "cp1252")]:
+    for word in ["", *WESTERN, *BEYOND]:
         for text in (word, f"# {word}\nminutes = 3\n", f"{record}# coding: cp1252 {word}\n"):
-            path.write_bytes(text.encode(encoding))
+            path.write_bytes((mark + text).encode(encoding))
             assert read_text_file(path) == text
 
 
-@pytest.mark.parametrize("data", [b"\x81\x8d", b"PK\x03\x04\0\0", "end".encode("utf-16-le")])
-def test_what_is_not_text_is_refused(tmp_path, data):
+@pytest.mark.parametrize(
+    "data",
+    [
+        *("Łódź".encode("cp1250"), "Варна".encode("cp1251"), "5 €".encode("cp1252")),
+        *("end".encode("utf-16-le"), "end".encode("utf-32"), "end".encode("utf-16")[:-1]),
+        b"PK\x03\x04\0\0",
+    ],
+)
+def test_any_other_encoding_is_refused_and_not_guessed(tmp_path, data):
     (tmp_path / "file").write_bytes(data)
-    with pytest.raises(KatanError, match="not a text file"):
+    with pytest.raises(KatanError, match="save it as UTF-8"):
         read_text_file(tmp_path / "file")
 
 
@@ -53,6 +68,41 @@ def test_a_failure_to_write_names_the_path_that_was_asked_for(tmp_path):
     with pytest.raises(FileNotFoundError) as caught:
         write_atomically(tmp_path / "no folder" / "file", b"")
     assert caught.value.filename == str(tmp_path / "no folder" / "file")
+
+
+@on_posix
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o755])
+def test_a_replaced_file_keeps_its_mode_and_is_never_more_open(saved, mode):
+    saved.chmod(mode)
+    with replacing(saved) as file:
+        assert stat.S_IMODE(os.fstat(file.fileno()).st_mode) == mode
+    assert stat.S_IMODE(saved.stat().st_mode) == mode
+
+
+@on_posix
+def test_a_link_stays_a_link(saved):
+    (link := saved.with_name("link")).symlink_to("saved")
+    write_atomically(link, b"new")
+    assert (link.is_symlink(), saved.read_bytes()) == (True, b"new")
+
+
+@on_posix
+def test_only_a_plain_file_that_may_be_written_is_replaced(saved, monkeypatch):
+    os.mkfifo(pipe := saved.with_name("pipe"))
+    with pytest.raises(OSError, match="not a plain file"):
+        write_atomically(pipe, b"new")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anything
+    with pytest.raises(PermissionError, match="read-only"):
+        write_atomically(saved, b"new")
+    assert (pipe.is_fifo(), saved.read_bytes()) == (True, b"old")
+
+
+def test_a_tilde_is_the_home_folder_unless_a_dot_comes_first(saved, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(saved.parent))
+    write_atomically("~/saved", b"new")
+    assert read_text_file("~/saved") == saved.read_text() == "new"
+    assert str(as_path(as_path("./~"))) == os.path.abspath("~")
 
 
 def hold_open_as_on_windows(monkeypatch, attempts):
