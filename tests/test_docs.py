@@ -52,7 +52,7 @@ def test_the_single_file_ppo_learns(monkeypatch, capsys):
 
 
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
-    for name in ("my_network.py", "my_reward.py", "imitation.py"):
+    for name in ("my_network.py", "my_reward.py", "record_games.py", "imitation.py"):
         shutil.copy(ROOT / "examples" / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -67,7 +67,8 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
             else:
                 shorter = ["--games", "8", "--evaluations", "0"] * (words[0] == "train")
                 assert main([*words, *shorter]) == 0, line
-        assert "95% interval" in capsys.readouterr().out
+        assert "95% interval" in (output := capsys.readouterr()).out
+    assert "decisions from 8 games" in output.err
 
 
 def test_every_action_and_column_is_documented_at_its_place():

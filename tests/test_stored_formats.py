@@ -22,10 +22,9 @@ def test_record_version_1():
 
 def test_position_version_1():
     path = SAMPLES / "position-v1.json"
-    assert (
-        json.loads(path.read_text()).items()
-        <= Game.from_position(katan_env.load_position(path)).position().items()
-    )
+    assert (json.loads(path.read_text()) | {"version": 2}).items() <= Game.from_position(
+        katan_env.load_position(path)
+    ).position().items()
 
 
 def test_dataset_and_encoding_version_1():

@@ -12,7 +12,7 @@ from ..text.mappings import write_counts
 from ..text.notation import write_terms
 from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
-POSITION_VERSION = 2  # the newest; it added harbours on any coast edge
+POSITION_VERSION = 2
 
 
 def seat_or_none(seat: Any) -> int | None:
@@ -20,11 +20,11 @@ def seat_or_none(seat: Any) -> int | None:
 
 
 def write_position(state: State) -> dict[str, Any]:
-    players, board = int(state["options"]["players"]), write_board(state)
+    players = int(state["options"]["players"])
     return {
-        "version": 2 if isinstance(board["harbours"], dict) else 1,
+        "version": POSITION_VERSION,
         **write_options(state),
-        **board,
+        **write_board(state),
         "robber": int(state["robber"]),
         "phase": PHASE_NAMES[state["phase"]],
         "active": int(state["active"]),

@@ -15,7 +15,7 @@ from ..support.files import plain_text
 from ..text.vocabulary import as_key, read_number, tidy
 
 SIGNATURE = "katan-record"
-RECORD_VERSION = 2  # the newest; it added quoted names, and harbours on any coast edge
+RECORD_VERSION = 2
 _NUMBERS = ("players", "points_to_win", "hand_limit", "offers_per_turn")
 HEADERS = ("rules", *_NUMBERS, "hexes", "harbours", "order", "position", "names")
 _NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army")
@@ -23,14 +23,18 @@ _NAME = re.compile(r'\s*+(?:("(?:[^"\\]|\\.)*+")\s*+|(?!")([^,#]*+))(?:(,)|#.*|$
 
 
 def write_headers(position: Mapping[str, Any], names: Sequence[object]) -> list[str]:
-    """The signature, with the oldest version that can hold them, and the headers."""
+    """The signature and the headers."""
     texts = list(map(str, names))
-    needs_quotes = any(not name.isprintable() or name != _bare(plain_text(name)) for name in texts)
-    lines = [f"{SIGNATURE} {2 if needs_quotes else position['version']}"]
+    needs_quotes = not all(map(_can_stand_bare, texts))
+    lines = [f"{SIGNATURE} {RECORD_VERSION}"]
     lines += _write_start(position) if _is_unplayed(position) else [_write_whole(position)]
     if texts:
         lines.append(f"names: {', '.join(map(_quoted, texts) if needs_quotes else texts)}")
     return lines
+
+
+def _can_stand_bare(name: str) -> bool:
+    return name.isprintable() and name == _bare(plain_text(name)) and not name.startswith('"')
 
 
 def _bare(name: str) -> str:

@@ -129,7 +129,9 @@ class _Head:
 def _read_signature(content: str) -> int:
     match = re.fullmatch(r"katan[- ]record:? ?([0-9]{1,9})", tidy(content[:80]))
     if not match:
-        raise KatanError(f"a record starts with '{SIGNATURE} 1', not {brief(content)}")
+        raise KatanError(
+            f"a record starts with '{SIGNATURE} {RECORD_VERSION}', not {brief(content)}"
+        )
     if not 1 <= int(match[1]) <= RECORD_VERSION:
         raise KatanError(f"record version {match[1]} needs another version of katan_env")
     return int(match[1])

@@ -47,10 +47,9 @@ def test_the_coast_has_thirty_edges():
     assert {*EDGES, *harbours_by_edge(BOARD["harbours"])} < {EDGE_NAMES[e] for e in COAST_EDGES}
 
 
-def test_harbours_on_the_standard_places_are_written_as_version_1():
+def test_harbours_on_the_standard_places_are_written_as_a_list():
     game = Game(board={**BOARD, "harbours": harbours_by_edge(BOARD["harbours"])})
-    assert (game.position()["version"], board_of(game)) == (1, BOARD)
-    assert Game(board={**BOARD, "harbours": HARBOURS}).position()["version"] == 2
+    assert (game.position()["version"], board_of(game)) == (2, BOARD)
 
 
 @pytest.mark.parametrize("typed", ["11-7 any", "7 - 11: 3:1", "7 11 = ANY"])

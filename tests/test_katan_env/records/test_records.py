@@ -143,7 +143,7 @@ def test_seat_numbers_are_optional():
 @pytest.mark.parametrize(
     ("line", "text", "reason"),
     [
-        (1, "my game", "starts with 'katan-record 1'"),
+        (1, "my game", "starts with 'katan-record 2'"),
         (1, "katan-record 3", "version 3"),
         (2, "rules: oficial", "did you mean 'official'"),
         (3, "players: 7", "from 2 to 4"),
@@ -223,6 +223,7 @@ def test_a_record_takes_and_refuses_the_moves_that_a_game_does(players):
     [
         "ppo #1",
         "a, b",
+        '"a"',
         '"a", \\ #',
         "\u201cA\u201d",
         " two  spaces",
@@ -237,11 +238,10 @@ def test_any_name_survives_a_record(tmp_path, name):
     assert Record.load(tmp_path / "game").names == (name, "Õie")
 
 
-def test_version_1_is_written_where_it_suffices_and_read_as_it_always_was():
-    assert Record.loads(SAMPLE).dumps() == SAMPLE
-    text = Record.of(Game(players=2, seed=0), ['"Õie"', "b"]).dumps()
-    assert text.startswith("katan-record 1\n")
-    assert Record.loads(text.replace(", b\n", ', "b # c"\n')).names == ('"Õie"', '"b')
+def test_version_1_is_read_without_quoted_names_and_saved_as_the_newest():
+    assert Record.loads(SAMPLE).dumps() == SAMPLE.replace("record 1", "record 2")
+    text = re.sub("names: .*", 'names: "Õie", b, c, "d # e"', SAMPLE)
+    assert Record.loads(text).names == ('"Õie"', "b", "c", '"d')
 
 
 def test_version_2_takes_bare_and_quoted_names():
@@ -338,12 +338,22 @@ def test_a_position_file_that_is_not_json_says_why(tmp_path, text, reason):
 
 
 def test_a_dataset_needs_little_more_memory_than_its_arrays():
-    katan_env.to_dataset([Record.loads(SAMPLE)])
+    katan_env.to_dataset([whole := Record.loads(SAMPLE)])
     tracemalloc.start()
-    data = katan_env.to_dataset(Record.loads(SAMPLE) for _ in range(20))
+    data = katan_env.to_dataset(Record(whole.position, whole.moves[:-n]) for n in range(1, 21))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.2 * sum(array.nbytes for array in data.values())
+
+
+def test_a_dataset_keeps_one_copy_of_a_game_and_counts_the_others():
+    game = Record.loads(SAMPLE)
+    renamed = Record(game.position, tuple(map(str.upper, game.moves)), tuple("abcd"), {0: "hm"})
+    other_rules = Record({**game.position, "offers_per_turn": 9}, game.moves)
+    shorter = Record(game.position, game.moves[:-1])
+    with pytest.warns(UserWarning, match="dropped 2 of 5 records"):
+        data = katan_env.to_dataset([game, renamed, other_rules, game, shorter])
+    assert set(data["games"]) == {0, 2, 4}
 
 
 def test_a_dataset_keeps_forced_moves_if_asked_and_may_be_empty():
@@ -365,7 +375,6 @@ def test_a_dataset_holds_the_decisions_that_the_environment_asked_for(tmp_path):
             [
                 "dataset",
                 str(tmp_path),
-                str(tmp_path / "game-0.katan"),
                 "--out",
                 str(tmp_path / "d.npz"),
             ]
@@ -376,7 +385,7 @@ def test_a_dataset_holds_the_decisions_that_the_environment_asked_for(tmp_path):
     for name, column in zip(
         ("observations", "action_masks", "actions", "seats"), zip(*asked, strict=True), strict=True
     ):
-        assert np.array_equal(data[name][data["games"] == 1], column)
+        assert np.array_equal(data[name][data["games"] == 0], column)
     assert np.array_equal(data["outcomes"], np.where(data["seats"] == game.winner, 1, -1))
     assert np.array_equal(data["final_points"], [game.points(seat) for seat in data["seats"]])
 
