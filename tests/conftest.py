@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from helpers import make_position
@@ -9,3 +10,13 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 @pytest.fixture
 def position():
     return make_position
+
+
+@pytest.fixture
+def hangups():
+    """SIGHUP as in a terminal, here and in new processes, even if the tests run under nohup."""
+    if not hasattr(signal, "SIGHUP"):
+        pytest.skip("this system has no such signal")
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)

@@ -13,6 +13,8 @@ from ..signals import Interrupted
 from ..user_code import import_named
 from . import contests, records, training
 from .arguments import Parser
+from .outputs import check_apart
+from .terminal import Stopped, chatter_on_stderr, say
 
 
 def build_parser() -> Parser:
@@ -30,8 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     chosen = vars(build_parser().parse_args(arguments))
     try:
+        check_apart(chosen)
         for module in chosen.pop("modules", ()):
-            import_named(module)
+            with chatter_on_stderr():
+                import_named(module)
         if "board" in chosen:
             chosen["board"] = read_board(chosen["board"])
         chosen.pop("command")(**chosen)
@@ -43,11 +47,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"error: {error}", 1)
     except Interrupted as stop:
         return _fail("stopped and saved; go on with --resume", 128 + stop.signal_number)
+    except Stopped as stop:
+        return _fail("stopped", 128 + stop.signal_number)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     return 0
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"katan: {message}", file=sys.stderr)
+    say(f"katan: {message}")
     return status

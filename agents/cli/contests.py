@@ -1,28 +1,24 @@
 """`katan evaluate`, `katan compare` and `katan tournament`."""
 
 import json
-import signal
 import sys
-import threading
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
-from katan_env.support.files import write_atomically
+from katan_env.support.files import as_path
 from katan_env.support.machine import usable_cores
 
 from ..cluster import WAIT_SECONDS
 from ..evaluation import contests
 from ..evaluation.comparison import Comparison
 from ..evaluation.report import Report
-from ..evaluation.running import check_writable
-from ..evaluation.tables import as_csv
 from ..runs import curve
 from .arguments import AGENT_HELP, add_command, add_game_options
+from .outputs import check_output, check_results, save_results
+from .terminal import chatter_on_stderr, say, stopping_on_signals
 
 _AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', sb3:PATH or alphabeta"
 
@@ -43,7 +39,7 @@ def add_commands(commands: Any) -> None:
         )
     many = add_command(commands, "tournament", tournament)
     many.add_argument("agents", nargs="+", metavar="agent", help=_AGENT_HELP)
-    many.add_argument("--plot", type=Path, help="where a run's plot goes (RUN/strength.png)")
+    many.add_argument("--plot", type=as_path, help="where a run's plot goes (RUN/strength.png)")
     for parser, games in (
         (one, "(1000)"),
         (two, "for each of the two (1000)"),
@@ -59,8 +55,8 @@ def _add_settings(parser: Any) -> None:
     add_game_options(parser, offers="3")
     add("--max-turns", type=int, help="truncate games here (1000)")
     add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
-    add("--results", type=Path, metavar="FILE.csv", help="save a row for each seat of each game")
-    add("--record-to", type=Path, metavar="FOLDER", help="save every game")
+    add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat of each game")
+    add("--record-to", type=as_path, metavar="FOLDER", help="save every game")
     add("--processes", type=int, help="on this machine (one a core)")
     add("--workers", type=int, help="play on this many Ray actors instead")
     add("--ray-address", help="a Ray cluster to join")
@@ -74,21 +70,13 @@ def _add_settings(parser: Any) -> None:
 def evaluate(form: str = "table", results: Path | None = None, **settings: Any) -> None:
     """Seat one agent against copies of another, or against a mix."""
     if "agent" not in settings:
-        if len(settings.get("against", ())) < 2:
-            raise KatanError("name the agent to evaluate, as in: katan evaluate champion")
-        settings["agent"] = settings["against"].pop()  # as in: evaluate --against random greedy
-
-    def headline(report: Report) -> dict[str, Any]:
-        figures, (_, *opponents) = asdict(report.agents[0]), (a.name for a in report.agents)
-        against = opponents if len(opponents) > 1 else opponents[0]
-        return {"agent": figures.pop("name"), "against": against, **figures}
-
-    _play_and_show(lambda: contests.evaluate(**settings), form, results, headline)
+        raise KatanError("name the agent first, as in: katan evaluate champion --against greedy")
+    _play_and_show(lambda: contests.evaluate(**settings), form, results)
 
 
 def compare(form: str = "table", results: Path | None = None, **settings: Any) -> None:
     """Say which of two agents wins more, on the same boards and dice."""
-    _play_and_show(lambda: contests.compare(**settings), form, results, lambda _: {})
+    _play_and_show(lambda: contests.compare(**settings), form, results)
 
 
 def tournament(
@@ -102,88 +90,72 @@ def tournament(
 
     Given only a run's folder, it rates its checkpoints and plots strength against training time.
     """
-    extra: dict[str, Any] = {}
-
-    def rate_run() -> Report:
-        path = plot or Path(agents[0]) / "strength.png"
-        _check_output(path)
-        report, extra["training_minutes"] = curve.rate_run(Path(agents[0]), path, **settings)
-        print(f"The plot is {path}", file=sys.stderr)
-        return report
-
-    if len(agents) == 1 and Path(agents[0]).is_dir():
-        _play_and_show(rate_run, form, results, lambda _: extra)
+    if len(agents) == 1 and as_path(agents[0]).is_dir():
+        _rate_run(as_path(agents[0]), form, results, plot, settings)
     elif plot:
         raise KatanError("--plot is for one run's folder, given alone")
     else:
-        _play_and_show(lambda: contests.tournament(agents, **settings), form, results, lambda _: {})
+        _play_and_show(lambda: contests.tournament(agents, **settings), form, results)
+
+
+def _rate_run(
+    run: Path, form: str, results: Path | None, plot: Path | None, settings: dict[str, Any]
+) -> None:
+    plot = plot or curve.default_plot(run)
+    curve.check_plot(plot)
+    check_output(plot)
+    minutes: dict[str, float] = {}
+
+    def play() -> Report:
+        report, found = curve.rate_run(run, **settings)
+        minutes.update(found)
+        return report
+
+    report = _play_and_show(play, form, results, {"training_minutes": minutes})
+    curve.save_plot(plot, list(minutes.values()), report)
+    say(f"The plot is {plot}")
 
 
 def _play_and_show(
-    play: Callable[[], Report | Comparison],
+    play: Callable[[], Any],
     form: str,
     results: Path | None,
-    more_json: Callable[[Any], dict[str, Any]],
-) -> None:
-    def show(outcome: Report | Comparison) -> None:
-        try:
-            if results:
-                columns = outcome.results
-                rows = zip(*columns.values(), strict=True)
-                write_atomically(results, as_csv(columns, rows).encode(errors="replace"))
-        finally:
-            _print(outcome, form, more_json(outcome))
-
+    more_json: Mapping[str, Any] | None = None,
+) -> Any:
+    """Whatever stops the contest, the games that had finished are saved, and then shown."""
     if results:
-        _check_output(results)
-    with _stopping_on_sigterm(), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+        check_results(results)
+    outcome = None
+    with stopping_on_signals():
         try:
-            outcome = play()
+            with chatter_on_stderr():
+                outcome = play()
+            if results:
+                save_results(results, outcome)
         except BaseException as error:
-            if isinstance(finished := getattr(error, "report", None), Report | Comparison):
-                print(f"partial results: {finished.games} games had finished", file=sys.stderr)
-                show(finished)
+            outcome = outcome or getattr(error, "report", None)
+            if isinstance(outcome, Report | Comparison):
+                say(f"{outcome.games} games had finished")
+                try:
+                    if results:
+                        save_results(results, outcome)
+                finally:
+                    _show(outcome, form, more_json, partial(say, stream=sys.stdout))
             raise
-    show(outcome)
+    _show(outcome, form, more_json, print)
+    return outcome
 
 
-def _check_output(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise KatanError(f"cannot write {path}: it exists, and is not a plain file")
-    if not path.parent.is_dir():
-        raise KatanError(f"cannot write {path}: it needs an existing folder")
-    check_writable(path.parent)
-
-
-class _Terminated(BaseException):
-    """Not a `SystemExit`, which would pass for an agent's own."""
-
-
-@contextmanager
-def _stopping_on_sigterm() -> Iterator[None]:
-    """As on Ctrl-C, the workers are ended and the finished games are shown."""
-
-    def stop(*_: Any) -> None:
-        raise _Terminated
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, stop)
-    try:
-        yield
-    except _Terminated:
-        sys.exit(128 + signal.SIGTERM)
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-def _print(outcome: Report | Comparison, form: str, extra: dict[str, Any]) -> None:
+def _show(
+    outcome: Report | Comparison,
+    form: str,
+    more_json: Mapping[str, Any] | None,
+    write: Callable[[object], None],
+) -> None:
     for report in outcome.reports if isinstance(outcome, Comparison) else [outcome]:
         for move in report.replaced_moves:
-            print(f"replaced a move of alphabeta: {move}", file=sys.stderr)
+            say(f"replaced a move of alphabeta: {move}")
     if form == "json":
-        print(json.dumps(extra | outcome.to_dict()))
+        write(json.dumps({**(more_json or {}), **outcome.to_dict()}))
     else:
-        print(outcome.to_csv().rstrip("\n") if form == "csv" else outcome)
+        write(outcome.to_csv().rstrip("\n") if form == "csv" else outcome)

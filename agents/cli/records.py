@@ -2,7 +2,6 @@
 
 import io
 import json
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,14 @@ from katan_env.render.svg import to_svg
 from katan_env.render.text import draw_text
 from katan_env.support import checks
 from katan_env.support.extras import require
-from katan_env.support.files import write_atomically
+from katan_env.support.files import as_path, files_in, write_atomically
 
 from ..analysis import entry
 from ..web.review import Review
 from ..web.session import Session
 from .arguments import AGENT_HELP, add_command, add_game_options
+from .outputs import check_output
+from .terminal import chatter_on_stderr, say, stopping_on_signals
 
 _FILE_HELP = "a record, or a position in a .json file"
 
@@ -34,16 +35,16 @@ def add_commands(commands: Any) -> None:
     page.add_argument("--against", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} (champion)")
     add_game_options(page, offers="no limit")
     page.add_argument("--seed", type=int, help="for the first game (random)")
-    page.add_argument("--record-to", type=Path, metavar="FOLDER", help="where to save (games)")
+    page.add_argument("--record-to", type=as_path, metavar="FOLDER", help="where to save (games)")
     viewer = add_command(commands, "replay", replay)
-    viewer.add_argument("file", type=Path, help=_FILE_HELP)
+    viewer.add_argument("file", type=as_path, help=_FILE_HELP)
     viewer.add_argument("--agent", help="the checkpoint whose opinion is shown (champion)")
     for parser in (page, viewer):
         parser.add_argument("--port", type=int, help="on this machine only (any free one)")
         parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
     advice = add_command(commands, "analyse", analyse)
-    advice.add_argument("file", type=Path, help=_FILE_HELP)
+    advice.add_argument("file", type=as_path, help=_FILE_HELP)
     advice.add_argument("--move", type=int, help="only the position after this many moves")
     advice.add_argument("--agent", help="a network that estimates win chances (champion)")
     advice.add_argument("--effort", type=float, help="multiplies the playouts, and the time (1)")
@@ -51,15 +52,17 @@ def add_commands(commands: Any) -> None:
     advice.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
 
     picture = add_command(commands, "draw", draw)
-    picture.add_argument("file", type=Path, help=_FILE_HELP)
-    picture.add_argument("--out", type=Path, help="a .svg, .png or .gif (text, to the terminal)")
+    picture.add_argument("file", type=as_path, help=_FILE_HELP)
+    picture.add_argument("--out", type=as_path, help="a .svg, .png or .gif (text, to the terminal)")
     picture.add_argument("--move", type=int, help="draw the game after this many moves (all)")
     picture.add_argument("--seat", type=int, help="show only what this seat knows")
     picture.add_argument("--labels", action="store_true", help="number the corners and hexes")
 
     arrays = add_command(commands, "dataset", dataset)
-    arrays.add_argument("records", nargs="+", type=Path, help="records, or folders of .katan files")
-    arrays.add_argument("--out", type=Path, required=True, help="the .npz file to write")
+    arrays.add_argument(
+        "records", nargs="+", type=as_path, help="records, or folders of .katan files"
+    )
+    arrays.add_argument("--out", type=as_path, required=True, help="the .npz file to write")
     arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
 
 
@@ -74,20 +77,30 @@ def _server() -> Any:
 def play(port: int = 0, no_browser: bool = False, **settings: Any) -> None:
     """Take a seat against agents, in the browser."""
     server = _server()
-    server.serve(server.play_routes(Session(**settings)), "play.html", port, not no_browser)
+    with chatter_on_stderr():
+        session = Session(**settings)
+    with stopping_on_signals():
+        try:
+            server.serve(server.play_routes(session), "play.html", port, not no_browser)
+        finally:
+            if news := session.close():
+                say(news)
 
 
 def replay(file: Path, agent: str = "champion", port: int = 0, no_browser: bool = False) -> None:
     """Step through a record in the browser, with a network's opinion of each move."""
     server = _server()
-    review = Review(entry.read_game_file(file), file.name, agent)
+    with chatter_on_stderr():
+        review = Review(entry.read_game_file(file), file.name, agent)
     review.start_analysis()
-    server.serve(server.replay_routes(review), "replay.html", port, not no_browser)
+    with stopping_on_signals():
+        server.serve(server.replay_routes(review), "replay.html", port, not no_browser)
 
 
 def analyse(file: Path, as_json: bool = False, **settings: Any) -> None:
     """Find the best moves in a position, or the costliest decisions and the luck in a record."""
-    found = entry.analyse(file, progress=True, **settings)
+    with chatter_on_stderr():
+        found = entry.analyse(file, progress=True, **settings)
     print(json.dumps(found.to_dict(), indent=2) if as_json else found)
 
 
@@ -122,15 +135,14 @@ def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
     """Turn records into arrays of observations, masks, actions and outcomes."""
     if out.suffix != ".npz":
         raise KatanError(f"--out must end in .npz, not {out.name}")
-    files = [
-        f for path in records for f in (sorted(path.glob("*.katan")) if path.is_dir() else [path])
-    ]
+    check_output(out)
+    files = [f for path in records for f in (files_in(path, ".katan") if path.is_dir() else [path])]
     if not files:
         raise KatanError(f"{records[0]} holds no .katan file")
-    arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
+    with chatter_on_stderr():
+        arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
     packed = io.BytesIO()  # compressed as it is written, so it is a small part of the arrays
     np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
     write_atomically(out, packed.getvalue())
-    print(
-        f"{out} holds {len(arrays['actions'])} decisions from {len(files)} games", file=sys.stderr
-    )
+    games = len(np.unique(arrays["games"]))
+    say(f"{out} holds {len(arrays['actions'])} decisions from {games} games")

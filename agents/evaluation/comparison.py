@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .intervals import difference_interval
-from .report import Report, describe_games, footnotes, win_cells
+from .report import Report, describe_games, describe_lengths, footnotes, win_cells
 from .tables import as_csv, as_table
 
 
@@ -47,10 +47,14 @@ class Comparison:
 
     def to_csv(self) -> str:
         """One row."""
-        rates = [report.agents[0].win_rate for report in self.reports]
-        heads = "a b games win_rate_a win_rate_b difference interval_low interval_high partial"
-        row = [*self._names(), self.games, *rates, self.difference, *self.interval, self.partial]
-        return as_csv(heads.split(), [row])
+        (a, b), (low, high) = self.reports, self.interval
+        row = {
+            **{"a": a.agents[0].name, "b": b.agents[0].name, "games": self.games},
+            **{"win_rate_a": a.agents[0].win_rate, "win_rate_b": b.agents[0].win_rate},
+            **{"difference": self.difference, "interval_low": low, "interval_high": high},
+            **{"partial": self.partial, "truncated_a": a.truncated, "truncated_b": b.truncated},
+        }
+        return as_csv(row, [row.values()])
 
     def __str__(self) -> str:
         (first, second), (low, high) = self._names(), self.interval
@@ -61,6 +65,7 @@ class Comparison:
         parts = [
             f"{describe_games(self.reports[0])} each, against {opponents}",
             as_table([win_cells(report.agents[0]) for report in self.reports]),
+            "\n".join(f"{each.agents[0].name}: {describe_lengths(each)}" for each in self.reports),
             f"{first} less {second}: {100 * self.difference:+.1f} percentage points "
             f"(95% interval {100 * low:+.1f} to {100 * high:+.1f})\n{verdict}",
             "\n".join(note for report in self.reports for note in footnotes(report)),

@@ -11,6 +11,7 @@ import numpy as np
 from katan_env import Game, GameBatch
 from katan_env.internal.engine import NOBODY, STANDING, fill_standings
 from katan_env.internal.games import arrays_of, name_seats
+from katan_env.internal.records import record_files
 from katan_env.support.arrays import Array
 
 from ..agent import BatchAgent
@@ -35,6 +36,7 @@ class Played(NamedTuple):
     results: Array
     replaced: list[str]  # the outside opponent's moves that our rules refused
     games: Array  # their numbers in the whole contest
+    records: list[str]  # their files, or empty text where none is saved
 
 
 @dataclass(frozen=True)
@@ -139,4 +141,5 @@ class _Match:
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
         replaced = [move for each in self._outsiders for move in each.replaced] if is_last else []
-        return Played(results, replaced, self._block.first_game + ended)
+        records = [str(record_files(self._batch).get(game, "")) for game in ended.tolist()]
+        return Played(results, replaced, self._block.first_game + ended, records)

@@ -1,94 +1,142 @@
-"""Playing blocks on several cores of this machine.
+"""Playing blocks in other processes: on the cores of this machine with loky, or on Ray."""
 
-`ProcessPoolExecutor` cannot stop a busy worker, nor hear from one before its task ends.
-"""
-
-import contextlib
-import multiprocessing
 import os
+import pickle
+import queue
+import re
 import signal
 import sys
+import tempfile
 import threading
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from multiprocessing import connection
-from typing import Any
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from katan_env.errors import KatanError
 
-from ..cluster import search_path
+from ..cluster import Workers, search_path
 from ..players.seating import is_built_in
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
-from .shipping import Job, Keep, Shipment
 
-_MOST_ON_WINDOWS = 61  # it waits on at most 63 handles, and Python keeps two for itself
 _SECONDS_TO_EXIT = 5
-_IDLE = "idle"
+_REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
-@dataclass
-class _Worker:
-    process: Any = None  # None for the thread of this process
-    job: Job | None = None
+class Job(NamedTuple):
+    runner: int
+    block: Block
 
 
-def pool_size(processes: int, jobs: int) -> int:
-    return min(processes, jobs, _MOST_ON_WINDOWS if sys.platform == "win32" else processes)
+Keep = Callable[[Job, Played], None]
+
+
+def _pickled(runners: Sequence[BlockRunner]) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(runners))  # it carries lambdas, and classes of `__main__`
+    except Exception as error:
+        names = _names(runners, lambda each: not (isinstance(each, str) or is_built_in(each)))
+        raise KatanError(
+            f"{names} cannot be pickled for other processes ({error}); {_REMEDY}"
+        ) from None
+
+
+def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) -> str:
+    seated = (pair for each in runners for pair in zip(each.names, each.entrants, strict=True))
+    return " or ".join({name: None for name, entrant in seated if is_suspect(entrant)})
+
+
+def _play_pickled(pickled: bytes, job: Job, keep: Keep) -> None:
+    """Each block gets the agents as they were sent."""
+    try:
+        runner = pickle.loads(pickled)[job.runner]
+    except (Exception, SystemExit) as error:
+        raise KatanError(
+            "an agent cannot be unpickled in another process "
+            f"({type(error).__name__}: {error}); {_REMEDY}"
+        ) from error
+    runner.play_and_tell(job.block, partial(keep, job))
 
 
 def play_in_processes(
     runners: Sequence[BlockRunner], jobs: Sequence[Job], processes: int, keep: Keep
 ) -> None:
-    shipment, is_all_ours = Shipment(runners), all(runner.is_built_in for runner in runners)
-    workers: dict[Any, _Worker] = {}
+    # It gets games as they finish, and each job's future when that is done.
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     try:
-        # Our own agents neither hang nor crash, so this process can play while the others start.
-        for _ in range(pool_size(processes, len(jobs)) - is_all_ours):
-            _start_process(workers)
-        _compile_for_all(runners)
-        if is_all_ours:
-            link, theirs = multiprocessing.Pipe()
-            workers[link] = _Worker()
-            threading.Thread(target=_serve, args=(theirs,), daemon=True).start()
-        _hand_out(workers, shipment, runners, deque(jobs), keep)
-        if not is_all_ours:  # a user's agent may have files to flush
-            _let_finish(workers)
+        with _pool(runners, min(processes, len(jobs)), inbox) as pool:
+            pool.submit(int)  # the first call starts the workers
+            _compile_for_all(runners)
+            for job in jobs:
+                pool.submit(_play_in_worker, job).add_done_callback(inbox.put)
+            unfinished = len(jobs)
+            while unfinished:
+                with suppress(queue.Empty):  # on Windows, Ctrl-C cannot end a wait
+                    if isinstance(message := inbox.get(timeout=0.5), Future):
+                        message.result()
+                        unfinished -= 1
+                    else:
+                        keep(*message)
+    except BrokenExecutor as error:
+        codes = re.search(r"\{(.*)\}", str(error))
+        raise KatanError(
+            f"a process has ended without warning{f', with {codes[1]}' if codes else ''}; "
+            f"{_names(runners, lambda _: True)} was to play in it"
+        ) from error
     finally:
-        started = [worker.process for worker in workers.values() if worker.process]
-        for process in started:
-            process.kill()
-        for process in started:
-            process.join()
-        for link in workers:
-            link.close()
+        while not inbox.empty():
+            if not isinstance(message := inbox.get(), Future):
+                keep(*message)
 
 
-def _start_process(workers: dict[Any, _Worker]) -> None:
-    context = multiprocessing.get_context("spawn")
-    link, theirs = context.Pipe()
-    process = context.Process(target=_be_worker, args=(theirs, search_path()))
-    with theirs, _without_missing_script():
-        process.start()
-        workers[link] = _Worker(process)
+@contextmanager
+def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any]:
+    """loky's pool, and a pipe for two things that it lacks.
+
+    It hears nothing from a job before its end, so a failure would lose the finished games of every
+    block in play. And its workers wait for ever if this process is killed.
+    """
+    import loky  # slow to import
+
+    context = loky.backend.get_context("loky")
+    ours, theirs = context.Pipe()
+    listener = threading.Thread(target=_pass_on, args=(ours, inbox), daemon=True)
+    with ours, theirs, tempfile.TemporaryDirectory() as folder:
+        # As an argument, so many bytes would make each worker's start wait for the one before.
+        (agents := Path(folder, "agents")).write_bytes(_pickled(runners))
+        pool = loky.ProcessPoolExecutor(
+            size,
+            context=context,
+            initializer=_start_worker,
+            initargs=(agents, theirs, context.Lock(), search_path()),
+            env={"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")},  # one core each
+        )
+        last_call = threading.Timer(_SECONDS_TO_EXIT, ours.send, ["exit"])
+        listener.start()
+        try:
+            yield pool
+            if not all(runner.is_built_in for runner in runners):
+                last_call.start()  # a user's agent may have files to flush, or a thread that hangs
+                pool.shutdown()
+        finally:
+            pool.shutdown(kill_workers=True)
+            last_call.cancel()
+            theirs.close()
+            listener.join(_SECONDS_TO_EXIT)
 
 
-@contextlib.contextmanager
-def _without_missing_script() -> Iterator[None]:
-    """A new process first runs the main script, which is not there if it was piped to Python."""
-    main = sys.modules["__main__"]
-    script = getattr(main, "__file__", None)
-    is_missing = script is not None and not os.path.isfile(script)
-    if is_missing:
-        main.__file__ = None
-    try:
-        yield
-    finally:
-        if is_missing:
-            main.__file__ = script
+def _pass_on(link: Any, inbox: Any) -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            inbox.put(link.recv())
 
 
 def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
@@ -100,89 +148,59 @@ def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
         rehearsal.play(Block(np.zeros(1, np.int64), lineups, 0))
 
 
-def _hand_out(
-    workers: dict[Any, _Worker],
-    shipment: Shipment,
+_worker: dict[str, Any] = {}
+
+
+def _start_worker(agents: Path, link: Any, sending: Any, path: list[str]) -> None:
+    def tell(job: Job, played: Played) -> None:
+        with sending:
+            link.send((job, played))
+
+    def exit_with_parent() -> None:
+        try:
+            link.poll(None)  # the parent speaks only to end us, and its death closes the pipe
+        finally:
+            os._exit(1)
+
+    for name in ("SIGINT", "SIGHUP"):  # the terminal's signals are for the parent to deal with
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    sys.path[:] = path
+    _worker.update(pickled=agents.read_bytes(), keep=tell)
+
+
+def _play_in_worker(job: Job) -> None:
+    _play_pickled(job=job, **_worker)
+
+
+def play_on_ray(
     runners: Sequence[BlockRunner],
-    jobs: deque[Job],
+    jobs: Sequence[Job],
+    workers: int,
+    address: str,
+    wait_seconds: float,
     keep: Keep,
 ) -> None:
-    unfinished, listening = len(jobs), list(workers)
-    while unfinished:
-        ready: list[Any] = connection.wait(listening)
-        for link in ready:
-            worker = workers[link]
-            with _explaining_death(worker, runners):
-                message = link.recv()
-            if isinstance(message, BaseException):
-                raise message
-            if isinstance(message, Played):
-                assert worker.job
-                keep(worker.job, message)
-                continue
-            unfinished -= worker.job is not None
-            if not jobs:
-                listening.remove(link)
-                continue
-            with _explaining_death(worker, runners):
-                if worker.job is None:
-                    link.send(shipment)
-                worker.job = jobs.popleft()
-                link.send(worker.job)
+    makers = [partial(_RayWorker, _pickled(runners))] * workers
+    with closing(Workers(makers, address, wait_seconds)) as cluster:
+        for index, (news, error) in cluster.map("play", jobs):
+            for played in news:
+                keep(jobs[index], played)
+            if error is not None:
+                raise error
 
 
-@contextlib.contextmanager
-def _explaining_death(worker: _Worker, runners: Sequence[BlockRunner]) -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, OSError):
-        if worker.process is None:
-            raise
-        worker.process.join(_SECONDS_TO_EXIT)
-        ended = f"ended with exit code {worker.process.exitcode}"
-        if worker.job is None:
-            raise KatanError(
-                f"a process {ended} as it started; a script that asks for several processes "
-                "must do so under if __name__ == '__main__'"
-            ) from None
-        runner, block = runners[worker.job.runner], worker.job.block
-        names = ", ".join(runner.names[entrant] for entrant in np.unique(block.lineups))
-        raise KatanError(
-            f"the process in which {names} played games {block.first_game} to "
-            f"{block.first_game + len(block.seeds) - 1} {ended}"
-        ) from None
+class _RayWorker(NamedTuple):
+    pickled: bytes
 
-
-def _let_finish(workers: dict[Any, _Worker]) -> None:
-    for link in workers:
-        link.close()
-    for worker in workers.values():
-        if worker.job is not None:
-            worker.process.join(_SECONDS_TO_EXIT)
-
-
-def _be_worker(link: Any, path: list[str]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to deal with
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    sys.path[:] = path
-    # A process is meant to use one core, and torch would start a thread for each.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-    _serve(link)
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
-
-
-def _serve(link: Any) -> None:
-    with link, contextlib.suppress(EOFError, OSError):  # the parent has hung up
-        link.send(_IDLE)
-        shipment = link.recv()
-        while True:
-            error = shipment.play(link.recv(), link.send)
-            link.send(_IDLE if error is None else error)
+    def play(self, job: Job) -> tuple[list[Played], BaseException | None]:
+        """The games that finished, and what went wrong, if anything."""
+        news: list[Played] = []
+        try:
+            _play_pickled(self.pickled, job, lambda _, played: news.append(played))
+        except (Exception, KeyboardInterrupt) as error:
+            # Neither a traceback nor a cause is pickled with an error.
+            error.add_note("".join(traceback.format_exception(error.__cause__ or error)))
+            return news, error
+        return news, None

@@ -29,9 +29,9 @@ class AgentResult:
     bank_trades: float
     decisions: int
     """In all its games together."""
-    sees_all_cards: bool
-    fallbacks: int = 0
+    fallbacks: int
     """Of its decisions, those at which a `TextAgent` named no legal move."""
+    sees_all_cards: bool
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,14 @@ class Report:
     def to_csv(self) -> str:
         """A row for each agent."""
         shared = {"total_games": self.games, "truncated": self.truncated, "turns": self.turns}
-        rows = []
-        for agent in map(asdict, self.agents):
-            last = {"fallbacks": agent.pop("fallbacks"), "partial": self.partial}
-            rows.append(_flatten(agent) | shared | last)
+        rows = [
+            _flatten(asdict(agent)) | shared | {"partial": self.partial} for agent in self.agents
+        ]
         return as_csv(rows[0], map(dict.values, rows))
 
     def __str__(self) -> str:
-        lengths = f"{self.turns:.1f} turns on average, {self.truncated} truncated"
         parts = [
-            f"{describe_games(self)}: {lengths}",
+            f"{describe_games(self)}: {describe_lengths(self)}",
             as_table([_standing_row(agent) for agent in self.agents]),
             as_table([_style_row(agent) for agent in self.agents]),
             as_table([self._pairwise_row(index) for index in range(len(self.agents))]),
@@ -90,6 +88,10 @@ def describe_games(report: Report) -> str:
     settings = [f"{key} {value}" for key, value in report.options.items() if key != "board"]
     start = "PARTIAL, stopped after " * report.partial
     return f"{start}{report.games} games ({', '.join(settings)}, seed {report.seed})"
+
+
+def describe_lengths(report: Report) -> str:
+    return f"{report.turns:.1f} turns on average, {report.truncated} truncated"
 
 
 def footnotes(report: Report) -> list[str]:

@@ -3,7 +3,6 @@
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -21,13 +20,12 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
-from ..cluster import WAIT_SECONDS, Workers
+from ..cluster import WAIT_SECONDS
 from . import schedule
 from .entrants import ALPHABETA, enter, name_entrants
 from .matches import Block, BlockRunner, Played
-from .processes import play_in_processes
+from .processes import Job, play_in_processes, play_on_ray
 from .report import Report
-from .shipping import Job, Keep, Shipment
 from .summary import Finished, make_report
 from .tally import RESULT
 
@@ -62,7 +60,8 @@ def play_contest(
 
     `line_up` takes the number of deals, the size of the table and the seed.
     """
-    games, seed = checks.integer("games", games, 1, MOST_GAMES), checks.integer("seed", seed, 0)
+    games = checks.integer("games", games, 1, MOST_GAMES)
+    seed = checks.integer("seed", checks.seed_from_text(seed), 0)
     processes = checks.integer("processes", processes, 1, 4096)
     if not checks.integer("workers", workers, 0, 4096) and ray_address:
         raise KatanError("ray_address needs workers: say how many")
@@ -95,24 +94,23 @@ def play_contest(
     lineups = line_up(-(-games // sample.players), sample.players, seed)
     blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
     jobs = [Job(runner, block) for block in blocks for runner in range(len(runners))]
-    with tqdm(
-        total=games * len(runners), unit="game", disable=not progress, mininterval=0.5
-    ) as bar:
-        ledger = _Ledger(runners, blocks, bar.update)
-        try:
+    bar = tqdm(total=games * len(runners), unit="game", disable=not progress, mininterval=0.5)
+    ledger = _Ledger(runners, blocks, bar.update)
+    try:
+        with bar:  # closing it can fail too, if the terminal has gone
             if workers:
-                _play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
+                play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
             elif min(processes, len(jobs)) > 1:
                 play_in_processes(runners, jobs, processes, ledger.keep)
             else:
                 for job in jobs:
                     runners[job.runner].play_and_tell(job.block, partial(ledger.keep, job))
-        except BaseException as error:
-            reports = ledger.reports(seed, agreed)
-            error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
-            if reports:
-                error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
-            raise
+    except BaseException as error:
+        reports = ledger.reports(seed, agreed)
+        error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
+        if reports:
+            error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
+        raise
     return conclude(*ledger.reports(seed, agreed))
 
 
@@ -135,23 +133,6 @@ def warn_of_stalling(points_to_win: int) -> None:
         )
 
 
-def _play_on_ray(
-    runners: Sequence[BlockRunner],
-    jobs: Sequence[Job],
-    workers: int,
-    address: str,
-    wait_seconds: float,
-    keep: Keep,
-) -> None:
-    shipment = Shipment(runners)
-    with closing(Workers([lambda: shipment] * workers, address, wait_seconds)) as cluster:
-        for index, (news, error) in cluster.map("play_whole", jobs):
-            for played in news:
-                keep(jobs[index], played)
-            if error is not None:
-                raise error
-
-
 class _Ledger:
     """The finished games of each runner, in whatever order they come."""
 
@@ -162,11 +143,13 @@ class _Ledger:
         self._seeds = np.concatenate([block.seeds for block in blocks])
         self._lineups = np.concatenate([block.lineups for block in blocks])
         self._results = np.zeros((len(runners), len(self._seeds)), RESULT)
+        self._records = np.full(self._results.shape, "", object)
         self._is_finished = np.zeros(self._results.shape, bool)
         self._replaced: list[dict[int, list[str]]] = [{} for _ in runners]
 
     def keep(self, job: Job, played: Played) -> None:
         self._results[job.runner, played.games] = played.results
+        self._records[job.runner, played.games] = played.records
         self._is_finished[job.runner, played.games] = True
         if played.replaced:
             self._replaced[job.runner][job.block.first_game] = played.replaced
@@ -177,17 +160,18 @@ class _Ledger:
         numbers = np.flatnonzero(self._is_finished.all(axis=0))
         if not len(numbers):
             return []
+        seeds, lineups = self._seeds[numbers], self._lineups[numbers]
         return [
             make_report(
                 runner.names,
                 [isinstance(each, str) and each == ALPHABETA for each in runner.entrants],
-                Finished(numbers, self._seeds[numbers], self._lineups[numbers], results[numbers]),
+                Finished(numbers, seeds, lineups, results[numbers], records[numbers]),
                 seed=seed,
                 options=options,
                 replaced_moves=[move for block in sorted(replaced) for move in replaced[block]],
                 partial=len(numbers) < len(self._seeds),
             )
-            for runner, results, replaced in zip(
-                self._runners, self._results, self._replaced, strict=True
+            for runner, results, records, replaced in zip(
+                self._runners, self._results, self._records, self._replaced, strict=True
             )
         ]

@@ -30,6 +30,7 @@ class Finished(NamedTuple):
     seeds: Array
     lineups: Array
     results: Array
+    records: Array
 
 
 def make_report(
@@ -65,6 +66,7 @@ def _columns(games: Finished) -> Columns:
         "game": games.numbers[:, None],
         "board": games.numbers[:, None] // players,
         "seed": games.seeds[:, None],
+        "record": games.records[:, None],
         "seat": seats,
         "turn_order": 1 + (seats - results["first"][:, None]) % players,
         "agent": games.lineups,
@@ -150,6 +152,6 @@ def _summarise(
         player_trades=mean("player_trades"),
         bank_trades=mean("bank_trades"),
         decisions=total("decisions"),
-        sees_all_cards=is_outsider,
         fallbacks=total("fallbacks"),
+        sees_all_cards=is_outsider,
     )

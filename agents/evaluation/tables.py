@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from katan_env.support.checks import seed_as_text
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
 
 
@@ -21,6 +23,11 @@ def as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     writer.writerow(heads)
     writer.writerows([_inert(c) if isinstance(c, str) else c for c in row] for row in rows)
     return text.getvalue()
+
+
+def results_as_csv(results: Mapping[str, Sequence[Any]]) -> str:
+    columns = {**results, "seed": list(map(seed_as_text, results["seed"]))}
+    return as_csv(columns, zip(*columns.values(), strict=True))
 
 
 def _inert(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support.extras import require
-from katan_env.support.files import write_atomically
+from katan_env.support.files import numbered, write_atomically
 
 from ..evaluation.contests import tournament
 from ..evaluation.report import Report
@@ -16,16 +16,31 @@ from .folder import history_of
 
 _ANCHOR = "greedy"
 _GAMES_PER_CHECKPOINT = 250
+_MAKER = "katan tournament"  # in the metadata of a PNG, by which we know our own
 
 
-def rate_run(run: Path, plot: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
+def default_plot(run: Path) -> Path:
+    """strength.png, or the next name if the file of that name is not a plot of ours."""
+    return next(filter(_is_free_or_ours, numbered(run / "strength.png")))
+
+
+def _is_free_or_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return not (path.is_symlink() or path.exists())
+    return f"Software\0{_MAKER}".encode() in path.read_bytes()
+
+
+def _new_figure() -> Any:
+    return require("matplotlib.figure", "render").Figure(figsize=(9, 3.6), layout="constrained")
+
+
+def check_plot(plot: Path) -> None:
+    if plot.suffix[1:].lower() not in _new_figure().canvas.get_supported_filetypes():
+        raise KatanError(f"the plot needs an ending such as .png, not {plot}")
+
+
+def rate_run(run: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
     """Play a run's checkpoints against each other and `greedy`. Also returns each one's minutes."""
-    figure = require("matplotlib.figure", "render").Figure(figsize=(9, 3.6), layout="constrained")
-    kinds = figure.canvas.get_supported_filetypes()
-    if plot.suffix[1:].lower() not in kinds or not plot.parent.is_dir():
-        raise KatanError(
-            f"the plot needs an existing folder and an ending such as .png, not {plot}"
-        )
     checkpoints = {path.stem: read_checkpoint(path) for path in history_of(run)}
     if not checkpoints:
         raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
@@ -33,11 +48,15 @@ def rate_run(run: Path, plot: Path, **settings: Any) -> tuple[Report, dict[str, 
     agents = [agent_for(as_trained(*checkpoint, str(run))) for checkpoint in checkpoints.values()]
     settings = {"games": _GAMES_PER_CHECKPOINT * len(agents), **settings}
     report = tournament([*agents, _ANCHOR], names=[*checkpoints, _ANCHOR], **settings)
-    _draw(figure, list(minutes.values()), report)
-    picture = io.BytesIO()
-    figure.savefig(picture, format=plot.suffix[1:].lower(), dpi=130)
-    write_atomically(plot, picture.getvalue())
     return report, minutes
+
+
+def save_plot(plot: Path, minutes: list[float], report: Report) -> None:
+    figure, picture, kind = _new_figure(), io.BytesIO(), plot.suffix[1:].lower()
+    _draw(figure, minutes, report)
+    mark = {"metadata": {"Software": _MAKER}} if kind == "png" else {}
+    figure.savefig(picture, format=kind, dpi=130, **mark)
+    write_atomically(plot, picture.getvalue())
 
 
 def _draw(figure: Any, minutes: list[float], report: Report) -> None:

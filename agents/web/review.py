@@ -1,6 +1,5 @@
 """A record, with a network's opinion of every decision in it."""
 
-import secrets
 import threading
 import traceback
 from typing import Any
@@ -15,7 +14,7 @@ from ..analysis.games import Replay, analyse_game
 from ..analysis.lookahead import Lookahead
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network
-from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
+from .frames import NAME_WIDTH, frame_of, placed
 from .narration import log_entry
 
 _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
@@ -26,7 +25,6 @@ class Review:
         self._record, self._title, self._agent_name = record, title, agent
         self._replay, self._network = Replay(record), load_network(agent)
         self._names = short_names(self._replay.names, NAME_WIDTH)
-        self._id = secrets.token_hex(4)
         self._chances: list[list[float]] | None = None
         first = self._replay.games[0]
         if first.actor is not None and has_win_chances(self._network, first):
@@ -56,10 +54,6 @@ class Review:
             traceback.print_exc()
             self._analysis["failure"] = f"the analysis failed: {error}"
 
-    def _check(self, review: str) -> None:
-        if review != self._id:
-            raise StaleRequest("the server was restarted, perhaps with another record")
-
     def overview(self) -> dict[str, Any]:
         replay = self._replay
         steps = zip(replay.games, replay.moves, replay.games[1:], strict=False)
@@ -71,7 +65,6 @@ class Review:
             for index, (before, move, after) in enumerate(steps)
         ]
         return {
-            "id": self._id,
             "title": self._title,
             "agent": short_names([self._agent_name], NAME_WIDTH)[0],
             "names": self._names,
@@ -80,13 +73,11 @@ class Review:
             "chances": self._chances,
         }
 
-    def analysis(self, review: str) -> dict[str, Any]:
-        self._check(review)
+    def analysis(self) -> dict[str, Any]:
         return dict(self._analysis)
 
-    def step(self, review: str, index: int) -> dict[str, Any]:
+    def step(self, index: int) -> dict[str, Any]:
         """The game after `index` moves, and the choices for the next."""
-        self._check(review)
         index = checks.integer("a step", index, 0, len(self._replay.moves))
         game = self._replay.games[index]
         return {

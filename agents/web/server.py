@@ -1,11 +1,19 @@
-"""The HTTP server. It listens on loopback only, and answers only its own pages."""
+"""The HTTP server. It listens on loopback only, and answers only those who know its secret.
+
+The secret is the first part of every path. A cookie would not do: a browser sends it to every port
+of the host, and so to any other user's server.
+"""
 
 import json
+import secrets
 import socket
 import sys
+import tempfile
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +24,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
@@ -33,6 +41,7 @@ _MAX_BODY_BYTES = 8192
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
@@ -45,14 +54,19 @@ def _error(status: int, message: str) -> Response:
     return _json({"error": message}, status)
 
 
-async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    """No other site may reach the game, by its own requests or by DNS rebinding."""
+async def _guard(
+    secret: str, request: Request, proceed: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    """No other user may reach the game; nor another site, by its requests or by DNS rebinding."""
+    given, _, rest = request.scope["path"].removeprefix("/").partition("/")
+    if not secrets.compare_digest(given.encode(errors="replace"), secret.encode()):
+        return _error(403, "open the whole address that katan printed; it is new at every start")
     port = request.scope["server"][1]
     host = request.headers.get("host", "")
     if host not in {f"{name}:{port}".removesuffix(":80") for name in (_HOST, "localhost")}:
         return _error(403, "this server answers only to its own address")
     is_foreign = request.headers.get("origin", f"http://{host}") != f"http://{host}"
-    if request.url.path != "/":  # a link from elsewhere may open the page itself
+    if rest:  # a link from elsewhere may open the page itself
         is_foreign |= request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
     if is_foreign:
         return _error(403, "requests from other origins are refused")
@@ -108,8 +122,8 @@ def play_routes(session: Session) -> list[Route]:
 def replay_routes(review: Review) -> list[Route]:
     return [
         _route("/api/overview", review.overview),
-        _route("/api/{review}/analysis", review.analysis),
-        _route("/api/{review}/step/{index:int}", review.step),
+        _route("/api/analysis", review.analysis),
+        _route("/api/step/{index:int}", review.step),
     ]
 
 
@@ -117,12 +131,22 @@ def _file_route(path: str, file: Path) -> Route:
     return Route(path, lambda _: FileResponse(file, media_type=_MEDIA_TYPES[file.suffix]))
 
 
-def make_app(routes: list[Route], page: str) -> Starlette:
+def make_app(routes: list[Route], page: str, secret: str) -> Starlette:
     files = [_file_route(f"/static/{file.name}", file) for file in _STATIC.iterdir()]
     return Starlette(
-        routes=[_file_route("/", _STATIC / page), *routes, *files],
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
+        routes=[Mount(f"/{secret}", routes=[_file_route("/", _STATIC / page), *routes, *files])],
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(_guard, secret))],
     )
+
+
+@contextmanager
+def _in_browser(address: str) -> Iterator[None]:
+    """By way of a private file, since any user can read the command line of a browser."""
+    with tempfile.TemporaryDirectory(prefix="katan-", ignore_cleanup_errors=True) as folder:
+        file = Path(folder, "open.html")
+        file.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', encoding="ascii")
+        threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+        yield
 
 
 def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None:
@@ -132,13 +156,13 @@ def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None
         raise KatanError(f"cannot listen on port {port}: {error.strerror}") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        address = f"http://{_HOST}:{listener.getsockname()[1]}/"
+        secret = secrets.token_hex(16)
+        address = f"http://{_HOST}:{listener.getsockname()[1]}/{secret}/"
         print(address, flush=True)
         print(
             "Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr, flush=True
         )
-        if open_browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        app = make_app(routes, page)
+        app = make_app(routes, page, secret)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
-        uvicorn.Server(config).run([listener])
+        with _in_browser(address) if open_browser else nullcontext():
+            uvicorn.Server(config).run([listener])

@@ -1,7 +1,6 @@
 """What `katan play` keeps from game to game, and the requests that its page may make."""
 
 import errno
-import secrets
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
 
 from ..registry import load
 from .frames import StaleRequest, placed
-from .live_game import LiveGame, choice_of
+from .live_game import SEAT, LiveGame, choice_of
 
 _BUILT_IN = ("champion", "search", "greedy", "haggler", "random")
 _COSTS = {item.name.lower(): write_counts(COSTS[item], RESOURCE_NAMES) for item in Item}
@@ -55,7 +54,6 @@ class Session:
         self._offer_limit, self._options = offers or None, options
         self._folder = as_path(record_to)
         self._adviser, self._advising = load("champion"), threading.Lock()
-        self._id = secrets.token_hex(4)
         opponents = list(against) * ((players - 1) // len(against))
         self._begin(opponents, rules_name, offers, seed)
 
@@ -68,10 +66,7 @@ class Session:
 
     def _shown(self, version: object) -> tuple[LiveGame, str]:
         """The game that the page shows, and how long its log is there."""
-        server, _, rest = str(version).partition("/")
-        name, _, log_length = rest.partition("/")
-        if server != self._id:
-            raise StaleRequest("the server was restarted, which ended that game; this is a new one")
+        name, _, log_length = str(version).partition("/")
         if name != (live := self._live).name:
             raise StaleRequest("a new game was started in another tab; here is how it stands")
         return live, log_length
@@ -83,7 +78,7 @@ class Session:
         state = live.state(live.now)
         return {
             **state,
-            "version": f"{self._id}/{live.name}/{state['log_length']}",
+            "version": f"{live.name}/{state['log_length']}",
             "costs": _COSTS,
             "setup": {
                 "agents": self._agent_names,
@@ -114,6 +109,16 @@ class Session:
     def save(self, version: object) -> dict[str, Any]:
         """A record shows every card, so it goes to disk, and to the page only after the game."""
         live, _ = self._shown(version)
+        return self._save(live)
+
+    def close(self) -> str | None:
+        """Save the game if the person has moved in it, and say how that went."""
+        if not any(entry["seat"] == SEAT for entry in self._live.now.log):
+            return None
+        saved = self._save(self._live)
+        return str(saved["fault"] or f"The game is saved as {saved['path']}")
+
+    def _save(self, live: LiveGame) -> dict[str, Any]:
         is_over = live.now.game.winner is not None
         record, path, fault = live.record(), self._folder / f"{live.name}.katan", None
         try:

@@ -52,7 +52,7 @@ export function moveButtons(state, play) {
 
 // A list and its button. A bank trade stays chosen through the turn, even once it cannot be paid.
 function picker(state, verb, label, wording, play) {
-  const turn = `${state.version.split("/")[1]} ${state.turns}`;
+  const turn = `${state.version.split("/")[0]} ${state.turns}`;
   const legal = state.moves.map(({ move }) => move).filter((move) => verbOf(move) === verb);
   const kept = verb === "bank" && state.phase === "main" && picked.get(turn);
   const choices = !kept || legal.includes(kept) ? legal : [kept, ...legal];

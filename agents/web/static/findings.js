@@ -5,9 +5,9 @@ import { badge, byId, html, pause, request } from "./common.js";
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
 
 // Resolves to the seats' findings, and meanwhile shows the progress.
-export async function awaitFindings(overview) {
+export async function awaitFindings() {
   for (;;) {
-    const { done, seats, failure } = await request(`/api/${overview.id}/analysis`);
+    const { done, seats, failure } = await request("api/analysis");
     if (failure) throw new Error(failure);
     if (seats) return seats;
     byId("progress").value = done;

@@ -10,10 +10,10 @@ let state;
 let errand = null; // what the page is waiting for; a new game replaces it
 let lastMove;
 
-const gameOf = (each) => each?.version.split("/")[1];
+const gameOf = (each) => each?.version.split("/")[0];
 const isLegal = (move) => state.moves.some((each) => each.move === move);
 const mustDecline = () => byId("auto-decline").checked && isLegal("decline") && !isLegal("accept");
-const send = (action, fields) => request(`/api/${action}`, { version: state.version, ...fields });
+const send = (action, fields) => request(`api/${action}`, { version: state.version, ...fields });
 
 async function saying(say, waiting) {
   const timer = setTimeout(say, SLOW);
@@ -55,7 +55,7 @@ async function run(ask) {
   } catch (error) {
     if (isCurrent()) {
       notify(error.message, true);
-      await follow(request("/api/state"), isCurrent).catch(() => {});
+      await follow(request("api/state"), isCurrent).catch(() => {});
     }
   }
   if (isCurrent()) [errand, document.body.ariaBusy] = [null, false];
@@ -80,7 +80,7 @@ async function aside(work) {
   try {
     await work();
   } catch (error) {
-    if (error.isStale && !errand) await run(() => request("/api/state"));
+    if (error.isStale && !errand) await run(() => request("api/state"));
     notify(error.message, true);
   }
 }
@@ -115,7 +115,7 @@ function askForNewGame() {
 function startNewGame() {
   const opponents = [...byId("seats").querySelectorAll("select")].map(({ value }) => value).filter(Boolean);
   notify("");
-  run(() => request("/api/new", { opponents, rules: byId("rules").value, trade: byId("with-trade").checked }));
+  run(() => request("api/new", { opponents, rules: byId("rules").value, trade: byId("with-trade").checked }));
 }
 
 remember("pace", "value");
@@ -126,4 +126,4 @@ byId("save").onclick = () => aside(save);
 byId("new-game").onclick = askForNewGame;
 byId("setup").onclose = () => byId("setup").returnValue === "start" && startNewGame();
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
-run(() => request("/api/state"));
+run(() => request("api/state"));

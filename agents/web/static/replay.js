@@ -6,12 +6,9 @@ import {
 } from "./common.js";
 import { awaitFindings, showFindings } from "./findings.js";
 
-function fail(error) {
-  if (error.isStale) location.replace(`/?restarted=${Date.now()}`);
-  else notify(error.message, true);
-}
+const fail = (error) => notify(error.message, true);
 
-const overview = await request("/api/overview").catch(fail);
+const overview = await request("api/overview").catch(fail);
 const lastStep = overview.log.length;
 const chart = overview.chances && makeChart(overview.chances, goTo);
 const entries = overview.log.map(logEntry);
@@ -45,7 +42,7 @@ function showStep(frame) {
   byId("options").replaceChildren(...frame.options.map((option) => optionRow(option, frame)));
   byId("choices").hidden = isOver;
   byId("counter").textContent = `Move ${step} of ${lastStep}`;
-  history.replaceState(null, "", `/#${step}`);
+  history.replaceState(null, "", `#${step}`);
 }
 
 function markInLog(follows) {
@@ -62,7 +59,7 @@ async function goTo(wanted, logFollows = true) {
   chart?.showStep(index);
   markInLog(logFollows);
   try {
-    const frame = await request(`/api/${overview.id}/step/${index}`);
+    const frame = await request(`api/step/${index}`);
     if (index === step) showStep(frame);
     markInLog(logFollows && index === step); // the players' panels may have changed the log's height
   } catch (error) {
@@ -80,7 +77,7 @@ function fillLog() {
 }
 
 async function addFindings() {
-  const seats = await awaitFindings(overview);
+  const seats = await awaitFindings();
   if (seats.length) showFindings(overview, seats, goTo, chart.markMistakes);
   else byId("review").hidden = true;
   await goTo(step, false);
@@ -107,7 +104,6 @@ byId("scrub").max = lastStep;
 byId("scrub").oninput = (event) => goTo(Number(event.target.value));
 for (const part of document.querySelectorAll(".needs-chances")) part.hidden = !chart;
 byId("advice").textContent = chart || !lastStep ? "" : `${overview.agent} does not estimate chances of winning, so only its preferences are shown.`;
-if (location.search.includes("restarted")) notify(`The server was restarted, and now shows ${overview.title}.`);
 fillLog();
 goTo(Number(location.hash.slice(1)));
 if (chart) addFindings().catch(fail);

@@ -33,8 +33,10 @@ def test_evaluate_prints_one_json_object(capsys):
         "--seed",
         3,
     )
-    assert (result["games"], result["wins"], result["win_rate"], result["seed"]) == (10, 10, 1.0, 3)
-    assert result["interval"][0] < result["interval"][1] == 1
+    first = result["agents"][0]
+    assert (result["games"], first["wins"], first["win_rate"], result["seed"]) == (10, 10, 1.0, 3)
+    assert first["interval"][0] < first["interval"][1] == 1
+    assert "win_rate" not in result
     assert result["options"]["rules"] == "official"
 
 
@@ -84,7 +86,7 @@ def test_a_result_repeats_from_its_seed_on_any_number_of_processes(monkeypatch):
     assert one.agents[0].rating > one.agents[2].rating > one.agents[1].rating
 
 
-def test_a_seed_gives_the_games_that_it_gave_in_release_1():
+def test_a_seed_gives_the_same_games_in_every_release():
     report = katan_agents.evaluate("random", "random", 60, seed=7, points_to_win=5)
     assert [(agent.wins, agent.decisions) for agent in report.agents] == [(15, 24680), (45, 72959)]
     assert report.agents[0].rating == pytest.approx(25.051603689225065)
@@ -124,13 +126,12 @@ def test_a_list_of_opponents_shares_the_other_seats():
     [
         ("greedy --against random haggler", ["random", "haggler"]),
         ("greedy --against random --against haggler", ["random", "haggler"]),
-        ("--against random greedy", "random"),
-        ("--seed 1 greedy", "greedy (2)"),
+        ("--seed 1 greedy", ["greedy (2)"]),
     ],
 )
 def test_the_command_takes_its_opponents_in_any_usual_order(arguments, against, capsys):
     result = katan_json(capsys, "evaluate", *arguments.split(), "--games", 4, "--max-turns", 1)
-    assert (result["agent"], result["against"]) == ("greedy", against)
+    assert [agent["name"] for agent in result["agents"]] == ["greedy", *against]
 
 
 def test_a_target_that_games_may_never_reach_is_warned_of(capsys, recwarn):
@@ -155,7 +156,8 @@ def test_an_interval_of_independent_games_is_wilsons():
 
 
 def summarise(lineups, results):
-    games = Finished(np.arange(len(results)), np.zeros(len(results), int), lineups, results)
+    numbers = np.arange(len(results))
+    games = Finished(numbers, numbers, lineups, results, np.full(len(results), ""))
     names = [str(entrant) for entrant in range(lineups.max() + 1)]
     particulars = {"seed": 0, "options": {}, "replaced_moves": []}
     return make_report(names, [False] * len(names), games, **particulars).agents
@@ -245,7 +247,7 @@ def test_a_runs_checkpoints_are_rated_and_plotted(tmp_path, capsys):
         ("evaluate greedy --rules oficial", "did you mean 'official'"),
         ("evaluate runs/none", "does not exist"),
         ("evaluate tests", "holds no checkpoint"),
-        ("evaluate --against random", "name the agent"),
+        ("evaluate --against random greedy", "name the agent"),
         ("evaluate greedy --move-timeout 0", "move_timeout must be"),
         ("tournament greedy", "at least two"),
         ("evaluate greedy --ray-address auto", "needs workers"),

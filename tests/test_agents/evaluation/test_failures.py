@@ -1,5 +1,7 @@
 """Agents that fail or hang, contests that are cut short, and agents in other processes."""
 
+import csv
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -13,7 +15,7 @@ from helpers import SAMPLES, run_python
 
 import katan_agents
 from katan_agents.cli import main
-from katan_agents.evaluation.processes import pool_size
+from katan_agents.evaluation import processes
 from katan_env import KatanError
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 5}
@@ -29,7 +31,11 @@ class Tiring:
 
     def act(self, seen):
         self.left -= 1
-        if self.left < 0:
+        if self.left < 0 and self.how == "crawl":
+            if self.left < -30:  # by now it has told of the games that it finished
+                pathlib.Path(f"crawling-{os.getpid()}").touch()
+            time.sleep(0.03)
+        elif self.left < 0:
             if self.how == "hang":
                 pathlib.Path(f"hanging-{os.getpid()}").touch()
                 time.sleep(600)
@@ -97,7 +103,7 @@ def test_a_comparison_that_is_cut_short_keeps_the_games_that_both_finished():
     [
         ("'exit'", 1, "in turn 0, at seat 1: it called sys.exit(0)"),
         ("'exit at once'", 1, "failed as it was loaded: it called sys.exit(0)"),
-        ("'crash'", 2, "ended with exit code 0"),
+        ("'crash'", 2, "ended without warning"),
     ],
 )
 def test_an_agent_that_exits_is_an_error(how, processes, reason, bots, capsys):
@@ -144,6 +150,32 @@ def test_a_signal_leaves_no_worker(number, bots):
         time.sleep(0.05)
 
 
+def test_a_closed_terminal_saves_the_finished_games_of_unfinished_blocks(bots, hangups):
+    whole = katan_agents.evaluate(first_legal, "greedy", 48, **QUICK)
+    name = f"tiring_bots:Tiring('crawl', after={whole.agents[0].decisions // 10 * 8})"
+    command = [sys.executable, "-m", "katan_agents", "evaluate", name, "--processes", "2", *FLAGS]
+    window, terminal = os.openpty()
+    streams = {"stdout": terminal, "stderr": terminal, "start_new_session": True}
+    with subprocess.Popen([*command, "--results", "games.csv"], **streams) as process:
+        try:
+            deadline = time.monotonic() + 200
+            while not any(bots.glob("crawling-*")):
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            os.close(window), os.close(terminal)
+            os.killpg(process.pid, signal.SIGHUP)
+            assert process.wait(60) == 128 + signal.SIGHUP
+        finally:
+            process.kill()
+    assert len(rows_in(bots / "games-partial.csv")) >= 4
+    assert not (bots / "games.csv").exists()
+
+
+def rows_in(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -154,9 +186,14 @@ def is_alive(process):
 def test_the_command_prints_and_saves_what_had_finished(bots, capsys):
     whole = katan_agents.evaluate(first_legal, "greedy", 48, **QUICK)
     name = f"tiring_bots:Tiring('raise', after={whole.agents[0].decisions // 10 * 8})"
+    for earlier in ("games.csv", "games-partial.csv"):
+        (bots / earlier).write_text("earlier")
     assert main(["evaluate", name, "--results", "games.csv", "--processes", "2", *FLAGS]) == 2
-    output, lines = capsys.readouterr(), (bots / "games.csv").read_text().splitlines()
-    assert output.out.startswith(f"PARTIAL, stopped after {(len(lines) - 1) // 4} games")
+    assert [(bots / it).read_text() for it in ("games.csv", "games-partial.csv")] == ["earlier"] * 2
+    output, rows = capsys.readouterr(), rows_in(bots / "games-partial-2.csv")
+    assert output.out.startswith(f"PARTIAL, stopped after {len(rows) // 4} games")
+    assert {row["partial"] for row in rows} == {"1"}
+    assert "games-partial-2.csv" in output.err
     assert "ZeroDivisionError: division by zero (" in output.err.splitlines()[-1]
 
 
@@ -189,10 +226,15 @@ def test_built_in_agents_give_the_same_report_in_any_number_of_processes():
     assert reports[0] == reports[1]
 
 
-def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):
-    assert (pool_size(128, 1000), pool_size(128, 3)) == (61 if os.name == "nt" else 128, 3)
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert pool_size(128, 1000) == 61
+def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypatch):
+    def lingering(seen):
+        if threading.active_count() < 4:
+            threading.Thread(target=time.sleep, args=[600]).start()
+        return first_legal(seen)
+
+    monkeypatch.setattr(processes, "_SECONDS_TO_EXIT", 0.5)
+    assert katan_agents.evaluate(lingering, games=49, max_turns=1, processes=2).games == 49
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize(

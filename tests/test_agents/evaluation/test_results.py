@@ -11,7 +11,8 @@ from helpers import katan_json
 import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation.intervals import difference_interval, paired_interval
-from katan_env import Game, Record
+from katan_agents.evaluation.tables import results_as_csv
+from katan_env import Game, GameBatch, Record, env
 
 QUICK = {"offers_per_turn": 1, "points_to_win": 6}
 FLAGS = ["--offers-per-turn", "1", "--points-to-win", "6", "--processes", "1"]
@@ -51,11 +52,13 @@ def test_the_summary_can_be_worked_out_from_the_rows(report):
         )
 
 
-def test_a_row_agrees_with_the_record_of_its_game(tmp_path):
-    report = katan_agents.evaluate("greedy", "haggler", 1, record_to=tmp_path, **QUICK)
-    (record,) = map(Record.load, tmp_path.iterdir())
-    game, first = record.game(), Game.from_position(record.position).actor
-    for seat, row in enumerate(rows_of(report.results)):
+def test_a_row_names_the_record_of_its_game_and_agrees_with_it(tmp_path):
+    for _ in range(2):  # the second time, the names that it would take first are taken
+        report = katan_agents.evaluate("greedy", "haggler", 4, record_to=tmp_path, **QUICK)
+    assert len(set(report.results["record"])) == 4
+    for row in rows_of(report.results):
+        record, seat = Record.load(row["record"]), row["seat"]
+        game, first = record.game(), Game.from_position(record.position).actor
         assert Game(seed=row["seed"]).position()["hexes"] == record.position["hexes"]
         assert (row["agent"], row["points"]) == (record.names[seat], game.points(seat))
         assert (row["won"], row["turn_order"] == 1) == (game.winner == seat, first == seat)
@@ -81,9 +84,29 @@ def test_the_results_file_holds_the_rows(tmp_path, capsys):
     summary = katan_json(capsys, "evaluate", "greedy", "--games", 8, "--results", path, *FLAGS)
     report = katan_agents.evaluate("greedy", games=8, **QUICK)
     assert read_csv(path.read_text()) == [
-        {key: str(value) for key, value in row.items()} for row in rows_of(report.results)
+        {key: str(value) for key, value in row.items()} | {"seed": f"{row['seed']:_}"}
+        for row in rows_of(report.results)
     ]
     assert "results" not in summary
+
+
+@pytest.mark.parametrize("seed", [7, 2**63 - 1])
+def test_a_seed_is_written_as_text_that_is_taken_back(seed, capsys):
+    ((text,),) = map(dict.values, read_csv(results_as_csv({"seed": [seed]})))
+    assert (text.isdigit(), int(text)) == (False, seed)
+    assert Game(seed=text).position() == Game(seed=seed).position()
+    assert GameBatch(1, seed=text).seeds == GameBatch(1, seed=seed).seeds
+    (table := env()).reset(seed=text)
+    assert table.game.position()["hexes"] == Game(seed=seed).position()["hexes"]
+    assert katan_agents.evaluate("greedy", games=1, max_turns=1, seed=text).seed == seed
+    assert katan_json(capsys, "evaluate", "greedy", "--games", 1, "--seed", text)["seed"] == seed
+
+
+def test_a_comparison_counts_the_games_that_were_cut_off():
+    comparison = katan_agents.compare("haggler", "random", games=4, max_turns=2)
+    assert "random: 2.0 turns on average, 4 truncated" in str(comparison)
+    (row,) = read_csv(comparison.to_csv())
+    assert (row["truncated_a"], row["truncated_b"]) == ("4", "4")
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"])

@@ -1,6 +1,7 @@
 """The pages in real Chromium. Set KATAN_SCREENSHOTS to a folder to keep pictures of them."""
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -53,11 +54,13 @@ def page(browser):
 class Site:
     """A server in this process. Showing other routes on it is, to a page, a restart."""
 
-    def __init__(self, address):
-        self.address = address
+    def __init__(self, port):
+        self._port = port
 
     def show(self, routes, file):
-        self._app = make_app(routes, file)
+        secret = secrets.token_hex(4)
+        self.address = f"http://127.0.0.1:{self._port}/{secret}/"
+        self._app = make_app(routes, file, secret)
 
     async def __call__(self, scope, receive, send):
         await self._app(scope, receive, send)
@@ -67,7 +70,7 @@ class Site:
 def site():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        site = Site(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+        site = Site(listener.getsockname()[1])
         server = uvicorn.Server(uvicorn.Config(site, log_level="warning", lifespan="off"))
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

@@ -258,5 +258,4 @@ def test_a_failed_save_a_restart_and_another_tab_are_each_named(page, site, sit,
     assert live.now.game.moves() == ["bank ore wool"]
     site.show(play_routes(Session(["greedy"], seed=0)), "play.html")
     click(page, "[data-move=end]")
-    assert "The server was restarted" in page.inner_text("#notice")
-    assert page.inner_text("#prompt") == "Place your first settlement"
+    assert "whole address that katan printed" in page.inner_text("#notice")

@@ -1,11 +1,16 @@
+import os
+import queue
 from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 from browsing import browser, command, cut_off, expect, page, photograph, site
 from helpers import SAMPLES
 
 from katan_agents.registry import load_network
-from katan_agents.web import review
+from katan_agents.web import review, server
 from katan_agents.web.server import replay_routes
 from katan_env import Record
 from katan_env.render.scene import CORNER_PLACES
@@ -109,12 +114,26 @@ def test_long_names_are_shortened_and_told_apart_and_notes_are_shown(page, watch
     assert cut_off(page) == []
 
 
-def test_a_tab_left_open_shows_the_record_of_the_restarted_server(page, watch):
+def test_a_tab_left_open_asks_for_the_address_of_the_restarted_server(page, watch):
     watch(OPENING)
     watch(BLUNDER, "other.katan", opens=False)
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#notice")).to_contain_text("restarted, and now shows other.katan")
-    assert page.locator("#log li").count() == len(BLUNDER.moves)
+    expect(page.locator("#notice")).to_contain_text("whole address that katan printed")
+
+
+def test_the_browser_is_given_a_private_file_that_leads_to_the_page(page, site, watch, monkeypatch):
+    watch(OPENING, opens=False)
+    opened = queue.SimpleQueue()
+    monkeypatch.setattr(server.webbrowser, "open", opened.put)
+    with page.context.browser.new_page() as tab, server._in_browser(site.address):
+        address = opened.get()
+        file = Path(url2pathname(urlsplit(address).path))
+        assert urlsplit(site.address).path.strip("/") not in address
+        assert os.name == "nt" or file.parent.stat().st_mode & 0o077 == 0
+        tab.goto(address)
+        expect(tab.locator("#log li")).to_have_count(len(OPENING.moves))
+        assert tab.context.cookies() == []
+    assert not file.exists()
 
 
 def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch, monkeypatch):

@@ -1,10 +1,12 @@
 import json
 import mimetypes
+import signal
 
 import pytest
 from helpers import BOARD, game_with
 from starlette.testclient import TestClient
 
+from katan_agents.cli import main
 from katan_agents.web import server
 from katan_agents.web.live_game import LiveGame
 from katan_agents.web.narration import log_entry
@@ -20,7 +22,7 @@ def client(tmp_path):
     while (state := session.state())["actor"]:
         session.advance(state["version"])
     routes = server.play_routes(session)
-    return TestClient(server.make_app(routes, "play.html"), base_url=ADDRESS)
+    return TestClient(server.make_app(routes, "play.html", "secret"), base_url=f"{ADDRESS}/secret")
 
 
 def first_move(client):
@@ -36,7 +38,7 @@ def test_the_page_is_sent_the_same_whatever_the_others_hide():
         other = {"hand": {"wool" if resource == "ore" else "ore": 1}}
         game = game_with({"hand": {"brick": 4}}, rival, other)
         session._live = LiveGame(game, ["greedy"] * 3, 0)
-        session._id, session._live.name = "server", "game"
+        session._live.name = "game"
         version = session.state()["version"]
         sent.append(json.dumps([session.hint(version), session.move(version, "bank brick grain")]))
     assert sent[0] == sent[1]
@@ -67,7 +69,7 @@ def test_a_record_reaches_the_page_only_once_the_game_is_over(client):
 @pytest.mark.parametrize(
     ("changes", "status", "reason"),
     [
-        ({"version": "old"}, 409, "restarted"),
+        ({"version": "old"}, 409, "a new game"),
         ({"move": "end"}, 400, "must place a starting settlement"),
         ({"move": "roll = 8"}, 400, "chance is drawn"),
         ({"move": "roll \uff1d 8"}, 400, "chance is drawn"),
@@ -115,6 +117,47 @@ def test_only_the_servers_own_pages_may_move(client, headers, status):
     move = first_move(client)
     assert client.post("/api/move", json=move, headers=headers).status_code == status
     assert (first_move(client) == move) == (status != 200)
+
+
+@pytest.mark.parametrize("start", ["", "/secre", "/secrets", "/é", "/static/secret"])
+def test_every_route_needs_the_secret(client, start):
+    move, (mount,) = first_move(client), client.app.routes
+    for route in mount.routes:
+        for method in route.methods:
+            response = client.request(method, f"{ADDRESS}{start}{route.path}", json=move)
+            assert response.status_code == 403
+            assert "secret" not in f"{response.text}{response.headers}"
+    assert first_move(client) == move
+
+
+def test_the_secret_goes_to_no_other_server(client):
+    headers = client.get("/").headers
+    assert (headers["referrer-policy"], "set-cookie" in headers) == ("same-origin", False)
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_the_game_is_saved_however_the_server_is_stopped(name, hangups, tmp_path, monkeypatch):
+    routes_of, tick, number = (
+        server.play_routes,
+        server.uvicorn.Server.on_tick,
+        getattr(signal, name),
+    )
+
+    def routes_after_a_move(session):
+        assert session.close() is None
+        session._live = LiveGame(game_with({"hand": {"ore": 4}}), ["greedy"] * 3, 0)
+        session.move(session.state()["version"], "bank ore wool")
+        return routes_of(session)
+
+    async def stop(self, counter):
+        signal.raise_signal(number)
+        return await tick(self, counter)
+
+    monkeypatch.setattr(server, "play_routes", routes_after_a_move)
+    monkeypatch.setattr(server.uvicorn.Server, "on_tick", stop)
+    flags = ["--against", "greedy", "--no-browser", "--record-to", str(tmp_path)]
+    assert main(["play", *flags]) == 128 + number
+    assert Record.load(*tmp_path.iterdir()).moves == ("bank ore wool",)
 
 
 def test_a_body_that_is_not_json_gets_a_clear_error(client):
