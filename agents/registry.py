@@ -40,6 +40,7 @@ def load(name: str | PathLike[str], seed: int | None = None, *, temperature: flo
     With a `temperature` above 0, a network draws its action instead of taking the likeliest.
     """
     temperature = checks.number("temperature", temperature, 0)
+    seed = checks.seed_from_text(seed)
     if isinstance(name, PathLike):
         return agent_for(load_checkpoint(as_path(name)), seed, temperature)
     if not isinstance(name, str):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
+from katan_env.support.files import as_path
 
 from ..runs import training
 from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
@@ -68,7 +69,7 @@ def train(
     """Train agents by PPO self-play."""
     if flags.get("steps") and "minutes" in flags:
         raise KatanError("give --minutes or --steps, not both")
-    if resume and out and out.resolve() != resume.resolve():
+    if resume and out and as_path(out).resolve() != as_path(resume).resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
     for name in filter(
         IMPORT_PATH.fullmatch, (flags.get(key, "") for key in ("network", "reward"))

@@ -23,6 +23,10 @@ _SHARE, _WEIGHT = real(0, 1), real(0, 10)
 _SWITCH = "Overrules this switch of the presets."
 
 
+def _seed(name: str, given: Any) -> int:
+    return checks.integer(name, checks.seed_from_text(given), 0)
+
+
 def _game_option(name: str, given: Any) -> int:
     make_template({name: checks.integer(name, given, -checks.MAX_SEED)})
     return int(given)
@@ -38,7 +42,7 @@ def _offer_limit(name: str, given: Any) -> int | str:
 class PPOSettings(CheckedSettings):
     """A default of None depends on the network or the device: runs/defaults.py fills those in."""
 
-    seed: int = setting(0, whole(0), "Seeds the weights and the games.")
+    seed: int = setting(0, _seed, "Seeds the weights and the games.")
     threads: int = setting(
         0, whole(0, 256), "Cores to use, with a process on each; 0 is all of them, up to 8."
     )
