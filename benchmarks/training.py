@@ -1,104 +1,100 @@
-"""Training beside release 1's, on this machine. docs/performance.md has the results.
+"""Training's speed and memory on this machine. docs/performance.md has the results.
 
-    python benchmarks/training.py --release-python PATH [PART ...] [--keep FOLDER]
+    python benchmarks/training.py [PART ...] [--other-python PATH] [--seconds 20]
 
-PATH is a Python in which release 1 is installed. `strength` takes twenty minutes, unless the folder
-already holds its runs.
+PATH is a Python in which another release is installed, to measure beside this one. The machine
+should be quiet. Each rate leaves out the first rollout, and all settings are the defaults but for
+the ratings, which are off.
 """
 
 import argparse
 import csv
-import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
-OFFICIAL = ("--rules", "official", "--offers-per-turn", 0)
+import psutil
 
-
-def katan(python: str, *words: object) -> str:
-    command = [python, "-m", "katan_agents", *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+HERE = Path(__file__).parent
+NETWORKS = {"default": "scorer-2", "board": "board", "Tiny": "tiny:Tiny"}
 
 
-def train(python: str, run: Path, *flags: object) -> tuple[float, float]:
-    """The run's decisions and seconds."""
-    if not run.exists():
-        katan(python, "train", "--out", run, *flags)
-    last = list(csv.DictReader((run / "progress.csv").read_text().splitlines()))[-1]
-    return float(last["time/steps"]), float(last["time/seconds"])
+class Found(NamedTuple):
+    rate: float  # decisions a second
+    memory: int  # the peak PSS of all its processes, in bytes
 
 
-def strength(release: str, folder: Path) -> None:
-    """Four minutes of the default settings, against three copies of release 1's twelve."""
-    old, new = folder / "release-12-minutes", folder / "4-minutes"
-    for python, run, minutes in ((release, old, 12), (sys.executable, new, 4)):
-        decisions, seconds = train(python, run, "--minutes", minutes)
-        print(f"{run.name}: {decisions:,.0f} decisions in {seconds:.0f} s", flush=True)
-    for name, rules in (("official, no offers", OFFICIAL), ("default", ())):
-        games = ("--games", 8000, "--seed", 2026, "--json")
-        found = json.loads(katan(sys.executable, "evaluate", new, "--against", old, *games, *rules))
-        low, high = found["interval"]
-        print(f"{name}: {found['win_rate']:.1%} ({low:.1%} to {high:.1%})", flush=True)
+def train(python: str, seconds: float, *flags: str, copies: int = 1) -> Found:
+    """Several copies run at once, and their rates add up."""
+    path = [str(HERE), str(HERE.parent / "examples"), *filter(None, [os.getenv("PYTHONPATH")])]
+    environment, peak = os.environ | {"PYTHONPATH": os.pathsep.join(path)}, 0
+    with tempfile.TemporaryDirectory() as folder:
+        command = [python, "-m", "katan_agents", "train", "--minutes", str(seconds / 60), *flags]
+        runs = [
+            psutil.Popen(
+                [*command, "--evaluations", "0", "--out", str(copy), "--seed", str(copy)],
+                cwd=folder,
+                env=environment,
+                stderr=subprocess.DEVNULL,
+            )
+            for copy in range(copies)
+        ]
+        while any(run.poll() is None for run in runs):
+            time.sleep(2)
+            with suppress(psutil.Error):
+                family = [runs[0], *runs[0].children(recursive=True)]
+                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        return Found(sum(_rate(Path(folder) / str(copy)) for copy in range(copies)), peak)
 
 
-def rates(release: str, folder: Path) -> None:
-    """Decisions a second, without ratings."""
-    runs = {
-        "release 1": (release,),
-        "default": (sys.executable,),
-        "scorer-1": (sys.executable, "--network", "scorer-1"),
-        "board": (sys.executable, "--network", "board", "--players", 4, *OFFICIAL),
-    }
-    found = {}
-    for name, (python, *flags) in runs.items():
-        decisions, seconds = train(
-            str(python), folder / name, "--minutes", 0.4, "--evaluations", 0, *flags
+def _rate(run: Path) -> float:
+    first, *_, last = csv.DictReader((run / "progress.csv").read_text().splitlines())
+    steps, seconds = (
+        float(last[key]) - float(first[key]) for key in ("time/steps", "time/seconds")
+    )
+    return steps / seconds
+
+
+def rates(pythons: Sequence[str], seconds: float) -> None:
+    for name, network in NETWORKS.items():
+        ours, *others = (train(each, seconds, "--network", network) for each in pythons)
+        print(f"{name}: {ours.rate:,.0f} /s in {ours.memory / 2**20:,.0f} MiB", end="")
+        for other in others:
+            print(f"; the other: {other.rate:,.0f} /s in {other.memory / 2**20:,.0f} MiB", end="")
+            print(f"; {ours.rate / other.rate:.2f}x, {ours.memory / other.memory:.2f}x", end="")
+        print(flush=True)
+
+
+def cores(pythons: Sequence[str], seconds: float) -> None:
+    """One run on two cores, against two separate runs on a core each."""
+    for name in ("default", "board"):
+        flags = ("--network", NETWORKS[name], "--threads")
+        together = train(pythons[0], seconds, *flags, "2").rate
+        apart = train(pythons[0], seconds, *flags, "1", copies=2).rate
+        print(
+            f"{name}: {together:,.0f} against {apart:,.0f} /s, {together / apart:.2f}", flush=True
         )
-        found[name] = decisions / seconds
-        print(f"{name}: {found[name]:,.0f} /s, {found[name] / found['release 1']:.2f}x", flush=True)
 
 
-def inside_torch(release: str, folder: Path) -> None:
-    """The share of a small network's training that goes to the network, its loss and optimiser."""
-    sys.path.append(str(EXAMPLES))
-    import my_network
-
-    import katan_agents
-    from katan_agents.players import torch_network
-    from katan_agents.ppo.learner import Learner
-    from katan_agents.runs.trainer import Trainer
-
-    seconds: Counter[str] = Counter()
-
-    def timed(owner: Any, name: str) -> None:
-        function = getattr(owner, name)
-
-        def wrapper(*arguments: Any) -> Any:
-            started = time.process_time()
-            result = function(*arguments)
-            seconds[name] += time.process_time() - started  # type: ignore[assignment]
-            return result
-
-        setattr(owner, name, wrapper)
-
-    for owner, name in ((torch_network, "log_policy"), (Learner, "descend"), (Trainer, "run")):
-        timed(owner, name)
-    config = katan_agents.TrainConfig(
-        network=my_network.Net, steps=500_000, threads=1, evaluations=0
-    )  # type: ignore[arg-type]
-    with tempfile.TemporaryDirectory() as scratch:
-        katan_agents.train(scratch, config, progress=False)
-    share = (seconds["log_policy"] + seconds["descend"]) / seconds["run"]
-    print(f"inside torch: {share:.0%} of {seconds['run']:.0f} s", flush=True)
+def extensions(pythons: Sequence[str], seconds: float) -> None:
+    """What a loss, a critic and a memory cost."""
+    for base, *others in (
+        ("scorer-2", "guess_cards:Guessing", "privileged_critic:AllSeeing", "memory:Remembering"),
+        ("board", "remembering_board:RememberingBoard"),
+    ):
+        plain = train(pythons[0], seconds, "--network", base).rate
+        for network in others:
+            rate = train(pythons[0], seconds, "--network", network).rate
+            print(f"{network}: {rate:,.0f} /s, {rate / plain:.2f} of {base}", flush=True)
 
 
-PARTS = {part.__name__: part for part in (rates, inside_torch, strength)}
+PARTS = {part.__name__: part for part in (rates, cores, extensions)}
 
 
 def main() -> None:
@@ -106,14 +102,13 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
-    parser.add_argument("--release-python", required=True)
-    parser.add_argument("--keep", type=Path, help="a folder for the runs")
+    parser.add_argument("--other-python", metavar="PATH")
+    parser.add_argument("--seconds", type=float, default=20)
     chosen = parser.parse_args()
     if unknown := set(chosen.parts) - set(PARTS):
         parser.error(f"no part is called {min(unknown)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in chosen.parts or PARTS:
-            PARTS[name](chosen.release_python, chosen.keep or Path(scratch))
+    for name in chosen.parts or PARTS:
+        PARTS[name]([sys.executable, *filter(None, [chosen.other_python])], chosen.seconds)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import pytest
 from helpers import make_position
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests keep every core busy, which stalls torch
 
 
 @pytest.fixture

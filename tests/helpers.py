@@ -118,8 +118,10 @@ def logged(run):
 
 
 @contextmanager
-def training_process(*arguments):
-    with subprocess.Popen([sys.executable, ROOT / "train.py", *map(str, arguments)]) as process:
+def training_process(*arguments, **settings):
+    with subprocess.Popen(
+        [sys.executable, ROOT / "train.py", *map(str, arguments)], **settings
+    ) as process:
         try:
             yield process
         finally:

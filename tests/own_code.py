@@ -1,10 +1,12 @@
 """Networks and rewards as a user would write them."""
 
+import threading
+
 import numpy as np
 import torch
 from torch import nn
 
-from katan_agents.nn import Network
+from katan_agents.nn import Network, Output
 from katan_env import actions, observation
 
 
@@ -64,3 +66,40 @@ def cards_pay(step):
 
 def wrong_shape(step):
     return step.rewards[:, 0]
+
+
+CONSTANT = 1.0
+
+
+class Locked:
+    """A number that cannot be pickled."""
+
+    def __init__(self):
+        self.lock = threading.Lock()
+
+    def __float__(self):
+        return 2.0
+
+
+class ConstantLoss(Small):
+    factor = 1.0
+
+    def losses(self, output, truth):
+        return {"constant": 0 * output.values + self.factor * float(CONSTANT)}
+
+
+class Recalling(Network):
+    """It reads only the dice and the phase, so whatever else it knows, it has remembered."""
+
+    memory_size = 16
+
+    def __init__(self):
+        super().__init__()
+        self.cell, self.head = nn.GRUCell(observation.Turn.DICE + 1, 16), nn.Linear(16, 3)
+        self.is_even = nn.Buffer(torch.arange(actions.SIZE) % 2 == 0, persistent=False)
+
+    def forward(self, observations, action_masks, memory):
+        turn = observation.tensors(observation.scaled(observations)).turn
+        memory = self.cell(turn[:, : observation.Turn.DICE + 1], memory)
+        even, odd, value = self.head(memory).split(1, dim=1)
+        return Output(torch.where(self.is_even, even, odd), value[:, 0], memory=memory)

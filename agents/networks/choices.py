@@ -59,7 +59,7 @@ def rate_densely(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor,
 
 
 def _floats(tensor: Tensor) -> Array:
-    return tensor.detach().float().contiguous().numpy()
+    return tensor.detach().float().numpy()
 
 
 def _words(rows: Tensor) -> Array:
@@ -77,7 +77,11 @@ class _Rated(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, by_log_chance: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
         gradients = np.zeros(context.arrays[0].shape, np.float32)
-        _differentiate(*context.arrays, _floats(by_log_chance), _floats(by_entropy), gradients)
+        _differentiate(
+            *context.arrays,
+            *(_floats(each.contiguous()) for each in (by_log_chance, by_entropy)),
+            gradients,
+        )
         return torch.from_numpy(gradients), None, None
 
 

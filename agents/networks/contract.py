@@ -125,6 +125,20 @@ def loss_names(network: Network) -> list[str]:
     )
 
 
+def bytes_saved_per_row(network: Network) -> int:
+    """What one more decision leaves for the backward pass."""
+
+    def saved_for(rows: int) -> int:
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda saved: sizes.append(saved.numel() * saved.element_size()), torch.as_tensor
+        ):
+            _answer(network, slice(rows))
+        return sum(sizes)
+
+    return (saved_for(6) - saved_for(2)) // 4
+
+
 def _answers(network: Network, rows: Any = slice(None)) -> Tensor:
     """By decision: the log chances of all ids, the value, and the chances of winning."""
     output = as_output(_answer(network, rows))

@@ -28,7 +28,7 @@ class Decisions(NamedTuple):
     """Each has the rows from `columns["first"]` on for a decision, `columns["count"]` of them."""
 
     def take(self, rows: Any) -> Self:
-        columns = {name: column[rows] for name, column in self.columns.items()}
+        columns = {name: _take(column, rows) for name, column in self.columns.items()}
         if not self.candidates:
             return type(self)(columns, {})
         counts, firsts = columns["count"], columns["first"]
@@ -46,6 +46,12 @@ class Decisions(NamedTuple):
         if candidates:
             columns["first"] = np.cumsum(columns["count"], dtype=np.int64) - columns["count"]
         return cls(columns, candidates)
+
+
+def _take(column: Any, rows: Any) -> Any:
+    """NumPy's `take` is the quicker, but it would first copy the whole of a strided array."""
+    is_packed = isinstance(column, np.ndarray) and column.flags.c_contiguous
+    return column.take(rows, axis=0) if is_packed else column[rows]
 
 
 class Played(NamedTuple):
@@ -99,13 +105,15 @@ class Policy(ABC):
     has_memory: bool
     has_win_chances: bool
     has_statistics: bool = False
-    rows_at_once: int
-    """For one pass on the CPU: small passes stay in the processor's cache."""
 
     @property
     @abstractmethod
     def network(self) -> "Network":
         """The module that learns. Its actors follow its weights."""
+
+    @abstractmethod
+    def rows_at_once(self) -> int:
+        """How many decisions to give `assess` in one call."""
 
     @abstractmethod
     def load(self, tensors: Tensors) -> None: ...

@@ -24,7 +24,7 @@ _USUAL_CANDIDATES = 16
 
 
 class ScorerPolicy(Policy):
-    plays_on_device, has_memory, has_win_chances, rows_at_once = False, False, True, 1280
+    plays_on_device, has_memory, has_win_chances = False, False, True
     worth: Worth
 
     def __init__(
@@ -41,6 +41,9 @@ class ScorerPolicy(Policy):
         network: Any = module_of(self._trained).to(self._computing.device)
         network.worth = self.worth
         return network
+
+    def rows_at_once(self) -> int:
+        return 1280 if self._computing.device == "cpu" else 2**15
 
     def load(self, tensors: Tensors) -> None:
         self._trained = self._trained._replace(tensors=tensors)
@@ -70,10 +73,12 @@ class ScorerPolicy(Policy):
         return Passes(score, self._computing, dynamic=True)
 
     def assess(self, decisions: Mapping[str, "Tensor"], steps: int) -> Assessment:
+        import torch
+
         from ..nn.scorer import log_sum_exp
 
         features, counts = decisions["features"], decisions["count"].long()
-        owners = counts.repeat_interleave(output_size=len(features))
+        owners = torch.repeat_interleave(counts, output_size=len(features))
         reading, scores = self._score(decisions["seats"], decisions["table"], features, owners)
         log_chances = scores - log_sum_exp(scores, owners, len(counts)).index_select(0, owners)
         losses = {}

@@ -19,12 +19,14 @@ from ..scorer.weights import Worth
 from . import rows as packed
 from .architecture import Tensors
 from .choices import NO_CHOICE, draw, rate_choices
-from .contract import as_output, gives_win_chances
+from .contract import as_output, bytes_saved_per_row, gives_win_chances
 from .devices import Passes, Replayed
 from .modules import load_tensors, plain_attributes
 from .policy import Assessment, Computing, Decisions, Played, Policy
 
 _EMPTY_SEAT = -1e4  # as a logit
+# For one pass in learning: the bytes, and the rows.
+_ROOM_ON_A_CORE, _ROOM_ON_A_DEVICE = (2**27, 2304), (2**31, 2**14 + 2**11)
 
 
 class Choice(NamedTuple):
@@ -36,7 +38,7 @@ class Choice(NamedTuple):
 class TorchPolicy(Policy):
     """The network plays and learns in evaluation mode, so that both give the same answers."""
 
-    plays_on_device, rows_at_once = True, 512
+    plays_on_device = True
 
     def __init__(self, network: Network, computing: Computing, worth: Worth | None = None) -> None:
         self.device, self.has_win_chances = (
@@ -61,6 +63,11 @@ class TorchPolicy(Policy):
     @property
     def network(self) -> Network:
         return self._network
+
+    def rows_at_once(self) -> int:
+        """As many as leave a modest load for the backward pass. Each call has a fixed cost."""
+        room, most = _ROOM_ON_A_CORE if self.device.type == "cpu" else _ROOM_ON_A_DEVICE
+        return int(np.clip(room // max(bytes_saved_per_row(self._network), 1), 64, most))
 
     def load(self, tensors: Tensors) -> None:
         load_tensors(self._network, tensors)

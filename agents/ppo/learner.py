@@ -22,8 +22,6 @@ from .lessons import Lessons
 from .loss import measure, total_loss
 from .optimizers import cost_of_step, make_optimizers
 
-_ROWS_ON_A_DEVICE = 2**14 + 2**11  # in one pass
-
 
 class Update(NamedTuple):
     minibatches: int
@@ -67,8 +65,7 @@ class Learner:
         self._optimizers = make_optimizers(
             settings.optimizer, network, self._own, settings.weight_decay, bfloat16
         )
-        is_cpu, self._steps = self._device.type == "cpu", 1
-        self._rows_at_once = policy.rows_at_once if is_cpu else _ROWS_ON_A_DEVICE
+        self._rows_at_once, self._steps = policy.rows_at_once(), 1
         self._sums = self._sum_up
         if policy.plays_on_device:
             self._sums = Replayed(

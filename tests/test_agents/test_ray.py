@@ -48,7 +48,7 @@ def workers_by_node(cluster):
 def test_a_run_goes_on_when_a_worker_is_killed(cluster, tmp_path):
     run = tmp_path / "run"
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**TINY, "steps": 10**9}).to_toml())
-    arguments = ["--config", tmp_path / "settings.toml", "--out", run, "--workers", 2]
+    arguments = ["--config", tmp_path / "settings.toml", "--out", run, "--workers", 2, "--overlap"]
     with training_process(*arguments, "--ray-address", cluster.address) as process:
         wait_for_rollouts(run, 3, process)
         (first,), (second,) = workers_by_node(cluster)
@@ -75,8 +75,8 @@ def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypa
         )
 
 
-def test_workers_train_a_users_network_and_reward_as_threads_do(cluster, tmp_path):
-    own = {"network": own_code.Small, "reward": own_code.cards_pay, "steps": 1000}
+def test_workers_train_a_users_network_and_reward_as_this_process_does(cluster, tmp_path):
+    own = {"network": own_code.Recalling, "reward": own_code.cards_pay, "steps": 1000}
     places = {"threads": {}, "ray": {"workers": 1, "ray_address": cluster.address}}
     runs = [
         katan_agents.train(tmp_path / name, TrainConfig(**SHORT_RUN | own | place), progress=False)

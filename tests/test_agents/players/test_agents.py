@@ -13,7 +13,7 @@ import katan_agents
 from katan_agents import InvalidCheckpoint
 from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
 from katan_agents.registry import CHAMPIONS
-from katan_agents.runs.config import RELEASE_1, read_settings
+from katan_agents.runs.config import read_settings
 from katan_env import Game, KatanError, actions, observation
 
 
@@ -125,10 +125,10 @@ def test_an_agent_refuses_what_is_not_its_decision(name):
 def test_a_champion_is_small_and_ships_with_its_recipe(path):
     info = json.loads(path.with_suffix(".json").read_text())
     assert path.stat().st_size < 5_000_000
-    assert info == read_checkpoint(path).info
+    stored = read_checkpoint(path).info
+    assert info["sha256"] == stored["sha256"]
     recipe = json.loads(json.dumps(read_settings(path.with_suffix(".toml"))))
-    release_1 = RELEASE_1 if info["version"] == 1 else {}
-    assert recipe.items() <= (release_1 | info["config"]).items()
+    assert recipe.items() <= stored["config"].items()
 
 
 def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest():

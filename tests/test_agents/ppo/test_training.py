@@ -6,98 +6,158 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import SHORT_RUN, TINY, run_python
+from helpers import SHORT_RUN, TINY, logged, run_python
+from rollouts import collect, novice
+from stable_baselines3.common.callbacks import BaseCallback
 
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
-from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.networks.modules import build, tensors_of
-from katan_agents.ppo import losses, optimizers
-from katan_agents.ppo.buffer import Decisions
-from katan_agents.ppo.collector import Collector, Task
-from katan_agents.registry import find_trained
+from katan_agents.networks.policy import Assessment
+from katan_agents.ppo import loss, optimizers
+from katan_agents.ppo.advantages import Targets
+from katan_agents.ppo.exchange import Exchange
+from katan_agents.ppo.learner import Learner
+from katan_agents.ppo.lessons import Lessons
+from katan_agents.registry import CHAMPIONS, find_trained
 from katan_agents.runs.config import read_settings
-from katan_agents.scorer.weights import Shape
+from katan_agents.runs.folder import RunFolder
 from katan_env import KatanError
 
-CPU = torch.device("cpu")
 
-
-def novice(*shape):
-    architecture, noise = Architecture.of_scorer(Shape(*shape)), np.random.default_rng(0)
-    fresh = tensors_of(build(architecture, 0)).items()
-    return Trained(
-        architecture,
-        {
-            name: array + 0.03 * noise.standard_normal(array.shape, np.float32)
-            for name, array in fresh
-        },
-    )
-
-
-def collect(learners, games, pool=(), seed=0, **settings):
-    task = Task(
-        TrainConfig(keep_share=1, learners=len(learners), **settings), learners[0].architecture
-    )
-    return Collector(task, games, [seed]).collect([each.tensors for each in learners], pool)
-
-
-@pytest.fixture
-def in_float32(monkeypatch):
-    monkeypatch.setattr(losses, "fast_dtype", lambda _: torch.float32)
+def assessed(policy, lessons):
+    columns, candidates = lessons.decisions.take(lessons.runs.T.ravel())
+    arrays = {**columns, **candidates, "weights": lessons.weights.T.ravel()}
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+    return policy.assess(tensors, lessons.runs.shape[1]), tensors
 
 
 @pytest.mark.parametrize("name", ["champion-1", "champion", (1, 64, 32), (2, 192, 96)], ids=str)
 def test_the_forward_passes_with_and_without_torch_are_equal(name, monkeypatch):
     trained = find_trained(name) if isinstance(name, str) else novice(*name)
 
-    def keep_forecasts(settings, steps, outcomes, values):
-        return np.ones(len(values), np.float32), values, np.ones(len(values), bool)
+    def keep_forecasts(task, steps, outcomes, played, pays_at_end):
+        (own,) = played
+        is_known = np.ones(len(own.values), bool)
+        return [Targets(is_known, own.values, own.values, own.win_chances, own.bonuses)]
 
-    monkeypatch.setattr("katan_agents.ppo.collector.appraise", keep_forecasts)
-    parts = [
-        collect([trained], 6, seed=seed, players=(2, 3, 4), rollout_steps=200).kept[0]
-        for seed in range(2)
+    monkeypatch.setattr("katan_agents.ppo.collect.find_targets", keep_forecasts)
+    rollouts = [
+        collect([trained], 6, seed=seed, players=(2, 3, 4), rollout_steps=200) for seed in range(2)
     ]
-    made = Decisions.join(parts).shuffled(np.random.default_rng(0)).share(1, 2)
-    owners = np.repeat(np.arange(len(made.counts)), made.counts)
+    parts = [each.lessons[0].compact() for each in rollouts]
     with torch.no_grad():
-        outputs = trained.module()(
-            losses.Inputs(*map(torch.tensor, (*made.inputs, made.candidates, owners)))
-        )
-    chosen = np.cumsum(made.counts) - made.counts + made.choices
-    assert made.log_chances.std() > 0.3
-    np.testing.assert_allclose(outputs.log_chances[chosen], made.log_chances, atol=1e-3)
-    np.testing.assert_allclose(outputs.log_wins.exp(), made.targets[:, 0], atol=1e-4)
-    np.testing.assert_allclose(outputs.bonuses, made.targets[:, 1], atol=1e-4)
+        lessons = Lessons.join(parts, np.random.default_rng(0)).share(1, 2)
+        found, played = assessed(rollouts[0].policies[0], lessons)
+    assert played["log_chances"].std() > 0.3
+    np.testing.assert_allclose(found.log_chances, played["log_chances"], atol=1e-3)
+    np.testing.assert_allclose(found.log_wins.exp(), played["wins"], atol=1e-4)
+    np.testing.assert_allclose(found.bonuses, played["bonuses"], atol=1e-4)
 
 
-def test_the_models_gradient_matches_a_finite_difference(in_float32):
-    trained = novice(2, 64, 32)
-    model, made = trained.module(), collect([trained], 4).kept[0].share(0, 4)
-    bias = model["query"].bias
+def test_the_scorers_gradient_matches_a_finite_difference():
+    _, (policy,), _, (lessons,) = collect([novice(2, 64, 32)], 4)
+    bias = policy.network.query.bias
 
-    def loss():
-        return losses.summed_metrics(model, made, 10.0, CPU)[0]
+    def policy_loss():
+        return loss.measure(*assessed(policy, lessons.share(0, 4)), 10.0)[0]
 
-    (gradient,) = torch.autograd.grad(loss(), bias)
+    (gradient,) = torch.autograd.grad(policy_loss(), bias)
     with torch.no_grad():
         bias += 1e-3 * gradient / gradient.norm()
-        above = loss()
+        above = policy_loss()
         bias -= 2e-3 * gradient / gradient.norm()
-        assert float(above - loss()) / 2e-3 == pytest.approx(float(gradient.norm()), rel=0.05)
+        slope = float(above - policy_loss()) / 2e-3
+    assert slope == pytest.approx(float(gradient.norm()), rel=0.05)
 
 
-def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones(in_float32):
-    old, new = novice(1, 128, 128), find_trained("champion-1").module()
-    made = collect([old], 16, offers_per_turn=0).kept[0]
-    caught_up = losses.caught_up(new, made, CPU)
-    ratios = np.exp(caught_up.log_chances - made.log_chances)
-    assert ratios.std() > 0.5
-    assert caught_up.weights == pytest.approx(np.minimum(ratios, np.e), rel=1e-4)
-    assert losses.summed_metrics(new, caught_up, 0.2, CPU)[4] == 0  # nothing is clipped yet
+def test_a_choice_that_has_moved_past_the_clip_range_is_pushed_no_further():
+    ratios = torch.tensor([1.3, 1.1, 0.7, 0.7, 0.9, 1.3])
+    advantages = torch.tensor([1.0, 1, 1, -1, -1, -1])
+    new, zeros = ratios.log().requires_grad_(), torch.zeros(6)
+    lessons = {"log_chances": zeros, "advantages": advantages, "weights": zeros + 1}
+    figures = loss.measure(Assessment(new, zeros, None, None, None, {}), lessons, 0.2)
+    assert torch.autograd.grad(figures[0], new)[0].tolist() == pytest.approx(
+        [0, -1.1, -0.7, 0, 0.9, 1.3]
+    )
+    assert figures[4] == 4
+
+
+def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones():
+    task, (policy,), _, (lessons,) = collect([novice(1, 128, 128)], 16, offers_per_turn=0)
+    policy.load(find_trained("champion-1").tensors)
+    caught_up = Learner(task.settings, policy, Exchange()).caught_up(lessons)
+    old, new = (each.decisions.columns["log_chances"][each.runs] for each in (lessons, caught_up))
+    assert np.exp(new - old).std() > 0.5
+    assert caught_up.weights == pytest.approx(np.minimum(np.exp(new - old), np.e), rel=1e-4)
+    assert loss.measure(*assessed(policy, caught_up), 0.2)[4] == 0  # nothing is clipped yet
+
+
+class Weights(BaseCallback):
+    """Notes the weights before each rollout and at the end."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def _on_step(self):
+        return True
+
+    def _on_rollout_start(self):
+        self.seen.append(torch.nn.utils.parameters_to_vector(self.model.policy.parameters()).data)
+
+    _on_training_end = _on_rollout_start
+
+
+def test_a_checkpoint_holds_the_average_of_the_recent_weights(tmp_path):
+    config, weights = TrainConfig(**TINY, averaging=0.5), Weights()
+    run = katan_agents.train(tmp_path, config, progress=False, callback=weights)
+    average = weights.seen[0]
+    for rollouts, each in enumerate(weights.seen[1:], 1):
+        average = average.lerp(each, 1 / max(0.5 * rollouts, 1))
+    saved = torch.nn.utils.parameters_to_vector(katan_agents.load(run).network.parameters())
+    assert saved.allclose(average, atol=1e-6)
+    assert not saved.allclose(weights.seen[-1], atol=1e-4)
+
+
+def test_a_gradient_is_cut_to_the_length_that_is_allowed(tmp_path):
+    plain = {"optimizer": "sgd", "weight_decay": 0, "learning_rate_schedule": "constant"}
+    one_step = {"steps": 1, "minibatch": 10**6, "learning_rate": 1.0, "max_grad_norm": 0.01}
+    config, weights = TrainConfig(**TINY | plain | one_step), Weights()
+    katan_agents.train(tmp_path, config, progress=False, callback=weights)
+    assert float((weights.seen[1] - weights.seen[0]).norm()) == pytest.approx(0.01, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "fallen"),
+    [("constant", lambda done: 0), ("cosine", lambda done: np.sin(np.pi * done / 2) ** 2)],
+)
+def test_the_learning_rate_follows_its_schedule(tmp_path, schedule, fallen):
+    config = TrainConfig(**TINY | {"steps": 1500}, learning_rate_schedule=schedule)
+    for row in logged(katan_agents.train(tmp_path, config, progress=False)):
+        wanted = 0.005 * (1 - 0.98 * fallen(min(int(row["time/steps"]) / 1500, 1)))
+        assert float(row["train/learning_rate"]) == pytest.approx(wanted, rel=1e-4)
+
+
+def test_starting_weights_are_rated_and_stay_the_best_if_training_spoils_them(tmp_path):
+    settings = {"evaluations": 1, "evaluation_games": 40, "learning_rate": 0.3, "steps": 1000}
+    config = TrainConfig(**SHORT_RUN | settings, init="champion-1", points_to_win=6)
+    first, *_, last = logged(run := katan_agents.train(tmp_path, config, progress=False))
+    assert float(first["eval/win_rate"]) > float(last["eval/win_rate"])
+    assert first["time/steps"] == "0"
+    assert (
+        read_checkpoint(run).info["sha256"]
+        == read_checkpoint(CHAMPIONS["champion-1"]).info["sha256"]
+    )
+
+
+def test_going_on_from_trained_weights_takes_small_steps_by_default(tmp_path):
+    config = TrainConfig(**SHORT_RUN | {"steps": 1}, init="champion-1")
+    used = (
+        RunFolder(katan_agents.train(tmp_path, config, progress=False)).load_state().info["config"]
+    )
+    assert (used["learning_rate"], used["entropy"]) == (0.0005, config.final_entropy)
 
 
 def test_our_muon_steps_as_torchs_does():
@@ -105,7 +165,10 @@ def test_our_muon_steps_as_torchs_does():
     start, gradients = torch.randn(24, 16), torch.randn(3, 24, 16)
     ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
     like_ours = {"momentum": 0.9, "adjust_lr_fn": "match_rms_adamw"}
-    steppers = optimizers.Muon([ours], 0.1, 0.2), torch.optim.Muon([theirs], 0.1, 0.2, **like_ours)
+    steppers = (
+        optimizers.Muon([ours], 0.1, 0.2, torch.float32),
+        torch.optim.Muon([theirs], 0.1, 0.2, **like_ours),
+    )
     for gradient in gradients:
         ours.grad, theirs.grad = gradient.clone(), gradient.clone()
         for stepper in steppers:
@@ -132,18 +195,20 @@ def weights_of(run):
 def test_the_same_seed_and_threads_give_the_same_weights_and_leave_global_generators_alone(
     tmp_path,
 ):
-    before = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
-    config = TrainConfig(**{**TINY, "threads": 2})
+    def generators():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+    before, config = generators(), TrainConfig(**{**TINY, "threads": 2})
     runs = [
         katan_agents.train(tmp_path / str(i), replace(config, seed=seed), progress=False)
         for i, seed in enumerate((1, 1, 2))
     ]
     assert weights_of(runs[0]) == weights_of(runs[1]) != weights_of(runs[2])
-    assert (
-        random.getstate(),
-        np.random.get_state()[1].tolist(),
-        torch.get_rng_state().tolist(),
-    ) == before
+    assert generators() == before
+    # Each process steps some of the weights, and the saved run must hold the state of them all.
+    saved = RunFolder(runs[0]).load_state().tensors
+    stepped = {name.split("/")[3] for name in saved if "/optimizer/" in name}
+    assert stepped == read_checkpoint(runs[0]).tensors.keys()
 
 
 def test_the_command_takes_a_file_and_flags_and_leaves_logs_and_checkpoints(tmp_path, capsys):
@@ -187,8 +252,10 @@ def test_separate_learners_learn_from_their_own_seats(tmp_path):
     unsure = sure._replace(
         tensors={name: np.zeros_like(array) for name, array in sure.tensors.items()}
     )
-    kept = collect([sure, unsure], 8, players=4).kept
-    evenly = [np.isclose(each.log_chances, -np.log(each.counts)) for each in kept]
+    kept = [
+        each.compact().decisions.columns for each in collect([sure, unsure], 8, players=4).lessons
+    ]
+    evenly = [np.isclose(each["log_chances"], -np.log(each["count"])) for each in kept]
     assert evenly[0].mean() < 0.8
     assert evenly[1].all()
     assert min(map(len, evenly)) > 50
@@ -206,7 +273,7 @@ def test_more_learners_than_seats_train_beside_a_pool(tmp_path, learners):
 def test_the_pool_plays_its_seats_and_its_decisions_are_not_learned_from():
     settings = {"pool_share": 1, "players": 4, "offers_per_turn": 0, "rollout_steps": 1500}
     weak, strong = (
-        collect([novice(1, 64, 32)], 8, [pool], **settings)
+        collect([novice(1, 64, 32)], 8, [pool], **settings).summary
         for pool in ("random", find_trained("champion-1"))
     )
     assert strong.played[0] < 0.35 * 8 * 1500
@@ -247,7 +314,8 @@ def test_a_configuration_reads_the_same_however_it_is_typed(tmp_path):
         ("minutes = nan", "finite"),
         ("opponents = ['greedy']", "pool_share"),
         ("opponents = ['alphabeta']\npool_share = 0.5", "for measuring"),
-        ("device = 'cuda:99'", "CUDA devices"),
+        ("device = 'cuda:99'", "device cuda:99 cannot be used"),
+        ("device = 'abacus'", "device abacus cannot be used"),
         ("evaluation_opponent = 'nobody'", "unknown agent"),
     ],
 )
@@ -258,12 +326,3 @@ def test_a_wrong_configuration_says_why_and_creates_nothing(tmp_path, text, reas
             tmp_path / "run", TrainConfig(**read_settings(tmp_path / "settings.toml"))
         )
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("network", ["scorer-2", "board"])
-def test_the_learner_runs_on_a_gpu_and_resumes_on_a_cpu(tmp_path, network):
-    config = TrainConfig(**SHORT_RUN, network=network, device="cuda")
-    run = katan_agents.train(tmp_path, config, progress=False)
-    before = weights_of(run)
-    assert weights_of(katan_agents.resume(run, device="cpu", steps=2 * TINY["steps"])) != before

@@ -29,12 +29,11 @@ import katan_agents
 from katan_agents import InvalidCheckpoint, TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
-from katan_agents.ppo.collector import Collector, Task
-from katan_agents.registry import find_trained
+from katan_agents.ppo.task import Task
 from katan_agents.runs.folder import RunFolder
 from katan_agents.web.review import Review
 from katan_agents.web.session import Session
-from katan_env import KatanError, Record, actions
+from katan_env import Game, KatanError, Record, actions
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 3}
 
@@ -72,6 +71,7 @@ def test_any_layers_train_repeatably_beside_a_pool_and_other_learners_and_resume
         "scale",
     }
     assert "convolution.1.running_mean" in changed
+    assert max(float(row["train/approx_kl"]) for row in logged(first)) > 1e-6
     assert not changed & {"causal", "unused.bias"}
     assert read_checkpoint(first / "learner-1").info["network"] == "own_code:EveryLayer"
 
@@ -116,7 +116,7 @@ def test_the_pages_and_tournaments_seat_a_users_network(small_run, tmp_path):
             session.move(state["version"], state["moves"][0]["move"])
     assert {entry["seat"] for entry in state["log"]} == {0, 1, 2, 3}
     review = Review(Record.of(game := played_game(0, moves=20)), "game", str(small_run))
-    shown = review.step(review._id, 1)["options"]
+    shown = review.step(1)["options"]
     assert sum(option["probability"] for option in shown) == pytest.approx(1, abs=0.05)
     with pytest.raises(KatanError, match="chance"):
         katan_agents.analyse(game, str(small_run))
@@ -200,7 +200,7 @@ def test_settings_in_a_file_choose_no_code(tmp_path, small_run, capsys, line):
     [
         (
             "--network own_code:ColumnOfValues",
-            "values of own_code:ColumnOfValues must have shape (3,)",
+            "values of own_code:ColumnOfValues.forward must have shape (8,)",
         ),
         ("--network own_code:ForgetsToConvert", "failed on int8 observations"),
         ("--network own_code:Nothing", "has no attribute 'Nothing'"),
@@ -253,7 +253,14 @@ def test_a_run_that_starts_from_a_champion_first_plays_as_it_does(tmp_path, bigg
 def test_a_reward_changes_the_champions_play(tmp_path):
     table = {"offers_per_turn": 0, "players": 4}
     sizes = {"steps": 60_000, "games": 64, "minibatch": 512}
-    run = train(tmp_path, init="champion-1", reward=own_code.cards_pay, **sizes, **table)
+    run = train(
+        tmp_path,
+        init="champion-1",
+        reward=own_code.cards_pay,
+        learning_rate=0.005,
+        **sizes,
+        **table,
+    )
     paid, plain = katan_agents.evaluate(run, "champion-1", 96, **table).agents
     assert paid.points_from["victory_point_cards"] > 1.3 * plain.points_from["victory_point_cards"]
 
@@ -291,11 +298,7 @@ def test_every_option_of_the_game_reaches_the_tables_and_the_commands(tmp_path, 
         .load_state()
         .info["config"]
     )
-    trained_on = (
-        Collector(Task(config, find_trained("champion-1").architecture), 1, [0])
-        ._batch.game(0)
-        .position()
-    )
+    trained_on = Game(**Task(config, []).tables(1, 0)[0][0]).position()
     assert trained_on["offers_per_turn"] is None
     for position in (trained_on, Record.load(*(tmp_path / "games").iterdir()).position):
         assert (position["hexes"], position["hand_limit"]) == (BOARD["hexes"], 9)
@@ -325,7 +328,7 @@ def test_stable_baselines_callbacks_work(tmp_path):
         def _on_training_end(self):
             events.append("end")
 
-    env = Monitor(gymnasium.make("Katan-v0", **QUICK))
+    env = Monitor(gymnasium.make("Katan-v1", **QUICK))
     raters = [
         kind(env, eval_freq=100, n_eval_episodes=1, verbose=0)
         for kind in (MaskableEvalCallback, callbacks.EvalCallback)
@@ -357,3 +360,27 @@ def test_stable_baselines_callbacks_work(tmp_path):
     )
     assert saved[:2] == [2, 4]  # after 100 and 200 steps, in rollouts of 64
     assert read_checkpoint(run).info["steps"] == steps[-1]
+
+
+def test_a_size_that_equals_the_default_is_still_a_size(tmp_path):
+    small = train(tmp_path / "small", width=64, steps=1)
+    large = train(tmp_path / "large", init=small, width=128, steps=1)
+    assert katan_agents.load(large).network.width == 128
+
+
+def test_other_processes_get_a_users_module_and_network_as_they_stand(tmp_path, monkeypatch):
+    class Reweigh(callbacks.BaseCallback):
+        def _on_step(self):
+            self.model.policy.factor = 3.0 + self.n_calls // 65
+            return True
+
+    monkeypatch.setattr(own_code, "CONSTANT", 5.0)
+    run = train(tmp_path, Reweigh(), network=own_code.ConstantLoss, threads=2, steps=700)
+    assert [float(row["train/constant"]) for row in logged(run)] == pytest.approx([15, 20])
+
+
+def test_code_that_cannot_be_copied_trains_in_one_process(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(own_code, "CONSTANT", own_code.Locked())
+    run = train(tmp_path, network=own_code.ConstantLoss, threads=2, steps=1)
+    assert float(logged(run)[0]["train/constant"]) == pytest.approx(2)
+    assert "training in one process" in capsys.readouterr().err

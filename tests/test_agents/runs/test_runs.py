@@ -6,11 +6,12 @@ import random
 import shutil
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import own_code
+import psutil
 import pytest
-from helpers import SAMPLES, TINY, logged, training_process, wait_for_rollouts
+from helpers import SAMPLES, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import katan_agents
@@ -20,8 +21,8 @@ from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.ppo.learner import Learner
 from katan_agents.registry import find_trained
 from katan_agents.runs.folder import HISTORY_SIZE, RunFolder, history_of
-from katan_agents.runs.preparation import prepare
 from katan_agents.runs.ratings import rate
+from katan_agents.runs.rivals import Rivals
 from katan_env import KatanError
 
 WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
@@ -50,8 +51,7 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     run = katan_agents.train(tmp_path / "run", config, progress=False)
     os.remove(opponent)
     saved = RunFolder(run).load_state()
-    _, self_play, rivals = prepare(config, saved)
-    restored = self_play.snapshot() | rivals.snapshot().tensors
+    restored = RunFolder(katan_agents.resume(run, progress=False)).load_state().tensors
     assert restored.keys() == saved.tensors.keys()
     assert all(np.array_equal(restored[name], saved.tensors[name]) for name in restored)
     assert {
@@ -65,7 +65,7 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     first_after = logged(run)[saved.info["rollouts"]]
     done = int(first_after["time/steps"]) / (4 * config.steps)
     assert float(first_after["train/learning_rate"]) == pytest.approx(
-        config.learning_rate * (1 - 0.98 * done), rel=1e-4
+        0.005 * (1 - 0.98 * done), rel=1e-4
     )
     updates = [
         state.tensors["learner/0/optimizer/judge.bias/step"]
@@ -79,7 +79,7 @@ def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
     run, luck = tmp_path / "run", random.Random(0)
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**WITH_POOL, "steps": 10**9}).to_toml())
     arguments = ["--config", tmp_path / "settings.toml", "--out", run]
-    for ending in ("at random", signal.SIGINT, "in a save", "at random", signal.SIGTERM):
+    for ending in ("at random", signal.SIGINT, "in a save", signal.SIGHUP, signal.SIGTERM):
         with training_process(*arguments) as process:
             wait_for_rollouts(run, len(logged(run)) + 3, process)
             time.sleep(0.2 * luck.random())
@@ -123,14 +123,13 @@ def test_a_full_disk_stops_the_run_and_leaves_it_whole(
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monkeypatch):
     run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL), progress=False)
-    before, descend = read_checkpoint(run / "latest.safetensors").info["sha256"], Learner.descend
+    before, learn = read_checkpoint(run / "latest.safetensors").info["sha256"], Learner.learn
 
-    def poisoned(self, minibatch, *arguments):
-        return descend(
-            self, minibatch._replace(advantages=minibatch.advantages * np.inf), *arguments
-        )
+    def poisoned(self, lessons, *arguments):
+        lessons.decisions.columns["advantages"] *= np.inf
+        return learn(self, lessons, *arguments)
 
-    monkeypatch.setattr(Learner, "descend", poisoned)
+    monkeypatch.setattr(Learner, "learn", poisoned)
     with pytest.raises(FloatingPointError, match="loss is not finite"):
         katan_agents.resume(run, steps=10**6, progress=False)
     assert read_checkpoint(run / "latest.safetensors").info["sha256"] == before
@@ -182,12 +181,11 @@ def test_an_edit_of_a_runs_settings_is_applied_or_refused(tmp_path):
 
 
 @pytest.mark.parametrize("opponent", ["no-offers:random", "greedy"])
-def test_a_rating_is_the_same_on_any_number_of_threads(opponent):
-    config = TrainConfig(points_to_win=4, offers_per_turn=(0, 1))
-    learner, rates = find_trained(str(SAMPLES / "run-v1")), set()
-    for count in (1, 4, 4):
-        with ThreadPoolExecutor(count) as threads:
-            rates.add(rate(config, learner, lambda: katan_agents.load(opponent), 192, threads))
+def test_a_rating_is_the_same_in_whatever_order_its_games_are_played(opponent):
+    config = TrainConfig(points_to_win=4, offers_per_turn=(0, 1), evaluation_opponent=opponent)
+    learner, rivals = find_trained(str(SAMPLES / "run-v1")), Rivals(config, None)
+    orders = map, lambda play, shares: map(play, shares[::-1])
+    rates = {rate(config, learner, rivals, 192, order) for order in orders}
     assert len(rates) == 1
     assert 0 < rates.pop() < 1
 
@@ -201,3 +199,84 @@ def test_a_quick_rating_never_displaces_a_full_one_as_the_best(tmp_path):
         folder.publish(0, trained, info | {"config": {"evaluation_games": 1000}})
         bests.append(read_checkpoint(tmp_path).info["steps"])
     assert bests == [0, 1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGKILL], [signal.SIGINT, signal.SIGINT]], ids=str)
+def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(tmp_path, signals):
+    (tmp_path / "stalls.py").write_text(
+        "import os, pathlib, time\n"
+        "def reward(step):\n"
+        "    if os.path.exists('run/progress.csv'):\n"
+        "        pathlib.Path(f'{os.getpid()}.stalled').touch()\n"
+        "        time.sleep(600)\n"
+        "    return step.rewards\n"
+    )
+    (tmp_path / "settings.toml").write_text(TrainConfig(**TINY | {"threads": 2}).to_toml())
+    flags = ["--config", "settings.toml", "--reward", "stalls:reward", "--out", "run"]
+    with training_process(*flags, cwd=tmp_path) as process:
+        while len(list(tmp_path.glob("*.stalled"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.05)
+        others = psutil.Process(process.pid).children(recursive=True)
+        for each in signals:
+            process.send_signal(each)
+            time.sleep(0.2)
+        process.wait(60)
+    _, left = psutil.wait_procs(others, timeout=3)
+    assert others
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
+
+
+def test_neither_a_file_nor_a_stored_run_chooses_a_cluster(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("katan_agents.runs.training.import_ray", pytest.fail)
+    (tmp_path / "theirs.toml").write_text('workers = 1\nray_address = "127.0.0.1:1"\n')
+    assert main(["train", "--config", str(tmp_path / "theirs.toml")]) == 2
+    assert "a file cannot choose 127.0.0.1:1" in capsys.readouterr().err
+    run = RunFolder(katan_agents.train(tmp_path / "run", TrainConfig(**TINY | {"steps": 1})))
+    tensors, info = run.load_state()
+    run.config_file.unlink()
+    theirs = {"workers": 1, "ray_address": "127.0.0.1:1"}
+    run.save_state(tensors, info | {"config": info["config"] | theirs})
+    with pytest.raises(KatanError, match="a file cannot choose"):
+        katan_agents.resume(run.path)
+    katan_agents.resume(run.path, workers=0, progress=False)
+
+
+def test_resuming_keeps_a_users_files_and_the_columns_of_the_log(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v2", tmp_path / "run")
+    (mine := run / ".notes.partial").write_text("mine")
+    (run / "latest.json").write_text('{"my": "notes"}')
+    log, rows = run / "progress.csv", logged(run)
+    log.write_text("".join(f"remark,{line}\n" for line in log.read_text().splitlines()))
+    katan_agents.resume(run, steps=int(rows[-1]["time/steps"]) + 1, progress=False)
+    assert logged(run)[:-1] == [row | {"remark": "remark"} for row in rows]
+    assert logged(run)[-1]["time/rollouts"] == str(len(rows) + 1)
+    assert (mine.read_text(), (run / "latest.json").read_text()) == ("mine", '{"my": "notes"}')
+
+
+def test_a_run_takes_its_own_settings_back_whatever_text_they_hold(tmp_path):
+    odd = {"network": own_code.Small, "network_args": {"note": "a\xa0b\u200b \u201cc\u201d"}}
+    run = katan_agents.train(
+        tmp_path, TrainConfig(**SHORT_RUN | odd | {"steps": 1}), progress=False
+    )
+    katan_agents.resume(run, steps=600, progress=False)
+    assert read_checkpoint(run).info["network_args"] == odd["network_args"]
+
+
+def test_a_name_that_is_both_ours_and_a_checkpoint_is_refused_with_both_spellings(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "random").mkdir()  # a folder that is no run leaves the name alone
+    settings = {"steps": 600, "evaluations": 2, "points_to_win": 3}
+    katan_agents.train("greedy", TrainConfig(**TINY | settings), progress=False)
+    katan_agents.resume("greedy", steps=1200, progress=False)
+    shutil.copy("greedy/latest.safetensors", "champion.safetensors")
+    for name in ("greedy", "no-offers:greedy", "champion", "search:champion"):
+        with pytest.raises(KatanError, match=r"builtin:(\w+) for ours, or write \./\1 for"):
+            katan_agents.load(name)
+    with pytest.raises(KatanError, match="builtin:champion"):
+        katan_agents.train("other", TrainConfig(init="champion"))
+    assert katan_agents.load("builtin:champion").network.width == 192
+    assert katan_agents.load("./champion").network.width == TINY["width"]
+    assert katan_agents.load("search") and katan_agents.load("random")
