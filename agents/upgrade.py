@@ -25,7 +25,6 @@ def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
         header = _with_first_board(header)
         if isinstance(rivals := header.get("rivals"), dict):
             header["rivals"] = {name: _with_first_board(each) for name, each in rivals.items()}
-        header["learner"] = header.get("config")  # a run's network was described only there
     return header
 
 

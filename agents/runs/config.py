@@ -40,9 +40,11 @@ class TrainConfig(PPOSettings):
         """tomlkit refuses None, which TOML lacks: settings leave it out, and arguments use JSON."""
         given = {key: value for key, value in asdict(self).items() if value is not None}
         try:
-            return tomlkit.dumps(given)
+            toml = tomlkit.dumps(given)
         except tomlkit.exceptions.ConvertError:
-            return tomlkit.dumps(given | {"network_args": json.dumps(self.network_args)})
+            toml = tomlkit.dumps(given | {"network_args": json.dumps(self.network_args)})
+        # Reading tidies typographic quotes and spaces, so those inside values are escaped.
+        return "".join(each if plain_text(each) == each else f"\\u{ord(each):04x}" for each in toml)
 
 
 SETTINGS = {each.name: each for each in fields(TrainConfig)}
@@ -56,15 +58,11 @@ def with_one_length(changes: Mapping[str, Any]) -> dict[str, Any]:
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a TOML file gives, checked. Keys may be in any case, with - or _."""
     try:
-        return without_unused_sizes(parse_settings(read_text_file(path)))
+        toml = read_text_file(path)
+        given = {key: _check_line(toml, key, value) for key, value in tomllib.loads(toml).items()}
+        return without_unused_sizes(read_mapping("the configuration", given, SETTINGS))
     except (RecursionError, ValueError) as error:
         raise KatanError(f"{path}: {error}") from None
-
-
-def parse_settings(toml: str) -> dict[str, Any]:
-    toml = plain_text(toml)
-    given = {key: _check_line(toml, key, value) for key, value in tomllib.loads(toml).items()}
-    return read_mapping("the configuration", given, SETTINGS)
 
 
 def _check_line(toml: str, key: str, value: Any) -> Any:

@@ -67,7 +67,8 @@ def _new(config: TrainConfig) -> tuple[TrainConfig, list[Trained]]:
 
 def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
     average = under("learner/0/average/", saved.tensors)
-    architecture = as_trained(average, saved.info["learner"], "the run").architecture
+    described = {**saved.info, "network": config.network, "network_args": config.network_args}
+    architecture = as_trained(average, described, "the run").architecture
     return [
         Trained(architecture, under(f"learner/{index}/model/", saved.tensors))
         for index in range(config.learners)

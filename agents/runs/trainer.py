@@ -122,7 +122,7 @@ class Trainer:
         }
         self._folder.save_state(
             self._self_play.snapshot() | rivals.tensors,
-            {**info, **rivals.info, "learner": describe(averages[0]), "win_rates": rates},
+            {**info, **rivals.info, **describe(averages[0]), "win_rates": rates},
         )
         for index, trained in enumerate(averages):
             self._folder.publish(index, trained, {**info, "win_rate": rates and rates[index]})

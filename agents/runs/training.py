@@ -20,13 +20,17 @@ from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
 from ..registry import names_code
 from ..upgrade import upgraded_settings
 from ..user_code import IMPORT_PATH, check_chosen_by_user
-from .config import SETTINGS, TrainConfig, parse_settings, read_settings, with_one_length
+from .config import SETTINGS, TrainConfig, read_settings, with_one_length
 from .folder import RunFolder
 
 # The rest would change the networks or the meaning of the logs.
 _CHANGEABLE = (
     *("minutes", "steps", "threads", "device", "bfloat16", "compile"),
     *("workers", "ray_address", "ray_wait", "save_seconds"),
+)
+_FOUND = (
+    *("network", "network_args", "width", "head_width", "games", "rollout_steps", "minibatch"),
+    *("keep_share", "learning_rate", "entropy"),
 )
 
 
@@ -66,8 +70,7 @@ def resume(
         except (KeyError, TypeError) as error:
             raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
         edits = _edits(folder, before, saved.info["version"])
-        # What is left to the default keeps the value that the run found for it.
-        given = {k: v for k, v in changes.items() if k in _CHANGEABLE or v not in (None, "", {})}
+        given = {name: value for name, value in changes.items() if not _is_left_open(name, value)}
         wanted = with_one_length(edits) | with_one_length(given)
         leaves_ray = {"ray_address": ""} if wanted.get("workers") == 0 else {}
         config = replace(before, **leaves_ray | wanted)
@@ -80,14 +83,17 @@ def resume(
 def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, Any]:
     if not folder.config_file.exists():
         return {}
-    in_file, untouched = read_settings(folder.config_file), parse_settings(before.to_toml())
-    readings = [untouched, vars(before)]  # reading tidies quotes and spaces, even inside values
+    in_file = read_settings(folder.config_file)
     return {
         name: value
         for name, value in upgraded_settings(in_file, version).items()
-        if value != "" or name in _CHANGEABLE
-        if all(each.get(name) not in (value, in_file[name]) for each in readings)
+        if getattr(before, name) not in (value, in_file[name]) and not _is_left_open(name, value)
     }
+
+
+def _is_left_open(name: str, value: Any) -> bool:
+    """What is left to the default keeps the value that the run found for it."""
+    return name in _FOUND and not value and value != 0
 
 
 def _refuse_changes(

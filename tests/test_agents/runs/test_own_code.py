@@ -229,7 +229,7 @@ def test_the_board_network_trains_on_the_default_tables_and_a_copy_of_it_does_to
 
     sizes = {"network_args": {"corner_width": 4, "width": 8}, "steps": 1, "rollout_steps": 32}
     ours, copied = (
-        train(tmp_path / name, network=network, **sizes)
+        train(tmp_path / name, network=network, bfloat16=False, **sizes)
         for name, network in (("a", "board"), ("b", my_board.BoardNetwork))
     )
     untrained = read_checkpoint(min(ours.glob("checkpoints/*.safetensors"))).info["sha256"]
@@ -358,7 +358,7 @@ def test_stable_baselines_callbacks_work(tmp_path):
     saved = sorted(
         read_checkpoint(path).info["rollouts"] for path in Path(saver.save_path).glob("*.json")
     )
-    assert saved[:2] == [2, 4]  # after 100 and 200 steps, in rollouts of 64
+    assert saved == [-(-step // 64) for step in range(100, saver.n_calls + 1, 100)] != []
     assert read_checkpoint(run).info["steps"] == steps[-1]
 
 
