@@ -33,6 +33,10 @@ class Agent(ABC):
     def __call__(self, observation: Mapping[str, Array]) -> int:
         return self.act(observation)
 
+    def _calls_at_once(self) -> int:
+        """See `calls_at_once`. Singly, a failure or a timeout can be put down to its game."""
+        return int(type(self).act_batch is Agent.act_batch)
+
 
 def checked_batch(observations: Any, action_masks: Any) -> tuple[Array, Array]:
     """Observations and masks as arrays that a kernel may read."""
@@ -57,11 +61,15 @@ def as_batch(observation: Any) -> tuple[Array, Array]:
 class BatchAgent(Agent):
     """Our own agents, which decide in compiled code."""
 
+    is_compiled = True
+    """Internal: false if it also calls a torch module, which may be a user's."""
+
     def __init__(self, seed: int | None = None) -> None:
+        self._stream = np.zeros(1, np.uint64)
         self.reseed(checks.seed_or_random(seed))
 
     def reseed(self, seed: int) -> None:
-        self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
+        self._stream[0] = checks.seed_or_random(seed)  # in place: its seats may hold the array
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         # Unpickled arrays may be read-only, and a copy must not share its random stream.
@@ -88,10 +96,11 @@ class BatchAgent(Agent):
 
 class _Seats:
     def __init__(self, agent: BatchAgent, batch: GameBatch) -> None:
-        self._agent, self._arrays = agent, arrays_of(batch)
+        self._agent, self._batch = agent, batch
 
     def sit_down(self, games: Array, seats: Array) -> None:
         pass
 
     def choose(self, games: Array, actions: Array) -> None:
-        self._agent.choose(self._arrays.views, self._arrays.masks, games, actions)
+        arrays = arrays_of(self._batch)  # not kept, since a copy of the batch has others
+        self._agent.choose(arrays.views, arrays.masks, games, actions)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from katan_env import SingleSeatVectorEnv
-from katan_env.envs.common import reset_options
-from katan_env.envs.sub_env import SubEnv, assign
+from katan_env.internal.envs import SubEnv, assign, reset_options
 from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 

@@ -2,51 +2,73 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 _HANGUP = getattr(signal, "SIGHUP", None)
 
 
-class Interrupted(KeyboardInterrupt):
-    """A signal stopped the work, which was saved first."""
+class Stopped(BaseException):
+    """By a signal. It is not a `SystemExit`, which would pass for an agent's own."""
 
     def __init__(self, signal_number: int) -> None:
         super().__init__(signal_number)
         self.signal_number = signal_number
 
 
+class Interrupted(Stopped, KeyboardInterrupt):
+    """A signal stopped a run, which was saved first."""
+
+
 @contextmanager
-def handling(handler: Callable[[int], None]) -> Iterator[None]:
-    """A hangup that is being ignored, as under nohup, stays ignored."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
+def _handling(numbers: Sequence[int], handler: Callable[[list[int]], None]) -> Iterator[list[int]]:
+    """These signals and a hangup. The handler is given all that have come so far.
+
+    A hangup that is being ignored, as under nohup, stays ignored. It also counts only as the first
+    signal: both the terminal and its shell send one, and saving takes a moment.
+    """
+    received: list[int] = []
+
+    def receive(number: int, _: Any) -> None:
+        if not (received and number == _HANGUP):
+            received.append(number)
+            handler(received)
+
     if _HANGUP and signal.getsignal(_HANGUP) != signal.SIG_IGN:
-        numbers.append(_HANGUP)
+        numbers = [*numbers, _HANGUP]
     is_main = threading.current_thread() is threading.main_thread()
-    before: dict[int, Any] = {
-        number: signal.signal(number, lambda number, _: handler(number))
-        for number in (numbers if is_main else ())
-    }
+    before = {number: signal.signal(number, receive) for number in (numbers if is_main else ())}
     try:
-        yield
+        yield received
     finally:
         for number, old in before.items():
             signal.signal(number, signal.SIG_DFL if old is None else old)
 
 
 @contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """SIGTERM and a closed terminal raise `Stopped`, so that they save what Ctrl-C saves."""
+
+    def stop(received: list[int]) -> None:
+        if received[-1] != _HANGUP:
+            raise Stopped(received[0])
+        signal.raise_signal(signal.SIGTERM)  # which uvicorn, while it serves, handles itself
+
+    with _handling([signal.SIGTERM], stop):
+        yield
+
+
+@contextmanager
 def stopping_gently(ask_to_stop: Callable[[], None]) -> Iterator[None]:
     """A first signal asks the work to stop, and a second stops it at once."""
-    received: list[int] = []
 
-    def stop(number: int) -> None:
-        if received and number != _HANGUP:  # both the terminal and its shell send a hangup
+    def stop(received: list[int]) -> None:
+        if len(received) > 1:
             raise KeyboardInterrupt
-        received.append(number)
         ask_to_stop()
 
-    with handling(stop):
+    with _handling([signal.SIGINT, signal.SIGTERM], stop) as received:
         yield
     if received:
         raise Interrupted(received[0])

@@ -1,13 +1,15 @@
 """One decision: the moves worth trying, and the evidence gathered on each."""
 
+import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from katan_env import Game
-from katan_env.internal.games import states_of
+from katan_env.internal.games import has_memory, states_of
+from katan_env.internal.text import read_text
 from katan_env.support.arrays import Array
-from katan_env.text.checked_play import read_text
 
 from .drafts import whole_move
 from .lookahead import Lookahead, Trial
@@ -18,25 +20,40 @@ _SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
 
 
 def move_probabilities(network: Any, game: Game) -> dict[str, float]:
-    """The network's probabilities by whole move, likeliest first."""
+    """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
 
-    def probabilities(seen: Any) -> Array:
-        opinion = network.analyse_batch(seen["observation"][None], seen["action_mask"][None])
+    def probabilities(player: Any, seen: Any) -> Array:
+        opinion = player.analyse_batch(seen["observation"][None], seen["action_mask"][None])
         return np.asarray(opinion.probabilities[0])
 
-    shares, found = probabilities(game.observe(game.actor or 0)), dict[str, float]()
+    def likeliest(player: Any, seen: Any) -> Any:
+        action = probabilities(player, seen).argmax()
+        if has_memory(player):
+            player.act(seen)
+        return action
+
+    seen = game.observe(game.actor or 0)
+    shares, found = probabilities(network, seen), dict[str, float]()
+    if remembers := has_memory(network):  # copies go on with offers that take several actions
+        (network := copy.copy(network)).act(seen)
     for action in np.flatnonzero(shares).tolist():
-        move = whole_move(game, action, lambda seen: probabilities(seen).argmax())
+        composer = copy.copy(network) if remembers else network
+        move = whole_move(game, action, partial(likeliest, composer))
         found[move] = found.get(move, 0.0) + float(shares[action])
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
 class Decision:
-    """`played` is the move that was made here, if one was."""
+    """`played` is the move that was made here, if one was. See `Replay.judges` for `judge`."""
 
-    def __init__(self, game: Game, lookahead: Lookahead, played: str | None = None) -> None:
+    def __init__(
+        self, game: Game, lookahead: Lookahead, played: str | None = None, judge: Any = None
+    ) -> None:
         self.game, self.played = game, played
-        self.probabilities = move_probabilities(lookahead.network, game)
+        if judge is None:
+            network = lookahead.network
+            judge = network.new_game() if has_memory(network) else network
+        self.probabilities = move_probabilities(judge, game)
         winning = lookahead.winning_action(states_of(game))
         self.musts = [next(iter(self.probabilities))]
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
@@ -88,10 +105,10 @@ def try_moves(lookahead: Lookahead, choices: dict[Decision, list[str]], worlds: 
 
 
 def analyse_position(
-    game: Game, lookahead: Lookahead, effort: float, played: str | None = None
+    game: Game, lookahead: Lookahead, effort: float, played: str | None = None, judge: Any = None
 ) -> PositionAnalysis:
     """Tries every legal move; but offers are too many, so of those the network's favourites."""
-    decision, listed = Decision(game, lookahead, played), game.legal_moves()
+    decision, listed = Decision(game, lookahead, played, judge), game.legal_moves()
     offers = [move for move in decision.probabilities if move not in listed][:_OFFERS_TRIED]
     everything = [*decision.musts, *listed, *offers]
     try_moves(lookahead, {decision: everything}, scaled(_SCREENING_WORLDS, effort))

@@ -5,8 +5,8 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.internal.engine import KIND_OF, Kind
+from katan_env.internal.text import checked_action
 from katan_env.support.arrays import Array
-from katan_env.text.checked_play import checked_action
 
 Chooser = Callable[[Mapping[str, Array]], Any]
 

@@ -8,12 +8,13 @@ from tqdm import tqdm
 
 from katan_env import Game, Record, load_position
 from katan_env.errors import KatanError, WrongType
+from katan_env.internal.games import name_of
 from katan_env.support import checks
 from katan_env.support.files import as_path
 from katan_env.support.machine import usable_cores
 
 from ..players.network import ScorerAgent
-from ..registry import load_network
+from ..registry import load, load_network
 from .decisions import analyse_position
 from .games import Replay, analyse_game
 from .lookahead import Lookahead
@@ -50,7 +51,8 @@ def analyse(
     # Anyone else's network may not be safe in threads.
     lookahead = Lookahead(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
     if is_position:
-        return analyse_position(replay.games[index], lookahead, effort, replay.choice(index))
+        judge = replay.judges(network)[index]
+        return analyse_position(replay.games[index], lookahead, effort, replay.choice(index), judge)
     layout = "analysing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=100, bar_format=layout, disable=not progress, leave=False) as bar:
         return analyse_game(
@@ -84,14 +86,15 @@ def _as_record(subject: object) -> Record:
 
 
 def _judging_network(agent: Any, game: Game) -> Any:
-    is_named = isinstance(agent, str | PathLike)
-    network = load_network(str(agent)) if is_named else agent
-    name = str(agent) if is_named else type(agent).__name__
+    name, network = name_of(agent), agent
+    if isinstance(agent, str | PathLike):
+        name, network = str(agent), load_network(agent) if isinstance(agent, str) else load(agent)
     if not hasattr(network, "analyse_batch"):
         raise WrongType(f"{name} cannot analyse: it is not a network")
     if not has_win_chances(network, game):
         raise KatanError(
             f"{name} cannot analyse: it estimates its own reward, not each seat's chance of "
-            "winning. Use champion; katan replay can still show this network's probabilities"
+            "winning, as a network with win_logits does. Use champion; katan replay can still "
+            "show this network's probabilities"
         )
     return network

@@ -1,12 +1,14 @@
 """A whole record: every seat's costliest decisions, and its luck."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from katan_env import Game, Record
-from katan_env.internal.games import game_from, states_of
+from katan_env.internal.games import game_from, has_memory, states_of
+from katan_env.internal.text import read_text
 from katan_env.support.arrays import Array
 
 from .decisions import Decision, scaled, try_moves
@@ -44,6 +46,21 @@ class Replay:
         game = self.games[index]
         return 0 if game.phase.startswith("setup") else game.turns + 1
 
+    def judges(self, network: Any) -> list[Any]:
+        """For each position, the network with the deciding seat's memory of the record so far."""
+        if not has_memory(network):
+            return [network] * len(self.games)
+        players, judges = [network.new_game() for _ in range(self.games[0].players)], []
+        for index, game in enumerate(self.games):
+            judges.append(copy.copy(player := players[seat := game.actor or 0]))
+            if move := self.choice(index):
+                game = game.copy()
+                player.act(game.observe(seat))
+                for action in read_text(states_of(game)[0], move).actions[:-1]:
+                    game.step(action)  # an offer that is composed card by card
+                    player.act(game.observe(seat))
+        return judges
+
     def win_chances(self, lookahead: Lookahead) -> Array:
         return lookahead.table_chances(joined([states_of(game) for game in self.games]))
 
@@ -73,9 +90,9 @@ def _screen(
     replay: Replay, lookahead: Lookahead, effort: float, report: Callable[[float], Any]
 ) -> dict[int, Decision]:
     """A first look at each decision where the network, or a sure win, suggests another move."""
-    decisions, choices = {}, {}
+    decisions, choices, judges = {}, {}, replay.judges(lookahead.network)
     for index in _free_choices(replay, scaled(_MOST_DECISIONS, max(effort, 1))):
-        decision = Decision(replay.games[index], lookahead, replay.choice(index))
+        decision = Decision(replay.games[index], lookahead, replay.choice(index), judges[index])
         likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
         if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
             decisions[index], choices[decision] = decision, moves

@@ -9,12 +9,12 @@ from katan_env.errors import KatanError
 from katan_env.support.extras import MissingExtra
 
 from ..ppo.boards import read_board
-from ..signals import Interrupted
+from ..signals import Interrupted, Stopped
 from ..user_code import import_named
 from . import contests, records, training
 from .arguments import Parser
 from .outputs import check_apart
-from .terminal import Stopped, chatter_on_stderr, say
+from .terminal import chatter_on_stderr, say
 
 
 def build_parser() -> Parser:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from katan_env.options import SWITCHES
+from katan_env.internal.games import SWITCHES
 from katan_env.support import checks
 
 AGENT_HELP = (

@@ -16,9 +16,10 @@ from ..evaluation import contests
 from ..evaluation.comparison import Comparison
 from ..evaluation.report import Report
 from ..runs import curve
+from ..signals import stopping_on_signals
 from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output, check_results, save_results
-from .terminal import chatter_on_stderr, say, stopping_on_signals
+from .terminal import chatter_on_stderr, say
 
 _AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', sb3:PATH or alphabeta"
 

@@ -11,21 +11,18 @@ from tqdm import tqdm
 
 from katan_env import Record, to_dataset
 from katan_env.errors import KatanError
-from katan_env.game import view_of
-from katan_env.render.raster import to_image
-from katan_env.render.scene import draw_game
-from katan_env.render.svg import to_svg
-from katan_env.render.text import draw_text
+from katan_env.internal.pictures import draw_game, draw_text, to_image, to_svg, view_of
 from katan_env.support import checks
 from katan_env.support.extras import require
 from katan_env.support.files import as_path, files_in, write_atomically
 
 from ..analysis import entry
+from ..signals import stopping_on_signals
 from ..web.review import Review
 from ..web.session import Session
 from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output
-from .terminal import chatter_on_stderr, say, stopping_on_signals
+from .terminal import chatter_on_stderr, say
 
 _FILE_HELP = "a record, or a position in a .json file"
 

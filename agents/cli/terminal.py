@@ -1,50 +1,13 @@
-"""A command's terminal: what may be printed where, and the signals that end the command."""
+"""A command's terminal: what may be printed where."""
 
 import os
-import signal
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any, TextIO
+from typing import TextIO
 
 _STDOUT, _STDERR = 1, 2
-
-
-class Stopped(BaseException):
-    """By a signal. It is not a `SystemExit`, which would pass for an agent's own."""
-
-    def __init__(self, signal_number: int) -> None:
-        super().__init__(signal_number)
-        self.signal_number = signal_number
-
-
-@contextmanager
-def stopping_on_signals() -> Iterator[None]:
-    """SIGTERM and a closed terminal raise `Stopped`, so that they save what Ctrl-C saves."""
-    received: list[int] = []
-
-    def stop(number: int, _: Any) -> None:
-        received.append(number)
-        raise Stopped(received[0])
-
-    def hang_up(number: int, _: Any) -> None:
-        if not received:  # the shell and the system each send one, and saving takes a moment
-            received.append(number)
-            signal.raise_signal(signal.SIGTERM)  # which uvicorn, while it serves, handles itself
-
-    handlers = {signal.SIGTERM: stop}
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        handlers[signal.SIGHUP] = hang_up
-    if threading.current_thread() is not threading.main_thread():
-        handlers.clear()
-    before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def say(text: object, stream: TextIO | None = None) -> None:

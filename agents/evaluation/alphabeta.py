@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from katan_env import Game
+from katan_env import Game, GameBatch
 from katan_env.errors import KatanError
 from katan_env.internal.engine import (
     ARGUMENT_OF,
@@ -31,10 +31,10 @@ from katan_env.internal.engine import (
     Phase,
     State,
 )
-from katan_env.rewards import standings_of
+from katan_env.internal.games import arrays_of, standings_of
+from katan_env.internal.text import refusal
 from katan_env.support.arrays import Array
 from katan_env.support.extras import MissingExtra, require
-from katan_env.text.checked_play import refusal
 
 VERSION = "1.0.2"
 _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # docs/evaluation.md says what these mean
@@ -218,3 +218,16 @@ class AlphaBeta:
         words = np.packbits(banned, bitorder="little").view(np.uint64)
         theirs = self._engine.ab_decide(seat, _DEPTH, _PRUNE, words, _CHANCE_MODE)
         return int(self._ours[seat, theirs]) if theirs < _THEIR_ACTIONS else -1
+
+
+class AlphaBetaSeats:
+    """The one player that is shown the games themselves."""
+
+    def __init__(self, batch: GameBatch) -> None:
+        self._arrays, self.player = arrays_of(batch), AlphaBeta()
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        pass
+
+    def choose(self, games: Array, actions: Array) -> None:
+        actions[games] = self.player.choose(self._arrays.states[games], self._arrays.masks[games])

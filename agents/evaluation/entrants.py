@@ -1,21 +1,21 @@
 """The agents of a contest: their names, and the copy of each that plays a block of games."""
 
 import copy
-import traceback
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from katan_env.errors import IllegalMove, KatanError, WrongType
+from katan_env.errors import KatanError, WrongType
+from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
 from katan_env.support import checks
 from katan_env.support.extras import MissingExtra
 
 from ..agent import Agent
-from ..players.outside import Adopted, as_agent
-from ..players.seating import is_built_in, one_way_seed, seed_for, unwrapped
+from ..players.maskable_ppo import MaskablePPOAgent
+from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
-from ..registry import load
+from ..registry import bare, load, unambiguous
 from . import alphabeta
 
 ALPHABETA = "alphabeta"
@@ -26,7 +26,9 @@ Entrant = Agent | str
 def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[str]:
     """A name for each. One that is taken gets a number."""
     if names is None:
-        names = [_name_of(agent) for agent in agents]
+        names = [
+            str(each) if isinstance(each, str | PathLike) else name_of(each) for each in agents
+        ]
     elif isinstance(names, str):
         raise WrongType(f"names must be a list, not {checks.brief(names)}")
     distinct: dict[str, None] = {}
@@ -42,18 +44,12 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
     return list(distinct)
 
 
-def _name_of(agent: Any) -> str:
-    if isinstance(agent, str | PathLike):
-        return str(agent)
-    return str(getattr(agent, "__name__", type(agent).__name__))
-
-
 def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
     """Files are read once, here, and travel whole. A user's class travels by its name."""
-    if isinstance(agent, str) and agent == ALPHABETA:
+    if isinstance(agent, str) and bare(unambiguous(agent)) == ALPHABETA:
         alphabeta.import_fastcatan()
         alphabeta.check_options(options)
-        return agent
+        return ALPHABETA
     if not isinstance(agent, str | PathLike):
         return as_agent(agent)
     try:
@@ -62,9 +58,8 @@ def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
         raise
     except (Exception, SystemExit) as error:
         raise blame(name, "as it was loaded", error) from error
-    core = unwrapped(loaded)
-    is_ours = type(core).__module__.startswith("katan_agents.") and not isinstance(core, Adopted)
-    return loaded if is_ours else str(agent)
+    is_from_file = is_ours(loaded) or isinstance(unwrapped(loaded), MaskablePPOAgent)
+    return loaded if is_from_file else str(agent)
 
 
 def make_player(entrant: Entrant, seed: int, may_share: bool) -> Agent:
@@ -72,26 +67,13 @@ def make_player(entrant: Entrant, seed: int, may_share: bool) -> Agent:
     if isinstance(entrant, str):
         return load(entrant, one_way_seed(seed))
     agent = _copy_of(entrant, may_share)
-    agent.reseed(seed_for(agent, seed))
+    reseed(agent, seed)
     return agent
 
 
 def _copy_of(agent: Agent, may_share: bool) -> Agent:
     if isinstance(agent, WithoutOffers):
         return WithoutOffers(_copy_of(agent.inner, may_share))
-    if is_built_in(agent):
+    if is_ours(agent):
         return copy.copy(agent)
     return agent if may_share else copy.deepcopy(agent)
-
-
-def blame(name: str, where: str, error: BaseException) -> KatanError:
-    """An error that says whose code raised this one, and when."""
-    if type(error) in (IllegalMove, WrongType):
-        return type(error)(f"{name} failed {where}: {error}")  # type: ignore[return-value]
-    what = f"{type(error).__name__}: {error}"
-    if isinstance(error, SystemExit):
-        what = f"it called sys.exit({error.code!r})"
-    raised_at = traceback.extract_tb(error.__traceback__)[-1]
-    return KatanError(
-        f"{name} failed {where}: {what} ({raised_at.filename}, line {raised_at.lineno})"
-    )

@@ -10,16 +10,23 @@ import numpy as np
 
 from katan_env import Game, GameBatch
 from katan_env.internal.engine import NOBODY, STANDING, fill_standings
-from katan_env.internal.games import arrays_of, name_seats
-from katan_env.internal.records import record_files
+from katan_env.internal.games import (
+    Asked,
+    Seated,
+    Seating,
+    arrays_of,
+    blame,
+    is_compiled,
+    name_seats,
+    one_way_seed,
+    record_files,
+    seat,
+)
 from katan_env.support.arrays import Array
 
-from ..agent import BatchAgent
-from ..players.seating import is_built_in
-from .alphabeta import AlphaBeta
-from .asking import Asker
-from .entrants import ALPHABETA, Entrant, blame, make_player
-from .tally import NO_CHOICE, RESULT, count_activity, sort_by_entrant
+from .alphabeta import AlphaBetaSeats
+from .entrants import ALPHABETA, Entrant, make_player
+from .tally import NO_CHOICE, RESULT, count_activity
 
 BLOCK_GAMES = 48  # whole rotations for every table size
 _SECONDS_BETWEEN_NEWS = 0.2
@@ -52,8 +59,8 @@ class BlockRunner:
     """Seat users' own objects, and not copies. Only one thread may then play at a time."""
 
     @property
-    def is_built_in(self) -> bool:
-        return all(map(is_built_in, self.entrants))
+    def is_compiled(self) -> bool:
+        return all(map(is_compiled, self.entrants))
 
     def play(self, block: Block) -> Played:
         match = _Match(self, block)
@@ -85,48 +92,41 @@ class _Match:
         self._arrays = arrays_of(self._batch)
         self._results, self._is_told = np.zeros(len(games), RESULT), np.zeros(len(games), bool)
         self._actions = np.empty(len(games), np.int64)
-        self._rows = np.empty((len(runner.entrants), len(games)), np.int64)
-        self._counts = np.empty(len(runner.entrants), np.int64)
-        self._outsiders: list[AlphaBeta] = []
-        self._slow: set[int] = set()
-        self._choosers = {
-            entrant: self._seat(runner, entrant) for entrant in np.unique(block.lineups).tolist()
-        }
+        present, lineups = np.unique(block.lineups, return_inverse=True)
+        players = [self._seat(runner, entrant) for entrant in present.tolist()]
+        self._seating = Seating(self._batch, players)
+        self._seating.sit_down(np.arange(len(games)), lineups.reshape(block.lineups.shape))
+        self._asked = {at: each for at, each in enumerate(players) if isinstance(each, Asked)}
+        self._slow = {at for at, each in self._asked.items() if each.at_once > 1}
 
-    def _seat(self, runner: BlockRunner, index: int) -> Callable[[Array], Any]:
-        """What fills in this entrant's actions, given the games in which it is to act."""
-        block, arrays, actions = self._block, self._arrays, self._actions
-        entrant, name, seed = runner.entrants[index], runner.names[index], block.agent_seed ^ index
+    def _seat(self, runner: BlockRunner, index: int) -> Seated:
+        first_game, seed = self._block.first_game, self._block.agent_seed ^ index
+        entrant, name = runner.entrants[index], runner.names[index]
         if isinstance(entrant, str) and entrant == ALPHABETA:
-            self._outsiders.append(outsider := AlphaBeta())
-            return lambda rows: actions.put(
-                rows, outsider.choose(arrays.states[rows], arrays.masks[rows])
-            )
+            return AlphaBetaSeats(self._batch)
         try:
             agent = make_player(entrant, seed, runner.shares_agents)
         except (Exception, SystemExit) as error:
-            raise blame(name, f"before game {block.first_game}", error) from error
-        if is_built_in(agent) and type(agent).act_batch is BatchAgent.act_batch:
-            assert isinstance(agent, BatchAgent)
-            return lambda rows: agent.choose(arrays.views, arrays.masks, rows, actions)
-        seconds = None if is_built_in(agent) else runner.move_timeout  # ours may have to compile
-        asker = Asker(agent, name, self._batch, block.first_game, seconds)
-        asker.take_seats(block.lineups == index, seed)
-        if asker.waits_side_by_side:
-            self._slow.add(index)
-        return partial(asker.choose, actions=actions, fallbacks=self._results["fallbacks"])
+            raise blame(name, f"before game {first_game}", error) from error
+        return seat(
+            agent,
+            self._batch,
+            name,
+            first_game=first_game,
+            seconds=runner.move_timeout,
+            seed_of=partial(one_way_seed, seed),
+        )
 
     def step(self) -> bool:
         """Play a decision in each game. Returns False once all are over."""
-        rows, actions = self._rows, self._actions
-        if not sort_by_entrant(self._arrays.actors, self._block.lineups, rows, self._counts):
+        if not (due := list(self._seating.due())):
             return False
-        due = [(entrant, count) for entrant, count in enumerate(self._counts.tolist()) if count]
+        actions = self._actions
         if self._slow:  # the quick go first, until every game waits for a slow reply
             due = [each for each in due if each[0] not in self._slow] or due
             actions.fill(NO_CHOICE)
-        for entrant, count in due:
-            self._choosers[entrant](rows[entrant, :count])
+        for index, games in due:
+            self._seating.players[index].choose(games, actions)
         count_activity(self._arrays.states, actions, self._results)
         self._batch.step(actions, actions != NO_CHOICE if self._slow else None)
         return True
@@ -140,6 +140,8 @@ class _Match:
         fill_standings(finals, standings)
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
-        replaced = [move for each in self._outsiders for move in each.replaced] if is_last else []
+        results["fallbacks"] = sum(each.fallbacks[ended] for each in self._asked.values())
+        outsiders = [each for each in self._seating.players if isinstance(each, AlphaBetaSeats)]
+        replaced = [move for each in outsiders for move in each.player.replaced] if is_last else []
         records = [str(record_files(self._batch).get(game, "")) for game in ended.tolist()]
         return Played(results, replaced, self._block.first_game + ended, records)

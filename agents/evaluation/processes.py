@@ -9,8 +9,9 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -21,9 +22,9 @@ import cloudpickle
 import numpy as np
 
 from katan_env.errors import KatanError
+from katan_env.internal.games import is_compiled
 
 from ..cluster import Workers, search_path
-from ..players.seating import is_built_in
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
 
@@ -43,7 +44,7 @@ def _pickled(runners: Sequence[BlockRunner]) -> bytes:
     try:
         return bytes(cloudpickle.dumps(runners))  # it carries lambdas, and classes of `__main__`
     except Exception as error:
-        names = _names(runners, lambda each: not (isinstance(each, str) or is_built_in(each)))
+        names = _names(runners, lambda each: not (isinstance(each, str) or is_compiled(each)))
         raise KatanError(
             f"{names} cannot be pickled for other processes ({error}); {_REMEDY}"
         ) from None
@@ -69,22 +70,27 @@ def _play_pickled(pickled: bytes, job: Job, keep: Keep) -> None:
 def play_in_processes(
     runners: Sequence[BlockRunner], jobs: Sequence[Job], processes: int, keep: Keep
 ) -> None:
-    # It gets games as they finish, and each job's future when that is done.
-    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    # Compiled agents neither hang nor crash, so this process can play while the others start.
+    plays_too = all(runner.is_compiled for runner in runners)
+    workers, waiting = min(processes, len(jobs)) - plays_too, deque(jobs)
+    inbox = _Inbox(keep, len(jobs))
+
+    def tell(job: Job, played: Played) -> None:
+        keep(job, played)
+        inbox.read()
+
     try:
-        with _pool(runners, min(processes, len(jobs)), inbox) as pool:
-            pool.submit(int)  # the first call starts the workers
+        with _pool(runners, workers, inbox.messages) as pool:
+            starts = [pool.submit(int) for _ in range(workers)]
             _compile_for_all(runners)
-            for job in jobs:
-                pool.submit(_play_in_worker, job).add_done_callback(inbox.put)
-            unfinished = len(jobs)
-            while unfinished:
-                with suppress(queue.Empty):  # on Windows, Ctrl-C cannot end a wait
-                    if isinstance(message := inbox.get(timeout=0.5), Future):
-                        message.result()
-                        unfinished -= 1
-                    else:
-                        keep(*message)
+            for start in starts:
+                arguments = (pool, start, waiting, inbox.messages)
+                threading.Thread(target=_feed_a_worker, args=arguments, daemon=True).start()
+            for job in _taken_from(waiting) if plays_too else ():
+                runners[job.runner].play_and_tell(job.block, partial(tell, job))
+                inbox.unfinished -= 1
+            while inbox.unfinished:
+                inbox.read(seconds=0.5)  # on Windows, Ctrl-C cannot end a wait
     except BrokenExecutor as error:
         codes = re.search(r"\{(.*)\}", str(error))
         raise KatanError(
@@ -92,9 +98,44 @@ def play_in_processes(
             f"{_names(runners, lambda _: True)} was to play in it"
         ) from error
     finally:
-        while not inbox.empty():
-            if not isinstance(message := inbox.get(), Future):
-                keep(*message)
+        inbox.read(raises=False)
+
+
+class _Inbox:
+    """Workers' games as they finish, None for each job that is done, and errors."""
+
+    def __init__(self, keep: Keep, jobs: int) -> None:
+        self._keep, self.unfinished = keep, jobs
+        self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def read(self, seconds: float = 0, raises: bool = True) -> None:
+        """All that has come, after waiting so long for the first."""
+        with suppress(queue.Empty):
+            while True:
+                message, seconds = self.messages.get(timeout=seconds), 0
+                if message is None:
+                    self.unfinished -= 1
+                elif not isinstance(message, BaseException):
+                    self._keep(*message)
+                elif raises:
+                    raise message
+
+
+def _taken_from(waiting: deque[Job]) -> Iterator[Job]:
+    """Several threads may take from one queue."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
+
+
+def _feed_a_worker(pool: Any, start: Any, waiting: deque[Job], messages: Any) -> None:
+    """A job is handed out only when a worker is free, since another may get to it sooner."""
+    try:
+        start.result()
+        for job in _taken_from(waiting):
+            messages.put(pool.submit(_play_in_worker, job).result())
+    except BaseException as error:
+        messages.put(error)
 
 
 @contextmanager
@@ -123,7 +164,7 @@ def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any
         listener.start()
         try:
             yield pool
-            if not all(runner.is_built_in for runner in runners):
+            if not all(runner.is_compiled for runner in runners):
                 last_call.start()  # a user's agent may have files to flush, or a thread that hangs
                 pool.shutdown()
         finally:
@@ -140,8 +181,8 @@ def _pass_on(link: Any, inbox: Any) -> None:
 
 
 def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
-    """The first move of each kind of built-in agent fills the compile cache."""
-    kinds = {type(each): each for run in runners for each in run.entrants if is_built_in(each)}
+    """The first move of each kind of compiled agent fills the compile cache."""
+    kinds = {type(each): each for run in runners for each in run.entrants if is_compiled(each)}
     lineups = np.zeros((1, runners[0].options.get("players", 4)), np.int64)
     for entrant in kinds.values() or [RandomAgent(0)]:
         rehearsal = replace(runners[0], entrants=[entrant], batch_options={"max_decisions": 1})

@@ -14,8 +14,7 @@ from tqdm import tqdm
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
-from katan_env.internal.games import states_of
-from katan_env.options import ENVIRONMENT_OFFERS, write_options
+from katan_env.internal.games import ENVIRONMENT_OFFERS, states_of, write_options
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path

@@ -29,21 +29,6 @@ RESULT = np.dtype(
 
 
 @kernel
-def sort_by_entrant(actors: Array, lineups: Array, rows: Array, counts: Array) -> int:
-    """List the games in which each entrant is to act. Returns how many games go on."""
-    for entrant in range(len(counts)):
-        counts[entrant] = 0
-    live = 0
-    for game in range(len(actors)):
-        if actors[game] != NOBODY:
-            entrant = lineups[game, actors[game]]
-            rows[entrant, counts[entrant]] = game
-            counts[entrant] += 1
-            live += 1
-    return live
-
-
-@kernel
 def count_activity(states: Array, actions: Array, results: Array) -> None:
     """Note the actions that are about to be played."""
     for game in range(len(states)):

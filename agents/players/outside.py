@@ -7,12 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from katan_env.errors import KatanError, WrongType
+from katan_env.internal.games import ask, ask_batch, calls_at_once, can_act, has_memory, name_of
 from katan_env.support import checks
 from katan_env.support.arrays import Array
-from katan_env.text.checked_play import checked_action
 
 from ..agent import Agent
 from ..user_code import import_named
@@ -87,19 +85,25 @@ def as_agent(player: Any) -> Agent:
     """An `Agent` from an object with some of its methods, or from a function of the observation."""
     if isinstance(player, Agent):
         return player
-    if callable(getattr(player, "act_batch", None)):
-        return AdoptedBatch(player)
-    if not callable(getattr(player, "act", getattr(player, "new_game", player))):
+    if not (can_act(player) or has_memory(player)):
         raise WrongType(f"an agent has an act method or is a function, not {checks.brief(player)}")
     return Adopted(player)
 
 
 class Adopted(Agent):
     def __init__(self, player: Any) -> None:
-        self._player = player
+        self._player, self.__name__ = player, name_of(player)
 
     def act(self, observation: Mapping[str, Array]) -> int:
-        return checked_action(getattr(self._player, "act", self._player)(observation))
+        return ask(self._player, observation)
+
+    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+        if hasattr(self._player, "act_batch"):
+            return ask_batch(self._player, observations, action_masks)
+        return super().act_batch(observations, action_masks)
+
+    def _calls_at_once(self) -> int:
+        return calls_at_once(self._player)
 
     def reseed(self, seed: int) -> None:
         if hasattr(self._player, "reseed"):
@@ -109,14 +113,3 @@ class Adopted(Agent):
     def new_game(self) -> Any:
         """Present only if the player has one: otherwise this raises AttributeError."""
         return self._player.new_game
-
-
-class AdoptedBatch(Adopted):
-    def act(self, observation: Mapping[str, Array]) -> int:
-        if hasattr(self._player, "act"):
-            return super().act(observation)
-        row = (np.asarray(observation[key])[None] for key in ("observation", "action_mask"))
-        return checked_action(checks.integers("the actions", self.act_batch(*row), 1)[0])
-
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        return checks.as_array("the actions", self._player.act_batch(observations, action_masks))

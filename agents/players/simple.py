@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from katan_env import GameBatch
 from katan_env.internal.engine import (
     ACTIONS,
     FIRST_ID,
@@ -18,6 +19,7 @@ from katan_env.internal.engine import (
     below,
     kernel,
 )
+from katan_env.internal.games import Seated, arrays_of, ask, calls_at_once
 from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
@@ -27,6 +29,7 @@ from .outside import as_agent
 
 _FIRST_LOPSIDED = OFFER_RATIOS.tolist().index([1, 2]) * SWAP_COUNT
 _OFFERS = len(OFFER_RATIOS) * SWAP_COUNT
+_OFFERING = np.flatnonzero(KIND_OF >= Kind.OFFER)
 
 
 class RandomAgent(BatchAgent):
@@ -59,19 +62,54 @@ class WithoutOffers(Agent):
         return lambda: WithoutOffers(as_agent(new_game()))
 
     def act(self, observation: Mapping[str, Array]) -> int:
-        return int(self.act_batch(*as_batch(observation))[0])
+        seen, masks = _without_offers(*as_batch(observation))
+        return ask(self.inner, {"observation": seen[0], "action_mask": masks[0]})
 
     def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        views, masks = checked_batch(observations, action_masks)
-        can_end = masks[:, FIRST_ID[Kind.END]] == 1
-        masks[np.ix_(can_end, KIND_OF >= Kind.OFFER)] = 0
-        # It also sees its offers as used up, or it would plan for trades that it cannot make.
-        limits = views["options"][can_end, Option.OFFERS_PER_TURN]
-        views["turn"][can_end, Turn.OFFERS_MADE] = np.minimum(limits, OFFERS_TRIED)
-        return self.inner.act_batch(views.view(np.int8).reshape(len(views), -1), masks)
+        return self.inner.act_batch(*_without_offers(observations, action_masks))
 
     def reseed(self, seed: int) -> None:
         self.inner.reseed(seed)
+
+    def _calls_at_once(self) -> int:
+        return calls_at_once(self.inner)
+
+    def seated(self, batch: GameBatch) -> Seated:
+        """Internal, and only for an inner agent that seats itself."""
+        return _SeatsWithoutOffers(self.inner.seated(batch), batch)  # type: ignore[attr-defined]
+
+
+class _SeatsWithoutOffers:
+    """The inner seats read the batch's own arrays, so those are changed while they choose."""
+
+    def __init__(self, seats: Seated, batch: GameBatch) -> None:
+        self._seats, self._batch = seats, batch
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        self._seats.sit_down(games, seats)
+
+    def choose(self, games: Array, actions: Array) -> None:
+        arrays = arrays_of(self._batch)
+        before = arrays.views["turn"][games], arrays.masks[games]
+        try:
+            _hide_offers(arrays.views, arrays.masks, games)
+            self._seats.choose(games, actions)
+        finally:
+            arrays.views["turn"][games], arrays.masks[games] = before
+
+
+def _without_offers(observations: Array, action_masks: Array) -> tuple[Array, Array]:
+    views, masks = checked_batch(observations, action_masks)
+    _hide_offers(views, masks, np.arange(len(views)))
+    return views.view(np.int8).reshape(len(views), -1), masks
+
+
+def _hide_offers(views: Array, masks: Array, rows: Array) -> None:
+    rows = rows[masks[rows, FIRST_ID[Kind.END]] == 1]
+    masks[rows[:, None], _OFFERING] = 0
+    # It also sees its offers as used up, or it would plan for trades that it cannot make.
+    limits = views["options"][rows, Option.OFFERS_PER_TURN]
+    views["turn"][rows, Turn.OFFERS_MADE] = np.minimum(limits, OFFERS_TRIED)
 
 
 @kernel
@@ -96,10 +134,10 @@ def _ask_too_much(views: Array, masks: Array, rows: Array, stream: Array, action
             continue
         best = -np.inf
         for offer in range(_FIRST_LOPSIDED, _OFFERS):
-            _, give, asked, ask = offer_terms(offer)
+            _, give, asked, wanted = offer_terms(offer)
             can_pay = False
             for seat in range(1, len(view.players)):
-                can_pay |= view.players[seat, Player.AT_MOST + ask] >= asked
+                can_pay |= view.players[seat, Player.AT_MOST + wanted] >= asked
             value = view.players[0, Player.AT_LEAST + give] + below(stream, 0, 300) / 100
             if masks[row, FIRST_ID[Kind.OFFER] + offer] and can_pay and value > best:
                 actions[row], best = FIRST_ID[Kind.OFFER] + offer, value

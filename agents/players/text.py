@@ -12,27 +12,17 @@ import numpy as np
 from katan_env import Game
 from katan_env.errors import IllegalMove, WrongType
 from katan_env.internal.engine import KIND_OF, Kind
-from katan_env.internal.games import states_of
+from katan_env.internal.games import FALLBACKS, states_of
+from katan_env.internal.text import find_move, read_text
 from katan_env.support import checks
 from katan_env.support.arrays import Array
-from katan_env.text.checked_play import read_text
+from katan_env.support.waiting import awaited, side_by_side
 
 from ..agent import Agent, as_batch, checked_batch
-from .replies import find_move
-from .waiting import awaited, side_by_side
 
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
 _PLANNING = threading.Lock()
-
-
-class _Fallbacks(threading.local):
-    """Counted by thread, so that a table sees those of one decision through any wrapper."""
-
-    count = 0
-
-
-FALLBACKS = _Fallbacks()
 
 
 class TextAgent(Agent):
@@ -77,7 +67,12 @@ class TextAgent(Agent):
     def act_batch(self, observations: Array, action_masks: Array) -> Array:
         pairs = zip(observations, action_masks, strict=True)
         calls = [partial(self.act, {"observation": o, "action_mask": m}) for o, m in pairs]
-        return np.array(side_by_side(calls, replies_at_once(self)), np.int64)
+        return np.array(side_by_side(calls, self._calls_at_once()), np.int64)
+
+    def _calls_at_once(self) -> int:
+        if self.concurrency is None:
+            return _AWAITED_AT_ONCE if inspect.iscoroutinefunction(self.reply) else 1
+        return checks.integer("concurrency", self.concurrency, 1, 4096)
 
     def _ask(self, game: Game, mask: Array) -> list[int] | None:
         text = game.text(0)
@@ -119,12 +114,6 @@ class TextAgent(Agent):
             if len(actions) > 1:
                 self._planned[seen] = actions[1:]
             return actions[0]
-
-
-def replies_at_once(agent: TextAgent) -> int:
-    if agent.concurrency is None:
-        return _AWAITED_AT_ONCE if inspect.iscoroutinefunction(agent.reply) else 1
-    return checks.integer("concurrency", agent.concurrency, 1, 4096)
 
 
 def _actions_for(game: Game, move: str, mask: Array) -> list[int]:

@@ -1,6 +1,7 @@
 """An agent that plays a `Network` through torch."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -10,14 +11,14 @@ from torch import Tensor
 
 from katan_env import GameBatch
 from katan_env.errors import KatanError
-from katan_env.internal.engine import SEATS
-from katan_env.internal.games import Seated
+from katan_env.internal.engine import ACTIONS, SEATS
+from katan_env.internal.games import Seated, arrays_of
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
 from ..networks import rows as packed
 from ..networks.architecture import Tensors
-from ..networks.choices import log_policy
+from ..networks.choices import draw, log_policy
 from ..networks.policy import Computing
 from ..networks.torch_policy import TorchPolicy, TorchSeats, log_wins
 from ..nn import Network
@@ -27,6 +28,8 @@ _MOST_ROWS = 4096  # in one forward pass, so that memory does not grow with the 
 
 
 class TorchAgent(NetworkAgent):
+    is_compiled = False
+
     def __init__(
         self,
         network: Network,
@@ -37,6 +40,7 @@ class TorchAgent(NetworkAgent):
         super().__init__(seed, temperature)
         self._policy = TorchPolicy(network, computing or Computing())
         self._memory: Tensor | None = None
+        self.__name__ = type(network).__name__
 
     @property
     def network(self) -> Network:
@@ -60,7 +64,8 @@ class TorchAgent(NetworkAgent):
         return player
 
     def seated(self, batch: GameBatch) -> Seated:
-        return TorchSeats(self._policy, batch, self._stream, self._temperature)
+        _compile_kernels()
+        return _Seats(self, self._policy, batch, self._stream)
 
     def _rows(self, views: Array, masks: Array, games: Array, stream: Array) -> Iterator[Any]:
         """Some of the games at a time, with their rows."""
@@ -93,3 +98,31 @@ class TorchAgent(NetworkAgent):
             if output.win_logits is not None:
                 chances[games] = log_wins(output, rows).exp().cpu().numpy()
         return Analysis(probabilities, chances if self._policy.has_win_chances else None)
+
+
+class _Seats(TorchSeats):
+    """They follow the agent's temperature, and can be copied with their environment."""
+
+    def __init__(
+        self, agent: TorchAgent, policy: TorchPolicy, batch: GameBatch, stream: Array
+    ) -> None:
+        super().__init__(policy, batch, stream, agent.temperature)
+        self._agent, self._batch = agent, batch
+
+    def choose(self, games: Array, actions: Array) -> None:
+        self._temperature = self._agent.temperature
+        super().choose(games, actions)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        memories = {"_memory": self._memory, "_is_new": self._is_new}
+        return TorchAgent.seated, (self._agent, self._batch), memories
+
+
+@functools.cache
+def _compile_kernels() -> None:
+    """Before the first move, or that time would count against the network's move timeout."""
+    arrays = arrays_of(GameBatch(1, seed=0))
+    rows = torch.zeros((1, packed.ROW.itemsize), dtype=torch.int8)
+    games, stream = np.zeros(1, np.int64), np.zeros(1, np.uint64)
+    packed.pack(arrays.views, arrays.masks, games, stream, packed.as_records(rows))
+    draw(torch.zeros((1, ACTIONS)), rows, 0.0)

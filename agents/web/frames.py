@@ -5,18 +5,18 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.errors import KatanError
-from katan_env.game import view_of
-from katan_env.render.scene import (
+from katan_env.internal.pictures import (
     BOARD_WIDTH,
     CORNER_PLACES,
     HEIGHT,
     HEX_PLACES,
+    Scene,
     draw_board,
     place_numbers,
     road_ends,
+    to_svg,
+    view_of,
 )
-from katan_env.render.shapes import Scene
-from katan_env.render.svg import to_svg
 
 NAME_WIDTH = 22
 

@@ -4,18 +4,18 @@ import secrets
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from katan_env import Game, Record
 from katan_env.errors import IllegalMove, KatanError
-from katan_env.internal.games import states_of
-from katan_env.render.names import short_names
+from katan_env.internal.games import ask, new_player, one_way_seed, states_of
+from katan_env.internal.pictures import short_names
+from katan_env.internal.text import RESOURCE_NAMES, tidy
 from katan_env.support import checks
-from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
 
 from ..analysis.drafts import whole_move
-from ..players.seating import one_way_seed, seat_player
 from ..registry import load
 from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
 from .narration import log_entry, offer_news
@@ -37,14 +37,23 @@ class Moment(NamedTuple):
 
 
 class LiveGame:
-    def __init__(self, game: Game, opponents: Sequence[str], seed: int | None) -> None:
+    """`meanings` gives the name to load for a name that is shown, where the two differ."""
+
+    def __init__(
+        self,
+        game: Game,
+        opponents: Sequence[str],
+        seed: int | None,
+        meanings: Mapping[str, str] | None = None,
+    ) -> None:
         seed = checks.seed_or_random(seed)
+        loaded_as = [(meanings or {}).get(name, name) for name in opponents]
         self.name = f"game-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.opponents = list(opponents)
         self.now = Moment(game)
         self._players = {
-            seat: seat_player(load(name, one_way_seed(seed, seat)), seed ^ seat)
-            for seat, name in enumerate(opponents, 1)
+            seat: new_player(load(name, one_way_seed(seed, seat)), seed ^ seat)
+            for seat, name in enumerate(loaded_as, 1)
         }
         self._names = _NAMES[: game.players]
         kinds = list(dict.fromkeys(opponents))
@@ -129,4 +138,4 @@ class LiveGame:
 
 
 def choice_of(player: Any, game: Game) -> str:
-    return whole_move(game, player.act(game.observe(game.actor or 0)), player.act)
+    return whole_move(game, ask(player, game.observe(game.actor or 0)), partial(ask, player))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
-from katan_env.render.view import listed
-from katan_env.text.vocabulary import RESOURCE_NAMES
+from katan_env.internal.pictures import listed
+from katan_env.internal.text import RESOURCE_NAMES
 
 _BARGAINING = ("answer", "choose")
 _PLAIN = {

@@ -5,7 +5,7 @@ import traceback
 from typing import Any
 
 from katan_env import Record
-from katan_env.render.names import short_names
+from katan_env.internal.pictures import short_names
 from katan_env.support import checks
 
 from ..analysis.decisions import analyse_position, move_probabilities
@@ -13,7 +13,7 @@ from ..analysis.entry import has_win_chances
 from ..analysis.games import Replay, analyse_game
 from ..analysis.lookahead import Lookahead
 from ..analysis.results import PositionAnalysis
-from ..registry import load_network
+from ..registry import load_network, unambiguous
 from .frames import NAME_WIDTH, frame_of, placed
 from .narration import log_entry
 
@@ -23,7 +23,9 @@ _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
 class Review:
     def __init__(self, record: Record, title: str, agent: str) -> None:
         self._record, self._title, self._agent_name = record, title, agent
-        self._replay, self._network = Replay(record), load_network(agent)
+        self._replay, self._loaded_as = Replay(record), unambiguous(agent)
+        self._network = load_network(self._loaded_as)
+        self._judges = self._replay.judges(self._network)
         self._names = short_names(self._replay.names, NAME_WIDTH)
         self._chances: list[list[float]] | None = None
         first = self._replay.games[0]
@@ -43,7 +45,7 @@ class Review:
 
         replay, seats = self._replay, []
         try:
-            lookahead = Lookahead(load_network(self._agent_name), 0)
+            lookahead = Lookahead(load_network(self._loaded_as), 0)
             if replay.moves:
                 found, self._weighed = analyse_game(replay, lookahead, effort, report)
                 seats = found.to_dict()["seats"]
@@ -90,7 +92,7 @@ class Review:
     def _options(self, index: int) -> list[dict[str, Any]]:
         """The moves that were weighed, best first; then the likeliest; and always the one made."""
         game, played = self._replay.games[index], self._replay.choice(index)
-        odds = move_probabilities(self._network, game)
+        odds = move_probabilities(self._judges[index], game)
         weighed = self._weighed[index].moves if index in self._weighed else ()
         chances = {found.move: found.win_chance for found in weighed}
         likely = [move for move, probability in odds.items() if probability >= _LEAST_SHOWN]

@@ -9,13 +9,12 @@ from typing import Any
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import COSTS, Item
-from katan_env.options import PRESETS
+from katan_env.internal.games import PRESETS
+from katan_env.internal.text import RESOURCE_NAMES, read_list, tidy, write_counts
 from katan_env.support import checks
 from katan_env.support.files import as_path
-from katan_env.text.mappings import read_list, write_counts
-from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
 
-from ..registry import load
+from ..registry import load, unambiguous
 from .frames import StaleRequest, placed
 from .live_game import SEAT, LiveGame, choice_of
 
@@ -48,12 +47,14 @@ class Session:
             )
         # The page picks among these by name, so it can never have a path read or code imported.
         self._agent_names = list(dict.fromkeys([*against, *_BUILT_IN]))
+        self._meanings = {name: f"builtin:{name}" for name in _BUILT_IN}
+        self._meanings |= {name: unambiguous(name) for name in against}
         rules, offers = options.pop("rules", "katan"), options.pop("offers_per_turn", None)
         rules_name = tidy(rules) if isinstance(rules, str) else "custom"
         self._rules = {name: name for name in PRESETS} | {rules_name: rules}
         self._offer_limit, self._options = offers or None, options
         self._folder = as_path(record_to)
-        self._adviser, self._advising = load("champion"), threading.Lock()
+        self._adviser, self._advising = load("builtin:champion"), threading.Lock()
         opponents = list(against) * ((players - 1) // len(against))
         self._begin(opponents, rules_name, offers, seed)
 
@@ -62,7 +63,7 @@ class Session:
     ) -> None:
         options = {"offers_per_turn": offers, **self._options}
         game = Game(len(opponents) + 1, self._rules[rules], seed=seed, **options)
-        self._live, self._rules_name = LiveGame(game, opponents, seed), rules
+        self._live, self._rules_name = LiveGame(game, opponents, seed, self._meanings), rules
 
     def _shown(self, version: object) -> tuple[LiveGame, str]:
         """The game that the page shows, and how long its log is there."""

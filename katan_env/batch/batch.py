@@ -1,8 +1,9 @@
 """Many games, stepped in one compiled call."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -321,3 +322,8 @@ def name_seats(batch: GameBatch, names: Sequence[Sequence[str]]) -> None:
     """Say who plays each seat of each game, for the records that the batch saves."""
     if batch._recorder:
         batch._recorder.names = dict(enumerate(map(tuple, names)))
+
+
+def record_files(batch: GameBatch) -> Mapping[int, Path]:
+    """By its place in the batch, the file of the last game that ended there."""
+    return batch._recorder.files if batch._recorder else {}

@@ -19,7 +19,7 @@ from ..support.arrays import Array
 from .common import IDLE_MASK, ILLEGAL_ACTION_POLICIES
 from .dealer import Dealer
 from .opponents import Opponents
-from .random_moves import pick_each
+from .random_moves import RandomMoves
 
 _MOST_FRUITLESS_GAMES = 100
 _COLUMNS = observation.tensors(np.arange(observation.SIZE))
@@ -68,8 +68,8 @@ class Tables:
         self._dealer = Dealer(options)
         self._batch, players = self._dealer.make_batch(count, threads), self._dealer.players
         self.seat = checks.integer("seat", seat, 0, players - 1)
-        self._is_rival = np.append(np.arange(players) != self.seat, False)  # last, for NOBODY
-        self.opponents = Opponents(opponents, players, self.seat, count)
+        self._at_random = RandomMoves(self._batch)
+        self.opponents = Opponents(opponents, self._batch, players, self.seat, self._at_random)
         self._show = observation.scaled_unchecked if checks.flag("scaled", scaled) else np.array
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
         self._max_steps = (
@@ -80,7 +80,7 @@ class Tables:
         self._restarts_at_once = restarts_at_once
         self._has_started = self._has_failed = False
         self.is_over, self._is_from_position, self._was_replaced = np.zeros((3, count), bool)
-        self._steps, self._streams = np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        self._steps = np.zeros(count, np.int64)
 
     @property
     def batch(self) -> GameBatch:
@@ -116,7 +116,7 @@ class Tables:
         if self._has_started and games:
             seeds, has_failed, self._has_failed = self._batch.seeds[games], self._has_failed, True
             self.opponents.reseed(int(seeds[0]), games)
-            self.opponents.sit_down(games, seeds.tolist())
+            self.opponents.sit_down(np.array(games), are_new=False)
             self._has_failed = has_failed
 
     def play(self, actions: Any) -> Outcome:
@@ -170,13 +170,11 @@ class Tables:
         if ((checked >= 0) & (checked < ACTIONS)).all():  # or the batch refuses them
             is_legal = batch.action_masks[np.arange(len(batch)), checked] != 0
             self._was_replaced = ~(is_legal | self.is_over)
-            checked[self._was_replaced] = self._at_random(self._was_replaced.nonzero()[0])
+            self._at_random.choose(self._was_replaced.nonzero()[0], checked)
         return checked
 
     def _let_rivals_play(self, outcome: Outcome) -> None:
-        batch = self._batch
-        while len(waiting := self._is_rival[batch.actors].nonzero()[0]):
-            self.opponents.play(batch, waiting, self._at_random)
+        while self.opponents.play():
             self._take_note(outcome)
 
     def _take_note(self, outcome: Outcome) -> None:
@@ -228,11 +226,7 @@ class Tables:
         chosen[games] = True
         place_games(self._batch, chosen, states)
         self.is_over[games] = self._was_replaced[games] = False
-        self._is_from_position[games], self._streams[games] = is_from_position, states["seed"]
-        self.opponents.sit_down(games.tolist(), states["seed"].tolist())
+        self._is_from_position[games] = is_from_position
+        self._at_random.streams[games] = states["seed"]
+        self.opponents.sit_down(games, are_new=True)
         self._take_note(outcome)  # forced moves alone may have ended a game
-
-    def _at_random(self, games: Array) -> Array:
-        actions = np.empty(len(games), np.int64)
-        pick_each(arrays_of(self._batch).states, self._streams, games, actions)
-        return actions

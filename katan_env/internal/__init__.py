@@ -1,5 +1,9 @@
-"""The one way in which katan_agents reaches past the public names. It is not public itself.
+"""What katan_agents takes from inside katan_env. None of it is public.
+
+katan_agents may import the package itself, its public modules (`actions`, `observation` and
+`symmetry`), `errors`, `support`, and the modules here. `lint-imports` refuses any other.
 
 `engine` is for compiled code. `games` opens a `Game` or a `GameBatch` to Python code that must not
-pay for checks and copies. They are apart so that a kernel's cache depends on the first alone.
+pay for checks and copies, and seats agents. `text`, `pictures` and `envs` lead to the folders of
+those jobs. They are apart because a kernel is compiled again when anything that it imports changes.
 """

@@ -1,9 +1,25 @@
-"""The arrays inside a `Game` or a `GameBatch`, for code that checks its own arguments."""
+"""The arrays inside a `Game` or a `GameBatch`, its options, and who sits at it."""
 
-from ..batch.batch import arrays_of, name_seats
+from ..batch.batch import arrays_of, name_seats, record_files
 from ..batch.kernels import BatchArrays, derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
 from ..game import game_from, states_of
-from ..options import PRESETS, SWITCHES, make_template
+from ..options import ENVIRONMENT_OFFERS, PRESETS, SWITCHES, make_template, write_options
 from ..rewards import RewardFunction, standings_of
-from ..seating import Seated, Seating, seat
+from ..seating.asking import FALLBACKS, Asked, seat
+from ..seating.blame import blame
+from ..seating.players import (
+    ask,
+    ask_batch,
+    calls_at_once,
+    can_act,
+    has_memory,
+    is_compiled,
+    is_ours,
+    name_of,
+    new_player,
+    one_way_seed,
+    reseed,
+    unwrapped,
+)
+from ..seating.seats import Seated, Seating

@@ -9,8 +9,8 @@ import pytest
 
 import katan_agents
 from katan_agents.evaluation import schedule
-from katan_agents.players.seating import one_way_seed
 from katan_env import Game, GameBatch, KatanError, observation
+from katan_env.seating.players import one_way_seed
 
 BOTS = """
 made = []
@@ -74,7 +74,7 @@ def test_a_new_game_that_returns_nothing_is_explained():
         def new_game(self):
             self.boards = []
 
-    with pytest.raises(TypeError, match=r"Forgetful failed in game 0 .* it returned None"):
+    with pytest.raises(TypeError, match=r"Forgetful failed in game 0 .* a player, not None"):
         katan_agents.evaluate(Forgetful(), games=4)
 
 

@@ -11,9 +11,9 @@ import pytest
 from helpers import ROOT, game_with
 
 import katan_agents
-from katan_agents.players.replies import find_move
 from katan_agents.players.simple import WithoutOffers
 from katan_env import Game, KatanError
+from katan_env.text.replies import find_move
 
 PromptReader = runpy.run_path(str(ROOT / "examples" / "prompt_reader.py"))["PromptReader"]
 OPENING = {"against": "random", "max_turns": 1, "offers_per_turn": 0}

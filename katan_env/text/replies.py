@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from katan_env.text.vocabulary import RESOURCE_NAMES, tidy
+from .vocabulary import RESOURCE_NAMES, tidy
 
 _LONGEST_REPLY = 20_000  # characters read, from the end, where the conclusion is
 _LONGEST_WORD = 200

@@ -1,0 +1,1 @@
+"""Agents at the table. Environments, contests, the page and the pool share this."""

@@ -1,0 +1,132 @@
+"""Seating any agent at the tables of a batch. A user's may remember, be slow or be wrong."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..batch.batch import GameBatch, arrays_of
+from ..batch.kernels import derive_seeds
+from ..engine.components import SEATS
+from ..support.arrays import Array
+from .blame import Referee
+from .players import (
+    ask,
+    ask_batch,
+    calls_at_once,
+    has_memory,
+    is_compiled,
+    is_ours,
+    name_of,
+    new_player,
+    unwrapped,
+)
+from .seats import Seated
+
+SeedOf = Callable[[int, int], int]
+
+
+class _Fallbacks(threading.local):
+    """Moves played for a player that named none. By thread, so they show through any wrapper."""
+
+    count = 0
+
+
+FALLBACKS = _Fallbacks()
+
+
+def seat(
+    agent: Any,
+    batch: GameBatch,
+    name: str | None = None,
+    *,
+    first_game: int = 0,
+    seconds: float | None = None,
+    seed_of: SeedOf | None = None,
+) -> Seated:
+    """What it then chooses is legal, or else a `KatanError` names the agent and the game.
+
+    Args:
+        agent: Ours read the batch's own arrays. Any other is given copies, and is checked.
+        batch: It must have observations.
+        name: What errors call the agent, in place of its class or function.
+        first_game: The number that errors give to the batch's first game.
+        seconds: How long one call of a user's code may take.
+        seed_of: From a game and a seat, the seed for a player that `new_game` made for them.
+            Otherwise it follows from the game's own.
+    """
+    if is_compiled(agent):
+        return agent.seated(batch)  # type: ignore[no-any-return]
+    referee = Referee(batch, name or name_of(unwrapped(agent)), first_game, seconds)
+    if is_ours(agent):
+        return _Watched(agent.seated(batch), referee)
+    return Asked(agent, referee, seed_of)
+
+
+class _Watched:
+    """Our player of a user's network. It picks only legal actions, but the network may fail."""
+
+    def __init__(self, seats: Seated, referee: Referee) -> None:
+        self._seats, self._referee = seats, referee
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        self._seats.sit_down(games, seats)
+
+    def choose(self, games: Array, actions: Array) -> None:
+        self._referee.call([partial(self._seats.choose, games, actions)], [games])
+
+
+class Asked:
+    """An agent that is asked through its public methods."""
+
+    def __init__(self, agent: Any, referee: Referee, seed_of: SeedOf | None) -> None:
+        self._agent, self._referee, self._seed_of = agent, referee, seed_of
+        self._own_players: dict[tuple[int, int], Any] = {}
+        self.fallbacks = np.zeros((len(referee.batch), SEATS), np.int64)
+        """By game and seat."""
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        self.fallbacks[games, seats] = 0
+        if not has_memory(self._agent):
+            return
+        is_there = seats < arrays_of(self._referee.batch).states["options"]["players"][games]
+        games, seats = games[is_there], seats[is_there]
+        places = list(zip(games.tolist(), seats.tolist(), strict=True))
+        seed_of = self._seed_of or self._seed_from_game
+        calls = [partial(new_player, self._agent, seed_of(*place)) for place in places]
+        players = self._referee.call(calls, list(games[:, None]), when="as it took a seat")
+        self._own_players.update(zip(places, players, strict=True))
+
+    def _seed_from_game(self, game: int, seat: int) -> int:
+        seed = int(arrays_of(self._referee.batch).states["seed"][game])
+        return int(derive_seeds(seed, SEATS)[seat])
+
+    @property
+    def at_once(self) -> int:
+        """How many answers are waited for side by side, or 0 if it is asked in batches."""
+        if self._own_players:
+            return max(calls_at_once(next(iter(self._own_players.values()))), 1)
+        return calls_at_once(self._agent)
+
+    def choose(self, games: Array, actions: Array) -> None:
+        referee, batch = self._referee, self._referee.batch
+        seen, masks = batch.observations[games], batch.action_masks[games]
+        if at_once := self.at_once:
+            seats = batch.actors[games]
+            places = zip(games.tolist(), seats.tolist(), strict=True)
+            players = [self._own_players.get(place, self._agent) for place in places]
+            calls = [partial(_ask_counting, *it) for it in zip(players, seen, masks, strict=True)]
+            chosen, fallbacks = np.array(referee.call(calls, list(games[:, None]), at_once)).T
+            self.fallbacks[games, seats] += fallbacks
+        else:
+            (chosen,) = referee.call([partial(ask_batch, self._agent, seen, masks)], [games])
+        referee.check_legal(games, chosen)
+        actions[games] = chosen
+
+
+def _ask_counting(player: Any, observation: Array, mask: Array) -> tuple[int, int]:
+    """The action, and how many fallbacks it took."""
+    before = FALLBACKS.count
+    return ask(player, {"observation": observation, "action_mask": mask}), FALLBACKS.count - before

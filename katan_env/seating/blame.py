@@ -1,0 +1,77 @@
+"""Calling a user's code, which may fail or never answer, and saying whose it was and where."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..batch.batch import GameBatch, arrays_of
+from ..errors import IllegalMove, KatanError, WrongType
+from ..support.arrays import Array
+from ..support.waiting import Overdue, side_by_side
+from ..text.checked_play import refusal
+
+_GAMES_NAMED = 6
+
+
+def blame(name: str, where: str, error: BaseException) -> KatanError:
+    """An error that says whose code raised this one, and when."""
+    if type(error) in (IllegalMove, WrongType):
+        return type(error)(f"{name} failed {where}: {error}")  # type: ignore[return-value]
+    what = f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        what = f"it called sys.exit({error.code!r})"
+    raised_at = traceback.extract_tb(error.__traceback__)[-1]
+    return KatanError(
+        f"{name} failed {where}: {what} ({raised_at.filename}, line {raised_at.lineno})"
+    )
+
+
+class Referee(NamedTuple):
+    """It watches one agent in the games of a batch."""
+
+    batch: GameBatch
+    name: str
+    first_game: int
+    seconds: float | None
+
+    def call(
+        self,
+        calls: Sequence[Callable[[], Any]],
+        games: Sequence[Array],
+        at_once: int = 1,
+        when: str = "",
+    ) -> list[Any]:
+        """Each call's result. `games` has those that each concerns."""
+
+        def blamed(index: int) -> Any:
+            try:
+                return calls[index]()
+            except (Exception, SystemExit) as error:
+                raise blame(self.name, self._place(games[index], when), error) from error
+
+        try:
+            guarded = [partial(blamed, index) for index in range(len(calls))]
+            return side_by_side(guarded, at_once, self.seconds)
+        except Overdue as late:
+            raise KatanError(
+                f"{self.name} gave no answer within the move timeout of {self.seconds:g} "
+                f"seconds, {self._place(games[late.index], when)}"
+            ) from None
+
+    def check_legal(self, games: Array, chosen: Array) -> None:
+        if not (is_legal := self.batch.action_masks[games, chosen]).all():
+            row = is_legal.argmin()
+            reason = refusal(arrays_of(self.batch).states[games[row]], chosen[row])
+            raise IllegalMove(
+                f"{self.name} chose an illegal move: {reason}; this was {self._place(games[[row]])}"
+            )
+
+    def _place(self, games: Array, when: str = "") -> str:
+        numbers = [str(self.first_game + game) for game in games[:_GAMES_NAMED].tolist()]
+        if len(games) > 1:
+            more = f" and {len(games) - _GAMES_NAMED} more" * (len(games) > _GAMES_NAMED)
+            return f"on the batch of games {', '.join(numbers)}{more}"
+        state = arrays_of(self.batch).states[games[0]]
+        when = when or f"in turn {state['turns']}, at seat {state['actor']}"
+        return f"in game {numbers[0]} (seed {state['seed']}), {when}"
