@@ -8,9 +8,9 @@ import numpy as np
 
 from katan_env import Game, Record
 from katan_env.internal.games import game_from, has_memory, states_of
-from katan_env.internal.text import read_text
 from katan_env.support.arrays import Array
 
+from ..players.text import actions_for
 from .decisions import Decision, scaled, try_moves
 from .lookahead import Lookahead, joined
 from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
@@ -54,9 +54,9 @@ class Replay:
         for index, game in enumerate(self.games):
             judges.append(copy.copy(player := players[seat := game.actor or 0]))
             if move := self.choice(index):
-                game = game.copy()
-                player.act(game.observe(seat))
-                for action in read_text(states_of(game)[0], move).actions[:-1]:
+                game, seen = game.copy(), game.observe(seat)
+                player.act(seen)
+                for action in actions_for(game, move, seen["action_mask"])[:-1]:
                     game.step(action)  # an offer that is composed card by card
                     player.act(game.observe(seat))
         return judges

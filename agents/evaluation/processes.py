@@ -158,7 +158,10 @@ def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any
             context=context,
             initializer=_start_worker,
             initargs=(agents, theirs, context.Lock(), search_path()),
-            env={"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1")},  # one core each
+            env={
+                "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # one core each
+                "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or importing torch passes for a leak
+            },
         )
         last_call = threading.Timer(_SECONDS_TO_EXIT, ours.send, ["exit"])
         listener.start()

@@ -86,7 +86,7 @@ class TextAgent(Agent):
                 complaints.append("You were asked before, and your reply named no move.")
                 continue
             try:
-                return _actions_for(game, move, mask)
+                return actions_for(game, move, mask)
             except IllegalMove as error:
                 complaints.append(f'You chose "{move}", which cannot be played: {error}.')
         return None
@@ -116,7 +116,8 @@ class TextAgent(Agent):
             return actions[0]
 
 
-def _actions_for(game: Game, move: str, mask: Array) -> list[int]:
+def actions_for(game: Game, move: str, mask: Array) -> list[int]:
+    """One action id if the move has its own, and else those that compose its offer."""
     said = game.copy().play(move).partition(" = ")[0]
     for action in np.flatnonzero(mask).tolist():
         if game.move_name(action) == said:

@@ -30,7 +30,7 @@ class Counting(Network):
         self.stride = torch.nn.Parameter(torch.tensor(37.0))
 
     def forward(self, observations, action_masks, memory):
-        logits = (torch.arange(374) * (memory + 1) * self.stride) % 379 / 64
+        logits = (torch.arange(374) * (memory + 1) * self.stride) % 379
         win_logits = torch.tensor([1.0, 0, 0, 0]).expand(len(logits), 4)
         return Output(logits, memory[:, 0] * 0, win_logits, memory + 1)
 
