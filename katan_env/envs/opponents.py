@@ -26,6 +26,7 @@ class Opponents:
         self._rival_seats = (learner + np.arange(1, players)) % players
         self._opponents: list[Any] = []  # in the order of the seating's players
         self._is_unseated = np.zeros(self._seating.lineups.shape, bool)
+        self._no_actions = np.full(len(batch), NOBODY, np.int64)
         self.given: list[Any] = [None] * len(batch)
         self.replace([given] * len(batch), range(len(batch)))
 
@@ -69,7 +70,7 @@ class Opponents:
         """One decision in each game that waits for a rival. Returns False if none does."""
         if not (due := list(self._seating.due())):
             return False
-        actions = np.full(len(self._batch), NOBODY, np.int64)
+        actions = self._no_actions.copy()
         for index, games in due:
             self._seating.players[index].choose(games, actions)
         self._batch.step(actions, actions != NOBODY)

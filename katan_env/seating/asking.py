@@ -75,7 +75,7 @@ class _Watched:
         self._seats.sit_down(games, seats)
 
     def choose(self, games: Array, actions: Array) -> None:
-        self._referee.call([partial(self._seats.choose, games, actions)], [games])
+        self._referee.call(lambda all_: self._seats.choose(all_, actions), [games])
 
 
 class Asked:
@@ -92,12 +92,14 @@ class Asked:
         if not has_memory(self._agent):
             return
         is_there = seats < arrays_of(self._referee.batch).states["options"]["players"][games]
-        games, seats = games[is_there], seats[is_there]
-        places = list(zip(games.tolist(), seats.tolist(), strict=True))
         seed_of = self._seed_of or self._seed_from_game
-        calls = [partial(new_player, self._agent, seed_of(*place)) for place in places]
-        players = self._referee.call(calls, list(games[:, None]), when="as it took a seat")
-        self._own_players.update(zip(places, players, strict=True))
+
+        def take(seat: int, game: int) -> Any:
+            return new_player(self._agent, seed_of(game, seat))
+
+        for game, seat in zip(games[is_there].tolist(), seats[is_there].tolist(), strict=True):
+            (player,) = self._referee.call(partial(take, seat), [game], when="as it took a seat")
+            self._own_players[game, seat] = player
 
     def _seed_from_game(self, game: int, seat: int) -> int:
         seed = int(arrays_of(self._referee.batch).states["seed"][game])
@@ -111,22 +113,24 @@ class Asked:
         return calls_at_once(self._agent)
 
     def choose(self, games: Array, actions: Array) -> None:
-        referee, batch = self._referee, self._referee.batch
-        seen, masks = batch.observations[games], batch.action_masks[games]
+        referee = self._referee
         if at_once := self.at_once:
-            seats = batch.actors[games]
-            places = zip(games.tolist(), seats.tolist(), strict=True)
-            players = [self._own_players.get(place, self._agent) for place in places]
-            calls = [partial(_ask_counting, *it) for it in zip(players, seen, masks, strict=True)]
-            chosen, fallbacks = np.array(referee.call(calls, list(games[:, None]), at_once)).T
-            self.fallbacks[games, seats] += fallbacks
+            chosen = referee.call(self._ask_in, games.tolist(), at_once)
         else:
-            (chosen,) = referee.call([partial(ask_batch, self._agent, seen, masks)], [games])
+            (chosen,) = referee.call(self._ask_in_all, [games])
         referee.check_legal(games, chosen)
         actions[games] = chosen
 
+    def _ask_in(self, game: int) -> int:
+        batch, before = self._referee.batch, FALLBACKS.count
+        place = game, batch.actors.item(game)
+        seen, mask = batch.observations[game].copy(), batch.action_masks[game].copy()
+        player = self._own_players.get(place, self._agent)
+        action = ask(player, {"observation": seen, "action_mask": mask})
+        if FALLBACKS.count > before:
+            self.fallbacks[place] += FALLBACKS.count - before
+        return action
 
-def _ask_counting(player: Any, observation: Array, mask: Array) -> tuple[int, int]:
-    """The action, and how many fallbacks it took."""
-    before = FALLBACKS.count
-    return ask(player, {"observation": observation, "action_mask": mask}), FALLBACKS.count - before
+    def _ask_in_all(self, games: Array) -> Any:
+        batch = self._referee.batch
+        return ask_batch(self._agent, batch.observations[games], batch.action_masks[games]).tolist()

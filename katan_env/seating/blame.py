@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..batch.batch import GameBatch, arrays_of
 from ..errors import IllegalMove, KatanError, WrongType
 from ..support.arrays import Array
@@ -36,38 +38,35 @@ class Referee(NamedTuple):
     seconds: float | None
 
     def call(
-        self,
-        calls: Sequence[Callable[[], Any]],
-        games: Sequence[Array],
-        at_once: int = 1,
-        when: str = "",
+        self, function: Callable[[Any], Any], games: Sequence[Any], at_once: int = 1, when: str = ""
     ) -> list[Any]:
-        """Each call's result. `games` has those that each concerns."""
+        """The function's result for each entry of `games`, which is a game or an array of them."""
 
-        def blamed(index: int) -> Any:
+        def blamed(concerned: Any) -> Any:
             try:
-                return calls[index]()
+                return function(concerned)
             except (Exception, SystemExit) as error:
-                raise blame(self.name, self._place(games[index], when), error) from error
+                raise blame(self.name, self._place(concerned, when), error) from error
 
         try:
-            guarded = [partial(blamed, index) for index in range(len(calls))]
-            return side_by_side(guarded, at_once, self.seconds)
+            return side_by_side([partial(blamed, each) for each in games], at_once, self.seconds)
         except Overdue as late:
             raise KatanError(
                 f"{self.name} gave no answer within the move timeout of {self.seconds:g} "
                 f"seconds, {self._place(games[late.index], when)}"
             ) from None
 
-    def check_legal(self, games: Array, chosen: Array) -> None:
-        if not (is_legal := self.batch.action_masks[games, chosen]).all():
-            row = is_legal.argmin()
-            reason = refusal(arrays_of(self.batch).states[games[row]], chosen[row])
-            raise IllegalMove(
-                f"{self.name} chose an illegal move: {reason}; this was {self._place(games[[row]])}"
-            )
+    def check_legal(self, games: Array, chosen: Sequence[int]) -> None:
+        is_legal = self.batch.action_masks.item  # for the usual few games, quicker than NumPy
+        for game, action in zip(games.tolist(), chosen, strict=True):
+            if not is_legal(game, action):
+                reason = refusal(arrays_of(self.batch).states[game], action)
+                raise IllegalMove(
+                    f"{self.name} chose an illegal move: {reason}; this was {self._place(game)}"
+                )
 
-    def _place(self, games: Array, when: str = "") -> str:
+    def _place(self, concerned: Any, when: str = "") -> str:
+        games = np.atleast_1d(concerned)
         numbers = [str(self.first_game + game) for game in games[:_GAMES_NAMED].tolist()]
         if len(games) > 1:
             more = f" and {len(games) - _GAMES_NAMED} more" * (len(games) > _GAMES_NAMED)
