@@ -29,11 +29,11 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
+from ..features.candidates import OFFERS_TRIED
 from .sure_wins import WinSearch, shortest_win
 
 NO_ACTION = -1
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending
-_MOST_OFFERS = 3  # in a turn of a playout, so that it ends even where the rules set no limit
 _PLAIN_ROLL = 8
 
 PLAYOUT = np.dtype(
@@ -95,7 +95,7 @@ def is_at_horizon(state: State, horizon: int) -> bool:
 @compiled
 def write_choices(state: State, mask: Array) -> None:
     write_mask(state, mask)
-    if mask[FIRST_ID[Kind.END]] and state.offers_made >= _MOST_OFFERS:
+    if mask[FIRST_ID[Kind.END]] and state.offers_made >= OFFERS_TRIED:  # or a playout may not end
         for action in range(ACTIONS):
             mask[action] &= KIND_OF[action] < Kind.OFFER
 

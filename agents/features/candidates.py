@@ -18,8 +18,10 @@ from katan_env.internal.engine import (
     OFFER_GIVES,
     RESOURCES,
     SEATS,
+    UNLIMITED_OFFERS,
     Kind,
     Offer,
+    Option,
     Own,
     Phase,
     Player,
@@ -27,11 +29,11 @@ from katan_env.internal.engine import (
     Turn,
     View,
     compiled,
+    compose,
     kernel,
     zeros,
 )
 from katan_env.support.arrays import Array
-from katan_env.text.notation import compose
 
 OFFERS_TRIED = 3  # by our agents in a turn, even where the rules set no limit
 
@@ -73,6 +75,20 @@ _SIDES["cards"] = (PROPOSAL_GIVES + PROPOSAL_ASKS).sum(axis=1)
 def offer_terms(offer: int) -> tuple[int, int, int, int]:
     """The count and resource given, then those asked. Of a mixed side, its first card."""
     return _TERMS[offer, 0], _TERMS[offer, 1], _TERMS[offer, 2], _TERMS[offer, 3]
+
+
+@compiled
+def has_offered_enough(view: View, mask: Array) -> bool:
+    """Whether to make no more offers. The seat can then end its turn, so it has a move."""
+    return view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED and mask[FIRST_ID[Kind.END]] != 0
+
+
+@compiled
+def stop_endless_offers(view: View, mask: Array) -> None:
+    """Where the rules set no limit, a network could repeat a declined offer for ever."""
+    if view.options[Option.OFFERS_PER_TURN] == UNLIMITED_OFFERS and has_offered_enough(view, mask):
+        for action in range(ACTIONS):
+            mask[action] *= KIND_OF[action] < Kind.OFFER
 
 
 @compiled

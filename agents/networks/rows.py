@@ -7,14 +7,8 @@ from torch import Tensor
 from katan_env import Truth, observation
 from katan_env.internal.engine import (
     ACTIONS,
-    FIRST_ID,
-    KIND_OF,
     OBSERVATION,
-    UNLIMITED_OFFERS,
-    Kind,
-    Option,
     Player,
-    Turn,
     fraction,
     kernel,
     overwrite,
@@ -22,7 +16,7 @@ from katan_env.internal.engine import (
 from katan_env.internal.games import TRUTH_SHAPE
 from katan_env.support.arrays import Array
 
-from ..features.candidates import OFFERS_TRIED
+from ..features.candidates import stop_endless_offers
 
 MASK_WORDS = -(-ACTIONS // 8)
 ROW = np.dtype(
@@ -63,15 +57,7 @@ def pack(views: Array, masks: Array, games: Array, stream: Array, rows: Array) -
             row.mask[action] = mask[action]
             legal += mask[action]
         row.is_forced = legal == 1
-        # Where the rules set no limit, a network could repeat a declined offer for ever.
-        is_unlimited = view.options[Option.OFFERS_PER_TURN] == UNLIMITED_OFFERS
-        if (
-            is_unlimited
-            and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED
-            and mask[FIRST_ID[Kind.END]]
-        ):
-            for action in range(ACTIONS):
-                row.mask[action] *= KIND_OF[action] < Kind.OFFER
+        stop_endless_offers(view, row.mask)
 
 
 def observations_in(rows: Tensor) -> Tensor:

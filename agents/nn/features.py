@@ -1,8 +1,9 @@
 """The features of `scorer-2` by name, for a network that has `reads = ("features",)`."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, wraps
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import torch
@@ -47,6 +48,17 @@ FEATURES = MappingProxyType({name: _shape(name) for name in _SPANS})
 """Each feature's shape for one decision. Those of seats hold the four seats end to end."""
 
 
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `torch.compiler.disable`, whose mere use takes seconds to import the compiler."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        is_compiling = torch.compiler.is_compiling()
+        return (torch.compiler.disable(function) if is_compiling else function)(*arguments)
+
+    return call
+
+
 class Features(Mapping[str, Tensor]):
     """Each is made when it is first asked for, since all at once take 250 KB a decision."""
 
@@ -60,7 +72,7 @@ class Features(Mapping[str, Tensor]):
     def __len__(self) -> int:
         return len(_SPANS)
 
-    @torch.compiler.disable
+    @uncompiled
     def __getitem__(self, name: str) -> Tensor:
         if name not in self._made:
             self._made[name] = self._make(name, _SPANS[name]).view(-1, *FEATURES[name])
@@ -89,7 +101,7 @@ class Features(Mapping[str, Tensor]):
         return torch.from_numpy(places).to(self._device), features
 
 
-@torch.compiler.disable
+@uncompiled
 def on_the_cpu(observations: Tensor, action_masks: Tensor) -> tuple[Array, Array]:
     """Checked copies, which compiled code may read."""
     return checked_batch(observations.detach().cpu().numpy(), action_masks.cpu().numpy())

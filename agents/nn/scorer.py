@@ -12,7 +12,7 @@ from ..features.candidates import next_actions
 from ..features.schema import UNIT, Seat
 from ..features.study import Studies
 from ..scorer.weights import BIASED, JUDGE_WIDTH, KEEP_SHARE, Shape, Worth
-from .features import on_the_cpu
+from .features import on_the_cpu, uncompiled
 from .network import Network, Output
 
 # The matrix library prepares anew for each shape, so padding keeps them few.
@@ -105,7 +105,7 @@ class Scorer(Network):
 class _Positions:
     """The features, which compiled code works out on the CPU."""
 
-    @torch.compiler.disable
+    @uncompiled
     def __init__(self, observations: Tensor, action_masks: Tensor, version: int) -> None:
         self._views, self._masks = on_the_cpu(observations, action_masks)
         self._studies, self._device = Studies(self._views, version), observations.device
@@ -114,7 +114,7 @@ class _Positions:
             for name in ("seats", "table")
         )
 
-    @torch.compiler.disable
+    @uncompiled
     def candidates(self, win_logits: Tensor) -> list[Tensor]:
         """Their features, their positions and their action ids."""
         owners, candidates = self._studies.candidates(self._masks)

@@ -23,7 +23,7 @@ from katan_env.internal.games import Seated, arrays_of, ask, calls_at_once
 from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
-from ..features.candidates import OFFERS_TRIED, offer_terms
+from ..features.candidates import OFFERS_TRIED, has_offered_enough, offer_terms
 from .greedy import GreedyAgent
 from .outside import as_agent
 
@@ -115,8 +115,7 @@ def _hide_offers(views: Array, masks: Array, rows: Array) -> None:
 @kernel
 def _pick_any(views: Array, masks: Array, rows: Array, stream: Array, actions: Array) -> None:
     for row in rows:
-        turn, mask = views[row].turn, masks[row]
-        is_spent = turn[Turn.OFFERS_MADE] >= OFFERS_TRIED and mask[FIRST_ID[Kind.END]]
+        mask, is_spent = masks[row], has_offered_enough(views[row], masks[row])
         seen = 0
         for action in range(ACTIONS):
             if mask[action] and not (is_spent and KIND_OF[action] >= Kind.OFFER):

@@ -7,9 +7,8 @@ from typing import Any
 
 from katan_env import Game, Record
 from katan_env.errors import KatanError
-from katan_env.position.reading import parse_json
+from katan_env.internal.text import as_key, parse_json
 from katan_env.support.files import read_text_file
-from katan_env.text.vocabulary import as_key
 
 _KEYS = ("hexes", "harbours")
 

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from katan_env.errors import KatanError, WrongType
+from katan_env.internal.text import tidy
 from katan_env.support import checks
-from katan_env.text.vocabulary import tidy
 
 Check: TypeAlias = Callable[[str, Any], Any]  # from a setting's name and what was given
 

@@ -11,10 +11,9 @@ from typing import Any
 import tomlkit
 
 from katan_env.errors import KatanError
+from katan_env.internal.text import as_key, read_mapping
 from katan_env.support import checks
 from katan_env.support.files import plain_text, read_text_file
-from katan_env.text.mappings import read_mapping
-from katan_env.text.vocabulary import as_key
 
 from ..ppo.checked_settings import checked, real, setting, text, whole
 from ..ppo.settings import PPOSettings

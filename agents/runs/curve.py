@@ -47,7 +47,7 @@ def rate_run(run: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
     minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
     agents = [agent_for(as_trained(*checkpoint, str(run))) for checkpoint in checkpoints.values()]
     settings = {"games": _GAMES_PER_CHECKPOINT * len(agents), **settings}
-    report = tournament([*agents, _ANCHOR], names=[*checkpoints, _ANCHOR], **settings)
+    report = tournament([*agents, f"builtin:{_ANCHOR}"], names=[*checkpoints, _ANCHOR], **settings)
     return report, minutes
 
 

@@ -97,3 +97,4 @@ from ..engine.topology import (
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import bit_count, clear, element_pointer, intrinsic, overwrite, zeros
+from ..text.notation import compose

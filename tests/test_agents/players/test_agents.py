@@ -181,7 +181,10 @@ def write_zip(path):
         (lambda path: rewrite_header(path, version=9), "its version is 9"),
         (
             lambda path: write_tensors(
-                path, "katan-checkpoint", {"seat.weight": np.zeros((64, 3))}, {}
+                path,
+                "katan-checkpoint",
+                {"seat.weight": np.zeros((64, 3))},
+                {"network": "scorer-1"},
             ),
             "shapes",
         ),
