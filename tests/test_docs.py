@@ -17,7 +17,7 @@ from katan_agents.runs.logs import columns
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):
@@ -52,12 +52,11 @@ def test_the_single_file_ppo_learns(monkeypatch, capsys):
 
 
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
-    for name in ("my_network.py", "my_reward.py", "record_games.py", "imitation.py"):
-        shutil.copy(ROOT / "examples" / name, tmp_path)
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     blocks = re.findall(r"```sh\n(.*?)```", page("experiments.md"), re.DOTALL)
-    assert len(blocks) == 4
+    assert len(blocks) == 5
     for block in blocks:
         for line in block.replace("\\\n", "").splitlines():
             program, *words = shlex.split(re.sub(r"--(steps|games) \d+", r"--\1 8", line))
@@ -65,7 +64,7 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
                 monkeypatch.setattr(sys, "argv", words)
                 runpy.run_path(words[0], run_name="__main__")
             else:
-                shorter = ["--games", "8", "--evaluations", "0"] * (words[0] == "train")
+                shorter = ["--games", "8", "--rollout-steps", "16", "--evaluations", "0"] * (words[0] == "train")
                 assert main([*words, *shorter]) == 0, line
         assert "95% interval" in (output := capsys.readouterr()).out
     assert "decisions from 8 games" in output.err
@@ -93,8 +92,8 @@ def test_every_setting_and_logged_figure_is_documented():
 
 
 def test_every_public_name_is_listed():
-    modules = [katan_env, katan_agents, actions, katan_env.observation, katan_env.symmetry]
-    for module in modules:
+    modules = [katan_env, actions, katan_env.observation, katan_env.symmetry]
+    for module in (*modules, katan_agents, katan_agents.nn):
         for name in module.__all__:
             assert hasattr(module, name)
             assert f"`{name}`" in page("api.md"), name
