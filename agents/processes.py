@@ -6,9 +6,11 @@ computes. A run needs many answers a second, and workers that can meet in the mi
 
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -21,6 +23,7 @@ from katan_env.errors import KatanError
 from .cluster import search_path
 from .user_code import own_modules
 
+_SECONDS_AWAKE = float(os.getenv("SPIN", 0.02))
 # Signals are for the first process, which ends the others once it has saved.
 _PROGRAM = f"""
 import signal, sys
@@ -46,6 +49,10 @@ class _Channel:
         self._outgoing.flush()
 
     def receive(self) -> Any:
+        # The other side is usually about to answer, and a core that has gone idle wakes slowly.
+        until = time.perf_counter() + _SECONDS_AWAKE * (os.name == "posix")
+        while time.perf_counter() < until and not select.select([self._incoming], [], [], 0)[0]:
+            os.sched_yield()
         return pickle.load(self._incoming)
 
 

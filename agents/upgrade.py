@@ -7,7 +7,6 @@ from typing import Any
 VERSION = 3  # of checkpoints and runs
 
 _FIRST_BOARD = ("board", "katan_agents.networks.board:BoardNetwork")
-_SIZES = {"width": 128, "head_width": 128}
 
 
 def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,18 +29,13 @@ def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
 
 def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
     """Settings that a run of this version stored, in its header or its config.toml."""
-    settings = without_unused_sizes(settings)
+    settings = dict(settings)
+    if version < 3 and settings.get("network", "") not in ("", "scorer-1", "scorer-2"):
+        settings |= {"width": None, "head_width": None}  # it listed a scorer's, and used none
     if version < 2 and isinstance(opponent := settings.get("evaluation_opponent"), str):
         opponent = re.sub(r"^((no-offers:)*search)$", r"\1:champion", opponent)
         settings["evaluation_opponent"] = re.sub(r"(^|:)champion$", r"\g<0>-1", opponent)
     return _with_first_board(settings) if version < 3 else settings
-
-
-def without_unused_sizes(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Before version 3, a run of any other network listed a scorer's default sizes as well."""
-    is_other = not str(settings.get("network") or "scorer").startswith("scorer")
-    is_unused = is_other and _SIZES.items() <= settings.items()
-    return {key: value for key, value in settings.items() if not (is_unused and key in _SIZES)}
 
 
 def _implied_settings(version: int) -> dict[str, Any]:

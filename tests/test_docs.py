@@ -64,7 +64,9 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
                 monkeypatch.setattr(sys, "argv", words)
                 runpy.run_path(words[0], run_name="__main__")
             else:
-                shorter = ["--games", "8", "--rollout-steps", "16", "--evaluations", "0"] * (words[0] == "train")
+                shorter = ["--games", "8", "--rollout-steps", "16", "--evaluations", "0"] * (
+                    words[0] == "train"
+                )
                 assert main([*words, *shorter]) == 0, line
         assert "95% interval" in (output := capsys.readouterr()).out
     assert "decisions from 8 games" in output.err

@@ -91,7 +91,7 @@ class Head(nn.Module):
 
 
 class BoardNetwork(Network):
-    keep_share = 0.5
+    keep_share = 0.25
 
     def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 1) -> None:
         super().__init__()

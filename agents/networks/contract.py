@@ -16,7 +16,7 @@ from katan_env.observation import Player, tensors
 from katan_env.support import checks
 
 from ..nn import Network, Output, Scorer
-from ..nn.network import overrides
+from ..nn.network import has_hook
 from .samples import sample_decisions
 
 READABLE = ("features",)
@@ -91,12 +91,14 @@ def check_outputs(network: Network, name: str) -> None:
     elif output.memory is not None:
         raise KatanError(f"{forward} returns a memory, so {name} must set memory_size")
 
-    inputs_after = f"the output for {rows} observations, and their truth"
-    with _blaming(f"{name}.critic", inputs_after):
-        values = network.critic(output, _truth())
-    _check_tensor(f"the values of {name}.critic", values, (rows,))
-    with _blaming(f"{name}.losses", inputs_after):
-        losses = network.losses(output, _truth())
+    after, losses = f"the output for {rows} observations, and their truth", {}
+    if has_hook(network, "critic"):
+        with _blaming(f"{name}.critic", after):
+            values = network.critic(output, _truth())
+        _check_tensor(f"the values of {name}.critic", values, (rows,))
+    if has_hook(network, "losses"):
+        with _blaming(f"{name}.losses", after):
+            losses = network.losses(output, _truth())  # type: ignore[assignment]
     if not isinstance(losses, Mapping):
         raise KatanError(
             f"{name}.losses must return a dict of tensors, not {type(losses).__name__}"
@@ -117,7 +119,7 @@ def gives_win_chances(network: Network) -> bool:
 
 @torch.no_grad()
 def loss_names(network: Network) -> list[str]:
-    if not overrides(network, "losses"):
+    if not has_hook(network, "losses"):
         return []
     output = as_output(_answer(network))
     return list(
@@ -197,7 +199,9 @@ def check_repeatable(network: Network, name: str) -> None:
                 parameter.normal_(std=0.05)
         generator, first = torch.get_rng_state(), _answers(trial)
         output = as_output(_answer(trial))
-        trial.critic(output, _truth()), trial.losses(output, _truth())
+        for hook in ("critic", "losses"):
+            if has_hook(trial, hook):
+                getattr(trial, hook)(output, _truth())
         torch.set_rng_state(generator)
         if not first.allclose(_answers(trial), 1e-6, 1e-6, equal_nan=True):
             raise KatanError(

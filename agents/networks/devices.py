@@ -1,5 +1,6 @@
 """Where and how torch computes: the device, its precision, and its cost for each call."""
 
+import gc
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
@@ -99,28 +100,40 @@ class Replayed:
     def _capture(self, key: Hashable, inputs: Inputs) -> bool:
         fixed = {name: each.clone() for name, each in inputs.items()}
         with torch.cuda.device(self._device):
-            if self._waits(fixed):
+            try:
+                self._rehearse(fixed)
+                graph, outputs = self._record(fixed)
+            except RuntimeError:
                 self._can_capture = False
                 return False
-            pool = next((graph.pool() for graph, *_ in self._graphs.values()), None)
-            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool):
-                outputs = self._function(fixed)
         self._graphs[key] = graph, fixed, outputs
         if len(self._graphs) > _MOST_GRAPHS:
             del self._graphs[oldest := next(iter(self._graphs))], self._calls[oldest]
         return True
 
-    def _waits(self, inputs: Inputs) -> bool:
-        """This is also the run on another stream that a capture needs first."""
+    def _rehearse(self, inputs: Inputs) -> None:
+        """A capture needs a run on another stream first. In this one, a wait is an error."""
         before = torch.cuda.get_sync_debug_mode()
         torch.cuda.synchronize()
         try:
             with warnings.catch_warnings(action="ignore"), torch.cuda.stream(torch.cuda.Stream()):
                 torch.cuda.set_sync_debug_mode("error")
                 self._function(inputs)
-        except RuntimeError:
-            return True
         finally:
             torch.cuda.set_sync_debug_mode(before)
             torch.cuda.synchronize()
-        return False
+
+    def _record(self, inputs: Inputs) -> tuple[Any, Any]:
+        graph, was_collecting = torch.cuda.CUDAGraph(), gc.isenabled()
+        pool = next((other.pool() for other, *_ in self._graphs.values()), None)
+        # A graph must have its own cuBLAS workspace, and no old graph may be freed meanwhile.
+        forget_workspaces = getattr(torch._C, "_cuda_clearCublasWorkspaces", tuple)
+        forget_workspaces()
+        gc.disable()
+        try:
+            with torch.cuda.stream(torch.cuda.current_stream()), torch.cuda.graph(graph, pool):
+                return graph, self._function(inputs)
+        finally:
+            forget_workspaces()
+            if was_collecting:
+                gc.enable()

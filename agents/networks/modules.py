@@ -10,7 +10,6 @@ from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 
 from ..nn import Network, Scorer
-from ..nn.network import overrides
 from .architecture import Architecture, Tensors, Trained
 from .contract import check_outputs
 
@@ -44,6 +43,7 @@ def has_compiled_twin(network: Network) -> bool:
     if not isinstance(network, Scorer) or network.memory_size or network.reads:
         return False
     methods = [name for name, each in vars(Scorer).items() if callable(each) and name != "__init__"]
+    methods.append("__call__")
     layers = {name: network.get_submodule(name) for name in network.shape.layers()}
     found = {
         f"{name}.{part}": tuple(tensor.shape)
@@ -53,17 +53,19 @@ def has_compiled_twin(network: Network) -> bool:
     return (
         found == network.shape.tensors()
         and all(type(layer) is nn.Linear for layer in layers.values())
-        and not any(overrides(network, name, Scorer) for name in (*methods, "__call__"))
+        and all(getattr(type(network), name) is getattr(Scorer, name) for name in methods)
+        and not vars(network).keys() & methods
         and not any(each._forward_hooks or each._forward_pre_hooks for each in network.modules())
     )
 
 
-def plain_attributes(network: nn.Module) -> dict[str, Any]:
-    """Numbers and the like that a callback may set, such as the weight of a loss."""
+def plain_attributes(network: nn.Module) -> dict[tuple[str, str], Any]:
+    """By layer and name, the numbers and text that a callback may set, such as a loss's weight."""
     return {
-        name: value
-        for name, value in vars(network).items()
-        if name[0] != "_" and isinstance(value, int | float | str)
+        (path, name): value
+        for path, layer in network.named_modules()
+        for name, value in vars(layer).items()
+        if name[0] != "_" and name != "training" and isinstance(value, int | float | str)
     }
 
 

@@ -89,6 +89,13 @@ class Actor(Seated, Protocol):
         """The arrays hold until the next `begin`."""
 
 
+class Standing(NamedTuple):
+    """A network as it stands in the first process, where a callback may have changed it."""
+
+    tensors: Tensors
+    attributes: Mapping[tuple[str, str], Any]  # by layer and name
+
+
 class Computing(NamedTuple):
     device: str = "cpu"
     bfloat16: bool | None = False  # None: if the device has it
@@ -118,6 +125,11 @@ class Policy(ABC):
     @abstractmethod
     def load(self, tensors: Tensors) -> None: ...
 
+    def follow(self, standing: Standing) -> None:
+        self.load(standing.tensors)
+        for (layer, name), value in standing.attributes.items():
+            setattr(self.network.get_submodule(layer), name, value)
+
     @abstractmethod
     def actor(self, batch: GameBatch, steps: int, seed: int) -> Actor:
         """For rollouts of this many steps."""
@@ -125,6 +137,10 @@ class Policy(ABC):
     @abstractmethod
     def assess(self, decisions: Mapping[str, "Tensor"], steps: int) -> Assessment:
         """They are runs of `steps` decisions of one seat: all the first ones, then all the next."""
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Put the network back in the mode in which it plays and learns."""
 
     def update_statistics(self, decisions: Mapping[str, "Tensor"]) -> None:  # noqa: B027
         """Let layers such as a batch norm see the data."""

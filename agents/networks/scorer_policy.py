@@ -42,6 +42,9 @@ class ScorerPolicy(Policy):
         network.worth = self.worth
         return network
 
+    def settle(self) -> None:
+        self.network.eval()
+
     def rows_at_once(self) -> int:
         return 1280 if self._computing.device == "cpu" else 2**15
 

@@ -24,16 +24,19 @@ def choose_architecture(
     if name in SCORERS:
         for key in arguments.keys() - WIDTH_STEPS.keys():
             raise KatanError(f"{name} takes width and head_width, not {key}")
-        inherited = {key: getattr(shape, key) for key in WIDTH_STEPS} if shape else _DEFAULT_SIZES
-        wanted = Shape(SCORERS.index(name) + 1, **{**inherited, **sizes, **arguments})
+        usual = {key: getattr(shape, key) for key in WIDTH_STEPS} if shape else _DEFAULT_SIZES
+        wanted = Shape(SCORERS.index(name) + 1, **{**usual, **sizes, **arguments})
         wanted.check()
         return Architecture.of_scorer(wanted)
     inherited = initial.info.get("network_args") if initial and name == before else None
-    chosen = Architecture.named(name, {**(inherited or {}), **sizes, **arguments})
+    chosen = Architecture.named(name, {**(inherited or {}), **arguments})
     if not issubclass(chosen.kind, Scorer):
-        for key in sizes:
+        # The config.toml of a run of version 2 lists a scorer's default sizes with any network.
+        for key in sizes if sizes != _DEFAULT_SIZES else ():
             raise KatanError(f"{key} is for a scorer; {name} takes its arguments from network_args")
-    elif shape:
+        return chosen
+    chosen = chosen._replace(arguments={**(inherited or {}), **sizes, **arguments})
+    if shape:
         own: Any = build(chosen, seed=0)
         missing = {k: v for k, v in shape._asdict().items() if v != getattr(own.shape, k)}
         taken = {key: value for key, value in missing.items() if _takes(chosen.kind, key)}

@@ -14,7 +14,7 @@ from katan_env.internal.games import arrays_of, cards_held
 from katan_env.support.arrays import Array
 
 from ..nn import Network, Output, Scorer
-from ..nn.network import overrides
+from ..nn.network import has_hook
 from ..scorer.weights import Worth
 from . import rows as packed
 from .architecture import Tensors
@@ -48,13 +48,15 @@ class TorchPolicy(Policy):
         self._network = network.to(self.device).eval()
         self._passes = Passes(network, computing)
         self.keep_share, self.has_memory = network.keep_share, network.memory_size > 0
-        self.needs_truth = overrides(network, "critic") or overrides(network, "losses")
+        self._has_critic, self._has_losses = (
+            has_hook(network, "critic"),
+            has_hook(network, "losses"),
+        )
+        self.needs_truth = self._has_critic or self._has_losses
         self.worth = None
         if worth and isinstance(network, Scorer):
             self.worth = network.worth = worth
-        for layer in network.modules():
-            if isinstance(layer, nn.RNNBase):  # cuDNN has no gradient in evaluation mode
-                layer.training, layer.dropout = True, 0.0
+        self.settle()
         stored = network.state_dict().keys()
         owners = {name.rpartition(".")[0] for name, _ in network.named_buffers() if name in stored}
         self._with_statistics = [network.get_submodule(name) for name in owners]
@@ -63,6 +65,13 @@ class TorchPolicy(Policy):
     @property
     def network(self) -> Network:
         return self._network
+
+    def settle(self) -> None:
+        for layer in self._network.modules():
+            # cuDNN gives a recurrent layer no gradient in evaluation mode.
+            layer.training = isinstance(layer, nn.RNNBase)
+            if isinstance(layer, nn.RNNBase):
+                layer.dropout = 0.0
 
     def rows_at_once(self) -> int:
         """As many as leave a modest load for the backward pass. Each call has a fixed cost."""
@@ -85,10 +94,12 @@ class TorchPolicy(Policy):
         is_low = [isinstance(each, Tensor) and each.dtype == torch.bfloat16 for each in output]
         return Output(*(a.float() if low else a for a, low in zip(output, is_low, strict=True)))
 
-    def _values(self, output: Output, rows: Tensor) -> Tensor:
-        if not self.needs_truth:
-            return output.values.float()
-        return self._network.critic(output, packed.truth_in(rows)).float()
+    def _values(self, output: Output, rows: Tensor, in_training: bool = True) -> Tensor:
+        asks_critic = self._has_critic and in_training
+        values = (
+            self._network.critic(output, packed.truth_in(rows)) if asks_critic else output.values
+        )
+        return values.float().reshape(len(rows))  # `squeeze()` leaves a single row no axis
 
     @torch.no_grad()
     def decide(
@@ -96,7 +107,7 @@ class TorchPolicy(Policy):
     ) -> Choice:
         output = self.output(rows, memory)
         actions, log_chances = draw(output.logits, rows, temperature)
-        values = self._values(output, rows) if in_training else output.values.float()
+        values = self._values(output, rows, in_training)
         opinions = [log_chances[:, None], values[:, None]]
         if output.win_logits is not None:
             opinions.append(log_wins(output, rows).exp())
@@ -119,7 +130,7 @@ class TorchPolicy(Policy):
                     log_wins=None if output.win_logits is None else log_wins(output, rows),
                     bonuses=None,
                     losses=self._network.losses(output, packed.truth_in(rows))
-                    if self.needs_truth
+                    if self._has_losses
                     else {},
                 )
             )
@@ -214,12 +225,16 @@ class TorchActor(TorchSeats):
     def __init__(self, policy: TorchPolicy, batch: GameBatch, steps: int, seed: int) -> None:
         super().__init__(policy, batch, np.array([seed], np.uint64), 1.0, in_training=True)
         network, size = policy.network, len(batch) * steps
-        widths = {"rows": packed.ROW.itemsize, "opinions": 2 + SEATS * policy.has_win_chances}
-        widths |= {"memory": network.memory_size} if policy.has_memory else {}
-        self._kept = {"actions": torch.empty(size, dtype=torch.int64, device=policy.device)}
-        for name, width in widths.items():
-            dtype = torch.int8 if name == "rows" else torch.float32
-            self._kept[name] = torch.empty((size, width), dtype=dtype, device=policy.device)
+        columns = {
+            "rows": ((size, packed.ROW.itemsize), "int8"),
+            "actions": ((size,), "int64"),
+            "opinions": ((size, 2 + SEATS * policy.has_win_chances), "float32"),
+        } | ({"memory": ((size, network.memory_size), "float32")} if policy.has_memory else {})
+        # NumPy asks for large pages, which makes it quicker to gather rows at random.
+        self._kept = {
+            name: torch.from_numpy(np.empty(shape, dtype)).to(policy.device)
+            for name, (shape, dtype) in columns.items()
+        }
         self._games, self.count = np.empty(size, np.int64), 0
 
     def begin(self) -> None:

@@ -1,7 +1,8 @@
 """What the trainer asks of a network. docs/networks.md explains each part."""
 
+import inspect
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -43,13 +44,15 @@ class Network(torch.nn.Module):
         """From int8 (B, 1227) and bool (B, 374) to an `Output`, or to logits and values."""
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
-    def critic(self, output: Output, truth: Truth) -> Tensor:
-        """In training only: values (B,) that may rest on the hidden cards."""
-        return output.values
+    if (
+        TYPE_CHECKING
+    ):  # so that the names stay free for layers, as in `self.critic = nn.Linear(...)`
 
-    def losses(self, output: Output, truth: Truth) -> Mapping[str, Tensor]:
-        """Further losses, each (B,). They are added to PPO's, and logged by their names."""
-        return {}
+        def critic(self, output: Output, truth: Truth) -> Tensor:
+            """Optional, and in training only: values (B,) that may rest on the hidden cards."""
+
+        def losses(self, output: Output, truth: Truth) -> Mapping[str, Tensor]:
+            """Optional: further losses, each (B,). They are added to PPO's, and logged by name."""
 
     def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
         """Supplies the inputs that the caller leaves out: an empty memory, and the features."""
@@ -62,5 +65,9 @@ class Network(torch.nn.Module):
         return super().__call__(observations, action_masks, *more, **named)
 
 
-def overrides(network: Network, method: str, base: type = Network) -> bool:
-    return method in vars(network) or getattr(type(network), method) is not getattr(base, method)
+def has_hook(network: Network, name: str) -> bool:
+    """Whether it has `critic` or `losses`, and not a helper of its own that has the same name."""
+    if not inspect.isfunction(method := getattr(type(network), name, None)):
+        return False
+    parameters = list(inspect.signature(method).parameters)[1:]
+    return len(parameters) == 2 or bool({"output", "truth"} & set(parameters))

@@ -64,7 +64,9 @@ def find_targets(
         win_targets = returns_of(wins, win_chances, settings.value_lambda)
     if bonuses is not None and pays_at_end:
         bonus_targets = returns_of(point_shares, bonuses, settings.value_lambda)
-    elif bonuses is not None:  # whatever the win leaves of each seat's return
+    elif (
+        bonuses is not None and win_chances is not None
+    ):  # whatever the win leaves of each seat's return
         expected = worth.of(win_chances, bonuses) * (win_chances > 0)  # empty seats get nothing
         totals = returns_of(rewards, expected, settings.value_lambda, settings.gamma)
         bonus_targets = totals - worth.of(win_targets, 0) * (win_chances > 0)

@@ -11,8 +11,8 @@ from katan_env.internal.engine import SEATS, copy_states
 from katan_env.internal.games import Seating, arrays_of, seat, standings_of
 from katan_env.support.arrays import Array
 
-from ..networks.architecture import Tensors, Trained
-from ..networks.policy import Computing, Policy
+from ..networks.architecture import Trained
+from ..networks.policy import Computing, Policy, Standing
 from ..registry import BOTS, agent_for
 from .advantages import WIN_OVER_LOSS, Outcomes, find_targets
 from .lessons import Lessons, choose_lessons
@@ -81,9 +81,10 @@ class Collector:
             steps.decisions[times, each.games] = first + np.arange(len(times))
         targets = find_targets(self._task, steps, outcomes, played, self._pays_at_end)
         run_length = self._settings.memory_steps if self._policies[0].has_memory else 1
+        share = self._settings.keep_share
         lessons = [
-            choose_lessons(*each, steps, first, run_length, self._settings.keep_share, self._random)
-            for *each, first in zip(played, targets, firsts, strict=True)
+            choose_lessons(own, aims, steps, first, run_length, share, self._random)
+            for own, aims, first in zip(played, targets, firsts, strict=True)
         ]
         summary = Summary(
             played=[int(each.is_known.sum()) for each in targets],
@@ -97,11 +98,11 @@ class Collector:
         return summary, lessons
 
     def collect_to_send(
-        self, weights: Sequence[Tensors], pool: Sequence[Opponent]
+        self, standings: Sequence[Standing], pool: Sequence[Opponent]
     ) -> tuple[Summary, list[Lessons]]:
         """For learners that are in another process."""
-        for policy, tensors in zip(self._policies, weights, strict=True):
-            policy.load(tensors)
+        for policy, standing in zip(self._policies, standings, strict=True):
+            policy.follow(standing)
         summary, lessons = self.collect(pool)
         return summary, [each.compact() for each in lessons]
 
@@ -112,8 +113,11 @@ class Collector:
                 agent.load_weights(member.tensors)
         for member in pool[len(self._pool) :]:
             seed, computing = self._draw_seed(), Computing(self._device)
-            is_bot = isinstance(member, str)
-            agent = BOTS[member](seed) if is_bot else agent_for(member, seed, 1.0, computing)
+            agent = (
+                BOTS[member](seed)
+                if isinstance(member, str)
+                else agent_for(member, seed, 1.0, computing)
+            )
             self._pool.append(agent)
             self._seating.players.append(seat(agent, self._batch))
         if not self._is_seated:

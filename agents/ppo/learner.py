@@ -66,7 +66,7 @@ class Learner:
             settings.optimizer, network, self._own, settings.weight_decay, bfloat16
         )
         self._rows_at_once, self._steps = policy.rows_at_once(), 1
-        self._sums = self._sum_up
+        self._sums: Any = self._sum_up
         if policy.plays_on_device:
             self._sums = Replayed(
                 self._sum_up, self._device, lambda: tuple(plain_attributes(network).items())
@@ -74,6 +74,11 @@ class Learner:
 
     def learn(self, lessons: Lessons, update: Update, random: np.random.Generator) -> Array:
         """Returns the figures of `names` for each step that was taken."""
+        if changed := trainable(self._policy).keys() ^ self._named.keys():
+            raise KatanError(
+                f"{min(changed)} was frozen or thawed during the run; do that in the constructor, "
+                "and go on from this run with init"
+            )
         lessons, taken = self._on_device(lessons), []
         if update.is_stale:
             lessons = self.caught_up(lessons)

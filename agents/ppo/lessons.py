@@ -100,7 +100,7 @@ def _runs(steps: Steps, decisions: Array, length: int) -> Array:
     """These decisions, cut into runs of one seat in one game. Short runs end in negatives."""
     times, games = np.isin(steps.decisions, decisions).nonzero()
     dones = steps.terminated | steps.truncated
-    games_before = (np.cumsum(dones, axis=0) - dones)[times, games]
+    games_before: Array = (np.cumsum(dones, axis=0) - dones)[times, games]
     owners = (games * len(dones) + games_before) * SEATS + steps.actors[times, games]
     order = np.argsort(owners, kind="stable")
     owners = owners[order]

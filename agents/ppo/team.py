@@ -22,7 +22,7 @@ from .. import processes
 from ..cluster import Workers
 from ..networks.architecture import Tensors, Trained
 from ..networks.modules import plain_attributes, tensors_of
-from ..networks.policy import Policy
+from ..networks.policy import Policy, Standing
 from ..processes import CannotTravel, Processes
 from ..registry import agent_for
 from .collect import Collector, Opponent, Summary
@@ -30,7 +30,7 @@ from .exchange import Exchange, shared_file
 from .learner import Update, gradient_vector
 from .lessons import Lessons
 from .task import Task
-from .worker import Changed, Worker
+from .worker import Worker
 
 _MOST_STEPPING_THREADS = 4
 
@@ -99,28 +99,31 @@ class Team:
         with ExitStack() as stack:
             size = Exchange.file_size(count, gradient_vector(self._policies[0]))
             path = stack.enter_context(shared_file(size)) if count > 1 else ""
-            makers = [
-                partial(
-                    *(Worker, task, tables[rank], (*seed, rank), states),
-                    partial(
-                        Exchange, rank, count, path, processes.meet if rank else self._others.meet
-                    ),
-                )
+            exchanges = [
+                partial(Exchange, rank, count, path, processes.meet if rank else self._others.meet)
                 for rank in range(count)
             ]
-            self._others.start(makers[1:])
-            self._worker = makers[0](self._policies, threads)
+            own, *theirs = (
+                partial(Worker, task, tables[rank], (*seed, rank), states, exchanges[rank])
+                for rank in range(count)
+            )
+            self._others.start(theirs)
+            self._worker = own(self._policies, threads)
             self._others.results()
 
     @property
     def figure_names(self) -> Sequence[str]:
         return self._worker.learners[0].names
 
-    def _changes(self) -> list[Changed]:
-        if not (self.has_outside_changes and len(self._others)):
-            return []
+    def _standings(self, with_attributes: bool = True) -> list[Standing]:
         networks = [each.network for each in self._policies]
-        return [Changed(tensors_of(each), plain_attributes(each)) for each in networks]
+        return [
+            Standing(tensors_of(each), plain_attributes(each) if with_attributes else {})
+            for each in networks
+        ]
+
+    def _changes(self) -> list[Standing]:
+        return self._standings() if self.has_outside_changes and len(self._others) else []
 
     def play(self, pool: Sequence[Opponent]) -> list[Summary]:
         if not self._players:
@@ -136,9 +139,9 @@ class Team:
     def play_ahead(self, pool: Sequence[Opponent]) -> bool:
         """Begin the next rollout, if others are there to play it."""
         if self._players and not self._is_playing:
-            self._players.begin(
-                "collect_to_send", [tensors_of(p.network) for p in self._policies], pool
-            )
+            # A compiled twin reads no attribute, and its players need not have torch.
+            standings = self._standings(with_attributes=self._policies[0].plays_on_device)
+            self._players.begin("collect_to_send", standings, pool)
             self._is_playing = True
         return self._is_playing
 

@@ -1,7 +1,7 @@
 """One process's part in a run: it plays its own games, and learns from them with the others."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,19 +9,12 @@ import torch
 from katan_env.support.arrays import Array
 
 from ..networks.architecture import Tensors
-from ..networks.policy import Policy
+from ..networks.policy import Policy, Standing
 from .collect import Collector, Opponent, Summary
 from .exchange import Exchange
 from .learner import Learner, Update
 from .lessons import Lessons
 from .task import Task
-
-
-class Changed(NamedTuple):
-    """A network as it stands in the first process, where a callback may have changed it."""
-
-    tensors: Tensors
-    attributes: Mapping[str, Any]
 
 
 class Worker:
@@ -52,18 +45,19 @@ class Worker:
                 task, tables, seed, self._policies, settings.device, threads
             )
 
-    def _follow(self, changes: Sequence[Changed]) -> None:
-        for policy, (tensors, attributes) in zip(self._policies, changes, strict=False):
-            policy.load(tensors)
-            vars(policy.network).update(attributes)
+    def _follow(self, changes: Sequence[Standing]) -> None:
+        for policy, standing in zip(self._policies, changes, strict=False):
+            policy.follow(standing)
+        for policy in self._policies:
+            policy.settle()  # a callback may have called `train()`
 
-    def play(self, changes: Sequence[Changed], pool: Sequence[Opponent]) -> Summary:
+    def play(self, changes: Sequence[Standing], pool: Sequence[Opponent]) -> Summary:
         self._follow(changes)
         summary, self._lessons = self._collector.collect(pool)
         return summary
 
     def learn(
-        self, changes: Sequence[Changed], updates: Sequence[Update], lessons: Sequence[Lessons]
+        self, changes: Sequence[Standing], updates: Sequence[Update], lessons: Sequence[Lessons]
     ) -> list[Array]:
         self._follow(changes)
         each = zip(self.learners, lessons or self._lessons, updates, strict=True)

@@ -17,7 +17,6 @@ from katan_env.support.files import plain_text, read_text_file
 
 from ..ppo.checked_settings import checked, real, setting, text, whole
 from ..ppo.settings import PPOSettings
-from ..upgrade import without_unused_sizes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +58,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     try:
         toml = read_text_file(path)
         given = {key: _check_line(toml, key, value) for key, value in tomllib.loads(toml).items()}
-        return without_unused_sizes(read_mapping("the configuration", given, SETTINGS))
+        return read_mapping("the configuration", given, SETTINGS)
     except (RecursionError, ValueError) as error:
         raise KatanError(f"{path}: {error}") from None
 

@@ -1,6 +1,7 @@
 """The settings whose defaults depend on the network, the device or the weights to start from."""
 
 from dataclasses import replace
+from typing import Any
 
 from ..networks.policy import Policy
 from .config import TrainConfig
@@ -18,7 +19,7 @@ def with_defaults(config: TrainConfig, policy: Policy) -> TrainConfig:
     sizes = (_ON_A_DEVICE if is_on_device else _IN_TORCH) if policy.plays_on_device else _ON_CORES
     # Large steps, or a push towards chance, would undo what trained weights know.
     fine_tuning = {"learning_rate": _FINE_TUNING_RATE, "entropy": config.final_entropy}
-    defaults = {
+    defaults: dict[str, Any] = {
         **sizes,
         **(fine_tuning if config.init else _FRESH),
         "keep_share": policy.keep_share,

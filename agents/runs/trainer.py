@@ -12,6 +12,7 @@ from katan_env import __version__
 
 from ..networks.checkpoint import describe
 from ..ppo.self_play import SelfPlay
+from ..registry import names_code
 from .callbacks import Callbacks
 from .folder import RunFolder
 from .logs import CsvLog, columns, open_logger, rating_column
@@ -88,8 +89,10 @@ class Trainer:
 
     def rate(self, games: int) -> dict[str, Any]:
         self_play = self._self_play
+        # Another process would import a user's bot anew, and a script's not at all.
+        share_out = map if names_code(self.config.evaluation_opponent) else self_play.team.map
         rates = [
-            rate(self.config, self_play.averaged(index), self._rivals, games, self_play.team.map)
+            rate(self.config, self_play.averaged(index), self._rivals, games, share_out)
             for index in range(self.config.learners)
         ]
         return {"win_rates": rates, "rating_games": games}

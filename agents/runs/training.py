@@ -71,8 +71,9 @@ def resume(
             raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
         edits = _edits(folder, before, saved.info["version"])
         given = {name: value for name, value in changes.items() if not _is_left_open(name, value)}
+        given = upgraded_settings(given, saved.info["version"]) if "network" in given else given
         wanted = with_one_length(edits) | with_one_length(given)
-        leaves_ray = {"ray_address": ""} if wanted.get("workers") == 0 else {}
+        leaves_ray: dict[str, Any] = {"ray_address": ""} if wanted.get("workers") == 0 else {}
         config = replace(before, **leaves_ray | wanted)
         _refuse_changes(before, config, saved, changes, folder)
         check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
@@ -87,7 +88,8 @@ def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, An
     return {
         name: value
         for name, value in upgraded_settings(in_file, version).items()
-        if getattr(before, name) not in (value, in_file[name]) and not _is_left_open(name, value)
+        if getattr(before, name) not in (value, in_file.get(name))
+        and not _is_left_open(name, value)
     }
 
 

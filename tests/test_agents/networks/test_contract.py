@@ -346,3 +346,35 @@ def test_a_broken_contract_gets_one_line_before_a_folder_is_made(
         train(tmp_path / "run", "own_code:Faulty")
     assert "\n" not in str(caught.value)
     assert not (tmp_path / "run").exists()
+
+
+class AsInCleanRL(Small):
+    """Its `critic` is a layer, its `losses` a helper, and one row leaves its value no axis."""
+
+    def __init__(self):
+        super().__init__()
+        self.critic = nn.Linear(8, 1)
+
+    def losses(self):
+        raise AssertionError
+
+    def forward(self, observations, action_masks):
+        hidden = self.body(observation.scaled(observations))
+        return self.policy(hidden), self.critic(hidden).squeeze()
+
+
+def test_a_plain_network_may_use_the_optional_names_for_its_own_ends(tmp_path):
+    game, agent = Game(seed=0), katan_agents.load(train(tmp_path, AsInCleanRL, steps=1))
+    game.step(agent.act(game.observe(game.actor)))
+
+
+def test_a_callback_cannot_leave_dropout_on_nor_freeze_a_layer_unnoticed(tmp_path):
+    def meddle(names, _):
+        policy = names["self"].policy.train()
+        policy.scale.requires_grad_(names["self"].num_timesteps < 1200)
+        return True
+
+    config = TrainConfig(**SHORT_RUN, network=own_code.EveryLayer, learning_rate=0)
+    with pytest.raises(KatanError, match="scale was frozen"):
+        katan_agents.train(tmp_path, config, progress=False, callback=meddle)
+    assert max(float(row["train/approx_kl"]) for row in logged(tmp_path)) < 1e-8
