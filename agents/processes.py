@@ -23,7 +23,7 @@ from katan_env.errors import KatanError
 from .cluster import search_path
 from .user_code import own_modules
 
-_SECONDS_AWAKE = float(os.getenv("SPIN", 0.02))
+_SECONDS_AWAKE = 0.1
 # Signals are for the first process, which ends the others once it has saved.
 _PROGRAM = f"""
 import signal, sys

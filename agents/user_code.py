@@ -80,7 +80,7 @@ def own_modules() -> list[ModuleType]:
         for name, module in list(sys.modules.items())
         if isinstance(module, ModuleType)
         and name == vars(module).get("__name__") != "__main__"
-        and str(file := vars(module).get("__file__")).endswith(".py")
+        and (file := str(vars(module).get("__file__"))).endswith(".py")
         and os.path.isabs(file)
         and _is_users_own(file)
     ]

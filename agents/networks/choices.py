@@ -76,12 +76,10 @@ class _Rated(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, by_log_chance: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
-        gradients = np.zeros(context.arrays[0].shape, np.float32)
-        _differentiate(
-            *context.arrays,
-            *(_floats(each.contiguous()) for each in (by_log_chance, by_entropy)),
-            gradients,
-        )
+        logits, words, actions, found = context.arrays
+        pulls = _floats(by_log_chance.contiguous()), _floats(by_entropy.contiguous())
+        gradients = np.zeros(logits.shape, np.float32)
+        _differentiate(logits, words, actions, found, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
 
 

@@ -91,7 +91,7 @@ def check_outputs(network: Network, name: str) -> None:
     elif output.memory is not None:
         raise KatanError(f"{forward} returns a memory, so {name} must set memory_size")
 
-    after, losses = f"the output for {rows} observations, and their truth", {}
+    after, losses = f"the output for {rows} observations, and their truth", dict[str, Any]()
     if has_hook(network, "critic"):
         with _blaming(f"{name}.critic", after):
             values = network.critic(output, _truth())

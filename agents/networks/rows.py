@@ -35,10 +35,12 @@ _SPANS = {
     name: slice(offset, offset + kind.itemsize)
     for name, (kind, offset, *_) in (ROW.fields or {}).items()
 }
-_PRESENT = observation.tensors(np.arange(observation.SIZE)).players[:, Player.PRESENT]
-_SEATED = slice(
-    *(_SPANS["observation"].start + _PRESENT[[0, -1]] + [0, 1]), _PRESENT[1] - _PRESENT[0]
+_PRESENT = (
+    observation.tensors(np.arange(ROW.itemsize)[_SPANS["observation"]])
+    .players[:, Player.PRESENT]
+    .tolist()
 )
+_SEATED = slice(_PRESENT[0], _PRESENT[-1] + 1, _PRESENT[1] - _PRESENT[0])
 _FRESH = torch.contiguous_format
 
 

@@ -27,7 +27,7 @@ class Exchange:
     """Process `rank` of `count`. The file has a row for each one's sums, and one for weights."""
 
     def __init__(
-        self, rank: int = 0, count: int = 1, path: str = "", meet: Callable[[], None] = tuple
+        self, rank: int = 0, count: int = 1, path: str = "", meet: Callable[[], object] = tuple
     ) -> None:
         self.rank, self.count, self._meet = rank, count, meet
         if count > 1:
