@@ -2,9 +2,9 @@
 
     python benchmarks/training.py [PART ...] [--other-python PATH] [--seconds 20]
 
-PATH is a Python in which another release is installed, to measure beside this one. The machine
-should be quiet. Each rate leaves out the first rollout, and all settings are the defaults but for
-the ratings, which are off.
+PATH is a Python in which another release is installed, to measure beside this one. All settings are
+the defaults, but ratings are off. The rivals take turns of a second, and are suspended in between,
+so that a slow spell of the machine hits them all. It needs Linux.
 """
 
 import argparse
@@ -14,87 +14,128 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
 HERE = Path(__file__).parent
 NETWORKS = {"default": "scorer-2", "board": "board", "Tiny": "tiny:Tiny"}
+TURN, POLL = 1.0, 0.02  # seconds
 
 
-class Found(NamedTuple):
-    rate: float  # decisions a second
-    memory: int  # the peak PSS of all its processes, in bytes
+class Run:
+    """A training run with a clock that goes only while it does."""
+
+    def __init__(self, folder: Path, python: str, network: str, *flags: str) -> None:
+        path = [str(HERE), str(HERE.parent / "examples"), *filter(None, [os.getenv("PYTHONPATH")])]
+        endless = ["--steps", str(10**12), "--evaluations", "0", "--out", "run"]
+        self._process = psutil.Popen(
+            [python, "-m", "katan_agents", "train", "--network", network, *endless, *flags],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
+            stderr=subprocess.DEVNULL,
+        )
+        self._log, self._size, self.clock = folder / "run" / "progress.csv", 0, 0.0
+        self.marks: list[tuple[float, int]] = []  # the clock and the decisions, after rollouts
+
+    def processes(self) -> list[psutil.Process]:
+        return [self._process, *self._process.children(recursive=True)]
+
+    def watch(self, seconds: float) -> None:
+        if self._process.poll() is not None:
+            sys.exit(f"{' '.join(self._process.args)} failed")
+        self.clock += seconds
+        if self._log.exists() and (size := self._log.stat().st_size) > self._size:
+            self._size, rows = size, list(csv.DictReader(self._log.read_text().splitlines()))
+            self.marks += [(self.clock, int(row["time/steps"])) for row in rows[-1:]]
+
+    @property
+    def rate(self) -> float:
+        (start, first), *_, (stop, last) = self.marks
+        return (last - first) / (stop - start)
 
 
-def train(python: str, seconds: float, *flags: str, copies: int = 1) -> Found:
-    """Several copies run at once, and their rates add up."""
-    path = [str(HERE), str(HERE.parent / "examples"), *filter(None, [os.getenv("PYTHONPATH")])]
-    environment, peak = os.environ | {"PYTHONPATH": os.pathsep.join(path)}, 0
+def take_turn(runs: Sequence[Run], seconds: float) -> None:
+    processes = [each for run in runs for each in run.processes()]
+    for each in processes:
+        each.resume()
+    started = last = time.perf_counter()
+    while last - started < seconds:
+        time.sleep(POLL)
+        now = time.perf_counter()
+        for run in runs:
+            run.watch(now - last)
+        last = now
+    for each in [each for run in runs for each in run.processes()]:
+        each.suspend()
+
+
+@contextmanager
+def running(*command: str) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [python, "-m", "katan_agents", "train", "--minutes", str(seconds / 60), *flags]
-        runs = [
-            psutil.Popen(
-                [*command, "--evaluations", "0", "--out", str(copy), "--seed", str(copy)],
-                cwd=folder,
-                env=environment,
-                stderr=subprocess.DEVNULL,
-            )
-            for copy in range(copies)
-        ]
-        while any(run.poll() is None for run in runs):
-            time.sleep(2)
-            with suppress(psutil.Error):
-                family = [runs[0], *runs[0].children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
-        return Found(sum(_rate(Path(folder) / str(copy)) for copy in range(copies)), peak)
+        run = Run(Path(folder), *command)
+        try:
+            yield run
+        finally:
+            for each in run.processes():
+                each.kill()
 
 
-def _rate(run: Path) -> float:
-    first, *_, last = csv.DictReader((run / "progress.csv").read_text().splitlines())
-    steps, seconds = (
-        float(last[key]) - float(first[key]) for key in ("time/steps", "time/seconds")
-    )
-    return steps / seconds
+def measure(seconds: float, *rivals: Sequence[Sequence[str]]) -> list[float]:
+    """Each rival's decisions a second. A rival is one or more runs, which go at the same time."""
+    with ExitStack() as stack:
+        groups = [[stack.enter_context(running(*each)) for each in rival] for rival in rivals]
+        runs = [run for group in groups for run in group]
+        while starting := [run for run in runs if not run.marks]:
+            take_turn(starting, TURN)
+        for run in runs:
+            run.marks.clear()
+        while any(len(run.marks) < 2 or run.clock - run.marks[0][0] < seconds for run in runs):
+            for group in groups:
+                take_turn(group, TURN)
+        return [sum(run.rate for run in group) for group in groups]
 
 
 def rates(pythons: Sequence[str], seconds: float) -> None:
     for name, network in NETWORKS.items():
-        ours, *others = (train(each, seconds, "--network", network) for each in pythons)
-        print(f"{name}: {ours.rate:,.0f} /s in {ours.memory / 2**20:,.0f} MiB", end="")
-        for other in others:
-            print(f"; the other: {other.rate:,.0f} /s in {other.memory / 2**20:,.0f} MiB", end="")
-            print(f"; {ours.rate / other.rate:.2f}x, {ours.memory / other.memory:.2f}x", end="")
-        print(flush=True)
+        ours, *others = measure(seconds, *([(python, network)] for python in pythons))
+        beside = "".join(f", {ours / each:.2f} times the other's {each:,.0f}" for each in others)
+        print(f"{name}: {ours:,.0f} /s{beside}", flush=True)
 
 
 def cores(pythons: Sequence[str], seconds: float) -> None:
     """One run on two cores, against two separate runs on a core each."""
     for name in ("default", "board"):
-        flags = ("--network", NETWORKS[name], "--threads")
-        together = train(pythons[0], seconds, *flags, "2").rate
-        apart = train(pythons[0], seconds, *flags, "1", copies=2).rate
-        print(
-            f"{name}: {together:,.0f} against {apart:,.0f} /s, {together / apart:.2f}", flush=True
-        )
+        run = (pythons[0], NETWORKS[name], "--threads")
+        one, two = measure(seconds, [(*run, "2")], [(*run, "1"), (*run, "1", "--seed", "1")])
+        print(f"{name}: {one:,.0f} against {two:,.0f} /s, {one / two:.2f}", flush=True)
 
 
 def extensions(pythons: Sequence[str], seconds: float) -> None:
     """What a loss, a critic and a memory cost."""
-    for base, *others in (
+    for networks in (
         ("scorer-2", "guess_cards:Guessing", "privileged_critic:AllSeeing", "memory:Remembering"),
         ("board", "remembering_board:RememberingBoard"),
     ):
-        plain = train(pythons[0], seconds, "--network", base).rate
-        for network in others:
-            rate = train(pythons[0], seconds, "--network", network).rate
-            print(f"{network}: {rate:,.0f} /s, {rate / plain:.2f} of {base}", flush=True)
+        plain, *others = measure(seconds, *([(pythons[0], each)] for each in networks))
+        for network, rate in zip(networks[1:], others, strict=True):
+            print(f"{network}: {rate:,.0f} /s, {rate / plain:.2f} of {networks[0]}", flush=True)
 
 
-PARTS = {part.__name__: part for part in (rates, cores, extensions)}
+def memory(pythons: Sequence[str], seconds: float) -> None:
+    """The peak PSS of all a default run's processes. It runs alone, or others would share pages."""
+    for python in pythons:
+        with running(python, NETWORKS["default"]) as run:
+            peak = 0
+            while not run.marks or run.clock - run.marks[0][0] < seconds:
+                take_turn([run], TURN / 4)
+                peak = max(peak, sum(each.memory_full_info().pss for each in run.processes()))
+        print(f"{python}: {peak / 2**20:,.0f} MiB", flush=True)
+
+
+PARTS = {part.__name__: part for part in (rates, cores, extensions, memory)}
 
 
 def main() -> None:
