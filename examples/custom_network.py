@@ -39,7 +39,7 @@ def gather(rows: torch.Tensor, table: object) -> torch.Tensor:
 
 steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
 rival = katan_agents.load("greedy")
-games = KatanVecEnv(32, scaled=True, opponents=rival, offers_per_turn=0, shaping=0.1)
+games = KatanVecEnv(32, opponents=rival, offers_per_turn=0, shaping=0.1)
 network = {"features_extractor_class": CornerNetwork}
 model = MaskablePPO(
     "MlpPolicy", games, n_steps=64, batch_size=512, n_epochs=1, policy_kwargs=network, verbose=1

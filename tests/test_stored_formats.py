@@ -9,6 +9,7 @@ from helpers import SAMPLES, logged
 
 import katan_agents
 import katan_env
+from katan_agents.networks.checkpoint import read_checkpoint
 from katan_env import Game, Record
 
 DATASET = np.load(SAMPLES / "dataset-v1.npz")
@@ -46,9 +47,21 @@ def test_checkpoint_and_features(version):
     assert np.median(errors) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v2-board"])
+@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v2-board", "run-v3-board"])
 def test_a_run_resumes(tmp_path, name):
     run = shutil.copytree(SAMPLES / name, tmp_path / "run")
     before = logged(run)
     katan_agents.resume(run, steps=int(before[-1]["time/steps"]) + 1, progress=False)
     assert logged(run)[:-1] == before
+
+
+def test_the_first_board_network_keeps_its_opinions():
+    agent = katan_agents.load(SAMPLES / "run-v2-board")
+    probabilities, _ = agent.analyse_batch(DATASET["observations"], DATASET["action_masks"])
+    chosen = probabilities[np.arange(len(probabilities)), DATASET["actions"]]
+    np.testing.assert_allclose(chosen, np.load(SAMPLES / "opinions-v2-board.npy"), atol=1e-5)
+
+
+def test_a_checkpoint_of_version_3_gives_the_answers_that_it_recorded():
+    assert len(read_checkpoint(SAMPLES / "run-v3-board").info["answers"]) == 8
+    assert katan_agents.load(SAMPLES / "run-v3-board").network  # which loading checks

@@ -91,7 +91,7 @@ class Head(nn.Module):
 
 
 class BoardNetwork(Network):
-    keep_share = 0.25
+    keep_share = 0.33
 
     def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 1) -> None:
         super().__init__()
@@ -136,14 +136,6 @@ class BoardNetwork(Network):
         dtype = torch.get_autocast_dtype(kind) if is_low else self.costs.dtype
         blocks = observation.tensors(observations.T.contiguous().to(dtype).T)
         return Tensors(*(block.transpose(0, -1) for block in blocks))
-
-    def describe_hands(self, hands: Tensor, rates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """By item: the cards that a hand lacks, how many, and whether the bank can supply them."""
-        spare = hands - self.costs.to(hands)[:, :, None, None]
-        lacking = (-spare).relu()
-        short = lacking.sum(1, dtype=hands.dtype)
-        can_pay = (spare.relu() / rates).floor().sum(1, dtype=hands.dtype) >= short
-        return lacking, short, can_pay.to(hands)
 
     def read(self, seen: Tensors) -> tuple[Tensor, ...]:
         """What needs no weights: the layers' inputs, the seats' ground, and the hexes' users."""
@@ -191,12 +183,20 @@ class BoardNetwork(Network):
         corners = features_last([pips / 3, harbours, torch.stack(by_corner)])
         ground = torch.cat([buildings / 4, nearness * is_open / 2])
 
-        # Each seat's likely hand, and then the observer's after a trade on that seat's terms.
+        # Each seat's likely hand; then the observer's after a trade with that seat, or a purchase.
         hands = (players[Player.AT_LEAST.span] + players[Player.AT_MOST.span]) / 2
-        own = seen.own[Own.HAND.span][:, None]
+        own, costs = seen.own[Own.HAND.span][:, None], self.costs.to(like)
         terms = seen.offer[Offer.GIVES.span] - seen.offer[Offer.ASKS.span]
-        lacking, short, can_pay = self.describe_hands(hands, rates)
-        _, short_after, can_pay_after = self.describe_hands(own + terms, rates[:, :1])
+        every_hand = torch.cat([hands, own + terms, (own - costs.T[..., None]).relu()], 1)
+        every_rate = torch.cat([rates, rates[:, :1].expand(-1, SEATS + len(BOUGHT), -1)], 1)
+        # By item: the cards that a hand lacks, how many, and whether the bank can supply them.
+        spare = every_hand - costs[:, :, None, None]
+        lacking = (-spare).relu()
+        short = total(lacking, 1)
+        can_pay = (total((spare.relu() / every_rate).floor(), 1) >= short).to(like)
+        needs = torch.cat([short, can_pay])
+        after_trade, after_purchase = (needs[:, SEATS:] - needs[:, :1]).split(SEATS, 1)
+        lacking, short, can_pay = lacking[:, :, :SEATS], short[:, :SEATS], can_pay[:, :SEATS]
         sites = torch.stack([(ring * worth).amax(1) for ring in reach])
         cities = total((buildings - 1).relu(), 1)
         by_seat = [
@@ -208,17 +208,18 @@ class BoardNetwork(Network):
                 *(players / 4, players[: Player.SETUP_RANK], seen.offer, torch.stack(by_seat)),
                 *(production / 6, production.sqrt() / 2, (4 - rates) / 2, sites, sites.sign()),
                 *(hands / 3, lacking.flatten(0, 1) / 2, short / 2, can_pay),
-                *(short_after - short[:, :1], can_pay_after - can_pay[:, :1]),
+                after_trade,
             ]
         )
         turn = [seen.turn[: Turn.DICE], seen.turn[Turn.DICE :] / 12]
-        shared = features_last([seen.own / 3, *turn, seen.options.clamp(max=12) / 6])
+        purchases = (after_purchase * (short[:, 0] == 0)).flatten(0, 1) / 2
+        shared = features_last([seen.own / 3, purchases, *turn, seen.options.clamp(max=12) / 6])
 
         # What each change in one resource would do to the observer's hand, by resource and change.
         changes = self.changes.to(like)[:, None]
         change = changes - rates[:, :1] * (changes == 0)
         after = own + change
-        more_short = (self.costs.to(like)[:, :, None, None] - after).relu() - lacking[:, :, :1]
+        more_short = (costs[:, :, None, None] - after).relu() - lacking[:, :, :1]
         own_short, could_pay = short[:, :1, None], can_pay[:, :1, None]
         by_resource = torch.stack(
             [production[:, 0] / 6, total(production[:, 1:], 1) / 18, total(hands[:, 1:], 1) / 4]

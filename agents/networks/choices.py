@@ -67,19 +67,22 @@ def _words(rows: Tensor) -> Array:
 
 
 class _Rated(torch.autograd.Function):
+    """The forward pass lists the legal ids and their log chances, and the backward uses that."""
+
     @staticmethod
     def forward(context: Any, logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
-        found = np.empty((3, len(rows)), np.float32)
-        context.arrays = _floats(logits), _words(rows), actions.numpy(), found
-        _rate(*context.arrays)
+        found, ends = np.empty((2, len(rows)), np.float32), np.empty(len(rows), np.int64)
+        ids, logs = (np.empty(logits.numel(), kind) for kind in (np.int16, np.float32))
+        _rate(_floats(logits), _words(rows), actions.numpy(), ids, logs, ends, found)
+        context.arrays = actions.numpy(), ids, logs, ends, found
         return torch.tensor(found[0]), torch.tensor(found[1])
 
     @staticmethod
     def backward(context: Any, by_log_chance: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
-        logits, words, actions, found = context.arrays
+        actions, ids, logs, ends, found = context.arrays
         pulls = _floats(by_log_chance.contiguous()), _floats(by_entropy.contiguous())
-        gradients = np.zeros(logits.shape, np.float32)
-        _differentiate(logits, words, actions, found, *pulls, gradients)
+        gradients = np.empty((len(actions), ACTIONS), np.float32)
+        _differentiate(actions, ids, logs, ends, found, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
 
 
@@ -97,9 +100,9 @@ def list_legal(words: Array, ids: Array) -> int:
 
 @compiled
 def likeliest(logits: Array, ids: Array, count: int) -> int:
-    best = ids[0]
+    best = ids[0] + 0
     for index in range(1, count):
-        best = ids[index] if logits[ids[index]] > logits[best] else best
+        best = ids[index] + 0 if logits[ids[index]] > logits[best] else best
     return best
 
 
@@ -127,35 +130,41 @@ def _draw(
 
 
 @kernel
-def _rate(logits: Array, words: Array, actions: Array, found: Array) -> None:
-    """`found` gets the log chances, the entropies and the normalisers."""
-    ids = zeros(ACTIONS, np.int64)
+def _rate(
+    logits: Array, words: Array, actions: Array, ids: Array, logs: Array, ends: Array, found: Array
+) -> None:
+    """`ids` and `logs` get the rows end to end. `found` gets the log chances and the entropies."""
+    start = 0
     for row in range(len(logits)):
-        count, mass, moment = list_legal(words[row], ids), 0.0, 0.0
-        top = logits[row, likeliest(logits[row], ids, count)]
-        for index in range(count):
-            below = logits[row, ids[index]] - top
+        stop = ends[row] = start + list_legal(words[row], ids[start:])
+        top, mass, moment = logits[row, likeliest(logits[row], ids[start:], stop - start)], 0.0, 0.0
+        for index in range(start, stop):
+            below = logs[index] = logits[row, ids[index]] - top
             odds = np.exp(below)
             mass, moment = mass + odds, moment + (odds * below if odds else 0.0)
-        found[0, row] = logits[row, actions[row]] - top - np.log(mass)
-        found[1, row], found[2, row] = np.log(mass) - moment / mass, top + np.log(mass)
+        log_mass = np.log(np.float32(mass))
+        for index in range(start, stop):
+            logs[index] -= log_mass
+        found[0, row] = logits[row, actions[row]] - top - log_mass
+        found[1, row], start = log_mass - moment / mass, stop
 
 
 @kernel
 def _differentiate(
-    logits: Array,
-    words: Array,
     actions: Array,
+    ids: Array,
+    logs: Array,
+    ends: Array,
     found: Array,
     by_log_chance: Array,
     by_entropy: Array,
     gradients: Array,
 ) -> None:
-    ids = zeros(ACTIONS, np.int64)
-    for row in range(len(logits)):
-        for index in range(list_legal(words[row], ids)):
-            log_chance = logits[row, ids[index]] - found[2, row]
-            if log_chance > -60:  # smaller chances would become denormal numbers, which are slow
-                pull = by_log_chance[row] + by_entropy[row] * (log_chance + found[1, row])
-                gradients[row, ids[index]] = -np.exp(log_chance) * pull
+    for row in range(len(actions)):
+        for action in range(ACTIONS):
+            gradients[row, action] = 0
+        for index in range(ends[row - 1] if row else 0, ends[row]):
+            if logs[index] > -60:  # smaller chances would become denormal numbers, which are slow
+                pull = by_log_chance[row] + by_entropy[row] * (logs[index] + found[1, row])
+                gradients[row, ids[index]] = -np.exp(logs[index]) * pull
         gradients[row, actions[row]] += by_log_chance[row]

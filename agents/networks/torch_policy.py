@@ -183,7 +183,6 @@ class TorchSeats:
         self._staging = torch.zeros(
             (len(batch), packed.ROW.itemsize), dtype=torch.int8, pin_memory=device.type == "cuda"
         )
-        self._records = packed.as_records(self._staging)
         self._memory = torch.zeros((len(batch) * SEATS, network.memory_size), device=device)
         self._is_new = np.zeros((len(batch), SEATS), bool)
         self._replayed = Replayed(
@@ -194,11 +193,11 @@ class TorchSeats:
         self._is_new[games, seats] = True
 
     def choose(self, games: Array, actions: Array) -> None:
-        actions[games] = self._policy.actions_of(self._step(games)[1])
+        actions[games] = self._policy.actions_of(self._step(games, self._staging[: len(games)])[1])
 
-    def _step(self, games: Array) -> tuple[Tensor, Choice, Any]:
+    def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice, Any]:
         """The rows, what the network chose, and the memory that it chose with."""
-        policy, arrays, records = self._policy, self._arrays, self._records[: len(games)]
+        policy, arrays, records = self._policy, self._arrays, packed.as_records(on_host)
         packed.pack(arrays.views, arrays.masks, games, self._stream, records)
         if policy.needs_truth and self._in_training:
             records["truth"] = cards_held(arrays.states, games)
@@ -206,7 +205,7 @@ class TorchSeats:
             seats = arrays.actors[games]
             records["place"] = games * SEATS + seats
             records["is_new"], self._is_new[games, seats] = self._is_new[games, seats], False
-        rows = self._staging[: len(games)].to(policy.device, non_blocking=True)
+        rows = on_host.to(policy.device, non_blocking=True)
         # Only a whole batch comes in the same shape each time.
         decide = self._replayed if len(games) == len(self._staging) else self._decide
         choice, memory = decide({"rows": rows})
@@ -232,7 +231,7 @@ class TorchActor(TorchSeats):
         } | ({"memory": ((size, network.memory_size), "float32")} if policy.has_memory else {})
         # NumPy asks for large pages, which makes it quicker to gather rows at random.
         self._kept = {
-            name: torch.from_numpy(np.empty(shape, dtype)).to(policy.device)
+            name: torch.from_numpy(np.zeros(shape, dtype)).to(policy.device)
             for name, (shape, dtype) in columns.items()
         }
         self._games, self.count = np.empty(size, np.int64), 0
@@ -241,9 +240,14 @@ class TorchActor(TorchSeats):
         self.count = 0
 
     def choose(self, games: Array, actions: Array) -> None:
-        rows, choice, memory = self._step(games)
         kept, new = self._kept, slice(self.count, self.count + len(games))
-        kept["rows"][new], kept["actions"][new], kept["opinions"][new] = rows, *choice[:2]
+        place = kept["rows"][new]
+        rows, choice, memory = self._step(
+            games, place if place.is_cpu else self._staging[: len(games)]
+        )
+        if rows is not place:
+            place.copy_(rows)
+        kept["actions"][new], kept["opinions"][new] = choice.actions, choice.opinions
         if memory is not None:
             kept["memory"][new] = memory
         self._games[new], self.count = games, new.stop

@@ -5,23 +5,29 @@ from typing import Any
 
 from ..networks.policy import Policy
 from .config import TrainConfig
+from .memory import cores_for
 
-_ON_CORES = {"games": 256, "rollout_steps": 128, "minibatch": 4096}
-# Each call to torch has a fixed cost, and on a GPU that is nearly all of the cost.
-_IN_TORCH = {"games": 512, "rollout_steps": 64, "minibatch": 4096}
+_COMPILED = {"games": 256, "rollout_steps": 128, "minibatch": 4096}
 _ON_A_DEVICE = {"games": 4096, "rollout_steps": 64, "minibatch": 16384}
 _FRESH = {"learning_rate": 5e-3, "entropy": 0.04}
 _FINE_TUNING_RATE = 5e-4
 
 
 def with_defaults(config: TrainConfig, policy: Policy) -> TrainConfig:
-    is_on_device = config.device != "cpu" and not config.workers
-    sizes = (_ON_A_DEVICE if is_on_device else _IN_TORCH) if policy.plays_on_device else _ON_CORES
+    if not policy.plays_on_device:
+        sizes = _COMPILED
+    elif config.device != "cpu" and not config.workers:
+        sizes = _ON_A_DEVICE
+    else:
+        sizes = {"games": _games_in_torch(config), "rollout_steps": 64, "minibatch": 4096}
     # Large steps, or a push towards chance, would undo what trained weights know.
     fine_tuning = {"learning_rate": _FINE_TUNING_RATE, "entropy": config.final_entropy}
-    defaults: dict[str, Any] = {
-        **sizes,
-        **(fine_tuning if config.init else _FRESH),
-        "keep_share": policy.keep_share,
-    }
+    defaults: dict[str, Any] = {**sizes, **(fine_tuning if config.init else _FRESH)}
+    defaults["keep_share"] = policy.keep_share
     return replace(config, **{k: v for k, v in defaults.items() if getattr(config, k) is None})
+
+
+def _games_in_torch(config: TrainConfig) -> int:
+    """A call to torch has a fixed cost, so each core gets many. But a short run must end games."""
+    most = max(config.steps // 2048, 256) if config.steps else 2048
+    return min(512 * (config.workers or cores_for(config)), 2048, most)

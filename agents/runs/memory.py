@@ -25,5 +25,6 @@ def check_memory(settings: Any) -> None:
 
 def cores_for(settings: Any) -> int:
     """By default, no more processes than the memory holds and the games keep busy."""
-    fitting = min(psutil.virtual_memory().total // _PROCESS, settings.games // _LEAST_GAMES)
+    fitting = psutil.virtual_memory().total // _PROCESS
+    fitting = min(fitting, settings.games // _LEAST_GAMES) if settings.games else fitting
     return int(settings.threads or max(min(usable_cores(), _MOST_CORES, fitting), 1))
