@@ -32,7 +32,7 @@ only_ours = contextlib.suppress(KatanError)
 GAMES = list({(game.phase, game.turns // 60): game.copy() for game in random_play(5)}.values())
 AGENTS = [
     *map(katan_agents.load, ("greedy", "haggler", "champion")),
-    SearchAgent(find_trained("champion").tensors, 0, 18),
+    SearchAgent(find_trained("champion"), 0, 18),
 ]
 WORDS = [
     *KIND_NAMES,

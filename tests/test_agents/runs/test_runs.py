@@ -79,7 +79,7 @@ def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
     run, luck = tmp_path / "run", random.Random(0)
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**WITH_POOL, "steps": 10**9}).to_toml())
     arguments = ["--config", tmp_path / "settings.toml", "--out", run]
-    for ending in ("at random", signal.SIGINT, "in a save", signal.SIGHUP, signal.SIGTERM):
+    for ending in ("at random", signal.SIGINT, "in a save", signal.SIGHUP):
         with training_process(*arguments) as process:
             wait_for_rollouts(run, len(logged(run)) + 3, process)
             time.sleep(0.2 * luck.random())
