@@ -30,7 +30,7 @@ class Run:
 
     def __init__(self, folder: Path, python: str, network: str, *flags: str) -> None:
         path = [str(HERE), str(HERE.parent / "examples"), *filter(None, [os.getenv("PYTHONPATH")])]
-        endless = ["--steps", str(10**12), "--evaluations", "0", "--out", "run"]
+        endless = ["--minutes", "1000000", "--evaluations", "0", "--out", "run"]
         self._process = psutil.Popen(
             [python, "-m", "katan_agents", "train", "--network", network, *endless, *flags],
             cwd=folder,

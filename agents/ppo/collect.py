@@ -1,7 +1,7 @@
 """Playing a rollout: some steps of many games, with the learners and the pool at the tables."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,8 +44,13 @@ class Collector:
         policies: Sequence[Policy] = (),
         device: str = "cpu",
         threads: int = 1,
+        count_step: Callable[[], float] | None = None,
     ) -> None:
-        """Without the learners' own policies, it makes some, and must be sent their weights."""
+        """Without the learners' own policies, it makes some, and must be sent their weights.
+
+        With `count_step`, a rollout ends when all collectors together have played enough. One on a
+        slower core then plays fewer steps, and nobody waits for it.
+        """
         settings = self._settings = task.settings
         self._task, self._device, self._random = task, device, np.random.default_rng(seed)
         self._policies = policies or task.policies(device)
@@ -59,9 +64,10 @@ class Collector:
             shaping=WIN_OVER_LOSS * settings.point_reward * is_shaped,
         )
         self._players = np.array([options["players"] for options in tables])
+        self._count_step, self._steps_due = count_step, 0
+        self._most_steps = settings.rollout_steps + settings.rollout_steps // 2 * bool(count_step)
         self._actors = [
-            each.actor(self._batch, settings.rollout_steps, self._draw_seed())
-            for each in self._policies
+            each.actor(self._batch, self._most_steps, self._draw_seed()) for each in self._policies
         ]
         self._seating, self._pool = Seating(self._batch, self._actors), list[Any]()
         self._is_seated = False
@@ -141,7 +147,8 @@ class Collector:
     def _play(self) -> tuple[Steps, Outcomes, Array, Array]:
         """Also gives each learner's count of decisions after each step, and the games' lengths."""
         batch, arrays = self._batch, arrays_of(self._batch)
-        shape = (self._settings.rollout_steps, len(batch))
+        shape = (self._most_steps, len(batch))
+        self._steps_due += self._settings.rollout_steps
         actors, winners = np.empty((2, *shape), np.int64)
         terminated, truncated = np.empty((2, *shape), bool)
         rewards, final_points = np.zeros((2, *shape, SEATS), np.float32)
@@ -166,6 +173,11 @@ class Collector:
                     final_points[step, ended] = standings_of(finals, SEATS).points
                 game_turns += finals["turns"].tolist()
                 self._seat_players(ended)
-        steps = Steps(np.full(shape, NO_DECISION), actors, terminated, truncated, self._players)
-        outcomes = Outcomes(rewards, winners, final_points, luck)
-        return steps, outcomes, counts, np.array(game_turns, np.int64)
+            if self._count_step and self._count_step() >= self._steps_due and 3 * step >= shape[0]:
+                break
+        done = slice(step + 1)
+        decisions = np.full((done.stop, len(batch)), NO_DECISION)
+        steps = Steps(decisions, actors[done], terminated[done], truncated[done], self._players)
+        luck = None if luck is None else luck[done]
+        outcomes = Outcomes(rewards[done], winners[done], final_points[done], luck)
+        return steps, outcomes, counts[done], np.array(game_turns, np.int64)

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_LINE = 64  # bytes in a line of the cache
+
 
 @contextmanager
 def shared_file(size: int) -> Iterator[str]:
@@ -24,18 +26,25 @@ def shared_file(size: int) -> Iterator[str]:
 
 
 class Exchange:
-    """Process `rank` of `count`. The file has a row for each one's sums, and one for weights."""
+    """Process `rank` of `count`. The file has a row for each one, and one for the weights."""
 
     def __init__(
         self, rank: int = 0, count: int = 1, path: str = "", meet: Callable[[], object] = tuple
     ) -> None:
         self.rank, self.count, self._meet = rank, count, meet
         if count > 1:
-            self._rows = torch.from_numpy(np.memmap(path, np.uint8, "r+").reshape(count + 1, -1))
+            rows = np.asarray(np.memmap(path, np.uint8, "r+")).reshape(count + 1, -1)
+            self._rows = torch.from_numpy(rows[:, _LINE:])
+            self._steps_played = rows[:count, :8].view(np.int64)[:, 0]
 
     @staticmethod
     def file_size(count: int, vector: Tensor) -> int:
-        return (count + 1) * -(-vector.nbytes // 64) * 64
+        return (count + 1) * (1 + -(-vector.nbytes // _LINE)) * _LINE
+
+    def count_step(self) -> float:
+        """Count a step of this process's games. Returns how many the processes average so far."""
+        self._steps_played[self.rank] += 1
+        return sum(self._steps_played.tolist()) / self.count
 
     def add_up(self, vector: Tensor) -> None:
         """In place, and in the same order everywhere, so that all get the same sum."""

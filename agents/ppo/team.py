@@ -36,7 +36,9 @@ _MOST_STEPPING_THREADS = 4
 
 
 class Team:
-    def __init__(self, task: Task, policies: Sequence[Policy], cores: int) -> None:
+    def __init__(
+        self, task: Task, policies: Sequence[Policy], cores: int, has_callback: bool = False
+    ) -> None:
         """The other processes begin to load at once. `start` sets them to work."""
         self._task, self._policies, self._cores = task, policies, cores
         settings, self._is_on_cpu = task.settings, task.settings.device == "cpu"
@@ -46,8 +48,7 @@ class Team:
         self._players: Any = None  # those who play elsewhere
         self._lessons: list[list[Lessons]] = []  # of their last rollout, by process and learner
         self._is_playing = False
-        self.has_outside_changes = policies[0].has_statistics
-        """Whether the networks here change by more than the steps that all take together."""
+        self._has_callback = has_callback
 
     def warm_up(self) -> None:
         """The others load what they need, and on a first start, one compiles how the network plays.
@@ -96,6 +97,8 @@ class Team:
         count = 1 + len(self._others)
         tables = [[]] * count if elsewhere else task.tables(count, rollouts_done)
         threads = 1 if self._is_on_cpu else min(self._cores, _MOST_STEPPING_THREADS)
+        # A run with `steps` must repeat, and a callback is told of the steps of all games at once.
+        shares_steps = not (settings.steps or self._has_callback)
         with ExitStack() as stack:
             size = Exchange.file_size(count, gradient_vector(self._policies[0]))
             path = stack.enter_context(shared_file(size)) if count > 1 else ""
@@ -104,7 +107,9 @@ class Team:
                 for rank in range(count)
             ]
             own, *theirs = (
-                partial(Worker, task, tables[rank], (*seed, rank), states, exchanges[rank])
+                partial(
+                    Worker, task, tables[rank], (*seed, rank), states, exchanges[rank], shares_steps
+                )
                 for rank in range(count)
             )
             self._others.start(theirs)
@@ -123,7 +128,9 @@ class Team:
         ]
 
     def _changes(self) -> list[Standing]:
-        return self._standings() if self.has_outside_changes and len(self._others) else []
+        """The networks, if they change here by more than the steps that all take together."""
+        may_change = self._has_callback or self._policies[0].has_statistics
+        return self._standings() if may_change and len(self._others) else []
 
     def play(self, pool: Sequence[Opponent]) -> list[Summary]:
         if not self._players:

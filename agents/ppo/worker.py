@@ -25,6 +25,7 @@ class Worker:
         seed: Sequence[int],
         optimizer_states: Sequence[Tensors],
         exchange: Callable[[], Exchange] = Exchange,
+        shares_steps: bool = False,
         policies: Sequence[Policy] = (),
         threads: int = 1,
     ) -> None:
@@ -41,8 +42,9 @@ class Worker:
             learner.restore(state)
         self._lessons: Sequence[Lessons] = ()
         if tables:
+            count_step = joined.count_step if shares_steps and joined.count > 1 else None
             self._collector = Collector(
-                task, tables, seed, self._policies, settings.device, threads
+                task, tables, seed, self._policies, settings.device, threads, count_step
             )
 
     def _follow(self, changes: Sequence[Standing]) -> None:

@@ -25,14 +25,15 @@ def launch(
         stack.enter_context(_borrowing_torch(config.seed + counters.rollouts))
         task, policies, rivals = prepared = prepare(config, saved)
         config = task.settings
-        team = stack.enter_context(closing(Team(task, policies, cores_for(config))))
+        team = stack.enter_context(
+            closing(Team(task, policies, cores_for(config), callback is not None))
+        )
         team.warm_up()
         # These take seconds to import, in which the other processes start.
         from .callbacks import as_callback
         from .trainer import Trainer
 
         callback = as_callback(callback)
-        team.has_outside_changes |= callback is not None
         team.await_warm_up()
         rehearse(prepared)
         tensors = saved.tensors if saved else {}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import SHORT_RUN, TINY, logged, run_python
-from rollouts import collect, novice
+from rollouts import collect, make_collector, novice
 from stable_baselines3.common.callbacks import BaseCallback
 
 import katan_agents
@@ -17,6 +17,7 @@ from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.networks.policy import Assessment
 from katan_agents.ppo import loss, optimizers
 from katan_agents.ppo.advantages import Targets
+from katan_agents.ppo.collect import Collector
 from katan_agents.ppo.exchange import Exchange
 from katan_agents.ppo.learner import Learner
 from katan_agents.ppo.lessons import Lessons
@@ -221,9 +222,7 @@ def test_the_command_takes_a_file_and_flags_and_leaves_logs_and_checkpoints(tmp_
         "3",
         "--evaluation-opponent",
         "random",
-        "--players",
-        "2",
-        "3",
+        *("--players", "2", "3", "--threads", "2"),
     ]
     assert main(["train", "--config", str(settings), "--out", str(run), *flags]) == 0
     assert "100%" in capsys.readouterr().err
@@ -326,3 +325,19 @@ def test_a_wrong_configuration_says_why_and_creates_nothing(tmp_path, text, reas
             tmp_path / "run", TrainConfig(**read_settings(tmp_path / "settings.toml"))
         )
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("others_pace", "steps"), [(1.0, 60), (0.5, 80), (0.0, 90), (9.0, 31)])
+def test_a_collector_plays_more_steps_beside_a_slower_one_within_limits(others_pace, steps):
+    task, policies, _ = make_collector([novice(1, 64, 32)], 4, rollout_steps=60)
+    own = iter(range(1, 1000))
+    collector = Collector(
+        task,
+        task.tables(1, 0)[0],
+        [0],
+        policies,
+        count_step=lambda: next(own) * (1 + others_pace) / 2,
+    )
+    for _ in range(2):
+        summary, (lessons,) = collector.collect([])
+        assert (len(summary.dones), len(lessons.runs)) == (steps, summary.played[0])

@@ -364,7 +364,11 @@ def test_a_dataset_keeps_forced_moves_if_asked_and_may_be_empty():
 
 
 def test_a_dataset_holds_the_decisions_that_the_environment_asked_for(tmp_path):
-    agent, env, asked = katan_agents.load("greedy", seed=0), katan_env.env(record_to=tmp_path, skip_forced=True), []
+    agent, env, asked = (
+        katan_agents.load("greedy", seed=0),
+        katan_env.env(record_to=tmp_path, skip_forced=True),
+        [],
+    )
     env.reset(seed=0)
     while not env.terminations["player_0"]:
         seen = env.last()[0]
