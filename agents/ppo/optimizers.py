@@ -62,10 +62,10 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def cost_of_step(parameter: Tensor) -> int:
-    """Roughly, with Muon, in multiplications. Each call costs as much as a small matrix does."""
+    """Roughly, with Muon, in multiplications. Its calls cost as much as a middling matrix does."""
     if parameter.ndim < 2:
         return parameter.numel()
-    return parameter.numel() * min(parameter.flatten(1).shape) + 2**20
+    return parameter.numel() * min(parameter.flatten(1).shape) + 6_000_000
 
 
 def make_optimizers(
