@@ -20,7 +20,7 @@ from .policy import Assessment, Computing, Decisions, Played, Policy
 if TYPE_CHECKING:
     from torch import Tensor
 
-_USUAL_CANDIDATES = 16
+_USUAL_CANDIDATES = 32
 
 
 class ScorerPolicy(Policy):
@@ -126,8 +126,7 @@ class ScorerActor:
             self._truth[before : self.count] = cards_held(arrays.states, decided)
         if used + len(arrays.views) * CANDIDATES > len(notes.features):  # one more could overfill
             self._notes = notes._replace(
-                features=np.concatenate([notes.features] * 2),
-                action_ids=np.concatenate([notes.action_ids] * 2),
+                features=_doubled(notes.features, used), action_ids=_doubled(notes.action_ids, used)
             )
 
     def played(self) -> Played:
@@ -146,3 +145,10 @@ class ScorerActor:
             bonuses=bonuses,
             choices=int(self._notes.used[0]["features"]),
         )
+
+
+def _doubled(rows: Array, used: int) -> Array:
+    """Room that is never written takes no memory."""
+    larger = np.empty((2 * len(rows), *rows.shape[1:]), rows.dtype)
+    larger[:used] = rows[:used]
+    return larger
