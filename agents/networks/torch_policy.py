@@ -41,6 +41,8 @@ class TorchPolicy(Policy):
     plays_on_device = True
 
     def __init__(self, network: Network, computing: Computing, worth: Worth | None = None) -> None:
+        # Once it has freed a large block, glibc keeps a pass's memory for the next one.
+        np.empty(31 * 2**20, np.uint8)
         self.device, self.has_win_chances = (
             torch.device(computing.device),
             gives_win_chances(network),

@@ -34,8 +34,6 @@ class Worker:
         if joined.rank:
             torch.set_num_threads(1)
             torch.manual_seed(int(np.random.default_rng(seed).integers(2**63)))
-        # Freeing a large block makes glibc keep smaller ones, and not return each to the system.
-        np.empty(31 * 2**20, np.uint8)
         self._policies, self._random = policies or task.policies("cpu"), np.random.default_rng(seed)
         self.learners = [Learner(settings, each, joined) for each in self._policies]
         for learner, state in zip(self.learners, optimizer_states, strict=True):
