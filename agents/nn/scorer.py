@@ -15,8 +15,8 @@ from ..scorer.weights import BIASED, JUDGE_WIDTH, KEEP_SHARE, Shape, Worth
 from .features import on_the_cpu, uncompiled
 from .network import Network, Output
 
-# The matrix library prepares anew for each shape, so padding keeps them few.
-_SEAT_PADDING, _PADDING = 32, 256
+# The matrix library prepares and stores code for each shape, so padding keeps them few.
+_SEAT_PADDING, _PADDING = 64, 512
 _NEVER = -1e4  # as a logit, and as an input that silences a unit
 
 
