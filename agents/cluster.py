@@ -18,19 +18,19 @@ from katan_env.errors import KatanError
 from katan_env.support.extras import require
 
 WAIT_SECONDS = 300
-_LOCAL = ("", "local")  # addresses for which Ray starts a head of its own
 _SECONDS_BETWEEN_NOTICES = 10
 _MOST_FAILURES = 3  # of one piece of work: after that, the work is taken to be what kills
 
 
 def is_local(address: str) -> bool:
-    return address in _LOCAL
+    """Whether Ray starts a head of its own for this address."""
+    return address in ("", "local")
 
 
 def import_ray(address: str) -> Any:
     """Ray reads these settings as it is imported."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if address in _LOCAL:
+    if is_local(address):
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps any Ray to loopback
     return require("ray", "ray")
 
@@ -63,7 +63,7 @@ def search_path() -> list[str]:
 
 def _connect(ray: Any, address: str, cores: int) -> None:
     quietly = {"logging_level": logging.ERROR, "log_to_driver": False}
-    if address in _LOCAL:
+    if is_local(address):
         with without_dashboard():
             ray.init("local", num_cpus=cores, include_dashboard=False, **quietly)
         return
