@@ -4,12 +4,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
+from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.calls import deal_all
 from ..engine.components import NOBODY
@@ -17,6 +18,7 @@ from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_from, states_of
+from ..observation import checked_views
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
 from ..rewards import RewardFunction, Standings
 from ..support import checks
@@ -53,6 +55,10 @@ def _read_only(array: Array) -> Array:
     return view
 
 
+class _Sampled(NamedTuple):
+    states: Array
+
+
 class GameBatch:
     """`games` games side by side, in each of which one seat decides per step.
 
@@ -77,7 +83,7 @@ class GameBatch:
 
     def __init__(
         self,
-        games: int | Sequence[Game],
+        games: int | Sequence[Game] | _Sampled,
         *,
         seed: int | None = None,
         threads: int = 1,
@@ -108,6 +114,27 @@ class GameBatch:
         self._recorder = None if record_to is None else Recorder(record_to, len(states))
         self._attach(_allocate(settings, states))
         self._begin(self._everyone)
+
+    @classmethod
+    def from_observations(
+        cls, observations: Any, samples: int = 1, seed: int | None = None, **settings: Any
+    ) -> Self:
+        """`samples` games in a row for each observation, each as `Game.from_observation` deals it.
+
+        The settings are those of the constructor, but `restart` is off unless given. Every game
+        stands just where it was observed, even if the move there is forced.
+        """
+        views, seed = checked_views(observations), checks.seed_or_random(seed)
+        if not len(views):
+            raise KatanError("expected at least one observation")
+        samples = checks.integer("samples", samples, 1, _MOST_GAMES // len(views))
+        skip_forced = checks.flag("skip_forced", settings.pop("skip_forced", True))
+        seeds = derive_seeds(seed, len(views) * samples)
+        states = sample_worlds(views, seeds, np.full(len(views), samples))
+        settings = {"restart": False, **settings}
+        batch = cls(_Sampled(states), seed=seed, skip_forced=False, **settings)
+        batch._arrays.settings["skip_forced"] = skip_forced
+        return batch
 
     def _attach(self, arrays: BatchArrays) -> None:
         self._arrays, self._step_threads = arrays, StepThreads(arrays, self._threads)
@@ -257,18 +284,20 @@ class GameBatch:
         return chosen.copy()
 
 
-def _first_states(games: int | Sequence[Game], seed: int | None, options: dict[str, Any]) -> Array:
+def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Array:
     if not isinstance(games, Sequence) or isinstance(games, str):
         template = make_template({"offers_per_turn": ENVIRONMENT_OFFERS, **options})
         states = np.zeros(checks.integer("games", games, 1, _MOST_GAMES), STATE)
         deal_all(states, template, derive_seeds(checks.seed_or_random(seed), len(states)))
         return states
-    if not games or not all(isinstance(game, Game) for game in games):
-        raise WrongType("games must be a number, or a list of at least one Game")
     if options:
         raise KatanError(
             f"given games have their own options, so {next(iter(options))} cannot be set"
         )
+    if isinstance(games, _Sampled):
+        return games.states
+    if not games or not all(isinstance(game, Game) for game in games):
+        raise WrongType("games must be a number, or a list of at least one Game")
     states = np.frombuffer(bytearray(b"".join(states_of(game).tobytes() for game in games)), STATE)
     if seed is not None:
         reseed_all(states, derive_seeds(checks.seed_or_random(seed), len(states)))

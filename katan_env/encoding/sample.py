@@ -27,8 +27,12 @@ _MOST_TRIES = 2000
 @compiled
 def sample(view: View, state: State, seed: int) -> bool:
     """A full game that would give seat 0 this view; false if none is found."""
-    if not rebuild(view, state):
-        return False
+    return rebuild(view, state) and deal_unseen(view, state, seed)
+
+
+@compiled
+def deal_unseen(view: View, state: State, seed: int) -> bool:
+    """Complete a state that `rebuild` has made."""
     seed_streams(state, seed)
     if not (deal_hands(view, state) and deal_cards(view, state)):
         return False
