@@ -30,7 +30,15 @@ def test_position_version_1():
 
 def test_dataset_and_encoding_version_1():
     arrays = katan_env.to_dataset([Record.load(SAMPLES / "record-v1.katan")])
-    assert all(np.array_equal(arrays[name], DATASET[name]) for name in DATASET)
+    assert DATASET["version"] == 1
+    assert all(np.array_equal(arrays[name], DATASET[name]) for name in set(DATASET) - {"version"})
+
+
+def test_dataset_version_2():
+    arrays = katan_env.to_dataset([Record.load(SAMPLES / "record-v1.katan")], agent="champion")
+    with np.load(SAMPLES / "dataset-v2.npz") as saved:
+        assert (saved["version"], saved["agent_names"].tolist()) == (2, ["champion"])
+        assert all(np.array_equal(arrays[name], saved[name]) for name in set(saved) - {"version"})
 
 
 @pytest.mark.parametrize("version", [1, 2])
