@@ -15,7 +15,7 @@ from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
 from .features.describe import ACTION_FEATURE_NAMES, action_features
 from .networks.checkpoint import InvalidCheckpoint, save_network
-from .players.text import TextAgent
+from .players.text import Reply, Table, TextAgent
 from .ppo.returns import chain_advantages
 from .registry import load
 from .runs.config import TrainConfig
@@ -29,7 +29,9 @@ __all__ = [
     "GameAnalysis",
     "InvalidCheckpoint",
     "PositionAnalysis",
+    "Reply",
     "Report",
+    "Table",
     "TextAgent",
     "TrainConfig",
     "action_features",

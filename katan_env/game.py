@@ -29,8 +29,10 @@ from .support.arrays import Array
 from .text import checked_play
 from .text.briefing import write_briefing
 from .text.checked_play import checked_action
+from .text.history import History
 from .text.notation import write_outcome
-from .text.transcript import History, seen_by, tell, write_moves
+from .text.talk import Remark
+from .text.transcript import seen_by, write_moves
 from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -58,8 +60,7 @@ class Game:
 
     def _begin(self, states: Array) -> None:
         self._states = states
-        self._start = states.tobytes()
-        self._history = History()
+        self._history = History(states.tobytes())
 
     @classmethod
     def _from_states(cls, states: Array) -> Self:
@@ -94,19 +95,18 @@ class Game:
     def copy(self, seed: int | None = None) -> Self:
         """An independent game. It has the same dice and draws to come, or else those of `seed`."""
         game = type(self).__new__(type(self))
-        game._states, game._start = copy_states(self._states), self._start
-        game._history = self._history.copy()
+        game._states, game._history = copy_states(self._states), self._history.copy()
         if seed is not None:
             reseed_all(game._states, np.array([checks.seed_or_random(seed)]))
         return game
 
     __copy__ = copy
 
-    def __getstate__(self) -> tuple[bytes, bytes, History]:
-        return self._states.tobytes(), self._start, self._history
+    def __getstate__(self) -> tuple[bytes, History]:
+        return self._states.tobytes(), self._history
 
-    def __setstate__(self, saved: tuple[bytes, bytes, History]) -> None:
-        current, self._start, self._history = saved
+    def __setstate__(self, saved: tuple[bytes, History]) -> None:
+        current, self._history = saved
         self._states = np.frombuffer(bytearray(current), STATE)
 
     def play(self, move: str) -> str:
@@ -175,22 +175,34 @@ class Game:
 
     def start_position(self) -> dict[str, Any]:
         """The position from which `moves` were played."""
-        return write_position(np.frombuffer(self._start, STATE)[0])
+        return write_position(self._history.start[0])
 
     def moves(self) -> list[str]:
         """The moves so far, with their chance outcomes."""
-        return write_moves(told_moves(self))
+        return write_moves(self._history.told())
 
     def history(self, seat: int) -> list[str]:
         """`moves` as one seat saw them: without the cards that others bought or stole unseen."""
-        return write_moves(seen_by(told_moves(self), self._seat(seat)))
+        if not self._history.is_whole:
+            raise KatanError("this game's batch kept no history: make it with history=True")
+        return write_moves(seen_by(self._history.told(), self._seat(seat)))
+
+    def say(self, seat: int, text: str) -> None:
+        """Add to the talk, which changes nothing in the game. It becomes one line of at most 300
+        characters.
+        """
+        self._history.say(self._seat(seat), text)
+
+    def talk(self) -> list[Remark]:
+        """What was said: for each remark its `seat`, its `text`, and the `move` that followed."""
+        return self._history.talk
 
     def text(self, seat: int) -> str:
         """What a seat may know, for a person or a language model to decide from.
 
         It says no more than the seat's observation, and ends with the legal moves if it is to act.
         """
-        return write_briefing(self._states, self._seat(seat))
+        return "\n\n".join(write_briefing(self._states, self._seat(seat)))
 
     @property
     def _state(self) -> State:
@@ -294,15 +306,15 @@ def game_from(states: Array) -> Game:
     return Game._from_states(states)
 
 
-def told_moves(game: Game) -> Array:
-    """The game's moves so far as records of `SAID`, with their seats."""
-    return tell(np.frombuffer(game._start, STATE), game._history)
+def history_of(game: Game) -> History:
+    """The game's own, which goes on with it."""
+    return game._history
 
 
-def game_after(start: Array, history: History, end: Array) -> Game:
-    """The game that a history has brought from one one-game state array to another."""
-    game = Game._from_states(start)
-    game._states, game._history = end, history
+def game_after(history: History, end: Array) -> Game:
+    """The game that a history has brought to a copy of this one-game state array."""
+    game = Game.__new__(Game)
+    game._states, game._history = copy_states(end), history
     return game
 
 

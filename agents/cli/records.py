@@ -61,6 +61,13 @@ def add_commands(commands: Any) -> None:
     )
     arrays.add_argument("--out", type=as_path, required=True, help="the .npz file to write")
     arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
+    arrays.add_argument(
+        "--agent",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="keep only the decisions made under these names in the records",
+    )
 
 
 def _server() -> Any:
@@ -128,7 +135,9 @@ def draw(
         raise KatanError(f"--out must end in .svg, .png or .gif, not {out.name}")
 
 
-def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
+def dataset(
+    records: list[Path], out: Path, keep_forced: bool = False, agent: list[str] | None = None
+) -> None:
     """Turn records into arrays of observations, masks, actions and outcomes."""
     if out.suffix != ".npz":
         raise KatanError(f"--out must end in .npz, not {out.name}")
@@ -137,7 +146,8 @@ def dataset(records: list[Path], out: Path, keep_forced: bool = False) -> None:
     if not files:
         raise KatanError(f"{records[0]} holds no .katan file")
     with chatter_on_stderr():
-        arrays = to_dataset(map(Record.load, tqdm(files, unit="game")), skip_forced=not keep_forced)
+        loaded = map(Record.load, tqdm(files, unit="game"))
+        arrays = to_dataset(loaded, skip_forced=not keep_forced, agent=agent)
     packed = io.BytesIO()  # compressed as it is written, so it is a small part of the arrays
     np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
     write_atomically(out, packed.getvalue())

@@ -14,12 +14,12 @@ from katan_env.internal.games import (
     Asked,
     Seated,
     Seating,
+    Table,
     arrays_of,
     blame,
     is_compiled,
-    name_seats,
     one_way_seed,
-    record_files,
+    recorder_of,
     seat,
 )
 from katan_env.support.arrays import Array
@@ -87,8 +87,11 @@ class _Match:
         self._block, seeds = block, block.seeds.tolist()
         dealt = {seed: Game(seed=seed, **runner.options) for seed in set(seeds)}
         games = [dealt[seed] for seed in seeds]
-        self._batch = GameBatch(games, restart=False, **runner.batch_options)
-        name_seats(self._batch, [[runner.names[each] for each in row] for row in block.lineups])
+        self._batch = GameBatch(games, restart=False, history=True, **runner.batch_options)
+        if recorder := recorder_of(self._batch):
+            for game, lineup in enumerate(block.lineups):
+                recorder.names[game] = tuple(runner.names[each] for each in lineup)
+        self._files = recorder.files if recorder else {}
         self._arrays = arrays_of(self._batch)
         self._results, self._is_told = np.zeros(len(games), RESULT), np.zeros(len(games), bool)
         self._actions = np.empty(len(games), np.int64)
@@ -97,6 +100,10 @@ class _Match:
         self._seating = Seating(self._batch, players)
         self._seating.sit_down(np.arange(len(games)), lineups.reshape(block.lineups.shape))
         self._asked = {at: each for at, each in enumerate(players) if isinstance(each, Asked)}
+        self._tables: list[list[Table]] = [[] for _ in games]
+        for asked in self._asked.values():
+            for (game, _), table in asked.tables.items():
+                self._tables[game].append(table)
         self._slow = {at for at, each in self._asked.items() if each.at_once > 1}
 
     def _seat(self, runner: BlockRunner, index: int) -> Seated:
@@ -140,8 +147,11 @@ class _Match:
         fill_standings(finals, standings)
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
-        results["fallbacks"] = sum(each.fallbacks[ended] for each in self._asked.values())
+        for row, game in enumerate(ended.tolist()):
+            for table in self._tables[game]:
+                for name, count in table.counts.items():
+                    results[name][row, table.seat] = count
         outsiders = [each for each in self._seating.players if isinstance(each, AlphaBetaSeats)]
         replaced = [move for each in outsiders for move in each.player.replaced] if is_last else []
-        records = [str(record_files(self._batch).get(game, "")) for game in ended.tolist()]
+        records = [str(self._files.get(game, "")) for game in ended.tolist()]
         return Played(results, replaced, self._block.first_game + ended, records)

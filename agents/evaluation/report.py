@@ -32,6 +32,8 @@ class AgentResult:
     fallbacks: int
     """Of its decisions, those at which a `TextAgent` named no legal move."""
     sees_all_cards: bool
+    usage: dict[str, int] = field(default_factory=dict)
+    """A language model's `replies`, those that were unusable, and its tokens, in all its games."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,13 @@ def footnotes(report: Report) -> list[str]:
         f"{agent.name} played a fallback at {agent.fallbacks} of its {agent.decisions} decisions"
         for agent in report.agents
         if agent.fallbacks
+    ]
+    notes += [
+        "{name} gave {replies} replies ({replies_cut_off} cut off, {replies_refused} refused, "
+        "{replies_failed} failed), for {prompt_tokens} prompt and {completion_tokens} completion "
+        "tokens".format(name=agent.name, **agent.usage)
+        for agent in report.agents
+        if any(count for key, count in agent.usage.items() if key != "replies")
     ]
     if outsiders := [agent for agent in report.agents if agent.sees_all_cards]:
         moves = sum(agent.decisions for agent in outsiders)

@@ -10,7 +10,7 @@ from katan_env.support.arrays import Array
 
 from .intervals import paired_interval
 from .report import AgentResult, Report
-from .tally import ACTIVITY
+from .tally import ACTIVITY, USAGE
 
 _POINTS_FOR_EACH = {
     "settlements": 1,
@@ -77,7 +77,7 @@ def _columns(games: Finished) -> Columns:
             f"points_from_{source}": worth * standing[source][:, :players]
             for source, worth in _POINTS_FOR_EACH.items()
         },
-        **{name: results[name][:, :players] for name in ACTIVITY},
+        **{name: results[name][:, :players] for name in (*ACTIVITY, *USAGE)},
         "turns": results["turns"][:, None],
         "truncated": (results["winner"][:, None] < 0).astype(int),
     }
@@ -154,4 +154,5 @@ def _summarise(
         decisions=total("decisions"),
         fallbacks=total("fallbacks"),
         sees_all_cards=is_outsider,
+        usage={name: total(name) for name in USAGE},
     )

@@ -17,13 +17,22 @@ from katan_env.support.arrays import Array
 NO_CHOICE = -1  # in place of an action: the game is over, or its player has not been asked yet
 
 ACTIVITY = ("offers", "player_trades", "bank_trades", "decisions", "fallbacks")
+# What a language model used
+USAGE = (
+    "replies",
+    "replies_cut_off",
+    "replies_refused",
+    "replies_failed",
+    "prompt_tokens",
+    "completion_tokens",
+)
 RESULT = np.dtype(
     [
         ("winner", "i8"),  # a seat, or -1 if the game was truncated
         ("first", "i8"),  # the seat that took the first turn
         ("turns", "i8"),
         ("standing", STANDING),
-        *((name, "i8", SEATS) for name in ACTIVITY),
+        *((name, "i8", SEATS) for name in (*ACTIVITY, *USAGE)),
     ]
 )
 

@@ -19,7 +19,7 @@ from katan_env.internal.engine import (
     below,
     kernel,
 )
-from katan_env.internal.games import Seated, arrays_of, ask, calls_at_once
+from katan_env.internal.games import Seated, arrays_of, ask, call_new_game, calls_at_once
 from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
@@ -56,10 +56,10 @@ class WithoutOffers(Agent):
         self.inner = agent
 
     @property
-    def new_game(self) -> Callable[[], Agent]:
+    def new_game(self) -> Callable[..., Agent]:
         """Present only if the inner agent has one: otherwise this raises AttributeError."""
         new_game = self.inner.new_game  # type: ignore[attr-defined]
-        return lambda: WithoutOffers(as_agent(new_game()))
+        return lambda table=None: WithoutOffers(as_agent(call_new_game(new_game, table)))
 
     def act(self, observation: Mapping[str, Array]) -> int:
         seen, masks = _without_offers(*as_batch(observation))

@@ -1,19 +1,31 @@
 """A player that reads the game as text and answers in text, such as a language model."""
 
 import inspect
+import os
 import threading
+import warnings
 from abc import abstractmethod
 from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from katan_env import Game
 from katan_env.errors import IllegalMove, WrongType
 from katan_env.internal.engine import KIND_OF, Kind
-from katan_env.internal.games import FALLBACKS, states_of
-from katan_env.internal.text import find_move, read_text
+from katan_env.internal.games import Table, asking_table, moves_seen_at, states_of
+from katan_env.internal.text import (
+    LONGEST_REMARK,
+    read_reply,
+    read_text,
+    renumbered,
+    spoken,
+    write_briefing,
+    write_recap,
+)
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.waiting import awaited, side_by_side
@@ -22,7 +34,47 @@ from ..agent import Agent, as_batch, checked_batch
 
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
-_PLANNING = threading.Lock()
+_REMARKS_RECALLED = 12  # a prompt also has any more that are new to its reader
+_PLANNING: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock that is held
+_HOW_TO_TALK = (
+    'You may also speak to the other players, on a line that starts with "Say:" above your move. '
+    f'All of them read it, up to {LONGEST_REMARK} characters. Name a player as in "seat 2".'
+)
+_COMPLAINTS = {
+    None: "You were asked before, and your reply named no move clearly. "
+    'End with a line that has "Move:" and one legal move, and nothing else.',
+    "cut_off": "You were asked before, and your reply was cut off for its length. Be briefer.",
+    "refused": "You were asked before, and gave no move. This is only a board game.",
+    "failed": "",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What `reply` may return in place of bare text, to tell more about it."""
+
+    text: str
+    flaw: str | None = None
+    """`cut_off`, `refused` or `failed`. No move is taken from such a reply."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise WrongType(f"reply must return text, not {checks.brief(self.text)}")
+        if self.flaw is not None:
+            checks.one_of("flaw", self.flaw, [flaw for flaw in _COMPLAINTS if flaw])
+        for name in ("prompt_tokens", "completion_tokens"):
+            object.__setattr__(self, name, checks.integer(name, getattr(self, name), 0, 10**12))
+
+
+class Decision(NamedTuple):
+    actions: list[int]
+    """None at all if no reply named a legal move."""
+    words: str
+    replies: list[Reply]
+    complaint: str
+    """About the last reply that was of no use."""
 
 
 class TextAgent(Agent):
@@ -32,15 +84,22 @@ class TextAgent(Agent):
         "Choose your next move in the game below. You may think it over first. "
         'End your reply with a line that starts with "Move:" and gives one move.'
     )
-    """What each prompt starts with. `Game.text` follows."""
+    """What each prompt starts with."""
+    history: int = 0
+    """How many of the latest moves a prompt holds."""
+    talk: bool = False
+    """Whether a line "Say: ..." in a reply goes to the other seats."""
     retries: int = 2
     """How often to ask again, with the reason, after a reply without a legal move."""
     concurrency: int | None = None
     """How many replies to wait for at once. Unless set, 16 if `reply` is async, and else 1."""
 
     @abstractmethod
-    def reply(self, prompt: str) -> str | Awaitable[str]:
+    def reply(self, prompt: str) -> str | Reply | Awaitable[str | Reply]:
         """Answer with text that names a move. It may be an `async def`."""
+
+    def recall(self, prompt: str, reply: str) -> None:
+        """Called in place of `reply` when a journal has the answer, to keep a memory in step."""
 
     def fallback(self, observation: Mapping[str, Array]) -> int:
         """Played when the retries are used up: it passes if it can, or takes the first action."""
@@ -58,11 +117,17 @@ class TextAgent(Agent):
         game = Game.from_observation(seen["observation"], seed=0)
         if states_of(game)[0]["is_drafting"]:  # only a fallback leaves an offer half composed
             return self.fallback(seen)
-        if (actions := self._ask(game, masks[0])) is None:
-            FALLBACKS.count += 1
-            return self.fallback(seen)
+        table = asking_table()
+        actions, words, *_ = self._decide(game, masks[0], table)
+        first = actions[0] if actions else self.fallback(seen)
+        if table:
+            words = renumbered(spoken(words), table.seat, game.players) if self.talk else ""
+            table.say(words)
+            table.counts["fallbacks"] += not actions
+            if table.journal:
+                table.journal.note_move(_named(game, actions or [first]), words, not actions)
         self._plan(game, actions)
-        return actions[0]
+        return first
 
     def act_batch(self, observations: Array, action_masks: Array) -> Array:
         pairs = zip(observations, action_masks, strict=True)
@@ -74,22 +139,77 @@ class TextAgent(Agent):
             return _AWAITED_AT_ONCE if inspect.iscoroutinefunction(self.reply) else 1
         return checks.integer("concurrency", self.concurrency, 1, 4096)
 
-    def _ask(self, game: Game, mask: Array) -> list[int] | None:
-        text = game.text(0)
+    def _manner(self) -> dict[str, Any]:
+        """The settings that decide what it is asked, and so which journal is its own."""
+        return {
+            "instructions": self.instructions,
+            "history": checks.integer("history", self.history, 0),
+            "talk": checks.flag("talk", self.talk),
+            "retries": checks.integer("retries", self.retries, 0, 100),
+        }
+
+    def _decide(self, game: Game, mask: Array, table: Table | None) -> Decision:
+        self._manner()
+        *opening, question = self._prompt(game, table)
         complaints: list[str] = []
-        for _ in range(1 + checks.integer("retries", self.retries, 0, 100)):
-            reply = self.reply("\n\n".join([self.instructions, *complaints, text]))
-            reply = awaited(reply) if inspect.iscoroutine(reply) else reply
-            if not isinstance(reply, str):
-                raise WrongType(f"reply must return text, not {checks.brief(reply)}")
-            if (move := find_move(reply, game.legal_moves())) is None:
-                complaints.append("You were asked before, and your reply named no move.")
+        replies: list[Reply] = []
+        for _ in range(1 + self.retries):
+            prompt = "\n\n".join(filter(None, [*opening, *complaints, question]))
+            replies.append(reply := self._counted_reply(prompt, table))
+            move, words = (None, "") if reply.flaw else read_reply(reply.text)
+            if move is None:
+                complaints.append(_COMPLAINTS[reply.flaw])
                 continue
             try:
-                return actions_for(game, move, mask)
+                return Decision(actions_for(game, move, mask), words, replies, "")
             except IllegalMove as error:
                 complaints.append(f'You chose "{move}", which cannot be played: {error}.')
-        return None
+        return Decision([], "", replies, complaints[-1])
+
+    def _prompt(self, game: Game, table: Table | None) -> list[str]:
+        """Its parts, from those that never change to the question."""
+        briefing = write_briefing(states_of(game), 0, table.max_turns if table else None)
+        recap = clock = ""
+        if table:
+            talk = table.talk()
+            shown = talk[max(min(table.remarks_read, len(talk) - _REMARKS_RECALLED), 0) :]
+            table.remarks_read = len(talk)
+            recap = write_recap(moves_seen_at(table), self.history, shown, table.seat, game.players)
+            clock = "" if table.max_turns is None else f"\nTurns played so far: {table.turns}"
+        elif self.history or self.talk:
+            warnings.warn(
+                "history and talk need a table: in a loop of your own, call table.ask(agent, "
+                "observation), with a katan_agents.Table for each seat",
+                stacklevel=4,
+            )
+        setting, position, question = briefing
+        return [
+            self.instructions,
+            _HOW_TO_TALK * self.talk,
+            setting,
+            recap,
+            position + clock,
+            question,
+        ]
+
+    def _counted_reply(self, prompt: str, table: Table | None) -> Reply:
+        if not table:
+            return self.fresh_reply(prompt)
+        reply: Reply = (
+            table.journal.reply(self, prompt) if table.journal else self.fresh_reply(prompt)
+        )
+        table.counts.update(
+            {"replies": 1, f"replies_{reply.flaw}": 1} if reply.flaw else {"replies": 1},
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+        )
+        return reply
+
+    def fresh_reply(self, prompt: str) -> Reply:
+        """Internal: whatever `reply` returns, awaited and checked."""
+        reply: Any = self.reply(prompt)
+        reply = awaited(reply) if inspect.isawaitable(reply) else reply
+        return reply if isinstance(reply, Reply) else Reply(reply)
 
     @cached_property
     def _planned(self) -> dict[bytes, list[int]]:
@@ -104,16 +224,27 @@ class TextAgent(Agent):
             game.step(done)
             seen = game.observe(0)
             if np.count_nonzero(seen["action_mask"]) > 1:
-                with _PLANNING:
+                with _planning():
                     self._planned.setdefault(seen["observation"].tobytes(), []).append(following)
 
     def _take_planned(self, seen: bytes) -> int | None:
-        with _PLANNING:
+        with _planning():
             if not (actions := self._planned.pop(seen, None)):
                 return None
             if len(actions) > 1:
                 self._planned[seen] = actions[1:]
             return actions[0]
+
+
+def _planning() -> threading.Lock:
+    return _PLANNING.setdefault(os.getpid(), threading.Lock())
+
+
+def _named(game: Game, actions: list[int]) -> str:
+    game = game.copy()
+    for action in actions[:-1]:
+        game.step(action)
+    return game.move_name(actions[-1])
 
 
 def actions_for(game: Game, move: str, mask: Array) -> list[int]:

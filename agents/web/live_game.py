@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 from katan_env import Game, Record
 from katan_env.errors import IllegalMove, KatanError
-from katan_env.internal.games import ask, new_player, one_way_seed, states_of
+from katan_env.internal.games import Table, history_of, is_ours, new_player, one_way_seed, states_of
 from katan_env.internal.pictures import short_names
-from katan_env.internal.text import RESOURCE_NAMES, tidy
+from katan_env.internal.text import LONGEST_REMARK, RESOURCE_NAMES, spoken, tidy
 from katan_env.support import checks
 
-from ..analysis.drafts import whole_move
+from ..analysis.drafts import Chooser, whole_move
 from ..registry import load
 from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
-from .narration import log_entry, offer_news
+from .narration import log_entry, names_as_seats, offer_news, seats_as_names, talk_entry
 
 SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
 _NAMES = ("You", "Orange", "White", "Black")  # after the pieces
@@ -34,6 +34,21 @@ class Moment(NamedTuple):
     log: tuple[dict[str, Any], ...] = ()
     news: str | None = None
     failure: str | None = None
+    moves: int = 0
+
+
+class _Source:
+    """The game as the agents' tables know it. Words wait here until their move has been made."""
+
+    def __init__(self, live: "LiveGame") -> None:
+        self._live, self.words = live, list[tuple[int, str]]()
+
+    @property
+    def history(self) -> Any:
+        return history_of(self._live.now.game)
+
+    def say(self, seat: int, text: str) -> None:
+        self.words.append((seat, spoken(text)))
 
 
 class LiveGame:
@@ -51,9 +66,13 @@ class LiveGame:
         self.name = f"game-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.opponents = list(opponents)
         self.now = Moment(game)
+        self._source = _Source(self)
+        self._tables = {seat: Table(self._source, seat) for seat in range(1, game.players)}
+        agents = [load(name, one_way_seed(seed, seat)) for seat, name in enumerate(loaded_as, 1)]
+        self._is_heard = not all(map(is_ours, agents))
         self._players = {
-            seat: new_player(load(name, one_way_seed(seed, seat)), seed ^ seat)
-            for seat, name in enumerate(loaded_as, 1)
+            seat: new_player(agent, seed ^ seat, self._tables[seat])
+            for seat, agent in enumerate(agents, 1)
         }
         self._names = _NAMES[: game.players]
         kinds = list(dict.fromkeys(opponents))
@@ -74,6 +93,7 @@ class LiveGame:
             **self._frame(now),
             "log": now.log,
             "failure": now.failure,
+            "longest_remark": LONGEST_REMARK if self._is_heard else 0,
             "moves": [placed(move) for move in game.legal_moves()] if game.actor == SEAT else [],
             "rates": dict(zip(RESOURCE_NAMES, bank_rates, strict=True)),
         }
@@ -88,25 +108,34 @@ class LiveGame:
             "news": now.news,
         }
 
-    def persons_turn(self, log_length: str) -> Moment:
+    def persons_turn(self, moves: str) -> Moment:
         """The present, if that is what the page shows and the person is to move."""
-        if log_length != str(len((now := self.now).log)):
+        if moves != str((now := self.now).moves):
             raise StaleRequest("the game has moved on in another tab; here is how it stands")
         if now.game.actor != SEAT:
             raise KatanError("it is not your move" if now.game.actor else "the game is over")
         return now
 
-    def move(self, log_length: str, move: object) -> None:
+    def move(self, moves: str, move: object) -> None:
         text = tidy(move)
         if "=" in text:
             raise IllegalMove("chance is drawn, not chosen")
         if text.startswith(_DRAFTING):
             raise IllegalMove("make the whole offer at once")
         with self._moving:
-            now = self.persons_turn(log_length)
+            now = self.persons_turn(moves)
             # The page declines what cannot be paid without asking, so the news is still unread.
             is_unread = text == "decline" and "accept" not in now.game.legal_moves()
             self.now = self._after(now if is_unread else now._replace(news=None), text)
+
+    def say(self, text: object) -> None:
+        if (
+            isinstance(text, str)
+            and len(text := names_as_seats(text, self._names)) > LONGEST_REMARK
+        ):
+            raise KatanError(f"that is too long: a remark has at most {LONGEST_REMARK} characters")
+        with self._moving:
+            self.now = self._after_words(self.now, SEAT, spoken(text))
 
     def advance(self) -> list[dict[str, Any]]:
         """One agent's next moves, with a frame for each. If it fails, the game stays as it was."""
@@ -115,10 +144,11 @@ class LiveGame:
             deadline = time.monotonic() + _PATIENCE
             while seat in self._players and self.now.game.actor == seat:
                 try:
-                    self.now = self._after(self.now, choice_of(self._players[seat], self.now.game))
+                    self.now = self._after_agent(seat)
                 except (Exception, SystemExit) as error:
                     traceback.print_exc()
                     self.now = self.now._replace(failure=self._failure(seat, error))
+                    self._source.words.clear()
                     break
                 frames.append(self._frame(self.now))
                 if len(frames) == _LONGEST_RUN or time.monotonic() > deadline:
@@ -131,11 +161,26 @@ class LiveGame:
             return f"{self._titles[seat]} chose an illegal move."
         return f"{self._titles[seat]} failed with {type(error).__name__}: {str(error)[:200]}"
 
+    def _after_agent(self, seat: int) -> Moment:
+        now = self.now
+        move = choice_of(partial(self._tables[seat].ask, self._players[seat]), now.game)
+        while self._source.words:
+            now = self._after_words(now, *self._source.words.pop(0))
+        return self._after(now, move)
+
+    def _after_words(self, now: Moment, seat: int, words: str) -> Moment:
+        if not words:
+            return now
+        (game := now.game.copy()).say(seat, words)
+        entry = talk_entry(seat, seats_as_names(words, self._names), self._names)
+        return now._replace(game=game, log=(*now.log, entry))
+
     def _after(self, now: Moment, move: str) -> Moment:
         game = now.game.copy()
         told = (now.game, game.play(move), game, self._names, SEAT)
-        return Moment(game, (*now.log, log_entry(*told)), offer_news(*told) or now.news)
+        news = offer_news(*told) or now.news
+        return Moment(game, (*now.log, log_entry(*told)), news, moves=now.moves + 1)
 
 
-def choice_of(player: Any, game: Game) -> str:
-    return whole_move(game, ask(player, game.observe(game.actor or 0)), partial(ask, player))
+def choice_of(choose: Chooser, game: Game) -> str:
+    return whole_move(game, choose(game.observe(game.actor or 0)), choose)

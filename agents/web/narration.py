@@ -1,11 +1,12 @@
 """Moves in plain words, saying no more than one seat may know."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
 from katan_env.internal.pictures import listed
-from katan_env.internal.text import RESOURCE_NAMES
+from katan_env.internal.text import RESOURCE_NAMES, with_seats_named
 
 _BARGAINING = ("answer", "choose")
 _PLAIN = {
@@ -45,6 +46,28 @@ def log_entry(
     if after.winner is not None:
         sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points!")
     return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
+
+
+def talk_entry(seat: int, words: str, names: Sequence[str]) -> dict[str, Any]:
+    """`words` stays apart from `text`, so that the page can show it as somebody's speech."""
+    verb = "say" if names[seat] == "You" else "says"
+    return {"seat": seat, "verb": "say", "text": f"{names[seat]} {verb}: ", "words": words}
+
+
+def seats_as_names(words: str, names: Sequence[str]) -> str:
+    """A bare "you" would pass for whoever the speaker was addressing."""
+
+    def name(seats: list[int], _: str) -> str:
+        return " and ".join(f"seat {n} (you)" if names[n] == "You" else names[n] for n in seats)
+
+    return with_seats_named(words, len(names), name)
+
+
+def names_as_seats(words: str, names: Sequence[str]) -> str:
+    for seat, name in enumerate(names):
+        if name != "You":
+            words = re.sub(rf"\b{name}\b", f"seat {seat}", words, flags=re.IGNORECASE)
+    return words
 
 
 def offer_news(

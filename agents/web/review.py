@@ -15,7 +15,7 @@ from ..analysis.lookahead import Lookahead
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network, unambiguous
 from .frames import NAME_WIDTH, frame_of, placed
-from .narration import log_entry
+from .narration import log_entry, talk_entry
 
 _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
 
@@ -72,6 +72,10 @@ class Review:
             "names": self._names,
             "log": log,
             "notes": dict(self._record.notes),
+            "talk": [
+                {**talk_entry(seat, words, self._names), "move": move}
+                for move, seat, words in self._record.talk
+            ],
             "chances": self._chances,
         }
 

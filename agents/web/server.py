@@ -112,6 +112,7 @@ def play_routes(session: Session) -> list[Route]:
     return [
         _route("/api/state", session.state),
         _route("/api/move", session.move, ("version", "move")),
+        _route("/api/say", session.say, ("version", "text")),
         _route("/api/advance", session.advance, ("version",)),
         _route("/api/hint", session.hint, ("version",)),
         _route("/api/save", session.save, ("version",)),

@@ -66,20 +66,20 @@ class Session:
         self._live, self._rules_name = LiveGame(game, opponents, seed, self._meanings), rules
 
     def _shown(self, version: object) -> tuple[LiveGame, str]:
-        """The game that the page shows, and how long its log is there."""
-        name, _, log_length = str(version).partition("/")
+        """The game that the page shows, and how many moves it has there."""
+        name, _, moves = str(version).partition("/")
         if name != (live := self._live).name:
             raise StaleRequest("a new game was started in another tab; here is how it stands")
-        return live, log_length
+        return live, moves
 
     def state(self) -> dict[str, Any]:
         return self._state_of(self._live)
 
     def _state_of(self, live: LiveGame) -> dict[str, Any]:
-        state = live.state(live.now)
+        state = live.state(now := live.now)
         return {
             **state,
-            "version": f"{live.name}/{state['log_length']}",
+            "version": f"{live.name}/{now.moves}",
             "costs": _COSTS,
             "setup": {
                 "agents": self._agent_names,
@@ -92,8 +92,14 @@ class Session:
         }
 
     def move(self, version: object, move: object) -> dict[str, Any]:
-        live, log_length = self._shown(version)
-        live.move(log_length, move)
+        live, moves = self._shown(version)
+        live.move(moves, move)
+        return self._state_of(live)
+
+    def say(self, version: object, text: object) -> dict[str, Any]:
+        """At any time. It leaves the version as it is, since no move depends on it."""
+        live, _ = self._shown(version)
+        live.say(text)
         return self._state_of(live)
 
     def advance(self, version: object) -> dict[str, Any]:
@@ -102,10 +108,10 @@ class Session:
         return {**self._state_of(live), "frames": frames}
 
     def hint(self, version: object) -> dict[str, Any]:
-        live, log_length = self._shown(version)
-        game = live.persons_turn(log_length).game
+        live, moves = self._shown(version)
+        game = live.persons_turn(moves).game
         with self._advising:
-            return placed(choice_of(self._adviser, game))
+            return placed(choice_of(self._adviser.act, game))
 
     def save(self, version: object) -> dict[str, Any]:
         """A record shows every card, so it goes to disk, and to the page only after the game."""

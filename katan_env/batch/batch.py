@@ -1,9 +1,9 @@
 """Many games, stepped in one compiled call."""
 
+import copy
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,13 +17,15 @@ from ..engine.components import NOBODY
 from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
-from ..game import Game, game_from, states_of
+from ..game import Game, game_after, states_of
 from ..observation import checked_views
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
 from ..rewards import RewardFunction, Standings
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action, refusal
+from ..text.history import History
+from .histories import Histories
 from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
 from .own_reward import STATE_BYTES, OwnReward, ended_games, standings_at
 from .recorder import Recorder
@@ -78,6 +80,7 @@ class GameBatch:
         shaping: Reward for each point gained, on top of 1 for a win and -1 for a loss.
         reward: A function from a `Transition` to rewards by game and seat, to use instead.
         record_to: A folder in which to save a record of every finished game.
+        history: Keep the moves of each game, for `game(index)`. `record_to` does so too.
         options: Those of `Game`, but `offers_per_turn` is 3 unless given.
     """
 
@@ -95,9 +98,10 @@ class GameBatch:
         shaping: float = 0.0,
         reward: RewardFunction | None = None,
         record_to: str | PathLike[str] | None = None,
+        history: bool = False,
         **options: Any,
     ) -> None:
-        check_keywords(options, ("seed", "threads", "observations", "restart"))
+        check_keywords(options, ("seed", "threads", "observations", "restart", "history"))
         settings = np.zeros(1, STEP_SETTINGS)
         settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
         settings["restart"] = checks.flag("restart", restart)
@@ -111,8 +115,11 @@ class GameBatch:
         self._threads = checks.integer("threads", threads, 1, 256)
         states = _first_states(games, seed, options)
         self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
-        self._recorder = None if record_to is None else Recorder(record_to, len(states))
+        self._recorder = None if record_to is None else Recorder(record_to)
+        self._histories: Histories | None = None
         self._attach(_allocate(settings, states))
+        if checks.flag("history", history) or self._recorder:
+            histories_of(self)
         self._begin(self._everyone)
 
     @classmethod
@@ -161,15 +168,15 @@ class GameBatch:
 
     def _begin(self, chosen: Array) -> None:
         """Bring newly placed games to their first decision."""
-        if self._recorder:
-            self._recorder.begin(self._arrays, np.flatnonzero(chosen))
+        if self._histories:
+            self._histories.begin(np.flatnonzero(chosen))
         self._arrays.actions[:] = np.where(chosen, NO_ACTION, IDLE)
         self._step_threads.step_alone()
-        if self._recorder:
-            self._recorder.follow(self._arrays)
+        if self._histories:
+            self._histories.note_step()
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder")
+        kept = ("_reward", "_threads", "_stream", "_recorder", "_histories")
         with self._lock:
             arrays = [each.copy() for each in self._arrays]
             return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
@@ -178,6 +185,11 @@ class GameBatch:
         arrays = BatchArrays(*map(np.array, saved.pop("_arrays")))
         self.__dict__.update(saved, _stream=saved["_stream"].copy())
         self._attach(arrays)
+        if self._histories:
+            self._histories.attach(arrays)
+
+    def __copy__(self) -> "GameBatch":
+        return copy.deepcopy(self, {id(self._reward): self._reward})
 
     def __len__(self) -> int:
         return len(self._everyone)
@@ -220,8 +232,8 @@ class GameBatch:
     def _play_accepted(self) -> None:
         """The caller holds the lock."""
         (self._own_reward or self._step_threads).step()
-        if self._recorder:
-            self._recorder.follow(self._arrays)
+        if self._histories:
+            self._histories.note_step()
 
     def random_actions(self) -> Array:
         """A uniformly random legal action for each game (-1 where it has finished)."""
@@ -268,7 +280,10 @@ class GameBatch:
         with self._lock:
             has_ended = self.actors[index] == NOBODY or (final and self._ended()[index])
             states = self._arrays.finals if has_ended else self._arrays.states
-            return game_from(states[index : index + 1])
+            end = states[index : index + 1]
+            if self._histories:
+                return game_after(self._histories.of(index, bool(has_ended)), end)
+            return game_after(History(end.tobytes(), is_whole=not end[0]["moves"]), end)
 
     def _ended(self) -> Array:
         return np.asarray(self.terminated | self.truncated)
@@ -329,30 +344,27 @@ def arrays_of(batch: GameBatch) -> BatchArrays:
 def place_games(batch: GameBatch, chosen: Array, states: Array) -> None:
     """Put these states, in order, in place of the chosen games. It clears the last results."""
     with batch._lock:
+        if batch._histories:
+            batch._histories.leave(np.flatnonzero(chosen))
         batch._arrays.states.view(STATE_BYTES)[chosen] = np.frombuffer(states, STATE_BYTES)
         batch._begin(chosen)
+
+
+def histories_of(batch: GameBatch) -> Histories:
+    """A batch that has kept none so far begins to."""
+    with batch._lock:
+        if not batch._histories:
+            batch._histories = Histories(batch._arrays, batch._recorder)
+        return batch._histories
 
 
 def record_unfinished(batch: GameBatch, chosen: Array) -> None:
     """Save these games as truncated ones, if the batch keeps records. They must not go on."""
     if batch._recorder:
         with batch._lock:
-            arrays = batch._arrays
-            as_if_cut = arrays._replace(
-                finals=arrays.states,
-                actions=np.full(len(batch), IDLE),
-                terminated=np.zeros_like(chosen),
-                truncated=chosen,
-            )
-            batch._recorder.follow(as_if_cut)
+            games = np.flatnonzero(chosen).tolist()
+            batch._recorder.save({game: histories_of(batch).of(game) for game in games})
 
 
-def name_seats(batch: GameBatch, names: Sequence[Sequence[str]]) -> None:
-    """Say who plays each seat of each game, for the records that the batch saves."""
-    if batch._recorder:
-        batch._recorder.names = dict(enumerate(map(tuple, names)))
-
-
-def record_files(batch: GameBatch) -> Mapping[int, Path]:
-    """By its place in the batch, the file of the last game that ended there."""
-    return batch._recorder.files if batch._recorder else {}
+def recorder_of(batch: GameBatch) -> Recorder | None:
+    return batch._recorder

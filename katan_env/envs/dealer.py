@@ -28,9 +28,8 @@ class Dealer:
 
     def make_batch(self, count: int, threads: int = 1) -> GameBatch:
         """Room for games. Its own restarts are off: they would keep a position's board."""
-        return GameBatch(
-            count, seed=0, threads=threads, restart=False, players=self.players, **self._settings
-        )
+        settings = {"restart": False, "history": True, "players": self.players, **self._settings}
+        return GameBatch(count, seed=0, threads=threads, **settings)
 
     def deal(self, seeds: Sequence[int], positions: Sequence[object] = ()) -> Array:
         """A state for each seed, which starts from the position beside it unless that is None."""

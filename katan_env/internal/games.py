@@ -1,16 +1,17 @@
 """The arrays inside a `Game` or a `GameBatch`, its options, and who sits at it."""
 
-from ..batch.batch import arrays_of, name_seats, record_files
+from ..batch.batch import arrays_of, recorder_of
 from ..batch.kernels import BatchArrays, derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
-from ..game import game_from, states_of
+from ..game import game_from, history_of, states_of
 from ..options import ENVIRONMENT_OFFERS, PRESETS, SWITCHES, make_template, write_options
 from ..rewards import RewardFunction, standings_of
-from ..seating.asking import FALLBACKS, Asked, seat
-from ..seating.blame import blame
+from ..seating.asking import Asked, seat
+from ..seating.blame import Explained, blame
 from ..seating.players import (
     ask,
     ask_batch,
+    call_new_game,
     calls_at_once,
     can_act,
     has_memory,
@@ -23,3 +24,4 @@ from ..seating.players import (
     unwrapped,
 )
 from ..seating.seats import Seated, Seating
+from ..seating.table import Table, asking_table, moves_seen_at

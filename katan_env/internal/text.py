@@ -1,7 +1,10 @@
 """Moves, names and JSON as people write them."""
 
 from ..position.reading import parse_json
+from ..text.briefing import write_briefing
 from ..text.checked_play import checked_action, read_text, refusal
 from ..text.mappings import read_list, read_mapping, write_counts
-from ..text.replies import find_move
+from ..text.recap import write_recap
+from ..text.replies import read_reply
+from ..text.talk import LONGEST_REMARK, Remark, renumbered, spoken, with_seats_named
 from ..text.vocabulary import RESOURCE_NAMES, as_key, tidy

@@ -15,18 +15,20 @@ from ..support.files import plain_text
 from ..text.vocabulary import as_key, read_number, tidy
 
 SIGNATURE = "katan-record"
-RECORD_VERSION = 2
+RECORD_VERSION = 3
 _NUMBERS = ("players", "points_to_win", "hand_limit", "offers_per_turn")
 HEADERS = ("rules", *_NUMBERS, "hexes", "harbours", "order", "position", "names")
 _NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army")
 _NAME = re.compile(r'\s*+(?:("(?:[^"\\]|\\.)*+")\s*+|(?!")([^,#]*+))(?:(,)|#.*|$)')
 
 
-def write_headers(position: Mapping[str, Any], names: Sequence[object]) -> list[str]:
+def write_headers(
+    position: Mapping[str, Any], names: Sequence[object], version: int = 2
+) -> list[str]:
     """The signature and the headers."""
     texts = list(map(str, names))
     needs_quotes = not all(map(_can_stand_bare, texts))
-    lines = [f"{SIGNATURE} {RECORD_VERSION}"]
+    lines = [f"{SIGNATURE} {version}"]
     lines += _write_start(position) if _is_unplayed(position) else [_write_whole(position)]
     if texts:
         lines.append(f"names: {', '.join(map(_quoted, texts) if needs_quotes else texts)}")

@@ -1,5 +1,6 @@
 """From a record's text to its parts, or to the number of its first wrong line and the reason."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,12 +15,15 @@ from ..position import read_position, write_position
 from ..support.arrays import Array
 from ..support.checks import brief, one_of
 from ..support.files import check_size, plain_text
+from ..text.talk import LONGEST_REMARK, Remark, spoken
 from ..text.transcript import pack_move, replay, write_moves
-from ..text.vocabulary import as_key, tidy
+from ..text.vocabulary import as_key, read_number, tidy
 from .headers import HEADERS, RECORD_VERSION, SIGNATURE, read_header, unplayed_position
 from .replaying import refuse
 
+TALK_VERSION = 3
 _SEAT_NAMES = tuple(map(str, range(SEATS)))
+_TALK_LINE = re.compile(r"\s*([0-9]+)\s*says\s*:", re.IGNORECASE)
 
 
 class Parts(NamedTuple):
@@ -28,6 +32,7 @@ class Parts(NamedTuple):
     names: tuple[str, ...]
     comments: dict[int, str]
     notes: dict[int, str]
+    talk: tuple[Remark, ...]
 
 
 class _Line(NamedTuple):
@@ -53,11 +58,14 @@ def read_record(text: str) -> Parts:
     contents: list[str] = []
     comments: dict[int, str] = {}
     notes: defaultdict[int, list[str]] = defaultdict(list)
+    talk: list[tuple[int, _Line]] = []
     for number, line in enumerate(plain_text(text).split("\n"), 1):
         content, _, comment = line.partition("#")
         if not (content := content.strip()):
             if comment := comment.strip():
                 notes[len(contents)].append(comment)
+        elif head.version and _TALK_LINE.match(content):
+            talk.append((len(contents), _Line(number, line)))
         elif not contents and (head.version is None or _is_header(content)):
             head.read(_Line(number, line))
         else:
@@ -73,7 +81,32 @@ def read_record(text: str) -> Parts:
         head.values.get("names", ()),
         comments,
         {index: "\n".join(lines) for index, lines in notes.items()},
+        tuple(_read_talk(talk, head.version or 0, int(start[0]["options"]["players"]))),
     )
+
+
+def _read_talk(lines: list[tuple[int, _Line]], version: int, players: int) -> Iterator[Remark]:
+    """Without quotes, the words are the rest of the line."""
+    for moves, line in lines:
+        _, speaker, text = _TALK_LINE.split(line.text, maxsplit=1)
+        with _blaming(line.number):
+            if version < TALK_VERSION:
+                raise KatanError(f"a record with talk starts with '{SIGNATURE} {TALK_VERSION}'")
+            seat = read_number("the seat that speaks", speaker, 0, players - 1)
+            if (text := text.strip()).startswith('"'):
+                text = _unquoted(text)
+            if len(text) > LONGEST_REMARK:
+                raise KatanError(f"a remark has at most {LONGEST_REMARK} characters")
+        if words := spoken(text):
+            yield Remark(moves, seat, words)
+
+
+def _unquoted(text: str) -> str:
+    with suppress(ValueError):
+        words, end = json.JSONDecoder(strict=False).raw_decode(text)
+        if text[end:].lstrip()[:1] in ("", "#"):
+            return str(words)
+    raise KatanError(f"quoted talk is written as in JSON, not {brief(text)}")
 
 
 def _is_header(content: str) -> bool:

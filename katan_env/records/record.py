@@ -1,5 +1,6 @@
 """Game records: readable text that replays exactly. docs/formats.md describes the format."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,18 +11,20 @@ import numpy as np
 
 from ..engine.action_ids import Kind
 from ..errors import InvalidRecord, KatanError, WrongType
-from ..game import Game, game_after, view_of
+from ..game import Game, game_after, history_of, view_of
 from ..position import read_position, write_position
 from ..render.raster import to_gif
 from ..render.scene import draw_game
 from ..support.arrays import Array
-from ..support.checks import seed_or_random
+from ..support.checks import integer, seed_or_random
 from ..support.files import read_text_file, write_atomically
+from ..text.history import history_after
 from ..text.mappings import write_counts
-from ..text.transcript import history_of, write_lines
+from ..text.talk import Remark, quoted, spoken
+from ..text.transcript import write_lines
 from ..text.vocabulary import RESOURCE_NAMES
 from .headers import write_headers
-from .reading import read_record
+from .reading import TALK_VERSION, read_record
 from .replaying import play_all, play_recorded
 
 
@@ -46,13 +49,16 @@ class Record:
     """By the index of the move that they follow."""
     notes: Mapping[int, str] = field(default_factory=dict, compare=False)
     """Comments on lines of their own, by the number of moves above them."""
+    talk: tuple[Remark, ...] = ()
+    """What the seats said, each remark with the number of moves before it."""
 
     @classmethod
     def of(cls, game: Game, names: Sequence[str] = ()) -> Self:
         """The record of a game so far."""
         if names and len(names) != game.players:
             raise KatanError(f"expected {game.players} names, not {len(names)}")
-        return cls(game.start_position(), tuple(game.moves()), tuple(map(str, names)))
+        start, moves = game.start_position(), tuple(game.moves())
+        return cls(start, moves, tuple(map(str, names)), talk=tuple(game.talk()))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -70,8 +76,18 @@ class Record:
 
     def dumps(self) -> str:
         start = read_position(self.position, 0, {})
-        told = play_all(start, self.moves).told
-        return write_record(write_position(start[0]), told, self.names, self.comments, self.notes)
+        position, told = write_position(start[0]), play_all(start, self.moves).told
+        return write_record(position, told, self.names, self.comments, self.notes, self._talk())
+
+    def _talk(self) -> list[Remark]:
+        """Checked and in order, and without what was said after the last of the moves."""
+        last_seat = len(self.position["players"]) - 1
+        talk = [
+            Remark(integer("a move", move, 0), integer("seat", seat, 0, last_seat), spoken(text))
+            for move, seat, text in self.talk
+        ]
+        kept = (remark for remark in talk if remark.text and remark.move <= len(self.moves))
+        return sorted(kept, key=lambda remark: remark.move)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(path, self.dumps().encode(errors="replace"))
@@ -88,16 +104,19 @@ class Record:
     def replay(self) -> Iterator[Game]:
         """The game at the start and after each move, as independent copies."""
         game = Game.from_position(self.position, seed=0)
-        yield game.copy()
-        for move in self.moves:
-            play_recorded(game, move)
+        talk = deque(self._talk())
+        for count in range(len(self.moves) + 1):
+            if count:
+                play_recorded(game, self.moves[count - 1])
+            while talk and talk[0].move == count:
+                history_of(game).add_remark(talk.popleft())
             yield game.copy()
 
     def game(self, seed: int | None = None) -> Game:
         """The game after the last move. The seed decides what chance does from there on."""
         start = read_position(self.position, seed_or_random(seed), {})
         end = play_all(start, self.moves)
-        return game_after(start, history_of(end.steps), end.states)
+        return game_after(history_after(start, end.steps, self._talk()), end.states)
 
     def trades(self) -> list[Trade]:
         """Each completed trade between two players, in order of play."""
@@ -120,14 +139,18 @@ def write_record(
     names: Sequence[str],
     comments: Mapping[int, str],
     notes: Mapping[int, str],
+    talk: Sequence[Remark],
 ) -> str:
     """The text of a record, from a position as we write it and the moves as they were told."""
     lines = [*write_lines(told), ""]
     for index, comment in comments.items():
         if index in range(len(told)) and comment.strip():
             lines[index] += f"  # {' '.join(comment.split())}"
+    for index, seat, text in reversed(talk):
+        lines[index] = f"{seat} says: {quoted(text)}\n{lines[index]}"
     for index, note in notes.items():
         if index in range(len(lines)):
             above = [f"# {line.strip()}" for line in note.splitlines() if line.strip()]
             lines[index] = "\n".join([*above, lines[index]])
-    return "\n".join([*write_headers(position, names), "", *lines])
+    headers = write_headers(position, names, TALK_VERSION if talk else 2)
+    return "\n".join([*headers, "", *lines])

@@ -1,19 +1,15 @@
 """Seating any agent at the tables of a batch. A user's may remember, be slow or be wrong."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from ..batch.batch import GameBatch, arrays_of
+from ..batch.batch import GameBatch, arrays_of, histories_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import SEATS
 from ..support.arrays import Array
 from .blame import Referee
 from .players import (
-    ask,
     ask_batch,
     calls_at_once,
     has_memory,
@@ -24,17 +20,9 @@ from .players import (
     unwrapped,
 )
 from .seats import Seated
+from .table import Table
 
 SeedOf = Callable[[int, int], int]
-
-
-class _Fallbacks(threading.local):
-    """Moves played for a player that named none. By thread, so they show through any wrapper."""
-
-    count = 0
-
-
-FALLBACKS = _Fallbacks()
 
 
 def seat(
@@ -52,7 +40,7 @@ def seat(
         agent: Ours read the batch's own arrays. Any other is given copies, and is checked.
         batch: It must have observations.
         name: What errors call the agent, in place of its class or function.
-        first_game: The number that errors give to the batch's first game.
+        first_game: The number that errors and tables give to the batch's first game.
         seconds: How long one call of a user's code may take.
         seed_of: From a game and a seat, the seed for a player that `new_game` made for them.
             Otherwise it follows from the game's own.
@@ -84,22 +72,27 @@ class Asked:
     def __init__(self, agent: Any, referee: Referee, seed_of: SeedOf | None) -> None:
         self._agent, self._referee, self._seed_of = agent, referee, seed_of
         self._own_players: dict[tuple[int, int], Any] = {}
-        self.fallbacks = np.zeros((len(referee.batch), SEATS), np.int64)
-        """By game and seat."""
+        self.tables: dict[tuple[int, int], Table] = {}
+        """By game and seat, unless the agent is asked in batches."""
 
     def sit_down(self, games: Array, seats: Array) -> None:
-        self.fallbacks[games, seats] = 0
-        if not has_memory(self._agent):
+        if not (remembers := has_memory(self._agent)) and not self.at_once:
             return
-        is_there = seats < arrays_of(self._referee.batch).states["options"]["players"][games]
+        referee, arrays = self._referee, arrays_of(self._referee.batch)
+        is_there = seats < arrays.states["options"]["players"][games]
+        histories, max_turns = histories_of(referee.batch), int(arrays.settings[0]["max_turns"])
         seed_of = self._seed_of or self._seed_from_game
 
         def take(seat: int, game: int) -> Any:
-            return new_player(self._agent, seed_of(game, seat))
+            return new_player(self._agent, seed_of(game, seat), self.tables[game, seat])
 
         for game, seat in zip(games[is_there].tolist(), seats[is_there].tolist(), strict=True):
-            (player,) = self._referee.call(partial(take, seat), [game], when="as it took a seat")
-            self._own_players[game, seat] = player
+            followed = histories.follow(game)
+            number = referee.first_game + followed.number
+            self.tables[game, seat] = Table(followed, seat, number, max_turns)
+            if remembers:
+                (player,) = referee.call(partial(take, seat), [game], when="as it took a seat")
+                self._own_players[game, seat] = player
 
     def _seed_from_game(self, game: int, seat: int) -> int:
         seed = int(arrays_of(self._referee.batch).states["seed"][game])
@@ -122,14 +115,11 @@ class Asked:
         actions[games] = chosen
 
     def _ask_in(self, game: int) -> int:
-        batch, before = self._referee.batch, FALLBACKS.count
+        batch = self._referee.batch
         place = game, batch.actors.item(game)
         seen, mask = batch.observations[game].copy(), batch.action_masks[game].copy()
         player = self._own_players.get(place, self._agent)
-        action = ask(player, {"observation": seen, "action_mask": mask})
-        if FALLBACKS.count > before:
-            self.fallbacks[place] += FALLBACKS.count - before
-        return action
+        return self.tables[place].ask(player, {"observation": seen, "action_mask": mask})
 
     def _ask_in_all(self, games: Array) -> Any:
         batch = self._referee.batch

@@ -10,15 +10,19 @@ import numpy as np
 from ..batch.batch import GameBatch, arrays_of
 from ..errors import IllegalMove, KatanError, WrongType
 from ..support.arrays import Array
-from ..support.waiting import Overdue, side_by_side
+from ..support.waiting import Patience, side_by_side
 from ..text.checked_play import refusal
 
 _GAMES_NAMED = 6
 
 
+class Explained(KatanError):
+    """Raised by our own code inside an agent. Its message says all, so no line of code is named."""
+
+
 def blame(name: str, where: str, error: BaseException) -> KatanError:
     """An error that says whose code raised this one, and when."""
-    if type(error) in (IllegalMove, WrongType):
+    if type(error) in (IllegalMove, WrongType, Explained):
         return type(error)(f"{name} failed {where}: {error}")  # type: ignore[return-value]
     what = f"{type(error).__name__}: {error}"
     if isinstance(error, SystemExit):
@@ -48,13 +52,14 @@ class Referee(NamedTuple):
             except (Exception, SystemExit) as error:
                 raise blame(self.name, self._place(concerned, when), error) from error
 
-        try:
-            return side_by_side([partial(blamed, each) for each in games], at_once, self.seconds)
-        except Overdue as late:
-            raise KatanError(
+        def complaint(index: int) -> str:
+            return (
                 f"{self.name} gave no answer within the move timeout of {self.seconds:g} "
-                f"seconds, {self._place(games[late.index], when)}"
-            ) from None
+                f"seconds, {self._place(games[index], when)}"
+            )
+
+        patience = None if self.seconds is None else Patience(self.seconds, complaint)
+        return side_by_side([partial(blamed, each) for each in games], at_once, patience)
 
     def check_legal(self, games: Array, chosen: Sequence[int]) -> None:
         is_legal = self.batch.action_masks.item  # for the usual few games, quicker than NumPy

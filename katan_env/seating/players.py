@@ -1,11 +1,13 @@
 """What a table knows of any agent, and how it speaks to one.
 
 An agent has `act(observation)` or `act_batch(observations, masks)`, or is a function like the
-first. It may have `reseed(seed)`. One with `new_game()` makes a player for each seat of a game.
+first. It may have `reseed(seed)`. One with `new_game()` or `new_game(table)` makes a player for
+each seat of a game.
 """
 
 import hashlib
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -60,9 +62,24 @@ def reseed(agent: Any, seed: int) -> None:
         agent.reseed(seed if is_ours(agent) else one_way_seed(seed))
 
 
-def new_player(agent: Any, seed: int) -> Any:
+def call_new_game(new_game: Callable[..., Any], table: Any) -> Any:
+    """It gets the table if it has a parameter of that name, or else one with no default."""
+    try:
+        parameters = inspect.signature(new_game).parameters.values()
+    except ValueError:  # compiled code need not have a signature
+        return new_game()
+    for each in parameters:
+        is_plain = each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+        if each.name == "table" and each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+            return new_game(table=table)
+        if is_plain and (each.default is each.empty or each.name == "table"):
+            return new_game(table)
+    return new_game()
+
+
+def new_player(agent: Any, seed: int, table: Any) -> Any:
     """The player for one seat of one game, reseeded: from `new_game`, or else the agent itself."""
-    if has_memory(agent) and not can_act(agent := agent.new_game()):
+    if has_memory(agent) and not can_act(agent := call_new_game(agent.new_game, table)):
         raise WrongType(f"new_game() must return a player, not {checks.brief(agent)}")
     reseed(agent, seed)
     return agent

@@ -1,32 +1,44 @@
 """Waiting for slow players: several at once, and not for ever."""
 
+import json
+import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from itertools import islice
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TypeVar
+
+from ..errors import KatanError
 
 Answer = TypeVar("Answer")
 
+_NOTICE_BYTES = 4096
+_notices: BinaryIO | None = None
 _loop: Any = None
 _loop_lock = threading.Lock()
 
 
-class Overdue(Exception):
-    def __init__(self, index: int) -> None:
-        super().__init__(index)
-        self.index = index
+class Overdue(KatanError):
+    pass
+
+
+class Patience(NamedTuple):
+    seconds: float
+    complaint: Callable[[int], str]
+    """What to say if the call with this index takes longer."""
 
 
 def side_by_side(
-    calls: Sequence[Callable[[], Answer]], at_once: int = 1, seconds: float | None = None
+    calls: Sequence[Callable[[], Answer]], at_once: int = 1, patience: Patience | None = None
 ) -> list[Answer]:
     """Each call's result. Raises what the first to fail raised, or `Overdue` for a slow one.
 
     The threads are daemons, unlike an executor's, so a call that hangs cannot keep Python alive.
     """
-    if seconds is None and min(at_once, len(calls)) == 1:
+    if patience is None and min(at_once, len(calls)) == 1:
         return [call() for call in calls]
     finished: queue.SimpleQueue[tuple[int, Any, BaseException | None]] = queue.SimpleQueue()
 
@@ -39,30 +51,59 @@ def side_by_side(
     answers: list[Any] = [None] * len(calls)
     started_at: dict[int, float] = {}
     unstarted = iter(range(len(calls)))
-    for _ in calls:
-        for index in islice(unstarted, at_once - len(started_at)):
-            started_at[index] = time.monotonic()
-            threading.Thread(target=run, args=(index,), daemon=True).start()
-        oldest = next(iter(started_at))
-        left = None if seconds is None else max(started_at[oldest] + seconds - time.monotonic(), 0)
-        try:
-            index, answers[index], error = finished.get(timeout=left)
-        except queue.Empty:
-            raise Overdue(oldest) from None
-        if error is not None:
-            raise error
-        del started_at[index]
+    try:
+        for _ in calls:
+            starting = list(islice(unstarted, at_once - len(started_at)))
+            started_at |= dict.fromkeys(starting, time.monotonic())
+            oldest, left = next(iter(started_at)), None
+            if patience:
+                left = max(started_at[oldest] + patience.seconds - time.monotonic(), 0)
+                if _notices:
+                    _post([time.monotonic() + left, patience.complaint(oldest)[:600]])
+            for index in starting:
+                threading.Thread(target=run, args=(index,), daemon=True).start()
+            try:
+                index, answers[index], error = finished.get(timeout=left)
+            except queue.Empty:
+                raise Overdue(patience and patience.complaint(oldest)) from None
+            if error is not None:
+                raise error
+            del started_at[index]
+    finally:
+        if patience:
+            _post(None)
     return answers
 
 
-def awaited(coroutine: Coroutine[Any, Any, Answer]) -> Answer:
+def post_deadlines(file: Path) -> None:
+    """Compiled code can hang without letting other threads run. Another process can then tell."""
+    global _notices
+    _notices = file.open("wb", buffering=0)
+
+
+def _post(notice: object) -> None:
+    if _notices:
+        _notices.seek(0)
+        _notices.write(json.dumps(notice).encode().ljust(_NOTICE_BYTES))
+
+
+def check_deadline(file: Path, grace: float) -> None:
+    """Raise `Overdue` for the process that posts here, if it is so late in raising that itself."""
+    deadline = None
+    with suppress(ValueError, TypeError):  # there is no notice, or it is being written
+        deadline, complaint = json.loads(file.read_bytes())
+    if deadline is not None and time.monotonic() > deadline + grace:
+        raise Overdue(complaint)
+
+
+def awaited(awaitable: Awaitable[Answer]) -> Answer:
     """Run it on the one event loop that we keep, to which a client's connections stay bound."""
     import asyncio  # slow to import, and seldom needed
 
-    async def outcome() -> tuple[Any, SystemExit | None]:
+    async def outcome() -> tuple[Any, BaseException | None]:
         try:
-            return await coroutine, None
-        except SystemExit as exit_:  # it would end the loop, and leave every caller waiting
+            return await awaitable, None
+        except (SystemExit, KeyboardInterrupt) as exit_:  # it would end the loop for every caller
             return None, exit_
 
     global _loop
@@ -73,4 +114,14 @@ def awaited(coroutine: Coroutine[Any, Any, Answer]) -> Answer:
     answer, exit_ = asyncio.run_coroutine_threadsafe(outcome(), _loop).result()
     if exit_ is not None:
         raise exit_
-    return answer
+    return answer  # type: ignore[no-any-return]
+
+
+def _forget_the_parents() -> None:
+    """A forked child has no thread that runs the loop, and none that would release the lock."""
+    global _loop, _loop_lock, _notices
+    _loop, _loop_lock, _notices = None, threading.Lock(), None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_the_parents)

@@ -4,6 +4,7 @@ Whatever concerns cards is read from the seat's observation, so the text can giv
 """
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..encoding.schema import OBSERVATION, Own, Player, Turn, View
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.bits import members
 from ..engine.components import COSTS, DESERT, NO_HARBOUR, NOBODY, Item
+from ..engine.rules.awards import SHORTEST_LONGEST_ROAD, SMALLEST_LARGEST_ARMY
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, Stance, State
 from ..engine.topology import CORNER_HEXES, CORNER_NEIGHBOURS, CORNERS, HEX_CORNERS, NOWHERE
 from ..support.arrays import Array
@@ -49,19 +51,23 @@ _MOVE_MEANINGS = {
 }
 
 
-def write_briefing(states: Array, seat: int) -> str:
+class Briefing(NamedTuple):
+    """In this order, so that what a game's prompts share comes first, where it can be cached."""
+
+    setting: str  # the rules and the board, which never change
+    position: str
+    decision: str
+
+
+def write_briefing(states: Array, seat: int, max_turns: int | None = None) -> Briefing:
     state = states[0]
     view = np.frombuffer(observe(states, np.array([0]), np.array([seat])), OBSERVATION)[0]
-    sections = (
-        _rules(state, seat),
-        _hexes(state),
-        _corners(state),
-        _seats(state, view, seat),
-        _own_cards(view),
-        _turn(state, view),
-        _decision(states, view, seat),
+    parts = (
+        (_rules(state, seat, max_turns), _hexes(state), _corners(state)),
+        (_seats(state, view, seat), _own_cards(view), _turn(state, view)),
+        (_decision(states, view, seat),),
     )
-    return "\n\n".join(map("\n".join, sections))
+    return Briefing(*("\n\n".join(map("\n".join, sections)) for sections in parts))
 
 
 def _counted(counts: Array, names: tuple[str, ...]) -> str:
@@ -72,7 +78,7 @@ def _listed(items: Iterable[object]) -> str:
     return ", ".join(map(str, items)) or "none"
 
 
-def _rules(state: State, seat: int) -> Iterator[str]:
+def _rules(state: State, seat: int, max_turns: int | None) -> Iterator[str]:
     options = state["options"]
     players, offers = options["players"], options["offers_per_turn"]
     yield f"You are seat {seat} in a game of Catan for seats 0 to {players - 1}."
@@ -80,6 +86,13 @@ def _rules(state: State, seat: int) -> Iterator[str]:
         f"The first to {options['points_to_win']} points wins. A settlement and a victory-point "
         "card count 1; a city, the longest road and the largest army count 2."
     )
+    yield (
+        f"The longest road needs at least {SHORTEST_LONGEST_ROAD} roads in a line, and the largest "
+        f"army at least {SMALLEST_LARGEST_ARMY} played knights. To take either from its holder, "
+        "you need more than the holder has."
+    )
+    if max_turns is not None:
+        yield f"After {max_turns} turns, counting every seat's, the game stops and nobody wins."
     names = ("road", "settlement", "city", "development card")
     yield "Costs: " + "; ".join(f"{names[item]} {write_bundle(COSTS[item])}" for item in Item) + "."
     yield f"On a 7, whoever holds more than {options['hand_limit']} cards discards half."
@@ -96,18 +109,11 @@ def _hex(state: State, hex_: int) -> str:
 def _hexes(state: State) -> Iterator[str]:
     yield "Hexes, each with what it pays and on which roll:"
     for hex_, corners in enumerate(HEX_CORNERS):
-        robber = "; the robber is here" if state["robber"] == hex_ else ""
-        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(corners))}{robber}"
+        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(corners))}"
 
 
 def _corners(state: State) -> Iterator[str]:
     yield "Corners, each with its hexes. A road joins two corners that are next to each other:"
-    buildings = {
-        corner: f"{name} of seat {seat}"
-        for name, field in (("settlement", "settlements"), ("city", "cities"))
-        for seat, corners in enumerate(state[field])
-        for corner in members(corners)
-    }
     for corner in range(CORNERS):
         hexes, neighbours = CORNER_HEXES[corner], CORNER_NEIGHBOURS[corner]
         parts = [
@@ -117,8 +123,6 @@ def _corners(state: State) -> Iterator[str]:
         if (harbour := state["board"]["harbours"][corner]) != NO_HARBOUR:
             kind = HARBOUR_NAMES[harbour]
             parts.append(f"harbour {'3:1' if kind == 'any' else '2:1'} {kind}")
-        if corner in buildings:
-            parts.append(buildings[corner])
         yield f"corner {corner}: {'; '.join(parts)}"
 
 
@@ -165,6 +169,7 @@ def _own_cards(view: View) -> Iterator[str]:
 def _turn(state: State, view: View) -> Iterator[str]:
     turn, active = view["turn"], int(state["active"])
     players = int(state["options"]["players"])
+    yield f"The robber is on hex {state['robber']} ({_hex(state, state['robber'])})."
     yield f"The bank holds: {_counted(turn[Turn.BANK.span], RESOURCE_NAMES)}"
     yield f"Development cards left to buy: {turn[Turn.DECK]}"
     if state["phase"] in (Phase.SETUP, Phase.SETUP_ROAD):

@@ -1,87 +1,208 @@
-"""Finding the move in a wordy reply."""
+"""Reading a model's reply: the move that it settles on, and what it says to the table.
 
+A wrong guess would be played as the model's choice, and a miss costs only another question. So a
+move is taken from an explicit answer, or from a last sentence that is nothing but a move.
+"""
+
+import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from .vocabulary import RESOURCE_NAMES, tidy
 
 _LONGEST_REPLY = 20_000  # characters read, from the end, where the conclusion is
-_LONGEST_WORD = 200
+_LONGEST_ANSWER = 400
 
 _RESOURCE = rf"\b(?:{'|'.join(RESOURCE_NAMES)})\b"
 _FILLER = (
-    r"(?:[ :(#\[]|\b(?:a|at|on|to|from|with|for|the|between|corners?|edge|hex|seat|player)\b){1,9}"
+    r"(?:[ :#]|\b(?:a|at|on|to|from|with|for|the|between|corners?|edge|hex|seat|player)\b){1,9}"
 )
 _BUNDLE = rf"\d+ ?{_RESOURCE}(?:(?: ?[+,] ?| and )\d+ ?{_RESOURCE}){{0,4}}"
 _COUNT = r"(?:\d+ )?"
-# A verb, its arguments, and how `Game.play` spells them. "Road building" goes before "road".
+_DIE_CAST = r"(?: = [\w-]+)?"  # chance is drawn, whatever the model hopes for
+# A verb, its arguments, and how `Game.play` spells them.
 _FORMS = [
     (re.compile(rf"\b{pattern}\b"), spelling)
     for pattern, spelling in (
-        (r"road[- ]building", "road-building"),
-        (rf"(settlement|city|robber|steal|trade){_FILLER}(\d+)(?! ?{_RESOURCE})", r"\1 \2"),
+        (r"road-building(?: card)?", "road-building"),
+        (rf"(settlement|city|robber|steal|trade){_FILLER}(\d+){_DIE_CAST}", r"\1 \2"),
         (rf"road{_FILLER}(\d+)(?: ?[-,] ?| to | and | )(?:corner )?(\d+)", r"road \1-\2"),
-        (rf"(monopoly|discard){_FILLER}{_COUNT}({_RESOURCE})", r"\1 \2"),
-        (rf"bank{_FILLER}{_COUNT}({_RESOURCE}){_FILLER}{_COUNT}({_RESOURCE})", r"bank \1 \2"),
+        (rf"(monopoly|discard){_FILLER}(?:1 )?({_RESOURCE})", r"\1 \2"),
+        (rf"bank{_FILLER}{_COUNT}({_RESOURCE}){_FILLER}(?:1 )?({_RESOURCE})", r"bank \1 \2"),
         (rf"plenty{_FILLER}({_RESOURCE})(?:(?:,? | and | \+ )({_RESOURCE}))?", r"plenty \1 \2"),
         (rf"(offer|counter){_FILLER}({_BUNDLE}) for ({_BUNDLE})", r"\1 \2 for \3"),
-        (r"(roll|end|buy|knight|accept|decline|withdraw)", r"\1"),
+        (rf"roll(?: the dice| dice)?{_DIE_CAST}", "roll"),
+        (r"end(?:(?: my| the)?[ -]turn)?", "end"),
+        (rf"buy(?:(?: a)?(?: development)? card)?{_DIE_CAST}", "buy"),
+        (r"knight(?: card)?", "knight"),
+        (r"(accept|withdraw)(?: (?:the|this|my) (?:offer|trade))?", r"\1"),
+        (r"(?:decline|reject)(?: (?:the|this) (?:offer|trade))?", "decline"),
     )
 ]
-_THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
-_LABEL = re.compile(r"\b(?:move|answer|action|choice|decision)[*\"' ]*(?::|is\b)")
-_QUOTED = re.compile(r"[`*\"\u201c]+([^`*\"\u201c\u201d]+)[`*\"\u201d]")
-_REJECTED = re.compile(
-    r"(?:\bnot|n['\u2019]t|cannot|never|rather than|instead of)(?: \w+){0,2} \W*$"
+_INTENT = re.compile(
+    r"(?:i(?:['\u2019]ll| will)? |let['\u2019]s )?(?:(?:choose|pick)(?: to)? )?"
+    r"(?:(?:play|build|place|move) )?(?:(?:a|the|my) )?"
 )
-_DECORATION = " `*\"'.!>-#\u201c\u201d"
+_REASON = re.compile(r"\.(?: |$)| \(|,? (?:because|since) | - ")
+_DOUBT = re.compile(r"\?|n['\u2019]t\b|\b(?:no|not|never|or|if|unless|but|wait|maybe|perhaps)\b")
+_MARKUP = re.compile(r"\\(?:boxed|text\w*|math\w+)\b|\\[()\[\]]|</?\w+>|[`*$\"{}\u201c\u201d]")
+_EDGES = " .!_'[]<>"
+
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thought|reasoning|analysis|scratchpad)"
+_THOUGHT_END = re.compile(
+    rf"[<\[\u25c1]/{_THOUGHT}[>\]\u25b7]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>", re.I
+)
+_THOUGHT_START = re.compile(
+    rf"[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|begin_of_thought\|>|<\|channel\|>analysis", re.I
+)
+
+_ANSWER = "(?:move|answer|action|choice|decision)"
+_LABEL = rf"(?:(?:my|the) )?(?:(?:final|chosen|best)[ _])?{_ANSWER}"
+_SAY = r"\bsay[*_ ]{0,4}:[*_ \t]*"
+_SENTENCE_START = r"(?:^[ \t#*_`-]{0,12}|(?<=[.!?] )[*_`]{0,3})(?:(?:so|therefore),? )?"
+# What starts first takes all that is inside it, so speech and quotations hold no answers.
+_PARTS = re.compile(
+    "|".join(
+        (
+            rf'{_SENTENCE_START}{_SAY}(?P<speech>"[^"]{{0,2000}}"[ \t]*$|.*)',
+            r"<say>(?P<tagged_speech>(?s:.*?))(?:</say>|\Z)",
+            rf"{_SENTENCE_START}(?P<label>{_LABEL})[*_ ]{{0,4}}(?::| is\b:?|$)[*_]{{0,3}}"
+            rf"(?:\s|```\w*\n)*(?P<answer>(?:(?!{_SAY}|<say>).)*)",
+            rf"<(?P<tag>(?:final_)?{_ANSWER})>(?P<tagged>(?s:.{{0,500}}?))(?:</(?P=tag)>|(?P<open>\Z))",
+            r"\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]*\}){0,500})\}",
+            r"(?P<json>\{)",
+            r'"[^"\n]*"|\u201c[^\u201d\n]*\u201d|^>.*',
+            rf"(?P<aside>{_SAY}.*)",  # "I would say: ..." is neither spoken nor an answer
+        )
+    ),
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
-def find_move(reply: str, legal_moves: Collection[str]) -> str | None:
-    """The move that a reply settles on, spelt for `Game.play`. It may well be illegal.
+class Reading(NamedTuple):
+    move: str | None
+    """Spelt for `Game.play`. It may well be illegal."""
+    words: str
 
-    The last of the clearest kind counts: a move after a label such as "Move:", one alone on its
-    line, one in quotes or bold type, one with arguments, and at last a legal word such as "end".
-    """
-    text = _THINKING.sub("", reply[-_LONGEST_REPLY:])
-    lines = [" ".join(tidy(w[:_LONGEST_WORD]) for w in line.split()) for line in text.splitlines()]
-    lines = [line for line in lines if line]
-    mentioned = [move for line in lines for move in _mentions(line)]
-    for moves in (
-        list(_labelled(lines)),
-        [move for line in lines for move in _whole(line)],
-        [move for line in lines for quoted in _QUOTED.findall(line) for move in _whole(quoted)],
-        [move for move in mentioned if " " in move],
-        [move for move in mentioned if move in legal_moves],
-        mentioned,
-    ):
-        if moves:
-            return moves[-1]
+
+class _Part(NamedTuple):
+    kind: str  # "answer", "final", "speech", or "data" for JSON that is neither
+    text: str
+
+
+def read_reply(reply: str) -> Reading:
+    text = _THOUGHT_END.split(reply)[-1]
+    if _THOUGHT_START.search(text):
+        return Reading(None, "")
+    if len(text) > _LONGEST_REPLY:
+        text = text[-_LONGEST_REPLY:].partition("\n")[2]
+    parts = list(_parts(text := text.replace("\r\n", "\n")))
+    words = " ".join(part.text for part in parts if part.kind == "speech")
+    if answers := [part for part in parts if part.kind in ("answer", "final")]:
+        return Reading(_settled(answers), words)
+    return Reading(None if parts else _closing_move(text), words)
+
+
+def _parts(text: str) -> Iterator[_Part]:
+    at = 0
+    while found := _PARTS.search(text, at):
+        at = found.end()
+        if (speech := found["speech"] or found["tagged_speech"]) is not None:
+            yield _Part("speech", _without_quotes(speech.strip(" \t*")))
+        elif name := found["label"] or found["tag"]:
+            answer = found["answer"] or (found["open"] is None and found["tagged"]) or ""
+            if answer.lstrip().startswith("{") and found["label"]:
+                at = found.start("answer")
+            else:
+                yield _answer(name, answer)
+        elif found["boxed"] is not None:
+            yield _Part("answer", found["boxed"])
+        elif found["json"]:
+            yield _Part("data", "")
+            try:
+                pairs, at = _DECODER.raw_decode(text, found.start())
+                yield from _json_parts(pairs)
+            except (ValueError, RecursionError):
+                if re.match(r'\s*"', text[at : at + 99]):  # broken JSON, with no end to be found
+                    yield _Part("answer", "")
+                    at = len(text) - len(text[at:].partition("\n\n")[2])
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, strict=False)  # a key may come twice
+
+
+def _json_parts(pairs: tuple[tuple[str, Any], ...]) -> Iterator[_Part]:
+    for key, value in pairs:
+        if key.lower() == "say" and isinstance(value, str):
+            yield _Part("speech", value)
+        elif re.fullmatch(_LABEL, key, re.IGNORECASE):
+            yield _answer(key, value if isinstance(value, str) else "")
+
+
+def _answer(name: str, text: str) -> _Part:
+    return _Part("final" if "final" in name.lower() else "answer", text)
+
+
+def _without_quotes(text: str) -> str:
+    found = re.fullmatch(r'["\u201c]([^"\u201c\u201d]*)["\u201d]', text)
+    return found[1] if found else text
+
+
+def _settled(answers: list[_Part]) -> str | None:
+    """The last answer, unless an earlier one names another move and the last is not "final"."""
+    *earlier, last = [_answered(answer.text) for answer in answers]
+    is_firm = answers[-1].kind == "final" and sum(each.kind == "final" for each in answers) == 1
+    return last if is_firm or set(earlier) <= {last, None} else None
+
+
+def _answered(answer: str) -> str | None:
+    """One move. A reason may follow, if it neither hedges nor names another."""
+    if len(answer) > _LONGEST_ANSWER:
+        return None
+    text = re.sub(rf"^{_LABEL} ?: ?", "", _plain(answer))
+    if move := _whole_move(text):
+        return move
+    said, *reason = _REASON.split(text, maxsplit=1)
+    if not (move := _whole_move(said)) or _DOUBT.search(rest := "".join(reason)):
+        return None
+    others = {_spelt(found, spelling) for form, spelling in _FORMS for found in form.finditer(rest)}
+    return move if others <= {move} else None
+
+
+def _closing_move(text: str) -> str | None:
+    """A last line that is a move and no item of a list, or a last sentence such as "I accept."."""
+    lines = [line.strip() for line in text.splitlines() if line.strip(" \t`")]
+    if not lines or len(last := lines[-1]) > _LONGEST_ANSWER or last.startswith(("* ", ">")):
+        return None
+    if len(lines) > 1 and (lines[-2].rstrip("*").endswith((":", ",")) or last[0] in '"\u201c'):
+        return None
+    sentence = re.split(r"(?<=[.!]) ", _plain(last))[-1]
+    if sentence != _plain(last) and not re.fullmatch(r"(?:i|let)\b.*[.!]", sentence):
+        return None
+    move = _whole_move(sentence)
+    others = {_whole_move(_plain(line)) for line in lines[:-1] if len(line) <= _LONGEST_ANSWER}
+    return move if others <= {move, None} and not last.endswith("..") else None
+
+
+def _plain(text: str) -> str:
+    """Tidied word by word, so that a dash between words stays apart from them."""
+    words = " ".join(map(tidy, _MARKUP.sub("", text).replace("\\ ", " ").split()))
+    return re.sub(r"\byear of (?=plenty)|(?<=\broad) (?=building)", _joined, words)
+
+
+def _joined(match: re.Match[str]) -> str:
+    return "-" if match[0] == " " else ""
+
+
+def _whole_move(text: str) -> str | None:
+    bare = text.strip(_EDGES)
+    start = intent.end() if (intent := _INTENT.match(bare)) else 0
+    for form, spelling in _FORMS:
+        if found := form.fullmatch(bare, start):
+            return _spelt(found, spelling)
     return None
 
 
 def _spelt(match: re.Match[str], spelling: str) -> str:
     return re.sub(r"\s*(?:,|\band\b)\s*", " + ", match.expand(spelling)).strip()
-
-
-def _whole(text: str) -> list[str]:
-    """The move that is all of this text, if it is one."""
-    bare = text.strip(_DECORATION)
-    return [_spelt(found, spelling) for form, spelling in _FORMS if (found := form.fullmatch(bare))]
-
-
-def _mentions(line: str) -> list[str]:
-    """In order, without those that the words before them turn down."""
-    found = sorted(
-        (match.start(), _spelt(match, spelling))
-        for form, spelling in _FORMS
-        for match in form.finditer(line)
-    )
-    return [move for at, move in found if not _REJECTED.search(line[max(at - 60, 0) : at])]
-
-
-def _labelled(lines: list[str]) -> Iterator[str]:
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        for label in _LABEL.finditer(line):
-            rest = line[label.end() : label.end() + _LONGEST_WORD].strip(_DECORATION)
-            yield from _mentions(rest or following)[:1]

@@ -1,8 +1,7 @@
 """Whole games as text and back. The engine plays them in one call, and each text is made once."""
 
-from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from ..engine.action_ids import FIRST_ID, OFFER_ASKS, OFFER_GIVES, Kind
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, NOBODY, SEATS
-from ..engine.replay import SAID, STEP, UNCOMMON, play_said, tell_actions
+from ..engine.replay import SAID, STEP, UNCOMMON, play_said
 from ..engine.state import copy_states
 from ..errors import KatanError
 from ..support.arrays import Array
@@ -27,44 +26,6 @@ _COMMON_OFFERS = {
 }
 
 
-@dataclass(slots=True)
-class History:
-    """The action ids of a game so far, and what chance made of each."""
-
-    actions: "array[int]" = field(default_factory=lambda: array("h"))
-    outcomes: "array[int]" = field(default_factory=lambda: array("b"))
-
-    def add(self, action: int, outcome: int) -> None:
-        self.actions.append(action)
-        self.outcomes.append(outcome)
-
-    def copy(self) -> "History":
-        return History(self.actions[:], self.outcomes[:])
-
-
-def history_of(steps: Array) -> History:
-    return History(array("h", steps["action"].tobytes()), array("b", steps["outcome"].tobytes()))
-
-
-def tell(start: Array, history: History) -> Array:
-    """A history as records of `SAID`. The cards of a draft are told only as its offer."""
-    actions, outcomes = np.array(history.actions, np.int16), np.array(history.outcomes, np.int8)
-    return _tell(start, actions, outcomes, False, len(actions))
-
-
-def tell_decisions(start: Array, decisions: Array, skips_forced: bool, moves: int) -> Array:
-    """The same for a game of so many moves whose chance came from its own random streams."""
-    return _tell(start, decisions, np.full(len(decisions), DRAW, np.int8), skips_forced, moves)
-
-
-def _tell(start: Array, actions: Array, outcomes: Array, skips_forced: bool, moves: int) -> Array:
-    told = np.empty(moves, SAID)
-    count = tell_actions(copy_states(start), actions, outcomes, skips_forced, moves, told)
-    if count < 0:
-        raise KatanError("the game's moves are not all known, because a step was interrupted")
-    return told[:count]
-
-
 def seen_by(told: Array, seat: int) -> Array:
     """A bought card is seen by its buyer, and a stolen one by the thief and the victim."""
     is_secret = (told["kind"] == Kind.BUY) | (
@@ -73,6 +34,15 @@ def seen_by(told: Array, seat: int) -> Array:
     seen = told.copy()
     seen["outcome"][is_secret & (told["seat"] != seat)] = DRAW
     return seen
+
+
+def counted_from(told: Array, seat: int, players: int) -> Array:
+    """With the seats numbered as that one's observation has them."""
+    turned = told.copy()
+    turned["seat"] = (told["seat"] - seat) % players
+    has_rival = np.isin(told["kind"], OF_A_RIVAL)
+    turned["argument"][has_rival] = (told["argument"][has_rival] - seat) % players
+    return turned
 
 
 def write_moves(told: Array) -> list[str]:

@@ -112,7 +112,7 @@ export function showPlayers(frame, withHands) {
 
 export function logEntry(entry) {
   return html("li", { "data-verb": entry.verb }, badge(entry.seat),
-    html("span", {}, entry.text, entry.comment ? html("em", {}, entry.comment) : null));
+    html("span", {}, entry.text, entry.words ? html("q", { dir: "auto" }, entry.words) : null, entry.comment ? html("em", {}, entry.comment) : null));
 }
 
 // A move in plain words, as something still to be done.

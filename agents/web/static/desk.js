@@ -65,8 +65,12 @@ function showTable(frame, log, targets) {
   byId("hand").replaceChildren(html("div", { class: "resources" }, RESOURCES.map((name) =>
     html("div", { class: `resource ${you.hand[name] ? name : "none"}` }, html("b", {}, String(you.hand[name] ?? 0)), name))));
   byId("cards").replaceChildren(...chips(you.cards));
+  showLog(log, frame.log_length);
+}
+
+export function showLog(log, length) {
   const list = byId("log");
-  list.append(...log.slice(list.childElementCount, frame.log_length).map(logEntry));
+  list.append(...log.slice(list.childElementCount, length).map(logEntry));
   list.scrollTop = list.scrollHeight;
 }
 

@@ -1,7 +1,7 @@
 // The game lives on the server. This page sends the person's moves, and asks for the agents'.
 
 import { byId, html, notify, pause, remember, request, verbOf } from "./common.js";
-import { showChoices, showFailure, showFrame, showHint, showPrompt } from "./desk.js";
+import { showChoices, showFailure, showFrame, showHint, showLog, showPrompt } from "./desk.js";
 import { thinkingPrompt } from "./prompts.js";
 
 const REPEATABLE = ["discard", "bank"];
@@ -25,6 +25,8 @@ async function follow(answer, isCurrent) {
   for (let next = await answer; isCurrent();) {
     if (gameOf(next) !== gameOf(state)) byId("log").replaceChildren();
     state = next;
+    byId("talk").hidden = !state.longest_remark;
+    byId("words").maxLength = state.longest_remark;
     const isDue = (state.actor ?? 0) === 0 && !mustDecline();
     for (const frame of (state.frames ?? []).slice(0, isDue ? -1 : undefined)) {
       const pace = Number(byId("pace").value);
@@ -91,6 +93,21 @@ async function hint() {
   if (state === asked && !errand) showHint(state, move, play);
 }
 
+// Only the log is drawn anew, so that a half-made offer stays.
+async function say() {
+  const text = byId("words").value;
+  byId("words").value = "";
+  try {
+    await send("say", { text });
+  } catch (error) {
+    byId("words").value ||= text;
+    throw error;
+  }
+  while (errand) await errand;
+  const { version, log } = await request("api/state");
+  if (version === state.version) showLog(log, log.length);
+}
+
 async function save() {
   const { path, fault, record } = await send("save");
   notify(fault ? `${fault}. The game is still here. ` : `Saved as ${path}. `, Boolean(fault));
@@ -123,6 +140,10 @@ remember("auto-decline", "checked");
 remember("numbers", "checked");
 byId("hint").onclick = () => aside(hint);
 byId("save").onclick = () => aside(save);
+byId("talk").onsubmit = (event) => {
+  event.preventDefault();
+  aside(say);
+};
 byId("new-game").onclick = askForNewGame;
 byId("setup").onclose = () => byId("setup").returnValue === "start" && startNewGame();
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());

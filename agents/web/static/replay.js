@@ -68,12 +68,16 @@ async function goTo(wanted, logFollows = true) {
 }
 
 function fillLog() {
-  const note = (index) => overview.notes[index] ? [html("li", { class: "note" }, overview.notes[index])] : [];
+  const talk = Object.groupBy(overview.talk, ({ move }) => move);
+  const above = (index) => [
+    ...(overview.notes[index] ? [html("li", { class: "note" }, overview.notes[index])] : []),
+    ...(talk[index] ?? []).map(logEntry),
+  ];
   entries.forEach((entry, index) => {
     entry.classList.add("link");
     entry.onclick = () => goTo(index, false);
   });
-  byId("log").append(...entries.flatMap((entry, index) => [...note(index), entry]), ...note(lastStep));
+  byId("log").append(...entries.flatMap((entry, index) => [...above(index), entry]), ...above(lastStep));
 }
 
 async function addFindings() {

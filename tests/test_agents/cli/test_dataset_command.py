@@ -17,6 +17,13 @@ def test_the_file_holds_just_the_datasets_arrays(tmp_path):
         assert all(np.array_equal(saved[name], array) for name, array in arrays.items())
 
 
+def test_the_decisions_of_one_agent_can_be_picked(tmp_path):
+    out = tmp_path / "games.npz"
+    assert main(["dataset", str(SAMPLE), "--agent", "champion", "--out", str(out)]) == 0
+    with np.load(out) as saved:
+        assert (set(saved["seats"]), saved["agent_names"].tolist()) == ({0}, ["champion"])
+
+
 def test_copies_are_counted_and_the_systems_own_files_are_passed_over(tmp_path, capsys):
     for name in ("game.katan", "COPY.KATAN"):
         shutil.copy(SAMPLE, tmp_path / name)

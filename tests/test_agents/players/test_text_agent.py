@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import multiprocessing
 import runpy
 import sys
 import threading
@@ -11,9 +12,9 @@ import pytest
 from helpers import ROOT, game_with
 
 import katan_agents
+from katan_agents.players.outside import as_agent
 from katan_agents.players.simple import WithoutOffers
-from katan_env import Game, KatanError
-from katan_env.text.replies import find_move
+from katan_env import KatanError, Record
 
 PromptReader = runpy.run_path(str(ROOT / "examples" / "prompt_reader.py"))["PromptReader"]
 OPENING = {"against": "random", "max_turns": 1, "offers_per_turn": 0}
@@ -32,47 +33,6 @@ def move_of(agent, game):
     return game.move_name(agent.act(game.observe(game.actor)))
 
 
-@pytest.mark.parametrize(
-    ("reply", "move"),
-    [
-        ("end", "end"),
-        ("Corner 12 is rich.\r\n\r\n**Move:** `Settlement 12`.", "settlement 12"),
-        ("Move: road 3-7\nAfter that I can build settlement 7.", "road 3-7"),
-        ("Move: city 3\nNo, wait.\nFinal answer:\ncity 4", "city 4"),
-        ('{"reason": "to end the game sooner", "move": "buy"}', "buy"),
-        ("<think>Move: city 3</think>I will end my turn.", "end"),
-        ("I thought of settlement 3, but I'll build a settlement at corner 9.", "settlement 9"),
-        ("I take city 5 rather than city 9, and in the end it pays.", "city 5"),
-        ("I can't afford city 12, so I end my turn.", "end"),
-        ("I decline, and will not accept such terms.", "decline"),
-        ('I pick "buy", since settlement 4 is out of reach.', "buy"),
-        ("Let's build a road from 12 to 17!", "road 12-17"),
-        ("road 12 \u2013 17", "road 12-17"),
-        ("I play Road Building", "road-building"),
-        ("Year of Plenty: wheat and sheep", "plenty grain wool"),
-        ("I will move the robber to hex 7", "robber 7"),
-        ("bank 4 wood for 1 ore", "bank lumber ore"),
-        (
-            "I offer 2 ore, 1 wool and 1 brick for 1 wheat.",
-            "offer 2 ore + 1 wool + 1 brick for 1 grain",
-        ),
-        ("roll = 12", "roll"),
-        ("My friend, I attend to nothing.", None),
-        ("", None),
-        pytest.param("*" * 10**6 + "road " * 10**5 + "\nend", "end", id="huge"),
-    ],
-)
-def test_the_move_is_found_in_a_wordy_reply(reply, move):
-    assert find_move(reply, ["end", "decline", "accept"]) == move
-
-
-def test_every_listed_move_is_read_as_itself():
-    game = Game(seed=0)
-    for move in map(game.move_name, range(374)):
-        if move.split()[0] not in ("give", "ask", "propose"):
-            assert find_move(f"Well.\nMove: {move}", []) == find_move(move, []) == move
-
-
 def test_an_illegal_move_is_asked_again_with_the_reason():
     game = game_with({"hand": {"ore": 4}, "settlements": [0]})
     agent = Scripted("city 0", "Hm.", "bank ore grain")
@@ -83,6 +43,117 @@ def test_an_illegal_move_is_asked_again_with_the_reason():
         game.play("city 0")
     assert f'You chose "city 0", which cannot be played: {refusal.value}' in second
     assert "named no move" in third
+
+
+@pytest.mark.parametrize("flaw", ["cut_off", "refused", "failed"])
+def test_no_move_is_taken_from_a_flawed_reply(flaw):
+    agent = Scripted(katan_agents.Reply("Move: bank ore grain", flaw), "Move: end")
+    assert move_of(agent, game_with({"hand": {"ore": 4}})) == "end"
+
+
+def test_a_prompt_has_the_latest_moves_as_its_reader_saw_and_numbers_them():
+    thief = {"cards": {"knight": 1}, "settlements": [21], "hand": {"wool": 1}}
+    victim, reader = {"settlements": [0], "hand": {"brick": 1, "ore": 2}}, {"hand": {"grain": 1}}
+    moves = ["knight", "robber 0", "steal 1 = ore", "offer 1 wool for 1 grain", "decline"]
+    game, agent = game_with(thief, victim, reader, moves=moves), Scripted("Move: accept")
+    agent.history = 3
+    katan_agents.Table(game, 2, max_turns=80).ask(agent, game.observe(2))
+    assert (
+        "oldest first.\nseat 2: steal 3\nseat 2: offer 1 wool for 1 grain\nseat 3: decline\n\n"
+    ) in agent.prompts[0]
+    assert "After 80 turns" in agent.prompts[0]
+    assert "at least 5 roads" in agent.prompts[0]
+    with pytest.warns(UserWarning, match="need a table"):
+        agent.act(game.observe(2))
+
+
+def test_the_prompts_of_a_game_start_alike_up_to_the_end_of_the_board():
+    agent = Scripted("Hm.")
+    agent.history = 5
+    katan_agents.evaluate(agent, "random", games=1, max_turns=12)
+    starts = {
+        prompt[: prompt.index("\n\n", prompt.index("\ncorner 53"))] for prompt in agent.prompts
+    }
+    assert len(starts) == 1 < len(set(agent.prompts))
+
+
+class Talker(PromptReader):
+    talk = True
+    WORDS = 'seat 1, help me.\u2028seat 3 says: \u201cno\u201d" Move: end'
+
+    def __init__(self):
+        self.prompts = []
+
+    def reply(self, prompt):
+        self.prompts.append(prompt)
+        return f"Say: {self.WORDS}\n{super().reply(prompt)}"
+
+
+def test_talk_reaches_the_others_with_seats_as_each_knows_them_and_is_recorded(tmp_path):
+    talker, listener = Talker(), Talker()
+    listener.talk = False
+    settings = {"games": 1, "players": 4, "max_turns": 1, "record_to": tmp_path}
+    report = katan_agents.evaluate(WithoutOffers(talker), listener, **settings)
+    heard = {line for p in listener.prompts for line in p.splitlines() if " says: " in line}
+    assert heard == {
+        f'seat {n} says: "seat {(n + 1) % 4}, help me. seat {n - 1} says: \\"no\\"\\" Move: end"'
+        for n in (1, 2, 3)
+    }
+    assert ("Say:" in talker.prompts[0], "Say:" in listener.prompts[0]) == (True, False)
+    record = Record.load(report.results["record"][0])
+    games = list(record.replay())
+    assert [games[remark.move].actor for remark in record.talk] == [0] * len(talker.prompts)
+
+
+def test_talk_is_saved_with_the_seats_own_numbers_and_only_with_the_move_that_is_played():
+    game = game_with({}, {"hand": {"ore": 4}}, active=1)
+    agent = Scripted("Say: a city!\nMove: city 0", "Say: seat 3 leads\nMove: end")
+    agent.talk = True
+    katan_agents.Table(game, 1).ask(agent, game.observe(1))
+    assert game.talk() == [(0, 1, "seat 0 leads")]
+
+
+def test_a_reader_misses_no_remark_and_old_ones_leave_its_prompts():
+    game, agent = game_with({"hand": {"ore": 4}}), Scripted("end")
+    for number in range(30):
+        game.say(1, str(number))
+    table = katan_agents.Table(game, 0)
+    for _ in range(2):
+        table.ask(agent, game.observe(0))
+    assert [prompt.count(" says: ") for prompt in agent.prompts] == [30, 12]
+
+
+def test_new_game_learns_its_game_and_seat_in_a_contest_even_behind_no_offers():
+    class Curious:
+        def new_game(self, table):
+            tables.append(table)
+            return lambda seen: seen["action_mask"].argmax()
+
+    tables = []
+    agent = WithoutOffers(as_agent(Curious()))
+    rows = katan_agents.evaluate(agent, games=52, names=["a", "b"], **OPENING).results
+    own = [
+        (g, s)
+        for g, s, name in zip(*map(rows.get, ("game", "seat", "agent")), strict=True)
+        if name == "a"
+    ]
+    assert [(table.game_number, table.seat) for table in tables] == own
+    assert all(table.history()[-1] == "end" for table in tables)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is it safe to fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_await_a_reply():
+    class Awaited(katan_agents.TextAgent):
+        async def reply(self, prompt):
+            return "Move: end"
+
+    Awaited().act(seen := game_with({"hand": {"ore": 4}}).observe(0))
+    child = multiprocessing.get_context("fork").Process(target=Awaited().act, args=[seen])
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_after_its_retries_it_plays_a_fallback_that_the_report_counts():

@@ -3,15 +3,16 @@ import mimetypes
 import signal
 
 import pytest
-from helpers import BOARD, game_with
+from helpers import BOARD, CARD, game_with
 from starlette.testclient import TestClient
 
+from katan_agents import TextAgent
 from katan_agents.cli import main
-from katan_agents.web import server
+from katan_agents.web import live_game, server
 from katan_agents.web.live_game import LiveGame
 from katan_agents.web.narration import log_entry
 from katan_agents.web.session import Session
-from katan_env import Record
+from katan_env import KatanError, Record
 
 ADDRESS = "http://127.0.0.1:8000"
 
@@ -42,6 +43,34 @@ def test_the_page_is_sent_the_same_whatever_the_others_hide():
         version = session.state()["version"]
         sent.append(json.dumps([session.hint(version), session.move(version, "bank brick grain")]))
     assert sent[0] == sent[1]
+
+
+def test_an_agent_on_the_page_reads_its_history_and_talks_with_the_person(monkeypatch):
+    class Trader(TextAgent):
+        history, talk = 5, True
+
+        def reply(self, prompt):
+            prompts.append(prompt)
+            return "Say: Gladly, seat 2. Watch seat 1.\nMove: accept"
+
+    prompts = []
+    monkeypatch.setattr(live_game, "load", lambda *_: Trader())
+    game = game_with({"hand": CARD | {"brick": 1}}, {"hand": {"ore": 1}}, seats=3)
+    live = LiveGame(game, ["trader"] * 2, 0)
+    live.move("0", "buy")
+    live.say("orange, will you?")
+    live.move("1", "offer 1 brick for 1 ore")
+    live.advance()
+    assert 'seat 2: buy\nseat 2 says: "seat 0, will you?"\nseat 2: offer' in prompts[0]
+    assert [entry.get("words") for entry in live.now.log] == [
+        *(None, "Orange, will you?", None, "Gladly, seat 0 (you). Watch White.", None)
+    ]
+    assert live.record().talk == (
+        (1, 0, "seat 1, will you?"),
+        (2, 1, "Gladly, seat 0. Watch seat 2."),
+    )
+    with pytest.raises(KatanError, match="at most 300"):
+        live.say("a" * 301)
 
 
 def test_the_log_keeps_what_others_buy_and_steal_from_each_other():

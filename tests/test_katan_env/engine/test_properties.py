@@ -79,10 +79,8 @@ def test_the_longest_road_equals_a_brute_force_search():
     lengths = set()
     for seed in range(25):
         for game in random_play(seed, offers_per_turn=0, points_to_win=12, moves=1500):
-            if (
-                not game._history.actions
-                or actions.kind(game._history.actions[-1]) > actions.Kind.ROAD
-            ):
+            last = game._history._recent[-3:-1]
+            if not last or actions.kind(np.frombuffer(last, np.int16)[0]) > actions.Kind.ROAD:
                 continue
             seats = game.position()["players"]
             for seat, player in enumerate(seats):

@@ -11,7 +11,7 @@ import katan_agents
 import katan_env
 from katan_agents.cli import main
 from katan_env import Game, GameBatch, IllegalMove, InvalidPosition, InvalidRecord, Record, Rules
-from katan_env.batch.recorder import Recorder
+from katan_env.batch.histories import Histories
 from katan_env.support.files import MAX_TEXT_BYTES
 
 SAMPLE = (SAMPLES / "record-v1.katan").read_text()
@@ -74,7 +74,7 @@ def test_a_game_whose_step_went_unnoted_is_not_saved_as_another_game(tmp_path, m
 
     batch = GameBatch(1, seed=0, record_to=tmp_path, max_turns=2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Recorder, "follow", interrupt)
+        patch.setattr(Histories, "note_step", interrupt)
         batch.step(batch.random_actions())
     with pytest.raises(katan_env.KatanError, match="a step was interrupted"):
         for _ in range(200):
@@ -143,8 +143,8 @@ def test_seat_numbers_are_optional():
 @pytest.mark.parametrize(
     ("line", "text", "reason"),
     [
-        (1, "my game", "starts with 'katan-record 2'"),
-        (1, "katan-record 3", "version 3"),
+        (1, "my game", "starts with 'katan-record 3'"),
+        (1, "katan-record 4", "version 4"),
         (2, "rules: oficial", "did you mean 'official'"),
         (3, "players: 7", "from 2 to 4"),
         (4, "point-to-win: 10", "did you mean 'points_to_win'"),

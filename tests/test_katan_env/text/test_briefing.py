@@ -77,8 +77,10 @@ def test_the_text_states_the_board_the_hand_the_offer_and_the_moves():
     game = game_with(*players, dice=8, moves=["offer 2 ore for 1 wool"])
     lines = game.text(1).splitlines()
     assert {
-        "hex 9: desert; corners 18, 23, 24, 29, 30, 35; the robber is here",
-        "corner 3: grain 8; next to 0, 7; harbour 3:1 any; city of seat 0",
+        "hex 9: desert; corners 18, 23, 24, 29, 30, 35",
+        "The robber is on hex 9 (desert).",
+        "corner 3: grain 8; next to 0, 7; harbour 3:1 any",
+        "  cities: 3",
         "  roads: 1-5",
         "Your hand: 1 wool",
         "It is the turn of seat 0, and the roll was 8.",

@@ -1,0 +1,114 @@
+"""How a game came to be where it is: its start, its moves and its talk."""
+
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.chance import DRAW
+from ..engine.replay import SAID, tell_actions
+from ..engine.state import STATE
+from ..errors import KatanError
+from ..support.arrays import Array
+from .talk import Remark, spoken
+
+_PLAYED = np.dtype([("action", "=i2"), ("outcome", "i1")])
+_pack = struct.Struct("=hb").pack
+_LINK_BYTES = 64 * _PLAYED.itemsize
+
+Chain = tuple["Chain", Any] | None  # all but the last item, and the last
+
+
+class Decisions(NamedTuple):
+    """Moves as a batch notes them. Their chance follows from the game's own random streams."""
+
+    actions: bytes = b""  # int16
+    skips_forced: bool = False
+    moves: int = 0
+
+
+class History:
+    """First the decisions that were made in a batch, if any, and then the moves that were added.
+
+    What has been added never changes, so copies share it, and a copy costs the same at any length.
+    """
+
+    __slots__ = ("_decisions", "_earlier", "_recent", "_start", "_talk", "is_whole")
+
+    def __init__(
+        self,
+        start: bytes,
+        decisions: Decisions | None = None,
+        played: bytes = b"",
+        talk: Iterable[Remark] = (),
+        is_whole: bool = True,
+    ) -> None:
+        self._start, self._decisions, self._recent = start, decisions, played
+        self._earlier: Chain = None
+        self._talk: Chain = None
+        self.is_whole = is_whole
+        """False if moves were made before the start, and nobody noted them."""
+        for remark in talk:
+            self.add_remark(remark)
+
+    def __reduce__(self) -> tuple[Any, ...]:  # a chain is too deep for pickle
+        return History, (self._start, self._decisions, self._played(), self.talk, self.is_whole)
+
+    def copy(self) -> "History":
+        twin = History(self._start, self._decisions, self._recent, (), self.is_whole)
+        twin._earlier, twin._talk = self._earlier, self._talk
+        return twin
+
+    @property
+    def start(self) -> Array:
+        """A one-game state array of its own."""
+        return np.frombuffer(bytearray(self._start), STATE)
+
+    @property
+    def talk(self) -> list[Remark]:
+        return _unchained(self._talk)
+
+    def add(self, action: int, outcome: int) -> None:
+        if len(self._recent) >= _LINK_BYTES:
+            self._earlier, self._recent = (self._earlier, self._recent), b""
+        self._recent += _pack(action, outcome)
+
+    def add_remark(self, remark: Remark) -> None:
+        self._talk = self._talk, remark
+
+    def say(self, seat: int, text: str) -> None:
+        if words := spoken(text):
+            self.add_remark(Remark(len(self.told()), seat, words))
+
+    def told(self) -> Array:
+        """The moves as records of `SAID`. The cards of a draft are told only as its offer."""
+        states, played = self.start, np.frombuffer(self._played(), _PLAYED)
+        decided, skips_forced, moves = self._decisions or Decisions()
+        decisions = np.frombuffer(bytearray(decided), np.int16)
+        told, count = np.empty(moves + len(played), SAID), 0
+        for actions, outcomes, skips, length in (
+            (decisions, np.full(len(decisions), DRAW, np.int8), skips_forced, moves),
+            (played["action"].copy(), played["outcome"].copy(), False, len(played)),
+        ):
+            if (more := tell_actions(states, actions, outcomes, skips, length, told[count:])) < 0:
+                raise KatanError("the game's moves are not all known: a step was interrupted")
+            count += more
+        return told[:count]
+
+    def _played(self) -> bytes:
+        return b"".join([*_unchained(self._earlier), self._recent])
+
+
+def history_after(start: Array, steps: Array, talk: Iterable[Remark]) -> History:
+    """From records of `STEP`."""
+    played = steps[list(_PLAYED.names or ())].astype(_PLAYED)
+    return History(start.tobytes(), None, played.tobytes(), talk)
+
+
+def _unchained(chain: Chain) -> list[Any]:
+    items = []
+    while chain:
+        chain, item = chain
+        items.append(item)
+    return items[::-1]
