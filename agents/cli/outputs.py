@@ -8,13 +8,13 @@ from typing import Any
 from katan_env.errors import KatanError
 from katan_env.support.files import as_path, check_replaceable, write_atomically, write_new
 
-from ..evaluation.comparison import Comparison
 from ..evaluation.report import Report
 from ..evaluation.running import check_writable
+from ..evaluation.scoreboard import Scoreboard
 from ..evaluation.tables import results_as_csv
 from .terminal import say
 
-_OUTPUTS = ("results", "plot", "out")
+_OUTPUTS = ("results", "plot", "out", "journal")
 _INPUTS = ("file", "records", "board", "agent", "agents", "a", "b", "against")
 _STARTS_OF_RESULTS = (b"game,board,", b"contender,game,")
 
@@ -50,7 +50,7 @@ def check_results(path: Path) -> None:
                 raise KatanError(f"cannot write {path}: it exists, and is not a .csv file")
 
 
-def save_results(path: Path, outcome: Report | Comparison) -> None:
+def save_results(path: Path, outcome: Report | Scoreboard) -> None:
     """Those of a contest that was cut short are marked, and replace nothing."""
     columns = outcome.results
     if outcome.partial:

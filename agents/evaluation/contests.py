@@ -1,47 +1,75 @@
 """Evaluations, tournaments and comparisons."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
+from katan_env.support.files import as_path
 
 from . import schedule
-from .comparison import Comparison, compare_reports
+from .comparison import Comparison
+from .entrants import name_entrants
 from .report import Report
-from .running import MOST_GAMES, play_contest
+from .running import MOST_GAMES, Outcome, play_contest
+from .scoreboard import Score, Scoreboard
+from .studies import is_study, seed_of, trained_runs
 
 
-def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings: Any) -> Report:
+def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings: Any) -> Any:
     """Seat one agent against copies of another, or against a list, which shares the other seats.
 
-    The settings are those of `tournament`.
+    That gives a `Report`. A list of agents, or a study, gives a `Scoreboard`: each agent, and each
+    run of a study, plays the same `games` games. The settings are those of `tournament`.
     """
-    opponents = _as_list(against)
-    return play_contest(
-        [agent, *opponents],
-        [range(1 + len(opponents))],
-        games,
-        lambda *shape: schedule.one_against_mix(len(opponents), *shape),
-        lambda report: report,
-        **settings,
-    )
+    if isinstance(agent, list | tuple) or is_study(agent):
+        return _play_each(_as_list("evaluate", agent), against, games, Scoreboard, **settings)
+    return _play_each([agent], against, games, lambda scores: scores[0].reports[0], **settings)
 
 
 def compare(
     a: Any, b: Any, against: Any = "greedy", games: int = 1000, **settings: Any
 ) -> Comparison:
-    """Evaluate two agents in the same games, and say how much more often the first wins.
+    """Evaluate two agents or studies in the same games, and say how much more often the first wins.
 
     Each plays `games` games. The settings are those of `tournament`; `names` goes a, b, opponents.
     """
-    opponents = _as_list(against)
+    return _play_each([a, b], against, games, Comparison, **settings)
+
+
+def _play_each(
+    contenders: Sequence[Any],
+    against: Any,
+    games: int,
+    conclude: Callable[[list[Score]], Outcome],
+    /,
+    names: Sequence[str] | None = None,
+    **settings: Any,
+) -> Outcome:
+    """`names` may leave out the opponents."""
+    opponents = _as_list("against", against)
+    if isinstance(names, list | tuple) and len(names) == len(contenders):
+        names = [*names, *name_entrants(opponents, None)]
+    names = name_entrants([*contenders, *opponents], names)
+    studies = {at: trained_runs(as_path(it)) for at, it in enumerate(contenders) if is_study(it)}
+    seated = [
+        (at, run, f"{names[at].rstrip('/')}/{run.name}" if at in studies else names[at])
+        for at, contender in enumerate(contenders)
+        for run in studies.get(at, [contender])
+    ]
+    owners, agents, their_names = zip(*seated, strict=True)
+
+    def score(at: int, reports: Sequence[Report]) -> Score:
+        own = tuple(each for owner, each in zip(owners, reports, strict=True) if owner == at)
+        return Score(names[at], tuple(map(seed_of, studies.get(at, ()))), own)
+
     return play_contest(
-        [a, b, *opponents],
-        [[contender, *range(2, 2 + len(opponents))] for contender in (0, 1)],
+        [*agents, *opponents],
+        [[at, *range(len(agents), len(agents) + len(opponents))] for at in range(len(agents))],
         games,
         lambda *shape: schedule.one_against_mix(len(opponents), *shape),
-        compare_reports,
+        lambda *reports: conclude([score(at, reports) for at in range(len(contenders))]),
+        names=[*their_names, *names[len(contenders) :]],
         **settings,
     )
 
@@ -73,8 +101,8 @@ def tournament(agents: Sequence[Any], games: int = 1000, **settings: Any) -> Rep
     )
 
 
-def _as_list(against: Any) -> list[Any]:
-    opponents = list(against) if isinstance(against, list | tuple) else [against]
-    if not opponents:
-        raise KatanError("against needs at least one agent")
-    return opponents
+def _as_list(what: str, given: Any) -> list[Any]:
+    agents = list(given) if isinstance(given, list | tuple) else [given]
+    if not agents:
+        raise KatanError(f"{what} needs at least one agent")
+    return agents

@@ -10,6 +10,7 @@ from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
 from katan_env.support import checks
 from katan_env.support.extras import MissingExtra
+from katan_env.support.files import as_path
 
 from ..agent import Agent
 from ..players.maskable_ppo import MaskablePPOAgent
@@ -17,6 +18,7 @@ from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
 from ..registry import bare, load, unambiguous
 from . import alphabeta
+from .studies import is_study, seed_folders
 
 ALPHABETA = "alphabeta"
 
@@ -46,6 +48,11 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
 
 def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
     """Files are read once, here, and travel whole. A user's class travels by its name."""
+    if is_study(agent):
+        raise KatanError(
+            f"{agent} is a study, which can be evaluated or compared, but cannot take a seat; "
+            f"name one of its runs, such as {seed_folders(as_path(agent))[0]}"
+        )
     if isinstance(agent, str) and bare(unambiguous(agent)) == ALPHABETA:
         alphabeta.import_fastcatan()
         alphabeta.check_options(options)

@@ -1,6 +1,8 @@
-"""95% intervals that allow for the games that share a board and dice."""
+"""95% intervals that allow for the games that share a board and dice, and for runs' seeds."""
 
 import math
+
+import numpy as np
 
 from katan_env.support.arrays import Array
 
@@ -22,24 +24,76 @@ def paired_interval(wins: Array, games: Array) -> tuple[float, float]:
         # One made-up deal of the widest spread keeps a few alike deals from claiming certainty.
         squares = ((wins - rate * games) ** 2).sum() + rate * (1 - rate) * (total / deals) ** 2
         worth = rate * (1 - rate) * total**2 * (deals - 1) / deals / float(squares)
+    return wilson_interval(rate, worth)
+
+
+def wilson_interval(rate: float, worth: float) -> tuple[float, float]:
+    """For a win rate in `worth` independent games."""
     centre = (rate + _Z**2 / 2 / worth) / (1 + _Z**2 / worth)
     reach = _Z * math.sqrt(rate * (1 - rate) / worth + (_Z / 2 / worth) ** 2) / (1 + _Z**2 / worth)
     return max(min(centre - reach, rate), 0.0), min(max(centre + reach, rate), 1.0)
 
 
-def difference_interval(lead: Array, games: Array) -> tuple[float, float]:
-    """The 95% interval for a difference of win rates, from two agents' play of the same deals.
+def difference_interval(wins: Array, other_wins: Array, games: Array) -> tuple[float, float]:
+    """The 95% interval for a difference of mean win rates, from play of the same deals.
 
-    By deal, `lead` is how many more games the first won, and `games` how many each played. The
-    luck of a deal, which both had, drops out of the lead.
+    The wins are by run and deal, and `games` says how many each run played of each deal. The luck
+    of a deal, which both sides had, drops out. Several runs stand for all that their settings could
+    give, and one stands for itself. benchmarks/interval_coverage.py puts it to the test.
     """
-    total, deals = int(games.sum()), int((games > 0).sum())
+    wins, other_wins, games = wins[:, games > 0], other_wins[:, games > 0], games[games > 0]
+    total, deals = int(games.sum()), len(games)
     if deals < 2:
         return -1.0, 1.0
+    lead = wins.mean(axis=0) - other_wins.mean(axis=0)
     difference = float(lead.sum() / total)
+    sides = [each for each in (wins, other_wins) if len(each) > 1]
+    # What each run makes of a deal in its own way is part of the spread between runs already.
+    shared = ((lead - difference * games) ** 2).sum() - sum(_own_luck(s, games) for s in sides)
     # As above, one made-up deal: its lead is half of its games away from the mean.
-    squares = float(((lead - difference * games) ** 2).sum()) + (total / deals / 2) ** 2
-    # Student's t, by the first term of its expansion in 1 / (deals - 1).
-    t = _Z + (_Z**3 + _Z) / 4 / (deals - 1)
-    reach = t * math.sqrt(squares * deals / (deals - 1)) / total
+    squares = max(float(shared), 0.0) + (total / deals / 2) ** 2
+    over_deals = student_t(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / total
+    reach = math.hypot(over_deals, reach_over_seeds(*(s.sum(axis=1) / total for s in sides)))
     return max(difference - reach, -1.0), min(difference + reach, 1.0)
+
+
+def mean_interval(wins: Array, games: Array) -> tuple[float, float]:
+    """The 95% interval for the mean win rate of runs, given their wins by run and deal."""
+    if len(wins) == 1:
+        return paired_interval(wins[0], games)
+    low, high = difference_interval(wins, np.zeros_like(wins[:1]), games)
+    return max(low, 0.0), high
+
+
+def _own_luck(wins: Array, games: Array) -> float:
+    """What the runs' luck apart from each other adds to the squares of their mean by deal."""
+    luck = wins - np.outer(wins.sum(axis=1) / games.sum(), games)
+    return float(luck.var(axis=0, ddof=1).sum() / len(wins))
+
+
+def reach_over_seeds(*sides: Array) -> float:
+    """Half the 95% interval for the mean of one side's figures, or for the difference of two.
+
+    Welch's interval is right for equal numbers of seeds, but for 2 against 10 it holds the truth
+    only 90% of the time. Giving each side its own t errs on the wide side. So the less equal the
+    numbers are, the more that counts.
+    """
+    variances = np.array([side.var(ddof=1) / len(side) for side in sides])
+    if not variances.any():
+        return 0.0
+    degrees = np.array([len(side) - 1 for side in sides])
+    shares, evenness = variances / variances.sum(), degrees.min() / degrees.max()
+    welch = student_t(1 / (shares**2 / degrees).sum()) ** 2
+    apart = shares @ [student_t(each) ** 2 for each in degrees]
+    return math.sqrt(variances.sum() * (evenness * welch + (1 - evenness) * apart))
+
+
+def student_t(degrees: float) -> float:
+    """The t that holds 95% between -t and t. SciPy has it, but is too large to need for this.
+
+    As an angle, atan(t / √degrees), its density is a power of the cosine.
+    """
+    angles = np.linspace(0, min(math.pi / 2, 10 / math.sqrt(degrees)), 2000)
+    density = np.cos(angles) ** (degrees - 1)
+    mass = np.append(0, np.cumsum(density[1:] + density[:-1]))
+    return math.sqrt(degrees) * math.tan(np.interp(0.95 * mass[-1], mass, angles))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from .tables import as_csv, as_table
+from .tables import Printable, Rows, as_csv
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class AgentResult:
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Printable):
     agents: list[AgentResult]
     games: int
     truncated: int
@@ -68,15 +68,14 @@ class Report:
         ]
         return as_csv(rows[0], map(dict.values, rows))
 
-    def __str__(self) -> str:
-        parts = [
+    def _parts(self) -> list[str | Rows]:
+        return [
             f"{describe_games(self)}: {describe_lengths(self)}",
-            as_table([_standing_row(agent) for agent in self.agents]),
-            as_table([_style_row(agent) for agent in self.agents]),
-            as_table([self._pairwise_row(index) for index in range(len(self.agents))]),
+            [_standing_row(agent) for agent in self.agents],
+            [_style_row(agent) for agent in self.agents],
+            [self._pairwise_row(index) for index in range(len(self.agents))],
             "\n".join(footnotes(self)),
         ]
-        return "\n\n".join(filter(None, parts))
 
     def _pairwise_row(self, index: int) -> dict[str, str]:
         shares = self.pairwise.get(self.agents[index].name, {})
@@ -139,9 +138,12 @@ def win_cells(agent: AgentResult) -> dict[str, str]:
         "agent": _label(agent),
         "games": str(agent.games),
         "wins": str(agent.wins),
-        "win rate": f"{agent.win_rate:.1%}",
-        "95% interval": f"{agent.interval[0]:.1%} to {agent.interval[1]:.1%}",
+        **rate_cells(agent.win_rate, agent.interval),
     }
+
+
+def rate_cells(rate: float, interval: tuple[float, float]) -> dict[str, str]:
+    return {"win rate": f"{rate:.1%}", "95% interval": f"{interval[0]:.1%} to {interval[1]:.1%}"}
 
 
 def _standing_row(agent: AgentResult) -> dict[str, str]:

@@ -1,20 +1,84 @@
-"""Rows as an aligned table, or as CSV."""
+"""Rows as an aligned table, as Markdown or LaTeX, or as CSV."""
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from katan_env.support.checks import seed_as_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
+_LATEX = str.maketrans(
+    {
+        **{each: f"\\{each}" for each in "&%$#_{}"},
+        # In braces, these are no argument of the line break before them, and join no neighbour.
+        **{each: f"{{{each}}}" for each in "[*`"},
+        **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    }
+)
+
+Rows = Sequence[Mapping[str, str]]
 
 
-def as_table(rows: Sequence[Mapping[str, str]]) -> str:
+def one_line(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _for_markdown(text: str) -> str:
+    text = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text).strip())
+    # What would begin a heading or a list.
+    return re.sub(r"^(\d*)(#|[-+.)](?= ))", r"\1\\\2", text)
+
+
+def _for_latex(text: str) -> str:
+    """tabulate's own escaping leaves out `[`, `*` and `|`."""
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+
+
+_FORMS = {
+    "text": ("plain", str),
+    "markdown": ("pipe", _for_markdown),
+    "latex": ("latex_raw", _for_latex),
+}
+
+
+def as_page(parts: Iterable[str | Rows], form: str) -> str:
+    """Paragraphs and tables, in which whatever a user named stays text."""
+    style, escape = _FORMS[form]
+    line_break = "\n" if form == "text" else "\n\n"
+    return "\n\n".join(
+        line_break.join(map(escape, part.split("\n")))
+        if isinstance(part, str)
+        else as_table([{escape(k): escape(v) for k, v in row.items()} for row in part], style)
+        for part in parts
+        if part
+    )
+
+
+class Printable:
+    """A result that prints as paragraphs and tables."""
+
+    def _parts(self) -> Iterable[str | Rows]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_page(self._parts(), "text")
+
+    def to_markdown(self) -> str:
+        return as_page(self._parts(), "markdown")
+
+    def to_latex(self) -> str:
+        """It needs no LaTeX package."""
+        return as_page(self._parts(), "latex")
+
+
+def as_table(rows: Rows, style: str = "plain") -> str:
     from tabulate import tabulate  # slow to import, and of no use to a process that only plays
 
     alignment = ["left", *["right"] * (len(rows[0]) - 1)]
-    return tabulate(rows, "keys", tablefmt="plain", colalign=alignment, disable_numparse=True)
+    return tabulate(rows, "keys", tablefmt=style, colalign=alignment, disable_numparse=True)
 
 
 def as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:

@@ -10,7 +10,7 @@ from helpers import katan_json
 
 import katan_agents
 from katan_agents.cli import main
-from katan_agents.evaluation.intervals import difference_interval, paired_interval
+from katan_agents.evaluation.intervals import paired_interval
 from katan_agents.evaluation.tables import results_as_csv
 from katan_env import Game, GameBatch, Record, env
 
@@ -144,24 +144,3 @@ def test_the_luck_of_the_boards_drops_out_of_a_comparison(capsys):
     assert -0.05 < result["interval"][0] == -result["interval"][1] < 0
     assert main(["compare", "greedy", "greedy", "--games", "8", *FLAGS]) == 0
     assert "do not show which is stronger" in capsys.readouterr().out
-
-
-def coverage(deals, rate, other_rate, alike, trials):
-    """Each deal favours both agents, or neither. `alike` of their games have the same luck."""
-    random, covered = np.random.default_rng(0), 0
-    for _ in range(trials):
-        favour = random.uniform(0.2, 1.8, (deals, 1))
-        luck, other_luck = random.random((2, deals, 4))
-        other_luck = np.where(random.random((deals, 4)) < alike, luck, other_luck)
-        lead = (luck < rate * favour).sum(axis=1) - (other_luck < other_rate * favour).sum(axis=1)
-        low, high = difference_interval(lead, np.full(deals, 4))
-        covered += low <= rate - other_rate <= high
-    return covered / trials
-
-
-@pytest.mark.parametrize(
-    ("deals", "rate", "other_rate", "alike", "at_most"),
-    [(250, 0.3, 0.25, 0.5, 0.965), (50, 0.5, 0.25, 0, 0.97), (10, 0.3, 0.25, 0.9, 1)],
-)
-def test_the_interval_of_a_difference_covers_the_truth(deals, rate, other_rate, alike, at_most):
-    assert 0.94 <= coverage(deals, rate, other_rate, alike, 2000) <= at_most

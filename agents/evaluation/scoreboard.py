@@ -1,0 +1,140 @@
+"""Several agents or studies, each against the same opponents on the same boards and dice."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from katan_env.support.arrays import Array
+
+from .intervals import mean_interval
+from .report import Report, describe_games, describe_lengths, footnotes, rate_cells, win_cells
+from .tables import Printable, Rows, as_csv
+
+
+@dataclass(frozen=True)
+class Score:
+    """How an agent did, or the runs of a study."""
+
+    name: str
+    seeds: tuple[int, ...]
+    """Those of a study's runs. An agent has none."""
+    reports: tuple[Report, ...]
+    """What `evaluate` gives for each run, or for the agent."""
+
+    @property
+    def win_rates(self) -> list[float]:
+        return [report.agents[0].win_rate for report in self.reports]
+
+    @property
+    def win_rate(self) -> float:
+        return float(np.mean(self.win_rates))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """95%. It covers the luck of the games, and the spread between a study's seeds."""
+        return mean_interval(*by_board(self))
+
+    @property
+    def truncated(self) -> int:
+        return sum(report.truncated for report in self.reports)
+
+
+@dataclass(frozen=True)
+class Scoreboard(Printable):
+    scores: list[Score]
+
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        """What `evaluate` gives for each agent, and for each run of a study."""
+        return tuple(report for score in self.scores for report in score.reports)
+
+    @property
+    def games(self) -> int:
+        """How many each of those played."""
+        return self.reports[0].games
+
+    @property
+    def partial(self) -> bool:
+        return self.reports[0].partial
+
+    @property
+    def results(self) -> dict[str, list[Any]]:
+        """The rows of all reports. The column `contender` says whose games a row belongs to."""
+        reports = self.reports
+        return {
+            "contender": [each.agents[0].name for each in reports for _ in each.results["game"]],
+            **{k: [v for each in reports for v in each.results[k]] for k in reports[0].results},
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but `results`."""
+        keys = ("name", "seeds", "win_rate", "interval", "win_rates", "truncated")
+        return {
+            "scores": [{key: getattr(score, key) for key in keys} for score in self.scores],
+            "games": self.games,
+            "partial": self.partial,
+            "reports": [report.to_dict() for report in self.reports],
+        }
+
+    def to_csv(self) -> str:
+        """A row for each score."""
+        rows = [
+            {
+                **{"name": score.name, "seeds": len(score.seeds), "games": self.games},
+                "win_rate": score.win_rate,
+                **dict(zip(("interval_low", "interval_high"), score.interval, strict=True)),
+                **{"truncated": score.truncated, "partial": self.partial},
+            }
+            for score in self.scores
+        ]
+        return as_csv(rows[0], map(dict.values, rows))
+
+    def _parts(self) -> list[str | Rows]:
+        opponents = ", ".join(agent.name for agent in self.reports[0].agents[1:])
+        has_study = any(score.seeds for score in self.scores)
+        notes = [_note_on_seeds(score) for score in self.scores if score.seeds]
+        notes += [note for report in self.reports for note in footnotes(report)]
+        return [
+            f"{describe_games(self.reports[0])} each, against {opponents}",
+            [_row_over_seeds(each) if has_study else _row(each) for each in self.scores],
+            *self._findings(),
+            "\n".join(dict.fromkeys(notes)),
+        ]
+
+    def _findings(self) -> list[str]:
+        return [describe_each_length([each for each in self.reports if each.truncated])]
+
+
+def by_board(score: Score) -> tuple[Array, Array]:
+    """The wins by run and board, and how many games each run played on each board."""
+    wins = []
+    for report in score.reports:
+        is_own = np.array([agent == report.agents[0].name for agent in report.results["agent"]])
+        boards = np.array(report.results["board"])[is_own]
+        wins.append(np.bincount(boards, np.array(report.results["won"])[is_own]))
+    return np.array(wins), np.bincount(boards)
+
+
+def describe_each_length(reports: list[Report]) -> str:
+    return "\n".join(f"{each.agents[0].name}: {describe_lengths(each)}" for each in reports)
+
+
+def _row(score: Score) -> dict[str, str]:
+    return win_cells(score.reports[0].agents[0])
+
+
+def _row_over_seeds(score: Score) -> dict[str, str]:
+    rates = score.win_rates
+    return {
+        "agent": score.name + "*" * score.reports[0].agents[0].sees_all_cards,
+        "seeds": str(len(score.seeds) or "-"),
+        **rate_cells(score.win_rate, score.interval),
+        "lowest and highest seed": f"{min(rates):.1%}, {max(rates):.1%}" if score.seeds else "-",
+    }
+
+
+def _note_on_seeds(score: Score) -> str:
+    if len(score.seeds) == 1:
+        return f"{score.name} has one seed, so its interval is about that run alone."
+    return "Over several seeds, a win rate is their mean, and an interval covers their spread."
