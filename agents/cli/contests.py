@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from katan_env.support.machine import usable_cores
 
 from ..cluster import WAIT_SECONDS
 from ..evaluation import contests
-from ..evaluation.comparison import Comparison
 from ..evaluation.report import Report
-from ..runs import curve
+from ..evaluation.scoreboard import Scoreboard
+from ..runs import curve, figures
 from ..signals import stopping_on_signals
 from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output, check_results, save_results
@@ -26,9 +26,9 @@ _AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', sb3:PATH or alpha
 
 def add_commands(commands: Any) -> None:
     one = add_command(commands, "evaluate", evaluate)
-    one.add_argument("agent", nargs="?", help=_AGENT_HELP)
+    one.add_argument("agents", nargs="*", metavar="agent", help=f"{_AGENT_HELP}; or a study")
     two = add_command(commands, "compare", compare)
-    two.add_argument("a", metavar="A", help=_AGENT_HELP)
+    two.add_argument("a", metavar="A", help=f"{_AGENT_HELP}; or a study")
     two.add_argument("b", metavar="B", help="the same")
     for parser in (one, two):
         parser.add_argument(
@@ -42,8 +42,8 @@ def add_commands(commands: Any) -> None:
     many.add_argument("agents", nargs="+", metavar="agent", help=_AGENT_HELP)
     many.add_argument("--plot", type=as_path, help="where a run's plot goes (RUN/strength.png)")
     for parser, games in (
-        (one, "(1000)"),
-        (two, "for each of the two (1000)"),
+        (one, "for each agent, and each seed of a study (1000)"),
+        (two, "for each of the two, and each seed of a study (1000)"),
         (many, "(1000; for a run, 250 a checkpoint)"),
     ):
         parser.add_argument("--games", type=int, help=games)
@@ -52,6 +52,7 @@ def add_commands(commands: Any) -> None:
 
 def _add_settings(parser: Any) -> None:
     add = parser.add_argument
+    add("--names", nargs="+", metavar="NAME", help="what to call the agents")
     add("--seed", type=int, help="(0)")
     add_game_options(parser, offers="3")
     add("--max-turns", type=int, help="truncate games here (1000)")
@@ -64,19 +65,25 @@ def _add_settings(parser: Any) -> None:
     add("--ray-wait", type=float, metavar="SECONDS", help=f"for its cores ({WAIT_SECONDS})")
     parser.set_defaults(processes=usable_cores(), progress=True)
     forms = parser.add_mutually_exclusive_group()
-    for form in ("json", "csv"):
+    for form in ("json", "csv", "markdown", "latex"):
         forms.add_argument(f"--{form}", dest="form", action="store_const", const=form)
 
 
-def evaluate(form: str = "table", results: Path | None = None, **settings: Any) -> None:
-    """Seat one agent against copies of another, or against a mix."""
-    if "agent" not in settings:
+def evaluate(
+    agents: Sequence[str] = (), form: str = "table", results: Path | None = None, **settings: Any
+) -> None:
+    """Seat an agent against copies of another, or against a mix.
+
+    Several agents, or the seeds of a study, each play the same games, and share one table.
+    """
+    if not agents:
         raise KatanError("name the agent first, as in: katan evaluate champion --against greedy")
-    _play_and_show(lambda: contests.evaluate(**settings), form, results)
+    agent = agents if len(agents) > 1 else agents[0]
+    _play_and_show(lambda: contests.evaluate(agent, **settings), form, results)
 
 
 def compare(form: str = "table", results: Path | None = None, **settings: Any) -> None:
-    """Say which of two agents wins more, on the same boards and dice."""
+    """Say which of two agents or studies wins more, on the same boards and dice."""
     _play_and_show(lambda: contests.compare(**settings), form, results)
 
 
@@ -102,8 +109,10 @@ def tournament(
 def _rate_run(
     run: Path, form: str, results: Path | None, plot: Path | None, settings: dict[str, Any]
 ) -> None:
+    if "names" in settings:
+        raise KatanError("a run's checkpoints are named by their steps; leave out --names")
     plot = plot or curve.default_plot(run)
-    curve.check_plot(plot)
+    figures.check_format(plot)
     check_output(plot)
     minutes: dict[str, float] = {}
 
@@ -113,7 +122,7 @@ def _rate_run(
         return report
 
     report = _play_and_show(play, form, results, {"training_minutes": minutes})
-    curve.save_plot(plot, list(minutes.values()), report)
+    figures.save(curve.draw_strength(list(minutes.values()), report), plot, curve.MAKER)
     say(f"The plot is {plot}")
 
 
@@ -135,7 +144,7 @@ def _play_and_show(
                 save_results(results, outcome)
         except BaseException as error:
             outcome = outcome or getattr(error, "report", None)
-            if isinstance(outcome, Report | Comparison):
+            if isinstance(outcome, Report | Scoreboard):
                 say(f"{outcome.games} games had finished")
                 try:
                     if results:
@@ -148,15 +157,15 @@ def _play_and_show(
 
 
 def _show(
-    outcome: Report | Comparison,
+    outcome: Report | Scoreboard,
     form: str,
     more_json: Mapping[str, Any] | None,
     write: Callable[[object], None],
 ) -> None:
-    for report in outcome.reports if isinstance(outcome, Comparison) else [outcome]:
+    for report in outcome.reports if isinstance(outcome, Scoreboard) else [outcome]:
         for move in report.replaced_moves:
             say(f"replaced a move of alphabeta: {move}")
     if form == "json":
         write(json.dumps({**(more_json or {}), **outcome.to_dict()}))
     else:
-        write(outcome.to_csv().rstrip("\n") if form == "csv" else outcome)
+        write(outcome if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n"))

@@ -1,22 +1,22 @@
 """A run's strength against its training time."""
 
-import io
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support.extras import require
-from katan_env.support.files import numbered, write_atomically
+import numpy as np
+
+from katan_env.support.files import numbered
 
 from ..evaluation.contests import tournament
 from ..evaluation.report import Report
 from ..networks.checkpoint import InvalidCheckpoint, as_trained, read_checkpoint
 from ..registry import agent_for
+from .figures import Curve, Panel, draw
 from .folder import history_of
 
 _ANCHOR = "greedy"
 _GAMES_PER_CHECKPOINT = 250
-_MAKER = "katan tournament"  # in the metadata of a PNG, by which we know our own
+MAKER = "katan tournament"  # in the metadata of a PNG, by which we know our own
 
 
 def default_plot(run: Path) -> Path:
@@ -27,16 +27,7 @@ def default_plot(run: Path) -> Path:
 def _is_free_or_ours(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return not (path.is_symlink() or path.exists())
-    return f"Software\0{_MAKER}".encode() in path.read_bytes()
-
-
-def _new_figure() -> Any:
-    return require("matplotlib.figure", "render").Figure(figsize=(9, 3.6), layout="constrained")
-
-
-def check_plot(plot: Path) -> None:
-    if plot.suffix[1:].lower() not in _new_figure().canvas.get_supported_filetypes():
-        raise KatanError(f"the plot needs an ending such as .png, not {plot}")
+    return f"Software\0{MAKER}".encode() in path.read_bytes()
 
 
 def rate_run(run: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
@@ -51,27 +42,13 @@ def rate_run(run: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
     return report, minutes
 
 
-def save_plot(plot: Path, minutes: list[float], report: Report) -> None:
-    figure, picture, kind = _new_figure(), io.BytesIO(), plot.suffix[1:].lower()
-    _draw(figure, minutes, report)
-    mark = {"metadata": {"Software": _MAKER}} if kind == "png" else {}
-    figure.savefig(picture, format=kind, dpi=130, **mark)
-    write_atomically(plot, picture.getvalue())
-
-
-def _draw(figure: Any, minutes: list[float], report: Report) -> None:
+def draw_strength(minutes: list[float], report: Report) -> Any:
     *rated, anchor = report.agents
-    by_rating, by_wins = figure.subplots(1, 2)
-    by_rating.errorbar(
-        minutes, [a.rating for a in rated], [a.rating_sigma for a in rated], marker="o"
-    )
-    by_rating.set_ylabel("OpenSkill rating (± σ)")
-    by_wins.plot(minutes, [100 * agent.win_rate for agent in rated], marker="o")
-    by_wins.fill_between(
-        minutes, *([100 * a.interval[end] for a in rated] for end in (0, 1)), alpha=0.2
-    )
-    by_wins.set_ylabel("wins in this tournament (%, with 95% interval)")
-    for axes, level in ((by_rating, anchor.rating), (by_wins, 100 * anchor.win_rate)):
-        axes.axhline(level, color="grey", linestyle="--", label=anchor.name)
-        axes.set_xlabel("minutes of training")
-        axes.legend(loc="lower right")
+    ratings, sigmas = np.array([(agent.rating, agent.rating_sigma) for agent in rated]).T
+    by_rating = Curve(minutes, ratings, ratings - sigmas, ratings + sigmas)
+    by_wins = Curve(minutes, *100 * np.array([(it.win_rate, *it.interval) for it in rated]).T)
+    panels = [
+        Panel("OpenSkill rating (± σ)", [by_rating], anchor.rating),
+        Panel("Win rate (%, with 95% interval)", [by_wins], 100 * anchor.win_rate),
+    ]
+    return draw(panels, "Minutes of training", ["checkpoints", anchor.name])
