@@ -13,13 +13,15 @@ from .analysis.results import GameAnalysis, PositionAnalysis
 from .evaluation.comparison import Comparison
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
+from .evaluation.scoreboard import Score, Scoreboard
 from .features.describe import ACTION_FEATURE_NAMES, action_features
 from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import Reply, Table, TextAgent
 from .ppo.returns import chain_advantages
 from .registry import load
 from .runs.config import TrainConfig
-from .runs.training import resume, train
+from .runs.learning_curves import plot
+from .runs.study import resume, train
 
 __all__ = [
     "ACTION_FEATURE_NAMES",
@@ -31,6 +33,8 @@ __all__ = [
     "PositionAnalysis",
     "Reply",
     "Report",
+    "Score",
+    "Scoreboard",
     "Table",
     "TextAgent",
     "TrainConfig",
@@ -40,6 +44,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load",
+    "plot",
     "resume",
     "save_network",
     "tournament",

@@ -135,6 +135,11 @@ class Processes:
             "if memory ran out, try fewer threads or games"
         )
 
+    def ask_to_stop(self) -> None:
+        """For those that `follow_parent`. On Windows this would kill, and Ctrl-C reaches all."""
+        for process in self._processes if os.name == "posix" else ():
+            process.terminate()
+
     def close(self) -> None:
         for process in self._processes:
             process.kill()

@@ -8,6 +8,8 @@ from typing import Any
 
 _HANGUP = getattr(signal, "SIGHUP", None)
 
+_follows_parent = False
+
 
 class Stopped(BaseException):
     """By a signal. It is not a `SystemExit`, which would pass for an agent's own."""
@@ -59,12 +61,23 @@ def stopping_on_signals() -> Iterator[None]:
         yield
 
 
+def follow_parent() -> None:
+    """For a process whose parent passes signals on, so that each may come more than once.
+
+    A signal ends it at once while it has nothing to save. Otherwise only the parent is in a hurry.
+    """
+    global _follows_parent
+    _follows_parent = True
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
 def stopping_gently(ask_to_stop: Callable[[], None]) -> Iterator[None]:
     """A first signal asks the work to stop, and a second stops it at once."""
 
     def stop(received: list[int]) -> None:
-        if len(received) > 1:
+        if len(received) > 1 and not _follows_parent:
             raise KeyboardInterrupt
         ask_to_stop()
 

@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import sysconfig
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,10 +18,13 @@ from katan_env.support import checks
 IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
 
 _named_by_user: set[str] = set()
+_adopted: dict[str, Any] = {}
 
 
 def import_named(name: str) -> Any:
     """The module `module`, or the thing `module:thing`, for a name that the user typed."""
+    if name in _adopted:
+        return _adopted[name]
     module_name, _, attribute = name.partition(":")
     if "" not in sys.path:  # a console script, unlike `python`, does not look in the current folder
         sys.path.append("")
@@ -33,6 +38,8 @@ def import_named(name: str) -> Any:
 
 def find_imported(name: str) -> Any:
     """The thing `module:thing`, if its module is imported already. This runs no code."""
+    if name in _adopted:
+        return _adopted[name]
     if not (match := IMPORT_PATH.fullmatch(name)):
         raise KatanError(f"expected a name like module:thing, not {checks.brief(name)}")
     if (module := sys.modules.get(match[1])) is None:
@@ -84,6 +91,25 @@ def own_modules() -> list[ModuleType]:
         and os.path.isabs(file)
         and _is_users_own(file)
     ]
+
+
+def imported_things(texts: Iterable[str]) -> dict[str, Any]:
+    """For another process: each `module:thing` in these texts, and any that a checkpoint names."""
+    names = [match[0] for text in texts for match in IMPORT_PATH.finditer(text)]
+    kinds = [module.Network] if (module := sys.modules.get(f"{__package__}.nn")) else []
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    names += [f"{kind.__module__}:{kind.__qualname__}" for kind in kinds]
+    found = {}
+    for name in names:
+        with suppress(KatanError):  # the process that needs it will say so
+            found[name] = find_imported(name)
+    return found
+
+
+def adopt(things: Mapping[str, Any]) -> None:
+    """Take the `imported_things` of another process. Importing them could run a script anew."""
+    _adopted.update(things)
 
 
 def _not_named(name: str) -> KatanError:

@@ -3,15 +3,18 @@
 import io
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from katan_env import __version__
 from katan_env.errors import KatanError
 from katan_env.support.extras import MissingExtra
+from katan_env.support.files import as_path
 
 from ..ppo.boards import read_board
+from ..runs.config import read_settings
 from ..signals import Interrupted, Stopped
 from ..user_code import import_named
-from . import contests, records, training
+from . import contests, plots, records, training
 from .arguments import Parser
 from .outputs import check_apart
 from .terminal import chatter_on_stderr, say
@@ -21,7 +24,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="katan", description="Train, evaluate, watch and play Catan agents.")
     parser.add_argument("--version", action="version", version=f"katan_env {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (training, contests, records):
+    for module in (training, contests, plots, records):
         module.add_commands(commands)
     return parser
 
@@ -37,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             with chatter_on_stderr():
                 import_named(module)
         if "board" in chosen:
-            chosen["board"] = read_board(chosen["board"])
+            chosen["board"] = _read_board(chosen["board"])
         chosen.pop("command")(**chosen)
     except (KatanError, MissingExtra) as error:
         return _fail(f"error: {error}", 2)
@@ -52,6 +55,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     return 0
+
+
+def _read_board(given: str) -> Any:
+    """A run's settings hold its board, whose own file may be gone."""
+    if not given.lower().endswith(".toml"):
+        return read_board(given)
+    if not (board := read_settings(as_path(given)).get("board")):
+        raise KatanError(f"{given} has no board")
+    return board
 
 
 def _fail(message: str, status: int) -> int:

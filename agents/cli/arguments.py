@@ -35,7 +35,7 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     summary = (run.__doc__ or "").strip()
     parser: Parser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
     parser.set_defaults(command=run)
-    if name not in ("draw", "dataset"):
+    if name not in ("draw", "dataset", "plot"):
         meaning = "your module with a network or reward that a file names; may be repeated"
         parser.add_argument(
             "--import", dest="modules", action="append", metavar="MODULE", help=meaning
@@ -43,10 +43,15 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     return parser
 
 
+def offer_limit(text: str) -> int | None:
+    return None if text.strip().lower() == "unlimited" else int(text)
+
+
 def add_game_options(parser: Parser, offers: str) -> None:
     parser.add_argument("--players", type=int, help="2, 3 or 4 (4)")
     parser.add_argument("--rules", help="katan or official (katan)")
-    parser.add_argument("--offers-per-turn", type=int, help=f"0 turns player trade off ({offers})")
+    meaning = f"a number, or unlimited; 0 turns player trade off ({offers})"
+    parser.add_argument("--offers-per-turn", type=offer_limit, help=meaning)
     parser.add_argument("--points-to-win", type=int, help="(10)")
     parser.add_argument("--hand-limit", type=int, help="cards that are safe on a seven (7)")
     parser.add_argument("--board", metavar="FILE", help="a board, position or record (shuffled)")

@@ -2,20 +2,28 @@
 
 import argparse
 import ast
-import sys
+import os
+import shlex
+import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import Field
+from dataclasses import Field, replace
 from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
+from katan_env.internal.games import ENVIRONMENT_OFFERS
 from katan_env.support.files import as_path
 
-from ..runs import training
+from ..evaluation.studies import seed_folders
+from ..ppo.settings import game_options
+from ..registry import NAMES
+from ..runs import study, training
 from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
+from ..runs.folder import RunFolder
 from ..user_code import IMPORT_PATH, import_flags, import_named
 from .arguments import add_command
+from .terminal import say
 
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
@@ -23,7 +31,11 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 def add_commands(commands: Any) -> None:
     parser = add_command(commands, "train", train)
     parser.add_argument("--out", type=Path, help="a new folder for the run (runs/DATE-TIME)")
-    parser.add_argument("--resume", type=Path, metavar="RUN", help="go on with this run")
+    parser.add_argument("--resume", type=Path, metavar="RUN", help="go on with this run or study")
+    meaning = "train a study: a run for each seed, in OUT/seed-N"
+    parser.add_argument(
+        "--seeds", type=_value, nargs="+", action="extend", metavar="N", help=meaning
+    )
     parser.add_argument("--config", type=Path, metavar="TOML", help="settings; flags override them")
     for name, setting in SETTINGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", **_flag_for(setting))
@@ -64,11 +76,17 @@ def _read_arguments(pairs: list[str]) -> Iterator[tuple[str, Any]]:
 
 
 def train(
-    out: Path | None = None, resume: Path | None = None, config: Path | None = None, **flags: Any
+    out: Path | None = None,
+    resume: Path | None = None,
+    config: Path | None = None,
+    seeds: list[int] | None = None,
+    **flags: Any,
 ) -> None:
     """Train agents by PPO self-play."""
     if flags.get("steps") and "minutes" in flags:
         raise KatanError("give --minutes or --steps, not both")
+    if seeds and "seed" in flags:
+        raise KatanError("give --seed or --seeds, not both")
     if resume and out and as_path(out).resolve() != as_path(resume).resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
     for name in filter(
@@ -83,8 +101,31 @@ def train(
         )
     settings |= with_one_length(flags)
     if resume:
-        folder = training.resume(resume, **settings)
+        folder = study.resume(resume, seeds=seeds, **settings)
     else:
         out = out or Path("runs") / time.strftime("%Y%m%d-%H%M%S")
-        folder = training.train(out, TrainConfig(**settings))
-    print(f"The run is complete. Try: katan evaluate {folder}{import_flags()}", file=sys.stderr)
+        folder = study.train(out, TrainConfig(**settings), seeds=seeds)
+    runs = seed_folders(folder)
+    is_plain = str(folder) not in NAMES and not str(folder).startswith("-")
+    words = [str(folder) if is_plain else f"./{folder}", *_rule_flags(runs[0] if runs else folder)]
+    command = shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)
+    kind = "study" if runs else "run"
+    say(f"The {kind} is complete. Try: katan evaluate {command}{import_flags()}")
+
+
+def _rule_flags(run: Path) -> Iterator[str]:
+    """Those that make `katan evaluate` play at one of the run's own tables."""
+    file = RunFolder(run).config_file
+    config = TrainConfig(**read_settings(file))
+    usual = game_options(TrainConfig(offers_per_turn=(ENVIRONMENT_OFFERS,)), lambda it: it[0])
+    if ENVIRONMENT_OFFERS in config.offers_per_turn:
+        config = replace(config, offers_per_turn=(ENVIRONMENT_OFFERS,))
+    for name, value in game_options(config, lambda it: max(it, key=it.count)).items():
+        flag = name.replace("_", "-")
+        if name in usual and usual[name] == value:
+            continue
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        else:
+            yield f"--{flag}"
+            yield "unlimited" if value is None else str(file if isinstance(value, dict) else value)

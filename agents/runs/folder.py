@@ -1,7 +1,8 @@
 """A run's folder. docs/training.md lists its files."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from .config import TrainConfig
 HISTORY_SIZE = 20
 _KIND = "katan-run"
 _LOCK = ".lock"
+_BYTES_OF_TWO_ROWS = 8192
 
 
 def history_of(folder: Path) -> list[Path]:
@@ -56,7 +58,19 @@ def _merit(info: Mapping[str, Any]) -> tuple[bool, float]:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.config_file = path, path / "config.toml"
-        self._state_file = path / f"resume{SUFFIX}"
+        self.log_file, self._state_file = path / "progress.csv", path / f"resume{SUFFIX}"
+
+    @property
+    def has_begun(self) -> bool:
+        return self._state_file.is_file()
+
+    def last_logged(self) -> dict[str, str]:
+        """The last whole row, without reading a long log."""
+        with self.log_file.open("rb") as file:
+            heads = file.readline().strip()
+            file.seek(max(file.seek(0, os.SEEK_END) - _BYTES_OF_TWO_ROWS, 0))
+            last = file.read().split(b"\n")[-2]
+        return dict(zip(heads.decode().split(","), last.decode().split(","), strict=False))
 
     @contextmanager
     def claim(self, is_new: bool) -> Iterator[None]:
@@ -64,7 +78,7 @@ class RunFolder:
         if is_new:
             self.refuse_if_used()
             self.path.mkdir(parents=True, exist_ok=True)
-        elif not self._state_file.is_file():
+        elif not self.has_begun:
             raise InvalidCheckpoint(f"{self.path} is not a run: it has no {self._state_file.name}")
         try:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
@@ -76,12 +90,13 @@ class RunFolder:
         except filelock.Timeout:
             raise KatanError(f"another process is training in {self.path}") from None
 
-    def refuse_if_used(self) -> None:
+    def refuse_if_used(self, but_for: Collection[Path] = ()) -> None:
         if self.path.is_file():
             raise KatanError(f"{self.path} is a file; a run needs a folder")
         if self._state_file.exists():
             raise KatanError(f"{self.path} already holds a run; use --resume, or another --out")
-        if any(file.name != _LOCK and not _is_leftover(file) for file in self.path.glob("*")):
+        files = (file for file in self.path.glob("*") if file not in but_for)
+        if any(file.name != _LOCK and not _is_leftover(file) for file in files):
             raise KatanError(f"{self.path} is not empty; choose another --out")
 
     def save_state(self, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Refusing a run that cannot fit the machine's memory, before it starts."""
+"""How much of the machine a run takes, and how many runs it has room for."""
 
 from typing import Any
 
@@ -12,9 +12,13 @@ _GAME, _DECISION = 5000, 2000
 _PROCESS, _MOST_CORES, _LEAST_GAMES = 2**30, 8, 32
 
 
-def check_memory(settings: Any) -> None:
+def _bytes_of_games(games: int, rollout_steps: int) -> int:
     """A minibatch goes through the network in small passes, so its size does not count."""
-    needed = settings.games * (_GAME + settings.rollout_steps * _DECISION)
+    return games * (_GAME + rollout_steps * _DECISION)
+
+
+def check_memory(settings: Any) -> None:
+    needed = _bytes_of_games(settings.games, settings.rollout_steps)
     if needed > (there := psutil.virtual_memory().total):
         raise KatanError(
             f"this run needs at least {needed / 2**30:,.0f} GiB of memory, and the machine has "
@@ -28,3 +32,24 @@ def cores_for(settings: Any) -> int:
     fitting = psutil.virtual_memory().total // _PROCESS
     fitting = min(fitting, settings.games // _LEAST_GAMES) if settings.games else fitting
     return int(settings.threads or max(min(usable_cores(), _MOST_CORES, fitting), 1))
+
+
+def _takes_turns(settings: Any) -> bool:
+    """We cannot tell how much room a GPU or a Ray cluster has."""
+    return bool(settings.workers or settings.device != "cpu")
+
+
+def threads_for_each(settings: Any, runs: int) -> int:
+    """Separate runs use cores better than one run does, so the cores go to them first."""
+    if settings.threads or _takes_turns(settings):
+        return cores_for(settings)
+    fitting = min(usable_cores(), psutil.virtual_memory().total // _PROCESS)
+    return int(max(min(fitting // runs, cores_for(settings)), 1))
+
+
+def runs_at_once(settings: Any) -> int:
+    threads = cores_for(settings)
+    # Twice the low estimate, since here it is safer to be too high. A default fits in a process.
+    games = 2 * _bytes_of_games(settings.games or 256, settings.rollout_steps or 128)
+    fitting = psutil.virtual_memory().available // (threads * _PROCESS + games)
+    return 1 if _takes_turns(settings) else int(max(min(usable_cores() // threads, fitting), 1))

@@ -1,4 +1,4 @@
-"""Starting and resuming a run."""
+"""Starting and resuming one run. study.py has the public forms."""
 
 import importlib.util
 import re
@@ -41,44 +41,45 @@ def train(
     progress: bool = True,
     callback: Any = None,
 ) -> Path:
-    """Train by self-play into a new folder, and return it. `load` takes it as an agent.
-
-    `callback` is what Stable-Baselines3's `learn` takes: one of its callbacks, or a list of them.
-    """
-    if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
-        raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
-    folder = RunFolder(as_path(out))
+    config, folder = checked_config(config), RunFolder(as_path(out))
     folder.refuse_if_used()
     _run(config, folder, None, progress, callback)
     return folder.path
 
 
+def checked_config(config: Any) -> TrainConfig:
+    if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
+        raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
+    return config
+
+
 def resume(
     run: str | PathLike[str], *, progress: bool = True, callback: Any = None, **changes: Any
 ) -> Path:
-    """Go on with a run from its last save. `minutes` and `steps`, if given, are new totals.
-
-    Edits to the run's config.toml count as changes too, and those given here overrule them.
-    """
-    for name in changes.keys() - SETTINGS.keys():
-        raise WrongType(checks.unknown("setting", name, _CHANGEABLE))
     folder = RunFolder(as_path(run))
     with folder.claim(is_new=False):
         saved = folder.load_state()
-        try:
-            before = TrainConfig(**saved.info["config"])
-        except (KeyError, TypeError) as error:
-            raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
-        edits = _edits(folder, before, saved.info["version"])
-        given = {name: value for name, value in changes.items() if not _is_left_open(name, value)}
-        given = upgraded_settings(given, saved.info["version"]) if "network" in given else given
-        wanted = with_one_length(edits) | with_one_length(given)
-        leaves_ray: dict[str, Any] = {"ray_address": ""} if wanted.get("workers") == 0 else {}
-        config = replace(before, **leaves_ray | wanted)
-        _refuse_changes(before, config, saved, changes, folder)
-        check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
-        _run(config, folder, saved, progress, callback)
+        _run(changed_config(folder, saved, changes), folder, saved, progress, callback)
     return folder.path
+
+
+def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, Any]) -> TrainConfig:
+    """The settings that a run would resume with, if it may."""
+    for name in changes.keys() - SETTINGS.keys():
+        raise WrongType(checks.unknown("setting", name, _CHANGEABLE))
+    try:
+        before = TrainConfig(**saved.info["config"])
+    except (KeyError, TypeError) as error:
+        raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
+    edits = _edits(folder, before, saved.info["version"])
+    given = {name: value for name, value in changes.items() if not _is_left_open(name, value)}
+    given = upgraded_settings(given, saved.info["version"]) if "network" in given else given
+    wanted = with_one_length(edits) | with_one_length(given)
+    leaves_ray: dict[str, Any] = {"ray_address": ""} if wanted.get("workers") == 0 else {}
+    config = replace(before, **leaves_ray | wanted)
+    _refuse_changes(before, config, saved, changes, folder)
+    check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
+    return config
 
 
 def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, Any]:
