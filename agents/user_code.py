@@ -1,11 +1,13 @@
 """Users' own code, by name. A file never chooses code to run."""
 
+import ast
 import functools
 import importlib
 import os
 import re
 import sys
 import sysconfig
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,26 +16,88 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
+from katan_env.support.files import as_path
 
 IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
+CODE_NAME = re.compile(r"(?:[A-Za-z_][\w.]*|.+?\.py):[A-Za-z_]\w*")  # by its module or its file
+_QUOTED = re.compile(r"""(\w*)('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")""", re.DOTALL)
 
-_named_by_user: set[str] = set()
+_named_by_user: dict[str, str] = {}  # each module, as it was typed
 _adopted: dict[str, Any] = {}
 
 
 def import_named(name: str) -> Any:
-    """The module `module`, or the thing `module:thing`, for a name that the user typed."""
+    """For a name that the user typed: a module or a .py file, or a thing in one after a colon."""
     if name in _adopted:
         return _adopted[name]
-    module_name, _, attribute = name.partition(":")
+    typed, attribute = _parts(name)
     if "" not in sys.path:  # a console script, unlike `python`, does not look in the current folder
         sys.path.append("")
     try:
-        module = importlib.import_module(module_name)
-        _named_by_user.add(module_name)
+        module = _import_file(typed) if typed.endswith(".py") else importlib.import_module(typed)
+        _named_by_user[module.__name__] = typed
         return getattr(module, attribute) if attribute else module
     except (ImportError, AttributeError, ValueError) as error:
         raise KatanError(f"cannot load {name}: {error}") from None
+
+
+def imported_name(name: str) -> str:
+    """A typed name of code is imported, and becomes `module:thing`. Others stay as they are."""
+    if not CODE_NAME.fullmatch(name):
+        return name
+    import_named(name)
+    typed, attribute = _parts(name)
+    return f"{import_named(typed).__name__}:{attribute}"
+
+
+def _parts(name: str) -> tuple[str, str]:
+    typed, _, attribute = name.rpartition(":")
+    return (typed, attribute) if CODE_NAME.fullmatch(name) else (name, "")
+
+
+def _import_file(typed: str) -> ModuleType:
+    """As a module of its own folder, so that it finds its neighbours, and other processes it."""
+    if not (file := as_path(typed).absolute()).is_file():
+        raise ImportError(f"{typed} does not exist")
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    importlib.invalidate_caches()
+    module = importlib.import_module(file.stem)
+    if not ((found := getattr(module, "__file__", None)) and file.samefile(found)):
+        raise ImportError(f"another module is called {file.stem} already; rename the file")
+    return module
+
+
+def read_arguments(name: str, brackets: str) -> tuple[list[Any], dict[str, Any]]:
+    """The plain values in the brackets at the end of a name."""
+    check_backslashes(brackets)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a backslash that stands for itself
+            call = ast.parse(f"call{brackets}", mode="eval").body
+        match call:
+            case ast.Call(func=ast.Name(), args=values, keywords=pairs) if all(
+                pair.arg for pair in pairs
+            ):
+                keywords = {str(pair.arg): ast.literal_eval(pair.value) for pair in pairs}
+                if len(keywords) == len(pairs):
+                    return [ast.literal_eval(value) for value in values], keywords
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass
+    raise KatanError(
+        f"cannot read the arguments of {checks.brief(name)}: give each once, as a plain Python "
+        "value, with text in quotes, as in bots:Builder(depth=2, style='bold')"
+    )
+
+
+def check_backslashes(typed: str) -> None:
+    """Python would read a part of a Windows path as a line break, a tab or the like."""
+    for prefix, quoted in _QUOTED.findall(typed):
+        escape = re.search(r"\\[abfnrtv0-7xuUN]", quoted.replace("\\\\", ""))
+        if escape and "r" not in prefix.lower():
+            raise KatanError(
+                f"in {quoted[:200]}, {escape[0]} would stand for another character: "
+                f"write r{quoted[:200]}, or a path with /"
+            )
 
 
 def find_imported(name: str) -> Any:
@@ -122,4 +186,8 @@ def _not_named(name: str) -> KatanError:
 
 def import_flags() -> str:
     """The flags with which a later command would name the same modules."""
-    return "".join(f" --import {module}" for module in sorted(_named_by_user))
+    return "".join(f" --import {_quoted(module)}" for module in sorted(_named_by_user.values()))
+
+
+def _quoted(typed: str) -> str:
+    return f'"{typed}"' if " " in typed else typed

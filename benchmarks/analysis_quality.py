@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from katan_agents.analysis.analyst import Analyst
 from katan_agents.analysis.decisions import Decision
 from katan_agents.analysis.drafts import whole_move
 from katan_agents.analysis.entry import analyse
 from katan_agents.analysis.games import Replay
-from katan_agents.analysis.lookahead import Lookahead, Trial, joined
 from katan_agents.analysis.results import GameAnalysis
+from katan_agents.lookahead.playouts import joined
 from katan_agents.registry import load_network
 from katan_env import Game, Record
 from katan_env.internal.games import states_of
@@ -26,7 +27,7 @@ from katan_env.support.arrays import Array
 PLANTED = 3  # in each game, all in one seat
 LEAST_CHOICES = 3  # a random move among fewer is too often a good one
 PLANTING_ODDS = 0.15
-WORLDS_PLAYED_OUT, MOST_TURNS = 100, 1000
+WORLDS_PLAYED_OUT, MOST_ROUNDS = 100, 1000
 POSITIONS, WORLDS = 4, 16  # for each game of the calibration
 BINS = np.array([0, 0.05, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95])
 
@@ -46,15 +47,16 @@ def self_play(agent: Any, seed: int, offers: int, victim: int) -> tuple[Game, di
     return game, planted
 
 
-def played_out_cost(lookahead: Lookahead, replay: Replay, index: int, better: str) -> Array:
+def played_out_cost(analyst: Analyst, replay: Replay, index: int, better: str) -> Array:
     """For each world, the wins lost by the move, with no estimate: games are played to the end."""
-    trial = Decision(replay.games[index], lookahead).trial([better, replay.choice(index) or ""])
-    wins = lookahead.try_plans([trial], WORLDS_PLAYED_OUT, turns=MOST_TURNS)[0]
+    moves, seeds = [better, replay.choice(index) or ""], analyst.draw_seeds(WORLDS_PLAYED_OUT)
+    trial = Decision(replay.games[index], analyst).trial(moves, seeds)
+    wins = analyst.lookahead.try_plans([trial], rounds=MOST_ROUNDS)[0].chances[:, :, 0]
     return np.asarray(wins[0] - wins[1])
 
 
 def planted_moves(agent: Any, games: int, offers: int, effort: float) -> None:
-    lookahead, seconds, tops, leading = Lookahead(agent, 1), [], 0, 0
+    analyst, seconds, tops, leading = Analyst(agent, 1), [], 0, 0
     costs: dict[str, list[tuple[float, Array]]] = defaultdict(list)
     for seed in range(games):
         game, planted = self_play(agent, seed, offers, victim := seed % 4)
@@ -68,10 +70,10 @@ def planted_moves(agent: Any, games: int, offers: int, effort: float) -> None:
         for rank, mistake in enumerate(mistakes):
             if mistake.index in planted or rank < PLANTED:
                 kind = "planted, listed" if mistake.index in planted else "its own, near the top"
-                lost = played_out_cost(lookahead, replay, mistake.index, mistake.better)
+                lost = played_out_cost(analyst, replay, mistake.index, mistake.better)
                 costs[kind].append((mistake.cost, lost))
         for index in sorted(planted.keys() - {mistake.index for mistake in mistakes}):
-            lost = played_out_cost(lookahead, replay, index, planted[index])
+            lost = played_out_cost(analyst, replay, index, planted[index])
             costs["planted, not listed"].append((0, lost))
         listed = (f"{100 * m.cost:.1f}{'*' * (m.index in planted)}" for m in mistakes)
         print(f"game {seed}, {len(planted)} planted (*), costs: {' '.join(listed)}", flush=True)
@@ -86,25 +88,27 @@ def planted_moves(agent: Any, games: int, offers: int, effort: float) -> None:
 
 
 def calibration(agent: Any, games: int, offers: int) -> None:
-    lookahead, random = Lookahead(agent, 0), np.random.default_rng(0)
+    analyst, random = Analyst(agent, 0), np.random.default_rng(0)
     moves, charts = [], []
     for seed in range(10**6, 10**6 + games):
         game, decisions = Game(seed=seed, offers_per_turn=offers), []
         while game.actor is not None:
             action = agent.act(seen := game.observe(game.actor))
             if seen["action_mask"].sum() > 1:
-                decisions.append((game.copy(), action))
+                decisions.append((game.copy(), game.move_name(action)))
             game.step(action)
         chosen = [decisions[i] for i in random.choice(len(decisions), POSITIONS, replace=False)]
-        trials = [Trial(at, [[action]]) for at, action in chosen]
-        chances = lookahead.try_plans(trials, WORLDS)[0].mean(axis=1)
+        trials = [
+            Decision(at, analyst).trial([move], analyst.draw_seeds(WORLDS)) for at, move in chosen
+        ]
+        chances = [each.chances[0, :, 0].mean() for each in analyst.lookahead.try_plans(trials)]
         moves.append(
             [
                 (chance, at.actor == game.winner)
                 for (at, _), chance in zip(chosen, chances, strict=True)
             ]
         )
-        chart = lookahead.table_chances(joined([states_of(at) for at, _ in chosen]))
+        chart = analyst.table_chances(joined([states_of(at) for at, _ in chosen]))
         charts.append([(row[seat], seat == game.winner) for row in chart for seat in range(4)])
     print_calibration("The chance given to the move that was played", np.array(moves))
     print_calibration("The chart, for every seat", np.array(charts))

@@ -22,7 +22,7 @@ def main() -> None:
     task, policies, _ = prepare(config, None)
     totals = dict.fromkeys(("worker", "transfer", "learner", "bytes", "decisions"), 0.0)
     with closing(Team(task, policies, cores=1)) as team:
-        self_play = SelfPlay(task, policies, team, [], Counters(), {})
+        self_play = SelfPlay(task, policies, team, Counters(), {})
         for index in range(WARM_UP + ROLLOUTS):
             started = time.perf_counter()
             (part,), _ = self_play.play()

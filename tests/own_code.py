@@ -103,3 +103,20 @@ class Recalling(Network):
         memory = self.cell(turn[:, : observation.Turn.DICE + 1], memory)
         even, odd, value = self.head(memory).split(1, dim=1)
         return Output(torch.where(self.is_even, even, odd), value[:, 0], memory=memory)
+
+
+class Forecasting(Recalling):
+    """Its chance of winning rests on its memory."""
+
+    def forward(self, observations, action_masks, memory):
+        output = super().forward(observations, action_masks, memory)
+        return output._replace(win_logits=output.memory[:, :4])
+
+
+class FirstAction:
+    def __init__(self, fails=False):
+        self.fails = fails
+
+    def act(self, observation):
+        assert not self.fails, "out of order"
+        return int(observation["action_mask"].argmax())

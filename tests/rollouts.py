@@ -8,7 +8,9 @@ from katan_agents import TrainConfig
 from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.modules import build, tensors_of
 from katan_agents.ppo.collect import Collector
+from katan_agents.ppo.pool import Pool
 from katan_agents.ppo.task import Task
+from katan_agents.runs.rivals import Rivals
 from katan_agents.scorer.weights import Shape
 
 
@@ -35,11 +37,12 @@ def novice(*shape):
 def make_collector(learners, games, seed=0, **settings):
     usual = {"keep_share": 1, "rollout_steps": 128, "bfloat16": False, "seed": seed}
     config = TrainConfig(**usual | settings, games=games, learners=len(learners))
-    task = Task(config, learners, settings.get("reward"))
+    task = Task(config, learners, settings.get("reward"), Rivals(config, None).pool)
     policies = task.policies("cpu")
     return task, policies, Collector(task, task.tables(1, 0)[0], [seed], policies)
 
 
-def collect(learners, games, pool=(), **settings):
+def collect(learners, games, **settings):
     task, policies, collector = make_collector(learners, games, **settings)
-    return Rollout(task, policies, *collector.collect(pool))
+    draw = Pool(task.settings, learners[0], {}).draw(None) if task.opponents else None
+    return Rollout(task, policies, *collector.collect(draw))

@@ -14,8 +14,6 @@ from hypothesis.extra import numpy as arrays
 
 import katan_agents
 import katan_env
-from katan_agents.players.search import SearchAgent
-from katan_agents.registry import find_trained
 from katan_agents.runs.config import SETTINGS, read_settings
 from katan_env import Game, GameBatch, KatanError, Record, actions, observation
 from katan_env.text.vocabulary import KIND_NAMES, PHASE_NAMES
@@ -32,7 +30,7 @@ only_ours = contextlib.suppress(KatanError)
 GAMES = list({(game.phase, game.turns // 60): game.copy() for game in random_play(5)}.values())
 AGENTS = [
     *map(katan_agents.load, ("greedy", "haggler", "champion")),
-    SearchAgent(find_trained("champion"), 0, 18),
+    katan_agents.load("search", 0, simulations=18),
 ]
 WORDS = [
     *KIND_NAMES,

@@ -11,8 +11,10 @@ from katan_env.internal.games import has_memory, states_of
 from katan_env.internal.text import read_text
 from katan_env.support.arrays import Array
 
+from ..agent import as_batch, checked_batch
+from ..lookahead.playouts import Trial
+from .analyst import Analyst
 from .drafts import whole_move
-from .lookahead import Lookahead, Trial
 from .results import MoveChance, PositionAnalysis
 
 _OFFERS_TRIED = 12
@@ -47,14 +49,17 @@ class Decision:
     """`played` is the move that was made here, if one was. See `Replay.judges` for `judge`."""
 
     def __init__(
-        self, game: Game, lookahead: Lookahead, played: str | None = None, judge: Any = None
+        self, game: Game, analyst: Analyst, played: str | None = None, judge: Any = None
     ) -> None:
         self.game, self.played = game, played
         if judge is None:
-            network = lookahead.network
+            network = analyst.network
             judge = network.new_game() if has_memory(network) else network
         self.probabilities = move_probabilities(judge, game)
-        winning = lookahead.winning_action(states_of(game))
+        self._view, mask = checked_batch(*as_batch(game.observe(game.actor or 0)))
+        seen = judge.favourites(self._view, mask, np.arange(1), judge.memories(1), 0)
+        self._memory = seen.memories[0]
+        winning = analyst.lookahead.winning_action(states_of(game))
         self.musts = [next(iter(self.probabilities))]
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
         self.musts += [] if winning is None else [game.move_name(winning)]
@@ -65,8 +70,9 @@ class Decision:
     def forget_evidence(self) -> None:
         self._chances.clear()
 
-    def trial(self, moves: list[str]) -> Trial:
-        return Trial(self.game, [read_text(states_of(self.game)[0], m).actions for m in moves])
+    def trial(self, moves: list[str], seeds: Array) -> Trial:
+        plans = [read_text(states_of(self.game)[0], move).actions for move in moves]
+        return Trial(self._view, self._memory, plans, seeds)
 
     def add_evidence(self, move: str, chances: Array, lengths: Array) -> None:
         self._chances[move] = np.append(self._chances.get(move, []), chances)
@@ -94,26 +100,25 @@ class Decision:
         return PositionAnalysis(self.game.actor or 0, tuple(self.ranked()), self.played)
 
 
-def try_moves(lookahead: Lookahead, choices: dict[Decision, list[str]], worlds: int) -> None:
+def try_moves(analyst: Analyst, choices: dict[Decision, list[str]], worlds: int) -> None:
     """All in one batch. A move must have been tried in its decision's earlier worlds too."""
     choices = {decision: list(dict.fromkeys(moves)) for decision, moves in choices.items()}
-    trials = [decision.trial(moves) for decision, moves in choices.items()]
-    rows = zip(*lookahead.try_plans(trials, worlds), strict=True)
-    for decision, moves in choices.items():
-        for move in moves:
-            decision.add_evidence(move, *next(rows))
+    trials = [each.trial(moves, analyst.draw_seeds(worlds)) for each, moves in choices.items()]
+    for decision, results in zip(choices, analyst.lookahead.try_plans(trials), strict=True):
+        for move, chances, lengths in zip(choices[decision], *results, strict=True):
+            decision.add_evidence(move, chances[:, 0], lengths)
 
 
 def analyse_position(
-    game: Game, lookahead: Lookahead, effort: float, played: str | None = None, judge: Any = None
+    game: Game, analyst: Analyst, effort: float, played: str | None = None, judge: Any = None
 ) -> PositionAnalysis:
     """Tries every legal move; but offers are too many, so of those the network's favourites."""
-    decision, listed = Decision(game, lookahead, played, judge), game.legal_moves()
+    decision, listed = Decision(game, analyst, played, judge), game.legal_moves()
     offers = [move for move in decision.probabilities if move not in listed][:_OFFERS_TRIED]
     everything = [*decision.musts, *listed, *offers]
-    try_moves(lookahead, {decision: everything}, scaled(_SCREENING_WORLDS, effort))
+    try_moves(analyst, {decision: everything}, scaled(_SCREENING_WORLDS, effort))
     leaders = [found.move for found in decision.ranked()[:_FINALISTS]]
-    try_moves(lookahead, {decision: [*decision.musts, *leaders]}, scaled(_FINAL_WORLDS, effort))
+    try_moves(analyst, {decision: [*decision.musts, *leaders]}, scaled(_FINAL_WORLDS, effort))
     return decision.result()
 
 

@@ -13,11 +13,11 @@ from katan_env.support import checks
 from katan_env.support.files import as_path
 from katan_env.support.machine import usable_cores
 
-from ..players.network import ScorerAgent
-from ..registry import load, load_network
+from ..players.network import NetworkAgent, ScorerAgent
+from ..registry import load_network
+from .analyst import Analyst
 from .decisions import analyse_position
 from .games import Replay, analyse_game
-from .lookahead import Lookahead
 from .results import GameAnalysis, PositionAnalysis
 
 
@@ -34,7 +34,7 @@ def analyse(
 
     Args:
         subject: A `Game` as it stands, a position, a `Record`, or the path of a file of either.
-        agent: A network that estimates win chances: its name or path, or the loaded agent.
+        agent: A network that estimates win chances: its name or path, its agent or its module.
         move: Analyse only the position after this many of the record's moves.
         effort: Multiplies the number of playouts. Four times as many halve the margins.
         seed: Decides the hidden cards and dice that are tried.
@@ -47,16 +47,16 @@ def analyse(
     is_position = move is not None or not replay.moves
     if is_position and (winner := replay.games[index].winner) is not None:
         raise KatanError(f"the game is over, so there is no move to find: seat {winner} has won")
-    network = _judging_network(agent, replay.games[0])
+    network = _judging_network(agent)
     # Anyone else's network may not be safe in threads.
-    lookahead = Lookahead(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
+    analyst = Analyst(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
     if is_position:
         judge = replay.judges(network)[index]
-        return analyse_position(replay.games[index], lookahead, effort, replay.choice(index), judge)
+        return analyse_position(replay.games[index], analyst, effort, replay.choice(index), judge)
     layout = "analysing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=100, bar_format=layout, disable=not progress, leave=False) as bar:
         return analyse_game(
-            replay, lookahead, effort, lambda share: bar.update(round(100 * share) - bar.n)
+            replay, analyst, effort, lambda share: bar.update(round(100 * share) - bar.n)
         )[0]
 
 
@@ -64,13 +64,6 @@ def read_game_file(path: str | PathLike[str]) -> Record:
     """A record; or a position in a .json file, as a record with no moves."""
     is_position = as_path(path).suffix.lower() == ".json"
     return Record(load_position(path), ()) if is_position else Record.load(path)
-
-
-def has_win_chances(network: Any, game: Game) -> bool:
-    """Ask about a game in progress."""
-    seen = game.observe(game.actor or 0)
-    opinion = network.analyse_batch(seen["observation"][None], seen["action_mask"][None])
-    return opinion.win_chances is not None
 
 
 def _as_record(subject: object) -> Record:
@@ -85,13 +78,10 @@ def _as_record(subject: object) -> Record:
     raise WrongType(f"expected a game, a position, a record or a path, not {checks.brief(subject)}")
 
 
-def _judging_network(agent: Any, game: Game) -> Any:
-    name, network = name_of(agent), agent
-    if isinstance(agent, str | PathLike):
-        name, network = str(agent), load_network(agent) if isinstance(agent, str) else load(agent)
-    if not hasattr(network, "analyse_batch"):
-        raise WrongType(f"{name} cannot analyse: it is not a network")
-    if not has_win_chances(network, game):
+def _judging_network(agent: Any) -> NetworkAgent:
+    name = str(agent) if isinstance(agent, str | PathLike) else name_of(agent)
+    network = load_network(agent)
+    if not network.has_win_chances:
         raise KatanError(
             f"{name} cannot analyse: it estimates its own reward, not each seat's chance of "
             "winning, as a network with win_logits does. Use champion; katan replay can still "

@@ -10,9 +10,10 @@ from katan_env import Game, Record
 from katan_env.internal.games import game_from, has_memory, states_of
 from katan_env.support.arrays import Array
 
+from ..lookahead.playouts import joined
 from ..players.text import actions_for
+from .analyst import Analyst
 from .decisions import Decision, scaled, try_moves
-from .lookahead import Lookahead, joined
 from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
 
 # Playouts are counted, not timed, so that a seed gives the same analysis on any machine.
@@ -61,20 +62,20 @@ class Replay:
                     player.act(game.observe(seat))
         return judges
 
-    def win_chances(self, lookahead: Lookahead) -> Array:
-        return lookahead.table_chances(joined([states_of(game) for game in self.games]))
+    def win_chances(self, analyst: Analyst) -> Array:
+        return analyst.table_chances(joined([states_of(game) for game in self.games]))
 
 
 def analyse_game(
-    replay: Replay, lookahead: Lookahead, effort: float, report: Callable[[float], Any]
+    replay: Replay, analyst: Analyst, effort: float, report: Callable[[float], Any]
 ) -> tuple[GameAnalysis, dict[int, PositionAnalysis]]:
     """Also returns each decision that was weighed. `report` is told the share of work done."""
-    win_chances = replay.win_chances(lookahead)
-    luck = _luck(replay, lookahead)
-    decisions = _screen(replay, lookahead, effort, lambda share: report(share / 2))
+    win_chances = replay.win_chances(analyst)
+    luck = _luck(replay, analyst)
+    decisions = _screen(replay, analyst, effort, lambda share: report(share / 2))
     suspects = _suspects(decisions, replay.games[0].players)
     for done, index in enumerate(suspects, 1):
-        _confirm(decisions[index], lookahead, effort)
+        _confirm(decisions[index], analyst, effort)
         report((1 + done / len(suspects)) / 2)
     mistakes = {index: _mistake(replay, index, decisions[index]) for index in suspects}
     seats = tuple(
@@ -87,12 +88,12 @@ def analyse_game(
 
 
 def _screen(
-    replay: Replay, lookahead: Lookahead, effort: float, report: Callable[[float], Any]
+    replay: Replay, analyst: Analyst, effort: float, report: Callable[[float], Any]
 ) -> dict[int, Decision]:
     """A first look at each decision where the network, or a sure win, suggests another move."""
-    decisions, choices, judges = {}, {}, replay.judges(lookahead.network)
+    decisions, choices, judges = {}, {}, replay.judges(analyst.network)
     for index in _free_choices(replay, scaled(_MOST_DECISIONS, max(effort, 1))):
-        decision = Decision(replay.games[index], lookahead, replay.choice(index), judges[index])
+        decision = Decision(replay.games[index], analyst, replay.choice(index), judges[index])
         likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
         if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
             decisions[index], choices[decision] = decision, moves
@@ -101,7 +102,7 @@ def _screen(
     pairs = list(choices.items())
     for first in range(0, len(pairs), _DECISIONS_AT_ONCE):
         report(first / len(pairs))
-        try_moves(lookahead, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
+        try_moves(analyst, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
     return decisions
 
 
@@ -142,26 +143,26 @@ def _suspects(decisions: dict[int, Decision], players: int) -> list[int]:
     ]
 
 
-def _confirm(decision: Decision, lookahead: Lookahead, effort: float) -> None:
+def _confirm(decision: Decision, analyst: Analyst, effort: float) -> None:
     """In fresh worlds: those that made a decision look worst would overstate its cost."""
     rivals = [found.move for found in decision.ranked() if found.move != decision.played][:2]
     decision.forget_evidence()
     moves = [decision.played or "", *rivals]
-    try_moves(lookahead, {decision: moves}, scaled(_CONFIRMING_WORLDS, effort))
+    try_moves(analyst, {decision: moves}, scaled(_CONFIRMING_WORLDS, effort))
 
 
 def _mistake(replay: Replay, index: int, decision: Decision) -> Mistake:
     return Mistake(index, replay.turn(index), decision.played or "", *_cost(decision))
 
 
-def _luck(replay: Replay, lookahead: Lookahead) -> dict[int, Array]:
+def _luck(replay: Replay, analyst: Analyst) -> dict[int, Array]:
     """By chance move and seat: the chance after its outcome, less the mean over all outcomes."""
     luck = {}
     for index, move in enumerate(replay.moves):
         if " = " in move:
             game = replay.games[index]
             odds = game.outcomes(replay.choice(index) or "")
-            chances = lookahead.table_chances(joined([_after(game, each) for each in odds]))
+            chances = analyst.table_chances(joined([_after(game, each) for each in odds]))
             luck[index] = chances[list(odds).index(move)] - np.dot(list(odds.values()), chances)
     return luck
 

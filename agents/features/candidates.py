@@ -46,6 +46,7 @@ _PAIR_AND_ONE = [
 ]
 _MIXED = [*_PAIR_AND_ONE, *(terms[::-1] for terms in _PAIR_AND_ONE)]
 _MIXED_STEPS = np.array([compose(gives, asks) for gives, asks in _MIXED])
+MOST_STEPS = _MIXED_STEPS.shape[1]
 _MOST_NEEDED = COSTS.max(axis=0)
 
 # The common offers, then the mixed ones.
@@ -149,6 +150,14 @@ def next_action(view: View, candidate: int) -> int:
 def next_actions(views: Array, rows: Array, candidates: Array, actions: Array) -> None:
     for index in range(len(rows)):
         actions[index] = next_action(views[rows[index]], candidates[index])
+
+
+@compiled
+def write_steps(view: View, candidate: int, actions: Array) -> None:
+    """All the action ids that are still needed to play a candidate."""
+    actions[0], drafted = next_action(view, candidate), cards_drafted(view)
+    for step in range(drafted + 1, MOST_STEPS if candidate >= ACTIONS else 0):
+        actions[step - drafted] = _MIXED_STEPS[candidate - ACTIONS, step]
 
 
 @compiled

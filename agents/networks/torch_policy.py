@@ -114,7 +114,7 @@ class TorchPolicy(Policy):
         if output.win_logits is not None:
             opinions.append(log_wins(output, rows).exp())
         if memory is not None:
-            memory = torch.where(packed.is_forced_in(rows), memory, output.memory.float())
+            memory = next_memory(output, rows, memory)
         return Choice(actions, torch.cat(opinions, dim=1), memory)
 
     def assess(self, decisions: Mapping[str, Tensor], steps: int) -> Assessment:
@@ -160,6 +160,10 @@ class TorchPolicy(Policy):
 def log_wins(output: Output, rows: Tensor) -> Tensor:
     seated = torch.where(packed.is_seated_in(rows), output.win_logits.float(), _EMPTY_SEAT)
     return seated.log_softmax(dim=1)
+
+
+def next_memory(output: Output, rows: Tensor, memory: Tensor) -> Tensor:
+    return torch.where(packed.is_forced_in(rows), memory, output.memory.float())
 
 
 def _joined(parts: tuple[Any, ...]) -> Any:

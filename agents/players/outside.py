@@ -1,70 +1,59 @@
-"""Agents that users write: named as `module:Class` or `sb3:PATH`, or given as they are."""
+"""Agents that users write: named as `module:Class`, `file.py:Class` or `sb3:PATH`, or given."""
 
-import ast
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError, WrongType
+from katan_env.errors import WrongType
 from katan_env.internal.games import ask, ask_batch, calls_at_once, can_act, has_memory, name_of
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import Agent
-from ..user_code import import_named
+from ..user_code import CODE_NAME, import_named, read_arguments
 from .maskable_ppo import MaskablePPOAgent
 
 _SB3 = "sb3:"
 _STATISTICS = re.compile(r"\(\s*vecnormalize\s*=")  # any other bracket is part of the path
-_IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*:[A-Za-z_]\w*)\s*(\(.*)?", re.DOTALL)
+_IMPORT_PATH = re.compile(rf"({CODE_NAME.pattern})\s*(\(.*)?", re.DOTALL)
 
 
 def names_outside_agent(name: str) -> bool:
     return name.startswith(_SB3) or bool(_IMPORT_PATH.fullmatch(name))
 
 
-def load_outside_agent(name: str, seed: int | None) -> Agent:
-    """Both kinds of name run code, so they must come from the user, and never from a file."""
-    if name.startswith(_SB3):
-        return _load_sb3(name)
-    path, bracket, rest = name.partition("(")
-    arguments, keywords = _read_arguments(name, bracket + rest or "()")
-    found = import_named(path.strip())
-    if bracket or isinstance(found, type):
-        found = _make(name, found, arguments, keywords, seed)
-    agent = as_agent(found)
-    if seed is not None:
-        agent.reseed(seed)
-    return agent
+def find_outside_agent(name: str) -> Callable[[int | None], Agent]:
+    """What makes the agent from a seed.
+
+    Both kinds of name run code, so they must come from the user, and never from a file.
+    """
+    if name.startswith(_SB3) or not (match := _IMPORT_PATH.fullmatch(name)):
+        return lambda _: _load_sb3(name)
+    arguments, keywords = read_arguments(name, match[2] or "()")
+    found = import_named(match[1])
+    is_maker = match[2] or isinstance(found, type)
+    make = partial(_make, name, found, arguments, keywords) if is_maker else lambda _: found
+
+    def seeded(seed: int | None) -> Agent:
+        agent = as_agent(make(seed))
+        if seed is not None:
+            agent.reseed(seed)
+        return agent
+
+    return seeded
 
 
 def _load_sb3(name: str) -> Agent:
     if not (bracket := _STATISTICS.search(name)):
         return MaskablePPOAgent(Path(name.removeprefix(_SB3)).expanduser())
-    _, keywords = _read_arguments(name, name[bracket.start() :])
+    _, keywords = read_arguments(name, name[bracket.start() :])
     if len(keywords) > 1 or not isinstance(statistics := keywords["vecnormalize"], str):
         raise WrongType(f"cannot load {name}: its one argument is vecnormalize, a path in quotes")
     model = name[len(_SB3) : bracket.start()].rstrip()
     return MaskablePPOAgent(Path(model).expanduser(), Path(statistics).expanduser())
-
-
-def _read_arguments(name: str, text: str) -> tuple[list[Any], dict[str, Any]]:
-    try:
-        match ast.parse(f"call{text}", mode="eval").body:
-            case ast.Call(func=ast.Name(), args=values, keywords=pairs) if all(
-                pair.arg for pair in pairs
-            ):
-                keywords = {str(pair.arg): ast.literal_eval(pair.value) for pair in pairs}
-                if len(keywords) == len(pairs):
-                    return [ast.literal_eval(value) for value in values], keywords
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
-    raise KatanError(
-        f"cannot read the arguments of {checks.brief(name)}: give each once, as a plain Python "
-        "value, with text in quotes, as in bots:Builder(depth=2, style='bold')"
-    )
 
 
 def _make(

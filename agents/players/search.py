@@ -1,159 +1,215 @@
-"""Look-ahead over sampled hidden cards, with a network as the guide.
+"""Look-ahead over sampled hidden cards, with any network that gives win chances as the guide.
 
-The network's likeliest actions are each tried in the same sampled worlds, with the same dice. From
+The network's likeliest moves are each tried in the same sampled worlds, with the same dice. From
 there the network plays every seat, from that seat's own observation, for a round; its estimate of
-the chance of winning is the result. Successive halving gives later worlds to the better actions.
+the chance of winning is the result. Successive halving gives later worlds to the better moves.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env import Game
-from katan_env.internal.engine import (
-    ACTIONS,
-    DRAW,
-    OBSERVATION,
-    STATE,
-    Phase,
-    State,
-    below,
-    compiled,
-    is_legal,
-    kernel,
-    legal_count,
-    nth_legal,
-    overwrite,
-    play,
-    sample,
-    write_mask,
-    write_observation,
-    zeros,
-)
+from katan_env import GameBatch
+from katan_env.internal.engine import ACTIONS, SEATS, below, kernel
+from katan_env.internal.games import Seated, arrays_of
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..features.candidates import next_action, next_actions
-from ..networks.architecture import Trained
-from ..scorer.deciding import decide
-from ..scorer.forward import SCORING, Scoring, best_of, list_choices, score_candidates
-from ..scorer.weights import Weights, shape_of
-from .network import ScorerAgent
+from ..lookahead.guide import Favourites
+from ..lookahead.playouts import Lookahead, Trial
+from ..networks.architecture import Tensors
+from .network import Analysis, NetworkAgent, ScorerAgent
 
-_WIDEST = 6  # actions tried
-_ROUNDS = 1
+_WIDEST = 6  # moves tried
+_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 18, 100_000  # the fewest give each move one in each stage
+_SIMULATIONS_AT_ONCE = 2**14
 
 
 class _Tuning(NamedTuple):
     simulations: int
-    least_likely: float  # logits below the best: an action rarer than that is not tried
+    least_likely: float  # logits below the best: a move rarer than that is not tried
     prior_weight: float  # the chance of winning that one logit of the network's preference is worth
 
 
-# By the version of the features. champion-2's logits lie far apart even where its moves are nearly
-# as good, so it gains more from trying unlikely moves than from more simulations.
-_TUNINGS = {1: _Tuning(480, 4.5, 0.004), 2: _Tuning(120, 14.0, 0.001)}
+# A trained network's logits lie far apart even where its moves are nearly as good, so it gains more
+# from trying unlikely moves than from more simulations. champion-1's play must stay as it is.
+_USUAL, _FOR_SCORER_1 = _Tuning(120, 14.0, 0.001), _Tuning(480, 4.5, 0.004)
 
 
-class SearchAgent(ScorerAgent):
+class _Race:
+    """Successive halving among the moves of one decision."""
+
+    def __init__(self, view: Array, found: Favourites, tuning: _Tuning) -> None:
+        """`found` is one row."""
+        is_tried = found.logits > -tuning.least_likely
+        self._view, self.memory, self.plans = view, found.memories, found.plans[is_tried]
+        self._prior_weight, self._priors = tuning.prior_weight, found.logits[is_tried]
+        self._left = np.arange(len(self.plans))  # the best first
+        stages = max((len(self.plans) - 1).bit_length(), 1)
+        widths = [-(-len(self.plans) // 2**stage) for stage in range(stages)]
+        self._ends = np.cumsum([0, *(tuning.simulations // (stages * each) for each in widths)])
+        self._worlds_met, self._stage = np.zeros(len(self.plans), int), 0
+        self._seeds = np.zeros(0, np.int64)
+
+    def begin(self, stream: Array) -> None:
+        self._seeds = np.zeros(self._ends[-1], np.int64)
+        self._chances = np.zeros((len(self.plans), len(self._seeds), SEATS))
+        _draw_seeds(stream, self._seeds)
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self._ends[self._stage] < len(self._seeds))
+
+    def trial(self) -> Trial:
+        seeds = self._seeds[slice(*self._ends[self._stage : self._stage + 2])]
+        return Trial(self._view, self.memory, self.plans[self._left], seeds)
+
+    def finish_stage(self, chances: Array) -> None:
+        left, (first, end) = self._left, self._ends[self._stage : self._stage + 2]
+        self._chances[left, first:end], self._worlds_met[left] = chances, end
+        scores = self._chances[left, :end, 0].mean(axis=1) + self._prior_weight * self._priors[left]
+        self._left = left[np.argsort(-scores, kind="stable")[: (len(left) + 1) // 2]]
+        self._stage += 1
+
+    def action(self, temperature: float, stream: Array) -> int:
+        if not temperature or len(self.plans) == 1:
+            return int(self.plans[self._left[0], 0])
+        _draw_seeds(stream, seed := np.zeros(1, np.int64))
+        noise = np.random.default_rng(seed).gumbel(size=len(self.plans))
+        return int(self.plans[(self.logits() / temperature + noise).argmax(), 0])
+
+    def win_chances(self) -> Array:
+        return np.asarray(self._chances[self._left[0]].mean(axis=0))
+
+    def values(self) -> Array:
+        """A move that was dropped early is measured against the best, in the worlds both met."""
+        own, best = self._chances[:, :, 0], self._chances[self._left[0], :, 0]
+        gaps = own.sum(axis=1) - best.cumsum()[self._worlds_met - 1]
+        return np.asarray(best.mean() + gaps / self._worlds_met)
+
+    def logits(self) -> Array:
+        """The network's, moved by what was found. The best move has the highest."""
+        logits = self._priors + self.values() / self._prior_weight
+        return np.asarray(logits - logits.max())
+
+
+class SearchAgent(NetworkAgent):
     def __init__(
-        self, trained: Trained, seed: int | None = None, simulations: int | None = None
+        self,
+        guide: NetworkAgent,
+        seed: int | None = None,
+        temperature: float = 0.0,
+        simulations: int | None = None,
     ) -> None:
-        super().__init__(trained, seed)
-        self._tuning = _TUNINGS[shape_of(trained.tensors).features_version]
-        if simulations is None:
-            simulations = self._tuning.simulations
-        self._simulations = checks.integer("simulations", simulations, _WIDEST * 3, 10**7)
-        self.searches = 0
+        super().__init__(seed, temperature)
+        self.guide, self.is_compiled, self.memory_size = guide, guide.is_compiled, guide.memory_size
+        is_first = isinstance(guide, ScorerAgent) and guide.features_version == 1
+        self._tuning = _FOR_SCORER_1 if is_first else _USUAL
+        if simulations is not None:
+            self.simulations = simulations
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        # Worlds sampled from a made-up observation would be played without bounds checks.
-        for observation in checked_batch(observations, action_masks)[0]:
-            Game.from_observation(np.frombuffer(observation.tobytes(), np.int8), seed=0)
-        return super().act_batch(observations, action_masks)
+    @property
+    def simulations(self) -> int:
+        """The most lines of play that a decision tries, over all its moves."""
+        return self._tuning.simulations
+
+    @simulations.setter
+    def simulations(self, count: int) -> None:
+        count = checks.integer("simulations", count, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS)
+        self._tuning = self._tuning._replace(simulations=count)
+
+    @property
+    def network(self) -> Any:
+        return self.guide.network
+
+    def load_weights(self, tensors: Tensors) -> None:
+        self.guide.load_weights(tensors)
+
+    def favourites(self, *arguments: Any, **named: Any) -> Favourites:
+        return self.guide.favourites(*arguments, **named)
+
+    def seated(self, batch: GameBatch) -> Seated:
+        return _Seats(self, batch)
 
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        scorings = np.empty(1, SCORING)
-        weights, stream, notes = self._weights, self._stream, self._no_notes
-        for row in rows:
-            if (
-                decide(
-                    views, masks, np.array([row]), weights, 0.0, stream, scorings, notes, actions
-                )
-                >= 0
-            ):
-                return int(row)
-            if (count := scorings[0]["count"]) == 1:
-                continue
-            logits = scorings[0]["logits"][:count] - scorings[0]["logits"][:count].max()
-            likeliest = np.argsort(-logits, kind="stable")[:_WIDEST]
-            tried = likeliest[logits[likeliest] > -self._tuning.least_likely]
-            if len(tried) > 1:
-                candidates = scorings[0]["candidates"][tried].astype(np.int64)
-                best = self._halve(views[row : row + 1], candidates, logits[tried], scorings)
-                next_actions(views, np.array([row]), np.array([best]), actions[row : row + 1])
+        self._check_one_seat(len(rows))
+        memories = self.choose_with(views, masks, rows, self.memories(len(rows)), actions)
+        self._memory = None if self._memory is None else memories
         return -1
 
-    def _halve(self, view: Array, candidates: Array, logits: Array, scorings: Array) -> int:
-        self.searches += 1
-        stages = int(np.ceil(np.log2(len(candidates))))
-        wins, worlds = np.zeros(len(candidates)), 0
-        for _ in range(stages):
-            more = self._simulations // (stages * len(candidates))
-            _simulate(view, candidates, more, self._weights, self._stream, scorings, wins)
-            worlds += more
-            scores = wins / worlds + self._tuning.prior_weight * logits
-            kept = np.argsort(-scores, kind="stable")[: (len(candidates) + 1) // 2]
-            candidates, logits, wins = candidates[kept], logits[kept], wins[kept]
-        return int(candidates[0])
+    def choose_with(
+        self, views: Array, masks: Array, rows: Array, memories: Array, actions: Array
+    ) -> Array:
+        """Internal: as `choose`, from each row's memory. Returns what they then remember."""
+        after = memories.copy()
+        for index, race in enumerate(self._races(views, masks, rows, memories, self._stream)):
+            actions[rows[index]] = race.action(self.temperature, self._stream)
+            after[index] = race.memory
+        return after
+
+    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+        """It leaves its random numbers as they are, so that `act` then finds the same."""
+        views, masks = checked_batch(observations, action_masks)
+        rows, memories = np.arange(len(views)), self.memories(len(views))
+        probabilities, values = np.zeros(masks.shape), np.full((len(views), ACTIONS), np.nan)
+        chances = np.zeros((len(views), SEATS), np.float32)
+        races = self._races(views, masks, rows, memories, self._stream.copy(), tries_all=True)
+        for row, race in enumerate(races):
+            odds, chances[row] = np.exp(race.logits()), race.win_chances()
+            # Mixed offers may begin with the same card.
+            np.add.at(probabilities[row], race.plans[:, 0], odds / odds.sum())
+            np.fmax.at(values[row], race.plans[:, 0], race.values().clip(0, 1))
+        return Analysis(probabilities, chances, values)
+
+    def _races(
+        self,
+        views: Array,
+        masks: Array,
+        rows: Array,
+        memories: Array,
+        stream: Array,
+        tries_all: bool = False,
+    ) -> Iterator[_Race]:
+        """Many decisions run side by side, so that a torch network gets large batches."""
+        lookahead = Lookahead(self.guide, finds_wins=False)
+        at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
+        spare_stream = ~stream  # for moves without a rival, which `act` does not try
+        for first in range(0, len(rows), at_once):
+            some = slice(first, first + at_once)
+            found = self.guide.favourites(views, masks, rows[some], memories[some], _WIDEST)
+            races = [
+                _Race(views[row : row + 1], Favourites(*own), self._tuning)
+                for row, *own in zip(rows[some], *found, strict=True)
+            ]
+            for race in races:
+                if len(race.plans) > 1 or tries_all:
+                    race.begin(stream if len(race.plans) > 1 else spare_stream)
+            while running := [race for race in races if race.is_on]:
+                results = lookahead.try_plans([race.trial() for race in running])
+                for race, result in zip(running, results, strict=True):
+                    race.finish_stage(result.chances)
+            yield from races
 
 
-@compiled
-def play_out(state: State, candidate: int, weights: Weights, scoring: Scoring) -> float:
-    """Seat 0's chance of winning when its turn next begins, after this move and the network's."""
-    view, mask = zeros(1, OBSERVATION)[0], zeros(ACTIONS, np.int8)
-    horizon = state.turns + _ROUNDS * state.options.players - state.active
-    while True:
-        if candidate >= ACTIONS:
-            write_observation(state, state.actor, view)
-        play(state, next_action(view, candidate), DRAW)
-        if state.is_drafting and candidate >= ACTIONS:
-            continue
-        if state.phase == Phase.OVER:
-            return 1.0 if state.winner == 0 else 0.0
-        is_far_enough = state.turns >= horizon and state.actor == 0 and state.phase != Phase.ROLL
-        candidate = nth_legal(state, 0)
-        if legal_count(state) == 1 and not is_far_enough:
-            continue
-        write_observation(state, state.actor, view)
-        write_mask(state, mask)
-        scoring.count = 0
-        if not is_far_enough:
-            list_choices(view, mask, weights, scoring)
-        if scoring.count != 1:
-            score_candidates(view, weights, scoring)
-        if is_far_enough:
-            return float(scoring.forecast.win_chances[0])
-        candidate = scoring.candidates[best_of(scoring.logits, scoring.count)] + 0
+class _Seats:
+    def __init__(self, agent: SearchAgent, batch: GameBatch) -> None:
+        self._agent, self._batch = agent, batch
+        self._memories = np.zeros((len(batch), SEATS, agent.memory_size), np.float32)
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        self._memories[games, seats] = 0
+
+    def choose(self, games: Array, actions: Array) -> None:
+        arrays = arrays_of(self._batch)
+        seats = games, arrays.actors[games]
+        self._memories[seats] = self._agent.choose_with(
+            arrays.views, arrays.masks, games, self._memories[seats], actions
+        )
 
 
 @kernel
-def _simulate(
-    views: Array,
-    candidates: Array,
-    worlds: int,
-    weights: Weights,
-    stream: Array,
-    scorings: Array,
-    wins: Array,
-) -> None:
-    states = zeros(2, STATE)
-    world, state = states[0], states[1]
-    for _ in range(worlds):
-        if not sample(views[0], world, below(stream, 0, 1 << 22) << 22 | below(stream, 0, 1 << 22)):
-            continue
-        for index in range(len(candidates)):
-            if is_legal(world, next_action(views[0], candidates[index])):
-                overwrite(state, world)
-                wins[index] += play_out(state, candidates[index], weights, scorings[0])
+def _draw_seeds(stream: Array, seeds: Array) -> None:
+    for index in range(len(seeds)):
+        seeds[index] = below(stream, 0, 1 << 22) << 22 | below(stream, 0, 1 << 22)

@@ -1,9 +1,8 @@
 """An agent that plays a `Network` through torch."""
 
-import copy
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,19 +15,21 @@ from katan_env.internal.games import Seated, arrays_of
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
+from ..lookahead.guide import NO_ACTION, Favourites
 from ..networks import rows as packed
 from ..networks.architecture import Tensors
 from ..networks.choices import draw, log_policy
 from ..networks.policy import Computing
-from ..networks.torch_policy import TorchPolicy, TorchSeats, log_wins
+from ..networks.torch_policy import TorchPolicy, TorchSeats, log_wins, next_memory
 from ..nn import Network
 from .network import Analysis, NetworkAgent
 
-_MOST_ROWS = 4096  # in one forward pass, so that memory does not grow with the batch
+_ROWS_IN_A_PASS = 1024  # so that memory does not grow with the batch
 
 
 class TorchAgent(NetworkAgent):
     is_compiled = False
+    rows_at_once = 8192  # each call to torch has a fixed cost
 
     def __init__(
         self,
@@ -39,7 +40,7 @@ class TorchAgent(NetworkAgent):
     ) -> None:
         super().__init__(seed, temperature)
         self._policy = TorchPolicy(network, computing or Computing())
-        self._memory: Tensor | None = None
+        self.memory_size, self.has_win_chances = network.memory_size, self._policy.has_win_chances
         self.__name__ = type(network).__name__
 
     @property
@@ -49,41 +50,29 @@ class TorchAgent(NetworkAgent):
     def load_weights(self, tensors: Tensors) -> None:
         self._policy.load(tensors)
 
-    @property
-    def new_game(self) -> Callable[[], Self]:
-        """Only a network with a memory has this. It makes the player for one seat of one game."""
-        if not self._policy.has_memory:
-            raise AttributeError("new_game")
-        return self._with_empty_memory
-
-    def _with_empty_memory(self) -> Self:
-        player = copy.copy(self)
-        self._stream += 1  # or every seat would draw alike
-        player.reseed(int(np.random.default_rng(self._stream).integers(2**63)))
-        player._memory = torch.zeros((1, self.network.memory_size), device=self._policy.device)
-        return player
-
     def seated(self, batch: GameBatch) -> Seated:
         _compile_kernels()
         return _Seats(self, self._policy, batch, self._stream)
 
-    def _rows(self, views: Array, masks: Array, games: Array, stream: Array) -> Iterator[Any]:
-        """Some of the games at a time, with their rows."""
-        for start in range(0, len(games), _MOST_ROWS):
-            some = games[start : start + _MOST_ROWS]
-            rows = torch.zeros((len(some), packed.ROW.itemsize), dtype=torch.int8)
-            packed.pack(views, masks, some, stream, packed.as_records(rows))
-            yield some, rows.to(self._policy.device)
+    def _passes(
+        self, views: Array, masks: Array, games: Array, memories: Array, stream: Array
+    ) -> Iterator[tuple[slice, Tensor, Tensor | None]]:
+        """Some of the games at a time: their places among `games`, their rows, their memories."""
+        device = self._policy.device
+        for start in range(0, len(games), _ROWS_IN_A_PASS):
+            some = slice(start, start + _ROWS_IN_A_PASS)
+            rows = torch.zeros((len(games[some]), packed.ROW.itemsize), dtype=torch.int8)
+            packed.pack(views, masks, games[some], stream, packed.as_records(rows))
+            memory = torch.from_numpy(memories[some]).to(device) if self.memory_size else None
+            yield some, rows.to(device), memory
 
     def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        if self._policy.has_memory and (self._memory is None or len(rows) != 1):
-            raise KatanError(
-                f"{type(self.network).__name__} has a memory, so each seat of each game needs a "
-                "player of its own: make one with agent.new_game(), and give it one observation"
-            )
-        for games, seen in self._rows(views, masks, rows, self._stream):
-            choice = self._policy.decide(seen, self._memory, self._temperature, in_training=False)
-            actions[games], self._memory = self._policy.actions_of(choice), choice.memory
+        self._check_one_seat(len(rows))
+        memories = self.memories(len(rows))
+        for some, seen, memory in self._passes(views, masks, rows, memories, self._stream):
+            choice = self._policy.decide(seen, memory, self._temperature, in_training=False)
+            actions[rows[some]] = self._policy.actions_of(choice)
+            self._memory = None if memory is None else choice.memory.cpu().numpy()
         return -1
 
     @torch.no_grad()
@@ -91,13 +80,31 @@ class TorchAgent(NetworkAgent):
         """A player from `new_game` uses its memory, and leaves it as it is."""
         views, masks = checked_batch(observations, action_masks)
         probabilities, chances = np.zeros(masks.shape), np.zeros((len(views), SEATS), np.float32)
-        for games, rows in self._rows(views, masks, np.arange(len(views)), self._stream.copy()):
-            memory = None if self._memory is None else self._memory.expand(len(games), -1)
+        games, memories = np.arange(len(views)), self.memories(len(views))
+        for some, rows, memory in self._passes(views, masks, games, memories, self._stream.copy()):
             output = self._policy.output(rows, memory)
-            probabilities[games] = log_policy(output.logits, rows).cpu().double().exp().numpy()
-            if output.win_logits is not None:
-                chances[games] = log_wins(output, rows).exp().cpu().numpy()
-        return Analysis(probabilities, chances if self._policy.has_win_chances else None)
+            probabilities[some] = log_policy(output.logits, rows).cpu().double().exp().numpy()
+            if self.has_win_chances:
+                chances[some] = log_wins(output, rows).exp().cpu().numpy()
+        return Analysis(probabilities, chances if self.has_win_chances else None)
+
+    @torch.no_grad()
+    def favourites(
+        self, views: Array, masks: Array, rows: Array, memories: Array, count: int
+    ) -> Favourites:
+        found = Favourites.blank(memories, count)
+        for some, seen, memory in self._passes(views, masks, rows, memories, self._stream.copy()):
+            output = self._policy.output(seen, memory)
+            legal = torch.where(packed.masks_in(seen), output.logits.float(), -torch.inf)
+            logits, actions = (each.cpu().numpy() for each in legal.topk(count))
+            found.win_chances[some] = log_wins(output, seen).exp().cpu().numpy()
+            if not (np.isfinite(logits[:, :1]).all() and np.isfinite(found.win_chances).all()):
+                raise KatanError(f"the logits of {self.__name__}.forward must be finite numbers")
+            found.plans[some, :, 0] = np.where(logits > -np.inf, actions, NO_ACTION)
+            found.logits[some] = logits - logits[:, :1]
+            if memory is not None:
+                found.memories[some] = next_memory(output, seen, memory).cpu().numpy()
+        return found
 
 
 class _Seats(TorchSeats):

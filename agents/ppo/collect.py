@@ -2,25 +2,23 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from katan_env import Game, GameBatch
-from katan_env.internal.engine import SEATS, copy_states
-from katan_env.internal.games import Seating, arrays_of, seat, standings_of
+from katan_env.internal.engine import NOBODY, SEATS, copy_states
+from katan_env.internal.games import Seating, arrays_of, one_way_seed, seat, standings_of
 from katan_env.support.arrays import Array
 
-from ..networks.architecture import Trained
 from ..networks.policy import Computing, Policy, Standing
-from ..registry import BOTS, agent_for
+from ..registry import agent_for
 from .advantages import WIN_OVER_LOSS, Outcomes, find_targets
 from .lessons import Lessons, choose_lessons
 from .luck import LUCK_SHAPE, measure_luck
+from .pool import Draw, count_pairings
 from .returns import NO_DECISION, Steps
 from .task import Task
-
-Opponent: TypeAlias = str | Trained  # a bot's name, or a network
 
 
 class Summary(NamedTuple):
@@ -32,6 +30,7 @@ class Summary(NamedTuple):
     rewards: Array  # the same, for the seat that acted
     game_turns: Array  # of the games that ended
     truncated: int
+    pairings: Array  # see `count_pairings`
     seconds: float
 
 
@@ -69,13 +68,17 @@ class Collector:
         self._actors = [
             each.actor(self._batch, self._most_steps, self._draw_seed()) for each in self._policies
         ]
-        self._seating, self._pool = Seating(self._batch, self._actors), list[Any]()
+        self._seating, self._past_selves = Seating(self._batch, self._actors), list[Any]()
+        for name, recipe in zip(settings.opponents, task.opponents, strict=True):
+            # A user's bot must not be able to work out the games' seeds from its own.
+            agent = recipe(one_way_seed(self._draw_seed()), Computing(device))
+            self._seating.players.append(seat(agent, self._batch, name))
         self._is_seated = False
 
     def _draw_seed(self) -> int:
         return int(self._random.integers(2**63))
 
-    def collect(self, pool: Sequence[Opponent]) -> tuple[Summary, list[Lessons]]:
+    def collect(self, pool: Draw | None) -> tuple[Summary, list[Lessons]]:
         """The lessons are by learner, and hold until the next rollout."""
         started = time.perf_counter()
         self._follow(pool)
@@ -99,12 +102,13 @@ class Collector:
             rewards=np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0],
             game_turns=game_turns,
             truncated=int(steps.truncated.sum()),
+            pairings=self._pairings,
             seconds=time.perf_counter() - started,
         )
         return summary, lessons
 
     def collect_to_send(
-        self, standings: Sequence[Standing], pool: Sequence[Opponent]
+        self, standings: Sequence[Standing], pool: Draw | None
     ) -> tuple[Summary, list[Lessons]]:
         """For learners that are in another process."""
         for policy, standing in zip(self._policies, standings, strict=True):
@@ -112,20 +116,17 @@ class Collector:
         summary, lessons = self.collect(pool)
         return summary, [each.compact() for each in lessons]
 
-    def _follow(self, pool: Sequence[Opponent]) -> None:
+    def _follow(self, pool: Draw | None) -> None:
         """The pool only grows. A member keeps its seats and memories when its weights change."""
-        for agent, member in zip(self._pool, pool, strict=False):
-            if not isinstance(member, str):
-                agent.load_weights(member.tensors)
-        for member in pool[len(self._pool) :]:
-            seed, computing = self._draw_seed(), Computing(self._device)
-            agent = (
-                BOTS[member](seed)
-                if isinstance(member, str)
-                else agent_for(member, seed, 1.0, computing)
-            )
-            self._pool.append(agent)
-            self._seating.players.append(seat(agent, self._batch))
+        past_selves, chances = pool or Draw((), np.zeros(0))
+        self._chances: Array = chances
+        self._pairings = np.zeros((len(self._chances), 2))
+        for agent, member in zip(self._past_selves, past_selves, strict=False):
+            agent.load_weights(member.tensors)
+        for member in past_selves[len(self._past_selves) :]:
+            temperature, computing = self._settings.pool_temperature, Computing(self._device)
+            self._past_selves.append(agent_for(member, self._draw_seed(), temperature, computing))
+            self._seating.players.append(seat(self._past_selves[-1], self._batch))
         if not self._is_seated:
             self._seat_players(np.arange(len(self._batch)))
             self._is_seated = True
@@ -138,11 +139,18 @@ class Collector:
             lineups = (
                 np.arange(SEATS) + random.integers(learners, size=(len(games), 1))
             ) % learners
-        if self._pool:
+        if members := len(self._chances):
             is_pooled = random.random(shape) < self._settings.pool_share
             is_pooled[np.arange(len(games)), random.integers(self._players[games])] = False
-            lineups[is_pooled] = learners + random.integers(len(self._pool), size=is_pooled.sum())
+            lineups[is_pooled] = learners + random.choice(members, is_pooled.sum(), p=self._chances)
         self._seating.sit_down(games, lineups)
+
+    def _note_pairings(self, games: Array) -> None:
+        if members := len(self._chances):
+            is_there = np.arange(SEATS) < self._players[games, None]
+            lineups = np.where(is_there, self._seating.lineups[games], NOBODY)
+            winners = self._batch.winners[games]
+            self._pairings += count_pairings(lineups, winners, len(self._actors), members)
 
     def _play(self) -> tuple[Steps, Outcomes, Array, Array]:
         """Also gives each learner's count of decisions after each step, and the games' lengths."""
@@ -172,6 +180,7 @@ class Collector:
                 if self._pays_at_end:
                     final_points[step, ended] = standings_of(finals, SEATS).points
                 game_turns += finals["turns"].tolist()
+                self._note_pairings(ended)
                 self._seat_players(ended)
             if self._count_step and self._count_step() >= self._steps_due and 3 * step >= shape[0]:
                 break

@@ -1,4 +1,4 @@
-"""PPO by self-play: the schedules, the pool of opponents, and the averages of the weights."""
+"""PPO by self-play: its rounds, their schedules, and the averages of the weights."""
 
 import math
 import time
@@ -14,8 +14,9 @@ from ..networks.architecture import Tensors, Trained, prefixed, under
 from ..networks.contract import METRICS
 from ..networks.modules import as_array, tensors_of
 from ..networks.policy import Policy
-from .collect import Opponent, Summary
+from .collect import Summary
 from .learner import Update
+from .pool import Draw, Pool
 from .task import Task
 from .team import Team
 
@@ -44,12 +45,11 @@ class SelfPlay:
         task: Task,
         policies: Sequence[Policy],
         team: Team,
-        opponents: Sequence[Opponent],
         counters: Counters,
         saved: Tensors,
     ) -> None:
         self.task, self.policies, self.team, self.counters = task, policies, team, counters
-        self._opponents, self._architecture = opponents, task.starts[0].architecture
+        self._architecture = task.starts[0].architecture
         self._averages = [
             {
                 name: torch.tensor(array, device=task.settings.device)
@@ -59,8 +59,7 @@ class SelfPlay:
             }
             for index, start in enumerate(task.starts)
         ]
-        past = (under(f"past/{index}/", saved) for index in range(task.settings.pool_size))
-        self._past_selves = [Trained(self._architecture, each) for each in past if each]
+        self._pool = Pool(task.settings, task.starts[0], saved)
         self._played: list[int] = []
         self._is_stale = self._next_is_stale = False
         states = [under(f"learner/{index}/optimizer/", saved) for index in range(len(policies))]
@@ -71,15 +70,14 @@ class SelfPlay:
         average = self._averages[learner]
         return Trained(self._architecture, {name: as_array(each) for name, each in average.items()})
 
-    def _pool(self) -> list[Opponent]:
-        """Until it has members, its seats go to a copy of the first learner."""
+    def _draw(self) -> Draw | None:
         if not self.task.settings.pool_share:
-            return []
-        return [*self._opponents, *self._past_selves] or [self.averaged(0)]
+            return None
+        return self._pool.draw(self.averaged(0) if self._pool.is_empty else None)
 
     def play(self) -> tuple[list[Summary], dict[str, float]]:
         """Play a rollout and count it. Also returns its figures for the log."""
-        parts = self.team.play(self._pool())
+        parts = self.team.play(self._draw())
         self._is_stale, self._next_is_stale = self._next_is_stale, False
         self._played = np.sum([part.played for part in parts], axis=0).tolist()
         turns = np.concatenate([part.game_turns for part in parts])
@@ -92,13 +90,14 @@ class SelfPlay:
             "rollout/candidates": float(np.mean([part.candidates for part in parts])),
             "time/playing": max(part.seconds for part in parts),
         }
+        figures |= self._pool.note(np.sum([part.pairings for part in parts], axis=0))
         return parts, figures | ({"rollout/turns": float(turns.mean())} if len(turns) else {})
 
     def learn(self, progress: float) -> dict[str, float]:
         """Update every learner from the last rollout, and return the figures for the log."""
         started, settings = time.perf_counter(), self.task.settings
         if settings.overlap and progress < 1:
-            self._next_is_stale = self.team.play_ahead(self._pool())
+            self._next_is_stale = self.team.play_ahead(self._draw())
         fallen = _FALLS[settings.learning_rate_schedule](progress)
         rate = settings.learning_rate * (1 + fallen * (_FINAL_RATE_SHARE - 1))
         entropy = settings.entropy + progress * (settings.final_entropy - settings.entropy)
@@ -149,8 +148,7 @@ class SelfPlay:
         settings = self.task.settings
         is_due = self.counters.rollouts % settings.pool_every == 0
         if settings.pool_share and settings.pool_size and is_due:
-            self._past_selves += map(self.averaged, range(len(self.policies)))
-            del self._past_selves[: -settings.pool_size]
+            self._pool.add([self.averaged(index) for index in range(len(self.policies))])
 
     def snapshot(self) -> dict[str, Array]:
         """All that a run needs to go on exactly."""
@@ -159,6 +157,4 @@ class SelfPlay:
             tensors |= prefixed(f"learner/{index}/model/", tensors_of(self.policies[index].network))
             tensors |= prefixed(f"learner/{index}/average/", self.averaged(index).tensors)
             tensors |= prefixed(f"learner/{index}/optimizer/", state)
-        for index, each in enumerate(self._past_selves):
-            tensors |= prefixed(f"past/{index}/", each.tensors)
-        return tensors
+        return tensors | self._pool.snapshot()

@@ -88,7 +88,16 @@ class PPOSettings(CheckedSettings):
     pool_size: int = setting(8, whole(0, 64), "Past versions of the learners that the pool keeps.")
     pool_every: int = setting(50, whole(1), "Rollouts between additions to the pool.")
     opponents: tuple[str, ...] = setting(
-        (), several(text), "Bots and checkpoints that are always in the pool."
+        (), several(text), "Agents that are always in the pool: any names that `load` takes."
+    )
+    pool_weights: tuple[float, ...] = setting(
+        (), several(real(1e-6, 1e6)), "How often each of them is drawn. A past self has 1."
+    )
+    pool_priority: float = setting(
+        0.0, real(0, 10), "Above 0, members that beat the learners are drawn more often."
+    )
+    pool_temperature: float = setting(
+        1.0, real(0, 1e6), "Of the pool's networks: 1 draws as learners do, 0 takes the likeliest."
     )
 
     network: str = setting(
@@ -150,6 +159,11 @@ class PPOSettings(CheckedSettings):
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:
             raise KatanError("opponents play only if pool_share is above 0")
+        if len(self.pool_weights) not in (0, len(self.opponents)):
+            raise KatanError(
+                f"pool_weights needs a number for each of the {len(self.opponents)} opponents, "
+                f"not {len(self.pool_weights)}"
+            )
         if self.games and self.workers > self.games:
             raise KatanError(
                 f"{self.workers} workers need at least as many games, not {self.games}"

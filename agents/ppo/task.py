@@ -10,6 +10,7 @@ from katan_env.internal.games import RewardFunction
 from ..networks.architecture import Trained
 from ..networks.policies import policy_for
 from ..networks.policy import Computing, Policy
+from ..registry import Recipe
 from ..scorer.weights import Worth
 from .settings import game_options
 
@@ -18,6 +19,7 @@ class Task(NamedTuple):
     settings: Any  # `PPOSettings` with every default filled in
     starts: Sequence[Trained]  # one for each learner
     reward: RewardFunction | None = None
+    opponents: Sequence[Recipe] = ()  # those that are always in the pool
 
     @property
     def pays_final_points(self) -> bool:

@@ -25,10 +25,11 @@ from ..networks.modules import plain_attributes, tensors_of
 from ..networks.policy import Policy, Standing
 from ..processes import CannotTravel, Processes
 from ..registry import agent_for
-from .collect import Collector, Opponent, Summary
+from .collect import Collector, Summary
 from .exchange import Exchange, shared_file
 from .learner import Update, gradient_vector
 from .lessons import Lessons
+from .pool import Draw
 from .task import Task
 from .worker import Worker
 
@@ -132,7 +133,7 @@ class Team:
         may_change = self._has_callback or self._policies[0].has_statistics
         return self._standings() if may_change and len(self._others) else []
 
-    def play(self, pool: Sequence[Opponent]) -> list[Summary]:
+    def play(self, pool: Draw | None) -> list[Summary]:
         if not self._players:
             self._others.begin("play", self._changes(), pool)
             return [self._worker.play([], pool), *self._others.results()]
@@ -143,7 +144,7 @@ class Team:
         self._lessons = [[each.share(rank, count) for each in joined] for rank in range(count)]
         return list(summaries)
 
-    def play_ahead(self, pool: Sequence[Opponent]) -> bool:
+    def play_ahead(self, pool: Draw | None) -> bool:
         """Begin the next rollout, if others are there to play it."""
         if self._players and not self._is_playing:
             # A compiled twin reads no attribute, and its players need not have torch.

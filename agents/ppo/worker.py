@@ -10,10 +10,11 @@ from katan_env.support.arrays import Array
 
 from ..networks.architecture import Tensors
 from ..networks.policy import Policy, Standing
-from .collect import Collector, Opponent, Summary
+from .collect import Collector, Summary
 from .exchange import Exchange
 from .learner import Learner, Update
 from .lessons import Lessons
+from .pool import Draw
 from .task import Task
 
 
@@ -51,7 +52,7 @@ class Worker:
         for policy in self._policies:
             policy.settle()  # a callback may have called `train()`
 
-    def play(self, changes: Sequence[Standing], pool: Sequence[Opponent]) -> Summary:
+    def play(self, changes: Sequence[Standing], pool: Draw | None) -> Summary:
         self._follow(changes)
         summary, self._lessons = self._collector.collect(pool)
         return summary

@@ -37,9 +37,7 @@ def launch(
         team.await_warm_up()
         rehearse(prepared)
         tensors = saved.tensors if saved else {}
-        trainer = Trainer(
-            SelfPlay(task, policies, team, rivals.pool, counters, tensors), rivals, folder
-        )
+        trainer = Trainer(SelfPlay(task, policies, team, counters, tensors), rivals, folder)
         rating: dict[str, Any] = {}
         if config.evaluations and config.init and not saved:  # so that they can stay the best
             rating = trainer.rate(config.evaluation_games)

@@ -15,6 +15,7 @@ from katan_env.support.files import write_atomically
 
 from ..networks.contract import METRICS
 
+RATING_GAMES = "eval/games"
 _COUNTER = "time/rollouts"
 
 
@@ -25,6 +26,7 @@ def columns(learners: int, figures: Sequence[str] = METRICS) -> list[str]:
         *(f"rollout/{name}" for name in ("games", "turns", "truncated", "candidates")),
         *(f"train/{name}" for name in (*figures, "learning_rate")),
         *(rating_column(learner) for learner in range(learners)),
+        RATING_GAMES,
     ]
 
 

@@ -19,6 +19,7 @@ from ..networks.starting import choose_architecture, first_weights
 from ..ppo.collect import Collector
 from ..ppo.exchange import Exchange
 from ..ppo.learner import Learner, gradient_vector
+from ..ppo.pool import Draw
 from ..ppo.task import Task
 from ..registry import path_of, unambiguous
 from ..user_code import find_imported
@@ -45,7 +46,8 @@ def prepare(config: TrainConfig, saved: Checkpoint | None) -> Prepared:
     task = task._replace(settings=with_defaults(config, policies[0]))
     gradient_vector(policies[0])
     check_memory(task.settings)
-    return Prepared(task, policies, Rivals(config, saved))
+    rivals = Rivals(config, saved)
+    return Prepared(task._replace(opponents=rivals.pool), policies, rivals)
 
 
 def _new(config: TrainConfig) -> tuple[TrainConfig, list[Trained]]:
@@ -83,10 +85,11 @@ def _reward(name: str) -> Callable[..., Any] | None:
 
 def rehearse(prepared: Prepared) -> None:
     """A short rollout and its gradient try the user's code, and compile before the clock starts."""
-    task, policies, rivals = prepared
+    task, policies, _ = prepared
     games = min(task.settings.games, 8)
     short = replace(task.settings, rollout_steps=32, games=games, workers=0, ray_address="")
     task = task._replace(settings=short)
     collector = Collector(task, task.tables(1, 0)[0], [0], policies, short.device)
-    _, lessons = collector.collect(rivals.pool)
+    members = len(task.opponents)
+    _, lessons = collector.collect(Draw((), np.full(members, 1 / max(members, 1))))
     Learner(short, policies[0], Exchange()).try_out(lessons[0])

@@ -14,9 +14,8 @@ from ..evaluation import schedule
 from ..networks.architecture import Trained
 from ..networks.policy import Computing
 from ..ppo.settings import game_options
-from ..registry import agent_for
+from ..registry import Recipe, agent_for
 from .config import TrainConfig
-from .rivals import Rivals
 
 _QUICK_GAMES = 96
 _DECISIONS_PER_GAME = 4000  # of training for each game of a full rating, which keeps its cost small
@@ -31,7 +30,7 @@ def games_to_rate(config: TrainConfig, decisions_since_last: int, is_last: bool)
 
 
 def rate(
-    config: TrainConfig, learner: Trained, rivals: Rivals, games: int, share_out: Any = map
+    config: TrainConfig, learner: Trained, opponent: Recipe, games: int, share_out: Any = map
 ) -> float:
     """At the commonest table size, over the presets and the least and most trade trained on."""
     commonest = game_options(config, lambda values: max(values, key=values.count))
@@ -47,13 +46,14 @@ def rate(
         options = commonest | {"rules": rules, "offers_per_turn": limit}
         tables += [(options, *each) for each in zip(block.seeds, block.lineups, strict=True)]
     shares = min(2 * -(-games // 256), _SHARES_ON_CORES, games) if config.device == "cpu" else 1
-    play = partial(_count_wins, learner, rivals, Computing(config.device))
+    play = partial(_count_wins, learner, opponent, Computing(config.device))
     return int(sum(share_out(play, [tables[share::shares] for share in range(shares)]))) / games
 
 
-def _count_wins(learner: Trained, rivals: Rivals, computing: Computing, tables: list[Any]) -> int:
+def _count_wins(learner: Trained, opponent: Recipe, computing: Computing, tables: list[Any]) -> int:
     batch = GameBatch([Game(seed=seed, **options) for options, seed, _ in tables], restart=False)
-    agents = agent_for(learner, 0, 0.0, computing), rivals.rating_opponent(computing)
+    # New agents each time, so that no rating depends on another.
+    agents = agent_for(learner, 0, 0.0, computing), opponent(0, computing)
     seating = Seating(batch, [seat(agent, batch) for agent in agents])
     lineups = np.array([lineup for *_, lineup in tables])
     seating.sit_down(np.arange(len(batch)), lineups)

@@ -1,13 +1,12 @@
 """The agents in a run's pool and in its ratings. A run keeps their weights, so files may move."""
 
+from functools import partial
 from typing import Any
 
-from ..agent import Agent
 from ..networks.architecture import Trained, prefixed, under
 from ..networks.checkpoint import Checkpoint, as_trained, describe, load_checkpoint
 from ..networks.policy import Computing
-from ..ppo.collect import Opponent
-from ..registry import BOTS, assemble, bare, path_of, unambiguous
+from ..registry import path_of, recipe_for, unambiguous
 from .config import TrainConfig
 
 
@@ -15,22 +14,17 @@ class Rivals:
     def __init__(self, config: TrainConfig, saved: Checkpoint | None) -> None:
         self._saved, self._found = saved, dict[str, Trained]()
         # A run's names were checked when it began. Files made since then do not change them.
-        *pool, self._rating_opponent = (
+        *pool, rated_against = (
             name if saved else unambiguous(name)
             for name in (*config.opponents, config.evaluation_opponent)
         )
-        self.pool: list[Opponent] = [
-            bare(name) if bare(name) in BOTS else self._find(f"opponent/{index}", name)
+        self.pool = [
+            recipe_for(name, partial(self._find, f"opponent/{index}"), {}, config.pool_temperature)
             for index, name in enumerate(pool)
         ]
-        self.rating_opponent(Computing())
+        self.rating = recipe_for(rated_against, partial(self._find, "rating"), {})
+        self.rating(0, Computing())  # so that one which cannot be made is refused now
         self._saved, self._described = None, {k: describe(v) for k, v in self._found.items()}
-
-    def rating_opponent(self, computing: Computing) -> Agent:
-        """A new one each time, so that no rating depends on another."""
-        return assemble(
-            self._rating_opponent, 0, 0.0, lambda name: self._find("rating", name), computing
-        )
 
     def _find(self, group: str, name: str) -> Trained:
         if group not in self._found:

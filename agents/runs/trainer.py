@@ -11,11 +11,11 @@ from tqdm import tqdm
 from katan_env import __version__
 
 from ..networks.checkpoint import describe
+from ..ppo.pool import rate_columns
 from ..ppo.self_play import SelfPlay
-from ..registry import names_code
 from .callbacks import Callbacks
 from .folder import RunFolder
-from .logs import CsvLog, columns, open_logger, rating_column
+from .logs import RATING_GAMES, CsvLog, columns, open_logger, rating_column
 from .ratings import games_to_rate, rate
 from .rivals import Rivals
 
@@ -39,6 +39,7 @@ class Trainer:
     def run(self, callback: Any, show_bar: bool, first_rating: dict[str, Any]) -> None:
         counters, path = self._counters, self._folder.path
         names = columns(self.config.learners, self._self_play.team.figure_names)
+        names += rate_columns(self.config)
         with (
             closing(CsvLog(path / "progress.csv", names, counters.rollouts)) as self._csv_log,
             closing(open_logger(path, counters.steps)) as self._logger,
@@ -88,11 +89,9 @@ class Trainer:
         return math.floor(self.progress * self.config.evaluations)
 
     def rate(self, games: int) -> dict[str, Any]:
-        self_play = self._self_play
-        # Another process would import a user's bot anew, and a script's not at all.
-        share_out = map if names_code(self.config.evaluation_opponent) else self_play.team.map
+        self_play, opponent = self._self_play, self._rivals.rating
         rates = [
-            rate(self.config, self_play.averaged(index), self._rivals, games, share_out)
+            rate(self.config, self_play.averaged(index), opponent, games, self_play.team.map)
             for index in range(self.config.learners)
         ]
         return {"win_rates": rates, "rating_games": games}
@@ -103,6 +102,7 @@ class Trainer:
             f"time/{each}": getattr(counters, each) for each in ("rollouts", "steps", "seconds")
         }
         row = figures | totals | {rating_column(index): each for index, each in enumerate(rates)}
+        row |= {RATING_GAMES: rating["rating_games"]} if rates else {}
         self._csv_log.write(row)
         for name, value in row.items():
             self._logger.record(name, value)

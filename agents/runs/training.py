@@ -126,14 +126,21 @@ def check_stored_choices(settings: Mapping[str, Any]) -> None:
         )
     if reward := settings.get("reward"):
         check_chosen_by_user(reward)
-    if names_code(opponent := settings.get("evaluation_opponent", "")):
-        name = re.sub("^(no-offers:)+", "", opponent)
-        if name.startswith("sb3:") or not IMPORT_PATH.fullmatch(name):
-            raise KatanError(
-                f"{opponent} runs code, so a file cannot name it: "
-                "if you trust it, pass it as --evaluation-opponent"
-            )
-        check_chosen_by_user(name)
+    for opponent in settings.get("opponents", ()):
+        _check_stored_agent(opponent, "--opponents")
+    _check_stored_agent(settings.get("evaluation_opponent", ""), "--evaluation-opponent")
+
+
+def _check_stored_agent(agent: str, flag: str) -> None:
+    if not names_code(agent):
+        return
+    name = re.sub("^(no-offers:)+", "", agent)
+    # Arguments, a pickle, or a path to any file would all be the file's own choice.
+    if name.startswith("sb3:") or ".py:" in name or not IMPORT_PATH.fullmatch(name):
+        raise KatanError(
+            f"{agent} runs code, so a file cannot name it: if you trust it, pass it as {flag}"
+        )
+    check_chosen_by_user(name)
 
 
 def _run(

@@ -8,10 +8,9 @@ from katan_env import Record
 from katan_env.internal.pictures import short_names
 from katan_env.support import checks
 
+from ..analysis.analyst import Analyst
 from ..analysis.decisions import analyse_position, move_probabilities
-from ..analysis.entry import has_win_chances
 from ..analysis.games import Replay, analyse_game
-from ..analysis.lookahead import Lookahead
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network, unambiguous
 from .frames import NAME_WIDTH, frame_of, placed
@@ -29,8 +28,8 @@ class Review:
         self._names = short_names(self._replay.names, NAME_WIDTH)
         self._chances: list[list[float]] | None = None
         first = self._replay.games[0]
-        if first.actor is not None and has_win_chances(self._network, first):
-            self._chances = self._replay.win_chances(Lookahead(self._network, 0)).round(4).tolist()
+        if first.actor is not None and self._network.has_win_chances:
+            self._chances = self._replay.win_chances(Analyst(self._network, 0)).round(4).tolist()
         self._analysis: dict[str, Any] = {"done": 0, "seats": None, "failure": None}
         self._weighed: dict[int, PositionAnalysis] = {}
 
@@ -45,12 +44,12 @@ class Review:
 
         replay, seats = self._replay, []
         try:
-            lookahead = Lookahead(load_network(self._loaded_as), 0)
+            analyst = Analyst(load_network(self._loaded_as), 0)
             if replay.moves:
-                found, self._weighed = analyse_game(replay, lookahead, effort, report)
+                found, self._weighed = analyse_game(replay, analyst, effort, report)
                 seats = found.to_dict()["seats"]
             else:
-                self._weighed = {0: analyse_position(replay.games[0], lookahead, effort)}
+                self._weighed = {0: analyse_position(replay.games[0], analyst, effort)}
             self._analysis["seats"] = seats
         except Exception as error:
             traceback.print_exc()

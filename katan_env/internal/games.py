@@ -3,6 +3,7 @@
 from ..batch.batch import arrays_of, recorder_of
 from ..batch.kernels import BatchArrays, derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
+from ..encoding.worlds import sample_worlds
 from ..game import game_from, history_of, states_of
 from ..options import ENVIRONMENT_OFFERS, PRESETS, SWITCHES, make_template, write_options
 from ..rewards import RewardFunction, standings_of

@@ -2,14 +2,17 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import own_code
 import pytest
+import torch
 from helpers import CITY, SAMPLES, game_with, katan_json, make_position, trail
 
+from katan_agents.analysis.analyst import Analyst
 from katan_agents.analysis.decisions import analyse_position, move_probabilities
 from katan_agents.analysis.entry import analyse
 from katan_agents.analysis.games import Replay, _free_choices
-from katan_agents.analysis.lookahead import Lookahead
 from katan_agents.cli import main
+from katan_agents.nn import Network, Output
 from katan_agents.players.network import Analysis
 from katan_agents.registry import load_network
 from katan_env import KatanError, Record, actions
@@ -21,12 +24,12 @@ EIGHT_POINTS = {**NINE_POINTS, "cards": {}}
 RIVAL = {"settlements": [44]}
 
 
-class Idle:
+class Idle(Network):
     """A network that ends its turn when it can, and takes every game to be even."""
 
-    def analyse_batch(self, observations, masks):
-        weights = masks * np.where(np.arange(374) == actions.ids(actions.Kind.END)[0], 1000.0, 1.0)
-        return Analysis(weights / weights.sum(1, keepdims=True), np.full((len(masks), 4), 0.25))
+    def forward(self, observations, masks):
+        logits = 7.0 * (torch.arange(374) == actions.ids(actions.Kind.END)[0]) * masks
+        return Output(logits, logits[:, 0], torch.zeros(len(masks), 4))
 
 
 def test_a_win_by_a_trade_and_a_build_heads_the_commands_json(tmp_path, capsys):
@@ -93,7 +96,7 @@ def test_advice_does_not_depend_on_cards_that_the_seat_cannot_see():
 def test_advice_is_the_same_on_any_number_of_threads():
     game, network = Replay(SAMPLE).games[0], load_network("champion")
     alone, shared = (
-        analyse_position(game, Lookahead(network, 0, threads), effort=0.1) for threads in (1, 3)
+        analyse_position(game, Analyst(network, 0, threads), effort=0.1) for threads in (1, 3)
     )
     assert alone == shared
     assert len({found.win_chance for found in alone.moves}) > 20
@@ -128,7 +131,7 @@ def test_luck_averages_out_over_the_outcomes_and_favours_who_was_paid():
 
 
 def test_the_chart_does_not_move_when_only_the_viewpoint_does():
-    chances = Replay(SAMPLE).win_chances(Lookahead(load_network("champion-1"), 0))
+    chances = Replay(SAMPLE).win_chances(Analyst(load_network("champion-1"), 0))
     assert chances.sum(axis=1) == pytest.approx(1)
     for index, move in enumerate(SAMPLE.moves):
         if move in ("end", "decline", "withdraw") and chances[index : index + 2].max() < 1:
@@ -167,12 +170,8 @@ def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
 
 
 def test_what_cannot_be_analysed_is_refused_with_the_reason():
-    class Plain:
-        def analyse_batch(self, observations, masks):
-            return Analysis(masks / masks.sum(), None)
-
     for arguments, keywords, reason in (
-        ((SAMPLE, Plain()), {}, "Plain cannot analyse: it estimates its own reward"),
+        ((SAMPLE, own_code.Small()), {}, "Small cannot analyse: it estimates its own reward"),
         ((SAMPLE, "greedy"), {}, "not a network"),
         ((replace(SAMPLE, moves=()),), {"move": 1}, "move must be from 0 to 0"),
         ((SAMPLE,), {"effort": 0}, "effort must be"),

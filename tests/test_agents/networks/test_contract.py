@@ -74,7 +74,7 @@ def test_each_seat_has_a_memory_that_outlasts_a_rollout_and_is_empty_in_a_new_ga
     *_, collector = make_collector([fresh(Counting)], 4, **table)
     ended = 0
     for _ in range(20):
-        summary, (lessons,) = collector.collect([])
+        summary, (lessons,) = collector.collect(None)
         ended += summary.dones.sum()
         remembered = lessons.decisions.columns["memory"][lessons.runs, 0]
         assert (np.diff(remembered)[lessons.weights[:, 1:] > 0] == 1).all()  # one seat's, in order

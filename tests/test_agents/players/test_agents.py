@@ -91,7 +91,7 @@ def test_search_repeats_from_a_seed_and_finds_a_win_that_takes_two_moves():
         Game(seed=2, offers_per_turn=1),
         [katan_agents.load("search", seed=1) for _ in range(2)],
     )
-    while agents[0].searches < 6:
+    for _ in range(8):
         first, second = (each.act(game.observe(game.actor)) for each in agents)
         assert first == second
         game.step(first)

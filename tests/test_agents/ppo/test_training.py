@@ -269,16 +269,6 @@ def test_more_learners_than_seats_train_beside_a_pool(tmp_path, learners):
         assert weights_of(folder) != untrained.info["sha256"]
 
 
-def test_the_pool_plays_its_seats_and_its_decisions_are_not_learned_from():
-    settings = {"pool_share": 1, "players": 4, "offers_per_turn": 0, "rollout_steps": 1500}
-    weak, strong = (
-        collect([novice(1, 64, 32)], 8, [pool], **settings).summary
-        for pool in ("random", find_trained("champion-1"))
-    )
-    assert strong.played[0] < 0.35 * 8 * 1500
-    assert strong.game_turns.mean() < 0.6 * weak.game_turns.mean()
-
-
 def test_a_misspelt_setting_is_our_error_and_a_type_error():
     with pytest.raises(KatanError, match="did you mean 'learning_rate'") as caught:
         TrainConfig(learning_rat=1)
@@ -339,5 +329,5 @@ def test_a_collector_plays_more_steps_beside_a_slower_one_within_limits(others_p
         count_step=lambda: next(own) * (1 + others_pace) / 2,
     )
     for _ in range(2):
-        summary, (lessons,) = collector.collect([])
+        summary, (lessons,) = collector.collect(None)
         assert (len(summary.dones), len(lessons.runs)) == (steps, summary.played[0])

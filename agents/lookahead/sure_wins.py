@@ -51,15 +51,16 @@ class WinSearch(NamedTuple):
     searches: Array  # how many have begun; it salts the fingerprints, in place of clearing them
 
     @classmethod
-    def allocate(cls) -> Self:
-        sizes = (_MOST_POSITIONS, _MOST_POSITIONS, _SLOTS, 1)
-        return cls(np.zeros(_MOST_POSITIONS, STATE), *(np.zeros(n, np.int64) for n in sizes))
+    def allocate(cls, is_wanted: bool) -> Self:
+        """Without room, it finds nothing."""
+        sizes = np.array([_MOST_POSITIONS, _MOST_POSITIONS, _SLOTS, 1]) * is_wanted
+        return cls(np.zeros(sizes[0], STATE), *(np.zeros(n, np.int64) for n in sizes))
 
 
 @compiled
 def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
     """The number of moves in the shortest sure win, and the first of them; or (0, -1)."""
-    if state.actor != state.active or not is_within_reach(state):
+    if not len(search.queue) or state.actor != state.active or not is_within_reach(state):
         return 0, -1
     queue, seat = search.queue, state.active
     overwrite(queue[0], state)

@@ -1,6 +1,6 @@
 """The compiled steps between a network's decisions. They know nothing of the network."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,18 +11,19 @@ from katan_env.internal.engine import (
     FIRST_ID,
     KIND_OF,
     NOBODY,
+    OBSERVATION,
     RESOURCES,
     STATE,
     Kind,
     Phase,
     State,
     compiled,
+    is_legal,
     kernel,
     legal_count,
     nth_legal,
     overwrite,
     play,
-    sample,
     write_mask,
     write_observation,
     zeros,
@@ -30,15 +31,15 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..features.candidates import OFFERS_TRIED
+from .guide import NO_ACTION
 from .sure_wins import WinSearch, shortest_win
 
-NO_ACTION = -1
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending
 _PLAIN_ROLL = 8
 
 PLAYOUT = np.dtype(
     [
-        ("horizon", "i4"),  # stop after seat 0's roll, in the first of its turns from this one on
+        ("horizon", "i4"),  # from this turn on, stop where seat 0 decides, unless it is to roll
         ("has_stopped", "?"),
         ("winner", "i1"),  # who has won, or is sure to in this turn
         ("moves_to_win", "i2"),
@@ -53,35 +54,40 @@ class Playouts(NamedTuple):
 
     states: Array
     progress: Array  # of PLAYOUT
+    views: Array  # of the actor
+    masks: Array
+
+    @classmethod
+    def of(cls, states: Array, horizon: int | Array) -> Self:
+        count = len(states)
+        progress = np.zeros(count, PLAYOUT)
+        progress["horizon"] = horizon
+        masks = np.empty((count, ACTIONS), np.int8)
+        return cls(states, progress, np.empty(count, OBSERVATION), masks)
 
 
 @kernel
-def sample_worlds(view: Array, seeds: Array, states: Array) -> bool:
-    """Whole games that fit one observation, with the observer in seat 0."""
-    for world in range(len(states)):  # noqa: SIM110 (Numba compiles no generators here)
-        if not sample(view[0], states[world], seeds[world]):
-            return False
-    return True
-
-
-@kernel
-def advance(
-    playouts: Playouts, rows: Array, actions: Array, search: WinSearch, views: Array, masks: Array
-) -> None:
+def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) -> None:
     """Play each row's padded actions, then the forced moves, and show what the actor sees."""
     for index in range(len(rows)):
-        state, progress = playouts.states[rows[index]], playouts.progress[rows[index]]
-        for action in actions[index]:
+        row = rows[index]
+        state, progress = playouts.states[row], playouts.progress[row]
+        is_refused = False  # only if a user's mask allowed too much; the move then loses
+        for action in plans[index]:
             if action != NO_ACTION:
-                play(state, action, DRAW)
+                is_refused |= not is_legal(state, action)
+                if not is_refused:
+                    play(state, action, DRAW)
         while legal_count(state) == 1 and not is_at_horizon(state, progress.horizon):
             play(state, nth_legal(state, 0), DRAW)
         progress.moves_to_win, progress.winning_action = shortest_win(state, search)
         progress.winner = state.active if progress.moves_to_win else state.winner
+        if is_refused:
+            progress.winner = 1
         progress.has_stopped = progress.winner != NOBODY or is_at_horizon(state, progress.horizon)
         if progress.winner == NOBODY:
-            write_observation(state, state.actor, views[index])
-            write_choices(state, masks[index])
+            write_observation(state, state.actor, playouts.views[row])
+            write_choices(state, playouts.masks[row])
 
 
 @compiled
@@ -89,7 +95,7 @@ def is_at_horizon(state: State, horizon: int) -> bool:
     phase = state.phase
     if horizon == QUIET:
         return phase == Phase.ROLL or phase == Phase.MAIN or phase >= Phase.ANSWER
-    return phase == Phase.MAIN and state.active == 0 and state.turns >= horizon
+    return state.turns >= horizon and state.actor == 0 and phase != Phase.ROLL
 
 
 @compiled
@@ -101,14 +107,14 @@ def write_choices(state: State, mask: Array) -> None:
 
 
 @kernel
-def show_as_if_on_turn(states: Array, seat: int, views: Array, masks: Array) -> None:
+def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
     """What the seat would see if it had just rolled, and the roll had paid nobody.
 
     A network has learned to judge a game only where it has a decision to make.
     """
     state = zeros(1, STATE)[0]
-    for row in range(len(states)):
-        overwrite(state, states[row])
+    for row in rows:
+        overwrite(state, playouts.states[row])
         state.active, state.dice = seat, _PLAIN_ROLL
         state.card_played = state.offers_made = state.is_drafting = 0
         for card in range(CARD_KINDS):
@@ -116,5 +122,5 @@ def show_as_if_on_turn(states: Array, seat: int, views: Array, masks: Array) -> 
         for give in range(RESOURCES):
             state.draft_gives[give] = state.draft_asks[give] = 0
         play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # drops any offer, and resumes the turn
-        write_observation(state, seat, views[row])
-        write_mask(state, masks[row])
+        write_observation(state, seat, playouts.views[row])
+        write_mask(state, playouts.masks[row])

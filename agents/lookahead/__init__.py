@@ -1,0 +1,1 @@
+"""Playing games forward with a network, for search and for analysis."""

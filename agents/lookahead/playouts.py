@@ -1,0 +1,160 @@
+"""Chances of winning, from a network that plays games forward and then judges them."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from katan_env.internal.engine import NOBODY, SEATS, STATE, Phase
+from katan_env.internal.games import sample_worlds
+from katan_env.support.arrays import Array
+
+from .guide import NO_ACTION, Guide
+from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
+from .sure_wins import WinSearch
+
+_ENDINGS = 8  # ways in which a pending robbery is played out, since the card stolen is random
+_NOT_QUIET = (Phase.DISCARD, Phase.ROBBER, Phase.STEAL)
+
+
+class Trial(NamedTuple):
+    """Moves to try for one decision."""
+
+    view: Array  # of one row
+    memory: Array  # the deciding seat's, once it has seen that view
+    plans: Any  # by move, its action ids, which may be padded with NO_ACTION
+    seeds: Array  # one for each world
+
+
+class Results(NamedTuple):
+    """By a trial's move and world."""
+
+    chances: Array  # of each seat, clockwise from the one that decided
+    moves: Array  # how many were played
+
+
+def joined(states: Sequence[Array]) -> Array:
+    """NumPy joins structured arrays field by field, and drops their alignment."""
+    return np.frombuffer(bytearray(b"".join(each.tobytes() for each in states)), states[0].dtype)
+
+
+def _taken(states: Array, rows: Array) -> Array:
+    return states.view(np.uint8).reshape(len(states), -1)[rows].reshape(-1).view(STATE)
+
+
+class Lookahead:
+    """With `finds_wins`, a win that the active seat can force counts, even if the network would
+    miss it. Only a compiled network may be given more than one thread.
+    """
+
+    def __init__(self, guide: Guide, finds_wins: bool, threads: int = 1) -> None:
+        self._guide, self._finds_wins, self._threads = guide, finds_wins, threads
+
+    def winning_action(self, states: Array) -> int | None:
+        """The first move of a sure win for the actor of a one-game array, if there is one."""
+        playouts = Playouts.of(joined([states]), QUIET)
+        nothing = np.full((1, 1), NO_ACTION)
+        advance(playouts, np.zeros(1, np.int64), nothing, WinSearch.allocate(self._finds_wins))
+        progress = playouts.progress[0]
+        is_found = progress["moves_to_win"] and playouts.states["moves"] == states["moves"]
+        return int(progress["winning_action"]) if is_found else None
+
+    def try_plans(self, trials: Sequence[Trial], rounds: int = 1) -> list[Results]:
+        """Play each move, and go on until the seat decides in its turn after so many `rounds`.
+
+        Worlds are drawn from the seat's observation alone, and its rivals' memories start empty.
+        The moves of a trial meet the same hidden cards and dice, so their difference is much surer
+        than either chance.
+        """
+        counts = np.array([len(each.seeds) for each in trials])
+        seeds = np.concatenate([each.seeds for each in trials])
+        worlds = sample_worlds(joined([each.view for each in trials]), seeds, counts)
+        starts = [
+            np.tile(np.arange(end - count, end), len(each.plans))
+            for each, count, end in zip(trials, counts, np.cumsum(counts), strict=True)
+        ]
+        states = _taken(worlds, np.concatenate(starts))
+        playouts = Playouts.of(states, rounds * _players(states) - states["active"])
+        sizes = [len(each) for each in starts]
+        memories = self._empty_memories(len(states))
+        memories[:, 0] = np.repeat([each.memory for each in trials], sizes, axis=0)
+        plans = _padded([plan for each in trials for plan in each.plans])
+        plans = np.repeat(plans, np.repeat(counts, [len(each.plans) for each in trials]), axis=0)
+        chances = self._play_out(playouts, plans, memories)
+        moves, ends = states["moves"] + playouts.progress["moves_to_win"], np.cumsum(sizes)[:-1]
+        return [
+            Results(own.reshape(-1, count, SEATS), played.reshape(-1, count))
+            for own, played, count in zip(
+                np.split(chances, ends), np.split(moves, ends), counts, strict=True
+            )
+        ]
+
+    def table_chances(self, states: Array, random: np.random.Generator) -> Array:
+        """Every seat's chance in each state, whoever is to move, judged with empty memories.
+
+        Each seat judges its own prospects, so no hand is overlooked and the viewpoint never
+        changes. The judgements are then scaled to add up to one.
+        """
+        counts = np.where(np.isin(states["phase"], _NOT_QUIET), _ENDINGS, 1)
+        ends = _taken(states, np.repeat(np.arange(len(states)), counts))
+        ends["streams"] = random.integers(2**63, size=ends["streams"].shape)
+        playouts = Playouts.of(ends, QUIET)
+        memories = self._empty_memories(len(ends))
+        chances = self._play_out(playouts, np.full((len(ends), 1), NO_ACTION), memories)
+        chances = chances[:, : _players(states)[0]]
+        if len(rows := np.flatnonzero(playouts.progress["winner"] == NOBODY)):
+            for seat in range(chances.shape[1]):
+                show_as_if_on_turn(playouts, rows, seat)
+                empty = self._empty_memories(len(rows))[:, 0]
+                chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
+            chances /= chances.sum(axis=1, keepdims=True)
+        return np.add.reduceat(chances, np.cumsum(counts) - counts) / counts[:, None]
+
+    def _empty_memories(self, games: int) -> Array:
+        return np.zeros((games, SEATS, self._guide.memory_size), np.float32)
+
+    def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
+        found = self._guide.favourites(playouts.views, playouts.masks, rows, memories, 0)
+        return found.win_chances.astype(float)
+
+    def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
+        """The network plays every seat. Returns the chances where each game stopped.
+
+        Those of a game that goes on are clockwise from its actor.
+        """
+        actors, progress = playouts.states["actor"], playouts.progress
+        chances, share = np.zeros((len(actors), SEATS)), self._guide.rows_at_once
+
+        def play_share(first: int) -> None:
+            own = rows = np.arange(first, min(first + share, len(actors)))
+            actions, search = plans[rows], WinSearch.allocate(self._finds_wins)
+            while True:
+                advance(playouts, rows, actions, search)
+                if not len(rows := rows[~progress["has_stopped"][rows]]):
+                    break
+                seats = rows, actors[rows]
+                found = self._guide.favourites(
+                    playouts.views, playouts.masks, rows, memories[seats], 1
+                )
+                actions, memories[seats] = found.plans[:, 0].copy(), found.memories
+            is_won = progress["winner"][own] != NOBODY
+            chances[own[is_won], progress["winner"][own[is_won]]] = 1
+            if len(rows := own[~is_won]):
+                chances[rows] = self._judge(playouts, rows, memories[rows, actors[rows]])
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            each = pool.map if self._threads > 1 else map
+            list(each(play_share, range(0, len(actors), share)))
+        return chances
+
+
+def _padded(plans: Sequence[Sequence[int]]) -> Array:
+    padded = np.full((len(plans), max(map(len, plans))), NO_ACTION)
+    for row, plan in zip(padded, plans, strict=True):
+        row[: len(plan)] = plan
+    return padded
+
+
+def _players(states: Array) -> Array:
+    return states["options"]["players"].astype(np.int64)

@@ -1,0 +1,143 @@
+"""Search with any network, and what it tells of its findings."""
+
+import pickle
+
+import numpy as np
+import own_code
+import pytest
+import torch
+from helpers import game_with
+
+import katan_agents
+from katan_agents import load
+from katan_agents.nn import Network, Output
+from katan_env import Game, GameBatch, KatanError, actions, observation
+
+END = actions.ids(actions.Kind.END)[0]
+
+
+class CountsPoints(Network):
+    """It would rather end its turn, but knows that points are good."""
+
+    def __init__(self):
+        super().__init__()
+        self.scale = torch.nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, observations, action_masks):
+        points = observation.tensors(observations).players[..., observation.Player.PUBLIC_POINTS]
+        logits = 3.0 * (torch.arange(actions.SIZE) == END) * action_masks
+        return Output(logits, logits[:, 0], self.scale * points.float())
+
+
+def search_with(network, folder, **settings):
+    katan_agents.save_network(network, path := folder / "a.safetensors")
+    return load(f"search:{path}", 0, **settings)
+
+
+def decisions(games=6):
+    batch = GameBatch(games, seed=0, offers_per_turn=1)
+    for _ in range(300):
+        batch.step(batch.random_actions())
+    return batch.observations.copy(), batch.action_masks.copy()
+
+
+def can_build_a_city():
+    player = {"settlements": [21], "hand": {"ore": 3, "grain": 2}}
+    return game_with(player, {"settlements": [44]}, offers_per_turn=0)
+
+
+def test_a_torch_network_is_overruled_by_its_own_forecast(tmp_path):
+    game, search = can_build_a_city(), search_with(CountsPoints(), tmp_path, simulations=18)
+    seen = game.observe(0)
+    assert load(CountsPoints()).act(seen) == END
+    assert game.move_name(search.act(seen)) == "city 21"
+    found = search.analyse(seen)
+    for action, points in ((search.act(seen), [2, 1, 0, 0]), (END, [1, 1, 0, 0])):
+        chance = np.exp(points[0]) / np.exp(points).sum()
+        assert found.action_values[action] == pytest.approx(chance)
+    with torch.no_grad():
+        search.network.scale.neg_()
+    assert search.act(seen) == END
+
+
+def test_the_lines_of_many_decisions_go_to_torch_together(tmp_path):
+    search, sizes = search_with(CountsPoints(), tmp_path, simulations=60), []
+    search.network.register_forward_hook(lambda _, given, __: sizes.append(len(given[0])))
+    seen, masks = decisions(12)
+    assert masks[np.arange(12), search.act_batch(seen, masks)].all()
+    assert max(sizes) > 3 * 60
+
+
+@pytest.mark.parametrize("name", ["search", "search:champion-1"])
+def test_an_analysis_is_what_the_search_finds(name):
+    (seen, masks), search = decisions(), load(name, 0, simulations=36)
+    found = search.analyse_batch(seen, masks)
+    assert (found.probabilities.argmax(axis=1) == search.act_batch(seen, masks)).all()
+    is_tried = ~np.isnan(found.action_values)
+    assert (is_tried <= masks).all()
+    assert set(is_tried.sum(axis=1)) <= set(range(1, 7))
+    assert is_tried.sum() > len(seen)
+    assert found.probabilities.sum(axis=1, where=is_tried) == pytest.approx(1)
+    assert found.win_chances.sum(axis=1) == pytest.approx(1)
+    chosen = found.action_values[np.arange(len(seen)), found.probabilities.argmax(axis=1)]
+    assert chosen == pytest.approx(found.win_chances[:, 0], abs=1e-6)
+
+
+def test_an_analysis_still_unpacks_as_two_values():
+    seen = Game(seed=0, players=3)
+    seen = seen.observe(seen.actor)
+    for name, has_values in (("champion", False), ("search(simulations=18)", True)):
+        found = pickle.loads(pickle.dumps(load(name, 0).analyse(seen)))
+        probabilities, chances = found
+        assert (probabilities.shape, chances.shape) == ((actions.SIZE,), (3,))
+        assert (found.action_values is not None) == has_values
+
+
+def test_a_search_with_a_temperature_draws_among_the_moves_that_it_tried(tmp_path):
+    search = search_with(CountsPoints(), tmp_path, simulations=18, temperature=1e5)
+    seen = can_build_a_city().observe(0)
+    rows = (np.repeat(seen[key][None], 20, axis=0) for key in ("observation", "action_mask"))
+    assert set(search.act_batch(*rows)) == set(np.flatnonzero(seen["action_mask"]))
+
+
+def test_lines_start_from_the_seats_memory_and_from_its_rivals_empty_ones(tmp_path):
+    search, calls = search_with(own_code.Forecasting(), tmp_path, simulations=18), []
+    search.network.register_forward_hook(
+        lambda _, __, named, output: calls.append((named["memory"], output.memory)),
+        with_kwargs=True,
+    )
+    game = Game(seed=0, players=2)
+    seen, player = game.observe(game.actor), search.new_game()
+    with pytest.raises(KatanError, match="has a memory"):
+        search.act(seen)
+    game.step(player.act(seen))
+    (at_first, remembered), (own_road, _), (rivals_first, _) = calls[:3]
+    assert remembered.any()
+    assert (own_road == remembered).all()
+    assert not at_first.any()
+    assert not rivals_first.any()
+    calls.clear()
+    player.act(game.observe(game.actor))
+    assert calls[0][0].equal(remembered)
+
+
+def test_a_search_with_a_memory_plays_a_contest(tmp_path):
+    search = search_with(own_code.Forecasting(), tmp_path, simulations=18)
+    settings = {"players": 2, "offers_per_turn": 0, "max_turns": 2}
+    assert katan_agents.evaluate(search, games=2, **settings).truncated == 2
+
+
+def test_a_mask_that_allows_too_much_cannot_lead_a_search_out_of_the_rules(tmp_path):
+    seen = can_build_a_city().observe(0)
+    seen["action_mask"][free_city := actions.ids(actions.Kind.CITY)[0]] = 1
+    found = search_with(CountsPoints(), tmp_path, simulations=18).analyse(seen)
+    assert found.action_values[free_city] == 0
+
+
+def test_what_cannot_search_is_refused_with_the_reason(tmp_path):
+    with pytest.raises(KatanError, match="win_logits"):
+        search_with(own_code.Small(), tmp_path)
+    with pytest.raises(KatanError, match="simulations must be from 18"):
+        load("search", simulations=3)
+    with pytest.raises(KatanError, match="not a network"):
+        load("search:greedy")
