@@ -31,11 +31,14 @@ class _Tuning(NamedTuple):
     simulations: int
     least_likely: float  # logits below the best: a move rarer than that is not tried
     prior_weight: float  # the chance of winning that one logit of the network's preference is worth
+    smallest_stage: int = _WIDEST  # in simulations
 
 
-# A trained network's logits lie far apart even where its moves are nearly as good, so it gains more
-# from trying unlikely moves than from more simulations. champion-1's play must stay as it is.
-_USUAL, _FOR_SCORER_1 = _Tuning(120, 14.0, 0.001), _Tuning(480, 4.5, 0.004)
+# By the version of a scorer's features. champion-2's logits lie far apart even where its moves are
+# nearly as good, so it gains more from trying unlikely moves than from more simulations.
+_OF_SCORERS = {1: _Tuning(480, 4.5, 0.004), 2: _Tuning(120, 14.0, 0.001)}
+# A stage takes some forty calls to torch, and each has a fixed cost.
+_IN_TORCH = _Tuning(36, 6.0, 0.002, smallest_stage=64)
 
 
 class _Race:
@@ -47,7 +50,8 @@ class _Race:
         self._view, self.memory, self.plans = view, found.memories, found.plans[is_tried]
         self._prior_weight, self._priors = tuning.prior_weight, found.logits[is_tried]
         self._left = np.arange(len(self.plans))  # the best first
-        stages = max((len(self.plans) - 1).bit_length(), 1)
+        halvings = (len(self.plans) - 1).bit_length()
+        stages = max(min(halvings, tuning.simulations // tuning.smallest_stage), 1)
         widths = [-(-len(self.plans) // 2**stage) for stage in range(stages)]
         self._ends = np.cumsum([0, *(tuning.simulations // (stages * each) for each in widths)])
         self._worlds_met, self._stage = np.zeros(len(self.plans), int), 0
@@ -105,8 +109,9 @@ class SearchAgent(NetworkAgent):
     ) -> None:
         super().__init__(seed, temperature)
         self.guide, self.is_compiled, self.memory_size = guide, guide.is_compiled, guide.memory_size
-        is_first = isinstance(guide, ScorerAgent) and guide.features_version == 1
-        self._tuning = _FOR_SCORER_1 if is_first else _USUAL
+        self._tuning = _IN_TORCH
+        if isinstance(guide, ScorerAgent):
+            self._tuning = _OF_SCORERS[guide.features_version]
         if simulations is not None:
             self.simulations = simulations
 
