@@ -10,7 +10,7 @@ from katan_env import GameBatch
 from katan_env.errors import KatanError, WrongType
 from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated, arrays_of
-from katan_env.observation import checked_views
+from katan_env.observation import as_seen, checked_houses, checked_views
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -20,12 +20,11 @@ class Agent(ABC):
 
     @abstractmethod
     def act(self, observation: Mapping[str, Array]) -> int:
-        """Choose a legal action id, given `observation` and `action_mask`."""
+        """Choose a legal action id, given `observation`, `action_mask` and any `house`."""
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        """Choose an action id for each row."""
-        pairs = zip(observations, action_masks, strict=True)
-        return np.array([self.act({"observation": o, "action_mask": m}) for o, m in pairs])
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        """Choose an action id for each row. An override need not take `house`."""
+        return np.array([self.act(seen) for seen in one_by_one(observations, action_masks, house)])
 
     def reseed(self, seed: int) -> None:  # noqa: B027
         """Restart any randomness. Evaluations call this, so that their results repeat."""
@@ -38,8 +37,15 @@ class Agent(ABC):
         return int(type(self).act_batch is Agent.act_batch)
 
 
-def checked_batch(observations: Any, action_masks: Any) -> tuple[Array, Array]:
-    """Observations and masks as arrays that a kernel may read."""
+def one_by_one(observations: Array, action_masks: Array, house: Any) -> list[dict[str, Array]]:
+    houses = checked_houses(house, len(observations))
+    return [as_seen(*row) for row in zip(observations, action_masks, houses, strict=True)]
+
+
+def checked_batch(
+    observations: Any, action_masks: Any, house: Any = None
+) -> tuple[Array, Array, Array]:
+    """Observations, masks and houses as arrays that a kernel may read."""
     views, masks = checked_views(observations), checks.as_array("action masks", action_masks)
     if masks.shape != (len(views), ACTIONS) or masks.dtype.kind not in "biuf":
         raise KatanError(
@@ -48,14 +54,14 @@ def checked_batch(observations: Any, action_masks: Any) -> tuple[Array, Array]:
     masks = np.array(masks != 0, np.int8, order="C")
     if not masks.any(axis=1).all():
         raise KatanError("the action mask is empty: this seat is not the one to act")
-    return views, masks
+    return views, masks, checked_houses(house, len(views))
 
 
-def as_batch(observation: Any) -> tuple[Array, Array]:
+def as_batch(observation: Any) -> tuple[Array, Array, Any]:
     if not isinstance(observation, Mapping) or {"observation", "action_mask"} - set(observation):
         raise WrongType("an agent takes a dict with an observation and an action_mask")
     arrays = [checks.as_array(key, observation[key]) for key in ("observation", "action_mask")]
-    return arrays[0][None], arrays[1][None]
+    return arrays[0][None], arrays[1][None], observation.get("house")
 
 
 class BatchAgent(Agent):
@@ -78,15 +84,15 @@ class BatchAgent(Agent):
     def act(self, observation: Mapping[str, Array]) -> int:
         return int(self.act_batch(*as_batch(observation))[0])
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        views, masks = checked_batch(observations, action_masks)
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        views, masks, houses = checked_batch(observations, action_masks, house)
         actions = np.zeros(len(views), np.int64)
-        if (row := self.choose(views, masks, np.arange(len(views)), actions)) >= 0:
+        if (row := self.choose(views, masks, houses, np.arange(len(views)), actions)) >= 0:
             raise KatanError(f"no game gives the observation in row {row}")
         return actions
 
     @abstractmethod
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         """Internal, unchecked: fill these rows of `actions`. Returns a failed row, or -1."""
 
     def seated(self, batch: GameBatch) -> Seated:
@@ -103,4 +109,4 @@ class _Seats:
 
     def choose(self, games: Array, actions: Array) -> None:
         arrays = arrays_of(self._batch)  # not kept, since a copy of the batch has others
-        self._agent.choose(arrays.views, arrays.masks, games, actions)
+        self._agent.choose(arrays.views, arrays.masks, arrays.houses, games, actions)

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 __all__ = ["KatanVecEnv"]
 
 _INFO_KEYS = ("points", "winner", "illegal_action", "is_success")
+_ARRAY_KEYS = ("action_mask", "house")  # the second only under house rules
 
 
 class KatanVecEnv(VecEnv):
@@ -49,7 +50,7 @@ class KatanVecEnv(VecEnv):
             episode = {"r": float(self._returns[game]), "l": int(self._lengths[game])}
             infos[game] = {
                 **{key: joined["final_info"][key][game].item() for key in _INFO_KEYS},
-                "action_mask": joined["final_info"]["action_mask"][game],
+                **{key: joined["final_info"][key][game] for key in _ARRAY_KEYS if key in joined},
                 "terminal_observation": joined["final_obs"][game],
                 "TimeLimit.truncated": bool(truncated[game] and not terminated[game]),
                 "episode": episode | {"t": time.time() - self._started},
@@ -93,6 +94,7 @@ class KatanVecEnv(VecEnv):
 
 
 def _split(infos: dict[str, Any]) -> list[dict[str, Any]]:
-    rows = zip(*(infos[key].tolist() for key in _INFO_KEYS), infos["action_mask"], strict=True)
-    keys = (*_INFO_KEYS, "action_mask")
+    arrays = {key: infos[key] for key in _ARRAY_KEYS if key in infos}
+    rows = zip(*(infos[key].tolist() for key in _INFO_KEYS), *arrays.values(), strict=True)
+    keys = (*_INFO_KEYS, *arrays)
     return [{**dict(zip(keys, row, strict=True)), "TimeLimit.truncated": False} for row in rows]

@@ -5,11 +5,18 @@ import numpy as np
 from katan_env.engine.action_ids import KIND_OF, MASK_WORDS, Kind
 from katan_env.engine.bits import pop
 from katan_env.engine.chance import below
-from katan_env.engine.components import BANK_SUPPLY, DECK, NOBODY, RESOURCES, SEATS, Card
+from katan_env.engine.components import BANK_SUPPLY, DECK, NOBODY, PIPS, RESOURCES, SEATS, Card
+from katan_env.engine.house import House
 from katan_env.engine.legal import legal_count
 from katan_env.engine.rules.awards import measure_road, points
 from katan_env.engine.state import State, buildings, total
-from katan_env.engine.topology import CORNER_NEIGHBOUR_BITS, EDGES
+from katan_env.engine.topology import (
+    CORNER_NEIGHBOUR_BITS,
+    EDGE_CORNER_BITS,
+    EDGES,
+    HEX_CORNER_BITS,
+    HEXES,
+)
 from katan_env.jit.compiler import compiled, kernel
 from katan_env.jit.intrinsics import bit_count
 from katan_env.support.arrays import Array
@@ -24,6 +31,8 @@ FAULTS = (
     "a road's length is wrong",
     "an award is with the wrong player",
     "a player has the points but has not won",
+    "a piece or the robber is at sea",
+    "the dice deck does not fit the rolls so far",
 )
 
 # How likely each legal id is to be picked, by its kind: building often, and haggling seldom.
@@ -118,6 +127,38 @@ def score_fault(state: State) -> int:
     return 0
 
 
+@compiled
+def touches_land(state: State, corners: int) -> bool:
+    """Whether one hex of land has all these corners."""
+    found = False
+    for hex_ in range(HEXES):
+        found |= not state.house[House.SEA + hex_] and HEX_CORNER_BITS[hex_] & corners == corners
+    return found
+
+
+@compiled
+def island_fault(state: State) -> int:
+    is_dry, corners = not state.house[House.SEA + state.robber], state.occupied_corners
+    while corners:
+        corner, corners = pop(corners)
+        is_dry &= touches_land(state, 1 << corner)
+    for edge in range(EDGES):
+        is_dry &= state.road_owners[edge] == NOBODY or touches_land(state, EDGE_CORNER_BITS[edge])
+    return 0 if is_dry else 9
+
+
+@compiled
+def dice_fault(state: State) -> int:
+    """For a game that began with a whole deck."""
+    draws, missing = state.house[House.DICE_DECK], 0
+    for roll in range(2, 13):
+        left, whole = state.house[House.DICE_LEFT + roll - 2], PIPS[roll] * (draws > 0)
+        if not 0 <= left <= whole:
+            return 10
+        missing += whole - left
+    return 10 if draws and missing != (state.turns + (state.dice > 0)) % draws else 0
+
+
 @kernel
 def first_fault(states: Array, last_actions: Array) -> tuple[int, int]:
     """A game in progress that breaks an invariant, and which of FAULTS; (0, 0) if none does."""
@@ -126,8 +167,14 @@ def first_fault(states: Array, last_actions: Array) -> tuple[int, int]:
         fault = 1 if legal_count(state) == 0 else card_fault(state)
         if not fault and KIND_OF[last_actions[game]] <= Kind.ROAD:
             fault = board_fault(state)
+        if not fault and (
+            KIND_OF[last_actions[game]] <= Kind.ROAD or KIND_OF[last_actions[game]] == Kind.ROBBER
+        ):
+            fault = island_fault(state)
         if not fault:
             fault = score_fault(state)
+        if not fault:
+            fault = dice_fault(state)
         if fault:
             return game, fault
     return 0, 0

@@ -13,6 +13,8 @@ class RememberingBoard(BoardNetwork):
         super().__init__()
         self.cell, self.recall = nn.GRUCell(128, 64), nn.Linear(64, 128, bias=False)
 
-    def forward(self, observations: Tensor, action_masks: Tensor, memory: Tensor) -> Output:  # type: ignore[override]
-        output = super().forward(observations, action_masks, shift=self.recall(memory))
+    def forward(  # type: ignore[override]
+        self, observations: Tensor, action_masks: Tensor, memory: Tensor, house: Tensor
+    ) -> Output:
+        output = super().forward(observations, action_masks, shift=self.recall(memory), house=house)
         return output._replace(memory=self.cell(output.hidden, memory))

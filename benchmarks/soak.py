@@ -1,4 +1,4 @@
-"""Play very many random games over all tables and switches, checking invariants at every move.
+"""Play very many random games over all tables and rules, checking invariants at every move.
 
     python benchmarks/soak.py [--games 1000000] [--checked-games 10000] [--processes N]
 
@@ -12,19 +12,23 @@ import os
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import numpy as np
 import psutil
 from invariants import FAULTS, first_fault, pick_eagerly
+from oracles import misplaced_moves, random_island
 
 import katan_agents
 from katan_env import Game, GameBatch, observation
+from katan_env.engine.house import HOUSE_RULES
 from katan_env.options import SWITCHES
 from katan_env.support.machine import usable_cores
 
 LONGEST_TURN = 5000  # moves; a game whose turn outlasts this is stuck
 MOST_GROWTH_MB = 20
 _CHECK_EVERY = 50  # steps between the checks that are made from Python
+_ASKED = np.arange(0, 120, 15)  # of the tables with house rules, those that the slow oracle sees
 
 
 def every_table(seed: int) -> list[Game]:
@@ -46,9 +50,28 @@ def every_table(seed: int) -> list[Game]:
     ]
 
 
+def house_tables(seed: int) -> list[Game]:
+    """Each house rule off, low or anywhere in its range, on all kinds of island."""
+    random, games = np.random.default_rng(seed), []
+    for players, rules, index in itertools.product((2, 3, 4), ("katan", "official"), range(20)):
+        board = (None, "small" if players < 4 else None, random_island(random, players))[
+            min(index % 4, 2)
+        ]
+        house = {
+            name: int(random.choice([0, 1, 2, random.integers(column.high + 1), column.high]))
+            for name, column in HOUSE_RULES.items()
+        }
+        house |= {"offers_per_turn": index % 3, "points_to_win": 7}
+        games.append(Game(players, rules, seed=int(random.integers(2**63)), board=board, **house))
+    return games
+
+
 def soak(games: int, seed: int) -> Counter[str]:
     """Raises at the first fault. Returns counts, and the growth of memory after the first tenth."""
-    batch = GameBatch(every_table(seed), skip_forced=False, observations=False, max_decisions=10**9)
+    tables, with_house = every_table(seed), house_tables(seed)
+    batch = GameBatch(
+        tables + with_house, skip_forced=False, observations=False, max_decisions=10**9
+    )
     states, stream = batch._arrays.states, np.array([seed], np.uint64)
     actions, tally = np.zeros(len(batch), np.int64), Counter[str]()
     turns_before, settled_memory = np.full((2, len(batch)), -1), 0
@@ -66,6 +89,11 @@ def soak(games: int, seed: int) -> Counter[str]:
             raise AssertionError("an observation leaves its space")
         if not batch.action_masks.any(axis=1).all():
             raise AssertionError("a mask is empty")
+        for game in (len(tables) + (step // _CHECK_EVERY + _ASKED) % len(with_house)).tolist():
+            if wrong := misplaced_moves(batch.game(game)):
+                raise AssertionError(
+                    f"the oracle differs on {wrong}: {batch.game(game).position()}"
+                )
         if step % LONGEST_TURN == 0:
             turns = np.stack([states["seed"], states["turns"]])
             if (turns == turns_before).all(axis=0).any():
@@ -90,9 +118,15 @@ def soak_with_agents(games: int, seed: int) -> Counter[str]:
         tally["agent_games"] += katan_agents.tournament(
             agents, max(games // 50, 4), players=players, seed=seed
         ).games
-    tally["agent_games"] += katan_agents.evaluate(
-        "search", "champion", 1, seed=seed, points_to_win=6
-    ).games
+    house: dict[str, Any] = {**dict.fromkeys(HOUSE_RULES, 2), "players": 3}
+    for board in ("small", random_island(np.random.default_rng(seed), 3)):
+        tally["agent_games"] += katan_agents.tournament(
+            agents, max(games // 50, 4), seed=seed, board=board, **house
+        ).games
+    for options in ({}, {**house, "board": "small"}):
+        tally["agent_games"] += katan_agents.evaluate(
+            "search", "champion", 1, seed=seed, points_to_win=6, **options
+        ).games
     return tally
 
 

@@ -1,8 +1,9 @@
 """Our speed beside the peers', in one run. docs/performance.md has the method and the results.
 
-    python benchmarks/speed.py [PART ...] [--peer-python PATH]
+    python benchmarks/speed.py [PART ...] [--peer-python PATH] [--earlier-python PATH]
 
-fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the one named.
+fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the one named. The part
+`house` compares with an earlier release, which is installed in the other Python that you name.
 """
 
 import argparse
@@ -64,6 +65,35 @@ def batch(chosen: argparse.Namespace) -> None:
     report("fastcatan: step and mask", rates["blind peer"])
     report("GameBatch: step and mask", rates["blind"], rates["blind peer"], "fastcatan")
     report("GameBatch: the default game, with trade", rates["default"])
+
+
+def house(chosen: argparse.Namespace) -> None:
+    """Each kind of game beside the earlier release's plain game at a table of the same size."""
+    rules = {"dice_deck": 24}
+    of = "this release, plain" if chosen.earlier_python == sys.executable else "the earlier release"
+    kinds: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+        "no house rules": ({}, {}),
+        "no house rules, no trade": (LIKE_FOR_LIKE, {}),
+        "no house rules, no trade or observations": ({**LIKE_FOR_LIKE, "observations": False}, {}),
+        "house rules": ({}, rules),
+        "house rules, no trade": (LIKE_FOR_LIKE, rules),
+        "house rules, small island, no trade": (
+            {**LIKE_FOR_LIKE, "players": 3},
+            {**rules, "board": "small"},
+        ),
+    }
+    with (
+        Rival(chosen.earlier_python, "workloads.py") as earlier,
+        Rival(sys.executable, "workloads.py") as ours,
+    ):
+        for what, (shared, more) in kinds.items():
+            given = {"games": GAMES, "steps": 50, **shared}
+            runs: dict[str, Callable[[], dict[str, float]]] = {
+                "earlier": partial(earlier.run, "batch", **given),
+                "ours": partial(ours.run, "batch", **given, **more),
+            }
+            rates = {name: 1 / seconds["cpu"] for name, seconds in take_turns(runs, 60).items()}
+            report(f"GameBatch: {what}", rates["ours"], rates["earlier"], of)
 
 
 def threads(_: argparse.Namespace) -> None:
@@ -175,7 +205,7 @@ def memory(_: argparse.Namespace) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (batch, threads, aec, start, memory, training)}
+PARTS = {part.__name__: part for part in (batch, house, threads, aec, start, memory, training)}
 
 
 def main() -> None:
@@ -184,6 +214,7 @@ def main() -> None:
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (all)")
     parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--earlier-python", default=sys.executable)
     chosen = parser.parse_args()
     if unknown := set(chosen.parts) - set(PARTS):
         parser.error(f"no part is called {min(unknown)}")

@@ -17,6 +17,8 @@ class Remembering(Scorer):
         self.recall = nn.Linear(self.memory_size, self.width, bias=False)
         nn.init.zeros_(self.recall.weight)  # so that it starts out as the network it builds on
 
-    def forward(self, observations: Tensor, action_masks: Tensor, memory: Tensor) -> Output:  # type: ignore[override]
-        output = super().forward(observations, action_masks, shift=self.recall(memory))
+    def forward(  # type: ignore[override]
+        self, observations: Tensor, action_masks: Tensor, memory: Tensor, house: Tensor
+    ) -> Output:
+        output = super().forward(observations, action_masks, shift=self.recall(memory), house=house)
         return output._replace(memory=self.cell(output.hidden, memory))

@@ -7,14 +7,13 @@ import numpy as np
 
 from .encoding.encode import observe
 from .encoding.sample import sample_first
-from .engine.action_ids import ACTIONS, KIND_OF, Kind
+from .engine.action_ids import ACTIONS
 from .engine.calls import REFUSED, deal_all, try_play
 from .engine.chance import DRAW
-from .engine.components import PIPS
 from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .errors import IllegalMove, InvalidPosition, KatanError
-from .observation import checked_views
+from .observation import as_seen, checked_houses, checked_views, house_of
 from .options import Rules, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
@@ -42,7 +41,7 @@ class Game:
     """One game of Catan. It never skips a forced move and never truncates.
 
     Options are `points_to_win` (10), `hand_limit` (7), `offers_per_turn` (None: no limit), `board`
-    (shuffled) and any switch of `Rules`. Without a seed, the game is a random one.
+    (shuffled), any house rule (off) and any switch of `Rules`. Without a seed, it is a random one.
     """
 
     def __init__(
@@ -77,14 +76,16 @@ class Game:
     def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
         """Sample a full game that gives seat 0 this observation.
 
-        Seats are renumbered so that the observer is 0; action ids keep their meaning.
+        Seats are renumbered so that the observer is 0; action ids keep their meaning. Under house
+        rules, give the whole dict.
         """
         views, states = checked_views(observation), np.zeros(1, STATE)
         seed = checks.seed_or_random(seed)
         if len(views) != 1:
             raise KatanError(f"expected one observation, not {len(views)}")
+        houses = checked_houses(house_of(observation), 1)
         try:
-            if sample_first(views, states, seed) and states[0]["phase"] != Phase.OVER:
+            if sample_first(views, houses, states, seed) and states[0]["phase"] != Phase.OVER:
                 game = cls.from_position(write_position(states[0]), seed)
                 if game.observe(0)["observation"].tobytes() == views.tobytes():
                     return game
@@ -149,9 +150,7 @@ class Game:
         said, action = checked_play.write_read_move(self._state, read), read.actions[-1]
         if drawn == DRAW or read.outcome != DRAW:
             return {said + write_outcome(action, drawn): 1.0}
-        ways = (
-            PIPS if KIND_OF[action] == Kind.ROLL else checked_play.chance_pool(self._state, action)
-        )
+        ways = checked_play.chance_pool(self._state, action)
         return {
             said + write_outcome(action, outcome): count / int(ways.sum())
             for outcome, count in enumerate(ways.tolist())
@@ -162,12 +161,9 @@ class Game:
         """What the environment would show a seat. Only the actor's mask allows anything."""
         seat = self._seat(seat)
         is_actor = seat == self.actor
-        return {
-            "observation": observe(self._states, _ONLY_GAME, np.array([seat]))[0],
-            "action_mask": checked_play.legal_mask(self._states)
-            if is_actor
-            else np.zeros(ACTIONS, np.int8),
-        }
+        mask = checked_play.legal_mask(self._states) if is_actor else np.zeros(ACTIONS, np.int8)
+        seen = observe(self._states, _ONLY_GAME, np.array([seat]))[0]
+        return as_seen(seen, mask, self._states["house"][0])
 
     def position(self) -> dict[str, Any]:
         """The whole game, hidden cards included, but not its random stream."""

@@ -24,6 +24,7 @@ from .encoding.schema import (
     Turn,
 )
 from .engine.action_ids import ACTIONS
+from .engine.house import HOUSE_HIGH, HOUSE_SIZE, House
 from .engine.topology import (
     CORNER_EDGES,
     CORNER_HEXES,
@@ -54,6 +55,10 @@ __all__ = [
     "Own",
     "Turn",
     "Option",
+    "HOUSE_SIZE",
+    "HOUSE_HIGH",
+    "House",
+    "house_of",
     "HEX_CORNERS",
     "HEX_NEIGHBOURS",
     "EDGE_CORNERS",
@@ -87,9 +92,29 @@ def space(*, scaled: bool = False) -> spaces.Box:
     return spaces.Box(0, HIGH.copy(), dtype=np.int8)
 
 
-def masked_space(*, scaled: bool = False) -> spaces.Dict:
-    mask = spaces.Box(0, 1, (ACTIONS,), dtype=np.int8)
-    return spaces.Dict({"observation": space(scaled=scaled), "action_mask": mask})
+def masked_space(*, scaled: bool = False, house: bool = False) -> spaces.Dict:
+    parts = {
+        "observation": space(scaled=scaled),
+        "action_mask": spaces.Box(0, 1, (ACTIONS,), dtype=np.int8),
+    }
+    if house:
+        parts["house"] = spaces.Box(0, HOUSE_HIGH.copy(), dtype=np.int8)
+    return spaces.Dict(parts)
+
+
+def house_of(seen: Any) -> Array:
+    """The `house` of a dict, or zeros where the game has no house rules and so gave none."""
+    if isinstance(seen, Mapping) and "house" in seen:
+        return checks.as_array("house", seen["house"])
+    return np.zeros((*unwrap(seen).shape[:-1], HOUSE_SIZE), np.int8)
+
+
+def as_seen(observation: Array, action_mask: Array, house: Any) -> dict[str, Array]:
+    """What an agent is given. Only a game with house rules has a house."""
+    seen = {"observation": observation, "action_mask": action_mask}
+    return (
+        seen | {"house": np.array(house)} if house is not None and np.count_nonzero(house) else seen
+    )
 
 
 def unwrap(observation: Any) -> Any:
@@ -114,6 +139,20 @@ def checked_views(observations: Any) -> Array:
     if array.dtype.kind == "f" and (whole != array).any():
         raise KatanError("the observation holds fractions: this takes it as it was before scaling")
     return np.frombuffer(whole, OBSERVATION)
+
+
+def checked_houses(house: Any, count: int) -> Array:
+    """A row for each of `count` observations, which a kernel may trust. None gives zeros."""
+    if house is None:
+        return np.zeros((count, HOUSE_SIZE), np.int8)
+    array = checks.as_array("house", house)
+    if array.dtype.kind not in "iuf":
+        raise WrongType(f"house holds numbers, not {array.dtype}")
+    if array.shape[-1:] != (HOUSE_SIZE,) or array.size != count * HOUSE_SIZE:
+        raise KatanError(f"house must have shape {(count, HOUSE_SIZE)}, not {array.shape}")
+    if not ((array >= 0) & (array <= HOUSE_HIGH)).all() or (array % 1).any():
+        raise KatanError("house holds values outside its space")
+    return np.array(array, np.int8, order="C").reshape(count, HOUSE_SIZE)
 
 
 def scaled(seen: Any) -> Any:

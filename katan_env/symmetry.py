@@ -4,6 +4,7 @@ Symmetry `k` turns the board `k % 6` sixths clockwise, after a mirror image if `
 
     turned_observation = observation[..., OBSERVATIONS[k]]
     turned_mask = action_mask[..., MASKS[k]]
+    turned_house = house[..., HOUSES[k]]
     turned_action = ACTIONS[k, action]
 
 Harbours turn with the board, so every turned observation is that of a game.
@@ -16,7 +17,7 @@ from .engine.action_ids import Kind
 from .engine.topology import CORNER_POINTS, EDGE_CORNERS, HEX_POINTS
 from .support.arrays import Array
 
-__all__ = ["ACTIONS", "MASKS", "OBSERVATIONS"]
+__all__ = ["ACTIONS", "HOUSES", "MASKS", "OBSERVATIONS"]
 
 
 def _sources(points: Array, symmetry: int) -> Array:
@@ -26,7 +27,7 @@ def _sources(points: Array, symmetry: int) -> Array:
     return np.asarray(np.abs(places[:, None] - moved).argmin(axis=1))
 
 
-def _permutations(symmetry: int) -> tuple[Array, Array]:
+def _permutations(symmetry: int) -> tuple[Array, Array, Array]:
     hexes = _sources(HEX_POINTS, symmetry)
     corners = _sources(CORNER_POINTS, symmetry)
     edges = _sources(CORNER_POINTS[EDGE_CORNERS].mean(axis=1), symmetry)
@@ -36,10 +37,12 @@ def _permutations(symmetry: int) -> tuple[Array, Array]:
     places = {Kind.SETTLEMENT: corners, Kind.CITY: corners, Kind.ROAD: edges, Kind.ROBBER: hexes}
     for kind, sources in places.items():
         ids[actions.ids(kind)] = actions.ids(kind).start + sources
-    return values, ids
+    house, sea = np.arange(observation.HOUSE_SIZE), observation.House.SEA
+    house[sea.span] = sea + hexes
+    return values, ids, house
 
 
-OBSERVATIONS, MASKS = map(np.stack, zip(*map(_permutations, range(12)), strict=True))
+OBSERVATIONS, MASKS, HOUSES = map(np.stack, zip(*map(_permutations, range(12)), strict=True))
 ACTIONS = np.argsort(MASKS, axis=1)
-for _permutation in (OBSERVATIONS, MASKS, ACTIONS):
+for _permutation in (OBSERVATIONS, MASKS, HOUSES, ACTIONS):
     _permutation.flags.writeable = False

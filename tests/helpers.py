@@ -37,6 +37,13 @@ def make_position(*players, seats=4, **keys):
     return {"rules": "official", **BOARD, "phase": "main", "active": 0, "players": players, **keys}
 
 
+def island(land):
+    """A custom board with these hexes, the first a desert, and no harbour."""
+    tiles = iter(["desert", *(each for each in BOARD["hexes"] if each != "desert")])
+    hexes = [next(tiles) if hex_ in land else "sea" for hex_ in range(19)]
+    return {"hexes": hexes, "harbours": {}, "custom": True}
+
+
 def game_with(*players, moves=(), **keys):
     game = Game.from_position(make_position(*players, **keys), seed=0)
     for move in moves:

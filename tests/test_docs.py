@@ -84,6 +84,14 @@ def test_every_action_and_column_is_documented_at_its_place():
             assert f"| `{enum.__name__}.{column.name}` | {column.value} | {column.width} |" in text
 
 
+def test_every_house_rule_and_column_is_documented():
+    for column in katan_env.observation.House:
+        assert f"| `House.{column.name}` | {column.value} | {column.width} |" in page("encoding.md")
+        assert not column.about or f"| `{column.name.lower()}` | 1 to {column.high} |" in page(
+            "rules.md"
+        )
+
+
 def test_every_setting_and_logged_figure_is_documented():
     text = page("training.md")
     for setting in fields(katan_agents.TrainConfig):

@@ -25,7 +25,7 @@ def move_probabilities(network: Any, game: Game) -> dict[str, float]:
     """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
 
     def probabilities(player: Any, seen: Any) -> Array:
-        opinion = player.analyse_batch(seen["observation"][None], seen["action_mask"][None])
+        opinion = player.analyse_batch(*as_batch(seen))
         return np.asarray(opinion.probabilities[0])
 
     def likeliest(player: Any, seen: Any) -> Any:
@@ -56,8 +56,8 @@ class Decision:
             network = analyst.network
             judge = network.new_game() if has_memory(network) else network
         self.probabilities = move_probabilities(judge, game)
-        self._view, mask = checked_batch(*as_batch(game.observe(game.actor or 0)))
-        seen = judge.favourites(self._view, mask, np.arange(1), judge.memories(1), 0)
+        self._view, mask, self._houses = checked_batch(*as_batch(game.observe(game.actor or 0)))
+        seen = judge.favourites(self._view, mask, self._houses, np.arange(1), judge.memories(1), 0)
         self._memory = seen.memories[0]
         winning = analyst.lookahead.winning_action(states_of(game))
         self.musts = [next(iter(self.probabilities))]
@@ -72,7 +72,7 @@ class Decision:
 
     def trial(self, moves: list[str], seeds: Array) -> Trial:
         plans = [read_text(states_of(self.game)[0], move).actions for move in moves]
-        return Trial(self._view, self._memory, plans, seeds)
+        return Trial(self._view, self._houses[0], self._memory, plans, seeds)
 
     def add_evidence(self, move: str, chances: Array, lengths: Array) -> None:
         self._chances[move] = np.append(self._chances.get(move, []), chances)

@@ -20,6 +20,7 @@ from katan_env.internal.engine import (
     EDGE_CORNERS,
     FIRST_ID,
     HARBOUR_CORNERS,
+    HOUSE_RULES,
     KIND_OF,
     PLENTY_CARDS,
     ROAD_SUPPLY,
@@ -134,7 +135,12 @@ def check_options(options: Mapping[str, Any]) -> None:
     for name, needed in (("players", 4), ("points_to_win", 10), ("hand_limit", 7)):
         if options.get(name, needed) != needed:
             raise KatanError(f"alphabeta plays only with {name} {needed}, not {options[name]}")
-    if not isinstance(Game(seed=0, **options).position()["harbours"], list):
+    position = Game(seed=0, **options).position()
+    for name in position.keys() & HOUSE_RULES.keys():
+        raise KatanError(f"alphabeta knows no house rules, so it cannot play with {name}")
+    if "custom" in position:
+        raise KatanError("alphabeta plays only on boards with the tiles of the box")
+    if not isinstance(position["harbours"], list):
         raise KatanError("alphabeta plays only on boards whose harbours are in the usual places")
 
 

@@ -1,5 +1,7 @@
 """The features of actions, for users' own networks."""
 
+from typing import Any
+
 import numpy as np
 
 from katan_env.internal.engine import ACTIONS, SEATS, Item, Kind, Resource
@@ -37,13 +39,13 @@ ACTION_FEATURE_NAMES = tuple(
 )[: feature_counts(1)[2]]
 
 
-def action_features(observations: Array, action_masks: Array) -> Array:
+def action_features(observations: Array, action_masks: Array, house: Any = None) -> Array:
     """What each legal action would do: float32, with a column for each of ACTION_FEATURE_NAMES.
 
     There is a row for each legal action, in the order of `numpy.nonzero(action_masks)`.
     """
-    views, masks = checked_batch(observations, action_masks)
+    views, masks, houses = checked_batch(observations, action_masks, house)
     rows, actions = np.divmod(np.flatnonzero(masks), ACTIONS)
     no_forecast = np.zeros((len(views), SEATS), np.float32)
-    features = Studies(views, version=1).describe(rows, actions, no_forecast)
+    features = Studies(views, houses, version=1).describe(rows, actions, no_forecast)
     return features[:, : len(ACTION_FEATURE_NAMES)] / np.float32(UNIT)

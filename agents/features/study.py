@@ -5,7 +5,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import SEATS, STATE, View, clear, compiled, kernel, rebuild
+from katan_env.internal.engine import (
+    HOUSE_SIZE,
+    SEATS,
+    STATE,
+    View,
+    clear,
+    compiled,
+    kernel,
+    rebuild,
+    write_house,
+)
 from katan_env.support.arrays import Array
 
 from .actions import write_action
@@ -18,7 +28,13 @@ from .survey import SURVEY, take_survey
 
 Study: TypeAlias = Any  # one record of STUDY
 
-SITUATION = np.dtype([("seats", "i1", (SEATS, SEAT_FEATURES)), ("table", "i1", TABLE_FEATURES)])
+SITUATION = np.dtype(
+    [
+        ("seats", "i1", (SEATS, SEAT_FEATURES)),
+        ("table", "i1", TABLE_FEATURES),
+        ("house", "i1", HOUSE_SIZE),
+    ]
+)
 # What the first stage finds, and the second builds on. It must start as zeros.
 STUDY = np.dtype(
     [("state", STATE), ("survey", SURVEY), ("foresight", FORESIGHT), ("plans", PLANS, SEATS)],
@@ -34,13 +50,14 @@ def find_candidates(view: View, mask: Array, version: int, candidates: Array) ->
 
 
 @compiled
-def describe_position(view: View, version: int, study: Study, situation: Any) -> bool:
+def describe_position(view: View, house: Array, version: int, study: Study, situation: Any) -> bool:
     """False for an impossible view."""
     state, survey = study.state, study.survey
-    if not rebuild(view, state):
+    if not rebuild(view, house, state):
         return False
     take_survey(view, state, survey)
     clear(situation)
+    write_house(state, situation.house)
     write_table(view, state, survey, situation.table)
     if version > 1:
         look_ahead(state, survey, study.foresight, study.plans)
@@ -74,15 +91,17 @@ def describe_candidate(
 
 
 class Studies:
-    """Both stages for many decisions, from Python. `views` must have been checked."""
+    """Both stages for many decisions, from Python. The arrays must have been checked."""
 
-    def __init__(self, views: Array, version: int) -> None:
+    def __init__(self, views: Array, houses: Array, version: int) -> None:
         self._views, self._version = views, version
         self._studies, self.situations = (
             np.zeros(len(views), STUDY),
             np.empty(len(views), SITUATION),
         )
-        if (row := _describe_positions(views, version, self._studies, self.situations)) >= 0:
+        if (
+            row := _describe_positions(views, houses, version, self._studies, self.situations)
+        ) >= 0:
             raise KatanError(f"no game gives the observation in row {row}")
 
     def candidates(self, masks: Array) -> tuple[Array, Array]:
@@ -100,9 +119,11 @@ class Studies:
 
 
 @kernel
-def _describe_positions(views: Array, version: int, studies: Array, situations: Array) -> int:
+def _describe_positions(
+    views: Array, houses: Array, version: int, studies: Array, situations: Array
+) -> int:
     for row in range(len(views)):
-        if not describe_position(views[row], version, studies[row], situations[row]):
+        if not describe_position(views[row], houses[row], version, studies[row], situations[row]):
             return row
     return -1
 

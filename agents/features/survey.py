@@ -33,6 +33,7 @@ from katan_env.internal.engine import (
     bit_count,
     clear,
     compiled,
+    has_edge,
     hex_yield,
     pop,
     rate_with_harbour,
@@ -72,7 +73,7 @@ def take_survey(view: View, state: State, survey: Survey) -> None:
     survey_hexes(state, survey)
     for edge in range(EDGES):
         near, far = EDGE_CORNERS[edge, 0], EDGE_CORNERS[edge, 1]
-        is_free = state.road_owners[edge] == NOBODY
+        is_free = (state.road_owners[edge] == NOBODY) & has_edge(state, edge)
         survey.open_neighbours[near] |= bit(far) * is_free
         survey.open_neighbours[far] |= bit(near) * is_free
     for seat in range(state.options.players):

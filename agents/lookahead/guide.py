@@ -36,7 +36,7 @@ class Guide(Protocol):
     rows_at_once: int
 
     def favourites(
-        self, views: Array, masks: Array, rows: Array, memories: Array, count: int
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
         """The `count` likeliest moves in these rows. `memories` has a row for each of them.
 

@@ -9,6 +9,7 @@ from katan_env.internal.engine import (
     CARD_KINDS,
     DRAW,
     FIRST_ID,
+    HOUSE_SIZE,
     KIND_OF,
     NOBODY,
     OBSERVATION,
@@ -24,6 +25,7 @@ from katan_env.internal.engine import (
     nth_legal,
     overwrite,
     play,
+    write_house,
     write_mask,
     write_observation,
     zeros,
@@ -56,14 +58,15 @@ class Playouts(NamedTuple):
     progress: Array  # of PLAYOUT
     views: Array  # of the actor
     masks: Array
+    houses: Array
 
     @classmethod
     def of(cls, states: Array, horizon: int | Array) -> Self:
         count = len(states)
         progress = np.zeros(count, PLAYOUT)
         progress["horizon"] = horizon
-        masks = np.empty((count, ACTIONS), np.int8)
-        return cls(states, progress, np.empty(count, OBSERVATION), masks)
+        masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, HOUSE_SIZE))
+        return cls(states, progress, np.empty(count, OBSERVATION), masks, houses)
 
 
 @kernel
@@ -88,6 +91,7 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
         if progress.winner == NOBODY:
             write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
+            write_house(state, playouts.houses[row])
 
 
 @compiled
@@ -124,3 +128,4 @@ def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
         play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # drops any offer, and resumes the turn
         write_observation(state, seat, playouts.views[row])
         write_mask(state, playouts.masks[row])
+        write_house(state, playouts.houses[row])

@@ -22,6 +22,7 @@ class Trial(NamedTuple):
     """Moves to try for one decision."""
 
     view: Array  # of one row
+    house: Array
     memory: Array  # the deciding seat's, once it has seen that view
     plans: Any  # by move, its action ids, which may be padded with NO_ACTION
     seeds: Array  # one for each world
@@ -69,7 +70,8 @@ class Lookahead:
         """
         counts = np.array([len(each.seeds) for each in trials])
         seeds = np.concatenate([each.seeds for each in trials])
-        worlds = sample_worlds(joined([each.view for each in trials]), seeds, counts)
+        houses = np.array([each.house for each in trials])
+        worlds = sample_worlds(joined([each.view for each in trials]), houses, seeds, counts)
         starts = [
             np.tile(np.arange(end - count, end), len(each.plans))
             for each, count, end in zip(trials, counts, np.cumsum(counts), strict=True)
@@ -115,7 +117,9 @@ class Lookahead:
         return np.zeros((games, SEATS, self._guide.memory_size), np.float32)
 
     def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        found = self._guide.favourites(playouts.views, playouts.masks, rows, memories, 0)
+        found = self._guide.favourites(
+            playouts.views, playouts.masks, playouts.houses, rows, memories, 0
+        )
         return found.win_chances.astype(float)
 
     def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
@@ -135,7 +139,7 @@ class Lookahead:
                     break
                 seats = rows, actors[rows]
                 found = self._guide.favourites(
-                    playouts.views, playouts.masks, rows, memories[seats], 1
+                    playouts.views, playouts.masks, playouts.houses, rows, memories[seats], 1
                 )
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
             is_won = progress["winner"][own] != NOBODY

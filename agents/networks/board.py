@@ -3,7 +3,8 @@
 It uses public names only, so that you can copy this file and change it.
 
 1. Each corner reads its hexes, harbour, buildings and roads, and then hears from its neighbours.
-2. Each seat reads its own row, its production, and the corners that it owns and can reach.
+2. Each seat reads its own row, its production, the corners that it owns and can reach, and any
+   house rules.
 3. A trunk joins the seats with the turn. It gives the value, and a query.
 4. The query scores each corner, each seat, and each way to gain or lose cards of one resource.
 5. An action's logit is the sum of the scores that concern it, and of one for its kind.
@@ -18,7 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_agents.nn import Network, Output
+from katan_agents.nn import HouseInput, Network, Output
 from katan_env import actions, observation
 from katan_env.actions import Kind
 from katan_env.observation import Corner, Hex, Offer, Own, Player, Tensors, Turn
@@ -92,6 +93,7 @@ class Head(nn.Module):
 
 class BoardNetwork(Network):
     keep_share = 0.33
+    reads: tuple[str, ...] = ("house",)
 
     def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 1) -> None:
         super().__init__()
@@ -128,6 +130,7 @@ class BoardNetwork(Network):
                 nn.init.orthogonal_(layer.weight, 0.1 if is_last else 1.0)
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
+        self.house_input = HouseInput(width // 2)
 
     def split(self, observations: Tensor) -> Tensors:
         """The named tensors as floats of shape (columns, ..., B)."""
@@ -233,7 +236,9 @@ class BoardNetwork(Network):
         changes = features_last([each.flatten(1, 2) for each in by_change])
         return corners, seats, shared, changes, ground, hexes_at.T @ buildings, hex_pips
 
-    def forward(self, observations: Tensor, action_masks: Tensor, shift: Any = None) -> Output:
+    def forward(
+        self, observations: Tensor, action_masks: Tensor, shift: Any = None, house: Any = None
+    ) -> Output:
         """A subclass may pass `shift`, of shape (B, width), which is added to the trunk."""
         seen = self.split(observations)
         corners, seats, shared, changes, ground, users, hex_pips = self.read(seen)
@@ -243,7 +248,9 @@ class BoardNetwork(Network):
             corners = corners + message(along(self.neighbours / 3, corners)).relu_()
         ground = ground.permute(2, 0, 1) @ corners.transpose(0, 1)
         ground = ground.unflatten(1, (2, SEATS)).permute(2, 0, 1, 3).flatten(2)
-        seats = self.seat(torch.cat([seats, ground], -1)) * seen.players[Player.PRESENT, :, :, None]
+        seats = self.seat(torch.cat([seats, ground], -1))
+        seats = seats if house is None else seats + self.house_input(house)
+        seats = seats * seen.players[Player.PRESENT, :, :, None]
         trunk = self.trunk(torch.cat([*seats, shared], -1))
         trunk = trunk if shift is None else trunk + shift
 

@@ -22,7 +22,7 @@ from katan_env.support.extras import require
 from katan_env.support.files import as_path, read_text_file, write_atomically
 
 from ..features.schema import FEATURES_VERSIONS
-from ..scorer.weights import shape_of
+from ..scorer.weights import shape_of, with_house_input
 from ..upgrade import VERSION, upgraded
 from .architecture import OUR_CLASSES, SCORERS, Architecture, Trained, plain_arguments
 
@@ -183,6 +183,7 @@ def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
     shape = shape_of(tensors)
     try:
         shape.check()
+        tensors = with_house_input(tensors)
         fits = {name: each.shape for name, each in tensors.items()} == shape.tensors()
     except KatanError:
         fits = False

@@ -19,7 +19,7 @@ from ..nn import Network, Output, Scorer
 from ..nn.network import has_hook
 from .samples import sample_decisions
 
-READABLE = ("features",)
+READABLE = ("features", "house")
 METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 _TAKEN_NAMES = (*METRICS, "learning_rate")
 _TOLERANCE = 2e-3  # above the rounding of other processors
@@ -185,7 +185,7 @@ def answers_as_recorded(network: Network, recorded: Any) -> bool:
     except (TypeError, ValueError):
         return False
     # On another processor, one of our features may now and then round the other way.
-    return differing <= (2 if network.reads or isinstance(network, Scorer) else 0)
+    return differing <= (2 if "features" in network.reads or isinstance(network, Scorer) else 0)
 
 
 @torch.no_grad()

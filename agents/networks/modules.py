@@ -3,13 +3,14 @@
 import threading
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 
-from ..nn import Network, Scorer
+from ..nn import HouseInput, Network, Scorer
 from .architecture import Architecture, Tensors, Trained
 from .contract import check_outputs
 
@@ -40,14 +41,16 @@ def module_of(trained: Trained) -> Network:
 
 def has_compiled_twin(network: Network) -> bool:
     """Whether it decides exactly as a plain `Scorer` does, whatever else it learns."""
-    if not isinstance(network, Scorer) or network.memory_size or network.reads:
+    if not isinstance(network, Scorer) or network.memory_size:
+        return False
+    if tuple(network.reads) != Scorer.reads or type(network.house_input) is not HouseInput:
         return False
     methods = [name for name, each in vars(Scorer).items() if callable(each) and name != "__init__"]
     methods.append("__call__")
     layers = {name: network.get_submodule(name) for name in network.shape.layers()}
     found = {
         f"{name}.{part}": tuple(tensor.shape)
-        for name, layer in layers.items()
+        for name, layer in (layers | {"house_input": network.house_input}).items()
         for part, tensor in layer.state_dict().items()
     }
     return (
@@ -79,8 +82,18 @@ def tensors_of(module: nn.Module) -> dict[str, Array]:
     return {name: as_array(tensor) for name, tensor in module.state_dict().items()}
 
 
+def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
+    """With zeros for each `HouseInput` that they lack."""
+    zeros = {
+        f"{path}.weight": np.zeros(tuple(layer.weight.shape), np.float32)
+        for path, layer in module.named_modules()
+        if isinstance(layer, HouseInput)
+    }
+    return {**zeros, **tensors}
+
+
 def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network") -> None:
-    state = module.state_dict()
+    state, tensors = module.state_dict(), completed(module, tensors)
     for key in sorted(state.keys() | tensors.keys()):
         wanted, given = (
             tuple(each[key].shape) if key in each else "absent" for each in (state, tensors)

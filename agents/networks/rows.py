@@ -7,6 +7,7 @@ from torch import Tensor
 from katan_env import Truth, observation
 from katan_env.internal.engine import (
     ACTIONS,
+    HOUSE_SIZE,
     OBSERVATION,
     Player,
     fraction,
@@ -27,6 +28,7 @@ ROW = np.dtype(
         ("is_new", "?"),  # whether this is the seat's first decision in the game
         ("is_forced", "?"),
         ("truth", "i1", TRUTH_SHAPE),
+        ("house", "i1", HOUSE_SIZE),
         ("observation", OBSERVATION),
     ],
     align=True,
@@ -49,10 +51,14 @@ def as_records(rows: Tensor) -> Array:
 
 
 @kernel
-def pack(views: Array, masks: Array, games: Array, stream: Array, rows: Array) -> None:
+def pack(
+    views: Array, masks: Array, houses: Array, games: Array, stream: Array, rows: Array
+) -> None:
     for index in range(len(games)):
         view, mask, row = views[games[index]], masks[games[index]], rows[index]
         overwrite(row.observation, view)
+        for column in range(HOUSE_SIZE):
+            row.house[column] = houses[games[index], column]
         row.draw = fraction(stream, 0)
         legal = 0
         for action in range(ACTIONS):
@@ -69,6 +75,10 @@ def observations_in(rows: Tensor) -> Tensor:
 
 def masks_in(rows: Tensor) -> Tensor:
     return rows[:, :ACTIONS].clone(memory_format=_FRESH).view(torch.bool)
+
+
+def houses_in(rows: Tensor) -> Tensor:
+    return rows[:, _SPANS["house"]].clone(memory_format=_FRESH)
 
 
 def places_in(rows: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _USUAL_CANDIDATES = 32
+_SITUATION = ("seats", "table", "house")
 
 
 class ScorerPolicy(Policy):
@@ -69,8 +70,10 @@ class ScorerPolicy(Policy):
     def _score(self) -> Callable[..., Any]:
         from .devices import Passes
 
-        def score(seats: "Tensor", table: "Tensor", features: "Tensor", owners: "Tensor") -> Any:
-            reading = self.network._read_positions(seats, table)
+        def score(
+            seats: "Tensor", table: "Tensor", house: "Tensor", features: "Tensor", owners: "Tensor"
+        ) -> Any:
+            reading = self.network._read_positions(seats, table, house)
             return reading, self.network._score_candidates(reading.hidden, features, owners)
 
         return Passes(score, self._computing, dynamic=True)
@@ -82,7 +85,7 @@ class ScorerPolicy(Policy):
 
         features, counts = decisions["features"], decisions["count"].long()
         owners = torch.repeat_interleave(counts, output_size=len(features))
-        reading, scores = self._score(decisions["seats"], decisions["table"], features, owners)
+        reading, scores = self._score(*(decisions[name] for name in _SITUATION), features, owners)
         log_chances = scores - log_sum_exp(scores, owners, len(counts)).index_select(0, owners)
         losses = {}
         if self.needs_truth:
@@ -117,7 +120,7 @@ class ScorerActor:
     def choose(self, games: Array, actions: Array) -> None:
         arrays, notes, before = self._arrays, self._notes, self.count
         decide(
-            *(arrays.views, arrays.masks, games, self._weights, 1.0),
+            *(arrays.views, arrays.masks, arrays.houses, games, self._weights, 1.0),
             *(self._stream, self._scorings, notes, actions),
         )
         self.count, used = notes.used.item()
@@ -132,7 +135,7 @@ class ScorerActor:
     def played(self) -> Played:
         made, candidates = self._notes.decisions[: self.count], {"features": self._notes.features}
         columns = {name: made[name] for name in ("first", "count", "choice")}
-        columns |= {name: made["situation"][name] for name in ("seats", "table")}
+        columns |= {name: made["situation"][name] for name in _SITUATION}
         if self._policy.needs_truth:
             columns["truth"], candidates["action_ids"] = self._truth, self._notes.action_ids
         wins, bonuses = (made["forecast"][name].copy() for name in ("win_chances", "bonuses"))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from katan_env.errors import KatanError
 
 from ..nn import Scorer
-from ..scorer.weights import WIDTH_STEPS, Shape, grow, shape_of
+from ..scorer.weights import WIDTH_STEPS, Shape, grow, shape_of, with_house_input
 from .architecture import SCORERS, Architecture, Tensors, Trained
 from .checkpoint import Checkpoint, as_trained
-from .modules import build, tensors_of
+from .modules import build, completed, tensors_of
 
 _DEFAULT_SIZES = {"width": 128, "head_width": 128}
 
@@ -53,7 +53,7 @@ def _takes(kind: type, keyword: str) -> bool:
 
 
 def _scorer_in(tensors: Tensors) -> Shape | None:
-    shape = shape_of(tensors)
+    shape, tensors = shape_of(tensors), with_house_input(tensors)
     wanted = shape.tensors().items()
     return shape if all(n in tensors and tensors[n].shape == size for n, size in wanted) else None
 
@@ -67,14 +67,16 @@ class Start(NamedTuple):
 def first_weights(
     architecture: Architecture, seed: int, initial: Checkpoint | None, source: str
 ) -> Start:
-    fresh = tensors_of(build(architecture, seed))
+    fresh = tensors_of(network := build(architecture, seed))
     if initial is None:
         return Start(Trained(architecture, fresh), [], [])
     given, old, new = dict(initial.tensors), _scorer_in(initial.tensors), _scorer_in(fresh)
     if old and new and all(had <= has for had, has in zip(old, new, strict=True)):
+        given = with_house_input(given)
         given |= grow(
             *({n: all_[n] for n in s.tensors()} for s, all_ in ((old, given), (new, fresh)))
         )
+    given = completed(network, given)
     lacking, unused = sorted(fresh.keys() - given), sorted(given.keys() - fresh)
     clashes = [name for name in fresh if name in given and given[name].shape != fresh[name].shape]
     if clashes or (lacking and unused and not (old and new)):

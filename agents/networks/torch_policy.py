@@ -88,6 +88,8 @@ class TorchPolicy(Policy):
 
     def output(self, rows: Tensor, memory: Tensor | None) -> Output:
         more = {} if memory is None else {"memory": memory.clone()}
+        if self._network.reads:
+            more["house"] = packed.houses_in(rows)
         output = as_output(
             self._passes(packed.observations_in(rows), packed.masks_in(rows), **more)
         )
@@ -204,7 +206,7 @@ class TorchSeats:
     def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice, Any]:
         """The rows, what the network chose, and the memory that it chose with."""
         policy, arrays, records = self._policy, self._arrays, packed.as_records(on_host)
-        packed.pack(arrays.views, arrays.masks, games, self._stream, records)
+        packed.pack(arrays.views, arrays.masks, arrays.houses, games, self._stream, records)
         if policy.needs_truth and self._in_training:
             records["truth"] = cards_held(arrays.states, games)
         if policy.has_memory:

@@ -4,7 +4,8 @@ from katan_env.support.extras import require
 
 require("torch", "train")
 from .features import FEATURES  # noqa: E402
+from .house import HouseInput  # noqa: E402
 from .network import Network, Output  # noqa: E402
 from .scorer import Scorer  # noqa: E402
 
-__all__ = ["FEATURES", "Network", "Output", "Scorer"]
+__all__ = ["FEATURES", "HouseInput", "Network", "Output", "Scorer"]

@@ -62,8 +62,8 @@ def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
 class Features(Mapping[str, Tensor]):
     """Each is made when it is first asked for, since all at once take 250 KB a decision."""
 
-    def __init__(self, observations: Tensor, action_masks: Tensor) -> None:
-        self._views, self._masks = on_the_cpu(observations, action_masks)
+    def __init__(self, observations: Tensor, action_masks: Tensor, house: Any = None) -> None:
+        self._views, self._masks, self._houses = on_the_cpu(observations, action_masks, house)
         self._device, self._made = observations.device, dict[str, Tensor]()
 
     def __iter__(self) -> Iterator[str]:
@@ -91,7 +91,7 @@ class Features(Mapping[str, Tensor]):
 
     @cached_property
     def _studies(self) -> Studies:
-        return Studies(self._views, version=2)
+        return Studies(self._views, self._houses, version=2)
 
     @cached_property
     def _of_legal_actions(self) -> tuple[Tensor, Array]:
@@ -102,6 +102,9 @@ class Features(Mapping[str, Tensor]):
 
 
 @uncompiled
-def on_the_cpu(observations: Tensor, action_masks: Tensor) -> tuple[Array, Array]:
+def on_the_cpu(
+    observations: Tensor, action_masks: Tensor, house: Any
+) -> tuple[Array, Array, Array]:
     """Checked copies, which compiled code may read."""
-    return checked_batch(observations.detach().cpu().numpy(), action_masks.cpu().numpy())
+    given = (observations, action_masks) if house is None else (observations, action_masks, house)
+    return checked_batch(*(each.detach().cpu().numpy() for each in given))

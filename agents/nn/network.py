@@ -10,6 +10,7 @@ from torch import Tensor
 from katan_env import Truth
 
 from .features import Features
+from .house import no_house
 
 
 class Output(NamedTuple):
@@ -36,9 +37,18 @@ class Network(torch.nn.Module):
     memory_size: int = 0
     """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game."""
     reads: tuple[str, ...] = ()
-    """Further keyword arguments of `forward`: "features"."""
+    """Further keyword arguments of `forward`: "features" and "house"."""
     keep_share: float = 1.0
     """The share of its decisions that it learns from, unless the setting of that name is given."""
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """A `forward` of one's own need not take the house, just because its base class does."""
+        super().__init_subclass__(**settings)
+        if "reads" not in vars(cls) and "house" in cls.reads:
+            try:
+                inspect.signature(cls.forward).bind_partial(house=None)
+            except TypeError:
+                cls.reads = tuple(each for each in cls.reads if each != "house")
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         """From int8 (B, 1227) and bool (B, 374) to an `Output`, or to logits and values."""
@@ -55,13 +65,19 @@ class Network(torch.nn.Module):
             """Optional: further losses, each (B,). They are added to PPO's, and logged by name."""
 
     def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
-        """Supplies the inputs that the caller leaves out: an empty memory, and the features."""
+        """Supplies what the caller leaves out: an empty memory, no house rules, and the features.
+
+        Any network may be called with `house`, which goes only where it is read.
+        """
+        house = named.pop("house", None)
+        if "house" in self.reads and (house is not None or not more):
+            named["house"] = no_house(observations) if house is None else house
         if not more:
             if self.memory_size and "memory" not in named:
                 shape = (len(observations), self.memory_size)
                 named["memory"] = torch.zeros(shape, device=observations.device)
             if "features" in self.reads and "features" not in named:
-                named["features"] = Features(observations, action_masks)
+                named["features"] = Features(observations, action_masks, house)
         return super().__call__(observations, action_masks, *more, **named)
 
 

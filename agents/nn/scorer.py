@@ -13,6 +13,7 @@ from ..features.schema import UNIT, Seat
 from ..features.study import Studies
 from ..scorer.weights import BIASED, JUDGE_WIDTH, KEEP_SHARE, Shape, Worth
 from .features import on_the_cpu, uncompiled
+from .house import HouseInput, no_house
 from .network import Network, Output
 
 # The matrix library prepares and stores code for each shape, so padding keeps them few.
@@ -35,6 +36,7 @@ class Scorer(Network):
     """
 
     keep_share = KEEP_SHARE
+    reads: tuple[str, ...] = ("house",)
 
     def __init__(self, width: int = 192, head_width: int = 128, features_version: int = 2) -> None:
         super().__init__()
@@ -47,11 +49,15 @@ class Scorer(Network):
             nn.init.orthogonal_(layer.weight, gain)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
+        self.house_input = HouseInput(width)
 
-    def forward(self, observations: Tensor, action_masks: Tensor, shift: Any = None) -> Output:
+    def forward(
+        self, observations: Tensor, action_masks: Tensor, shift: Any = None, house: Any = None
+    ) -> Output:
         """`shift`, of shape (B, `self.width`), is added to `hidden` before moves are scored."""
-        positions = _Positions(observations, action_masks, self.shape.features_version)
-        reading = self._read_positions(positions.seats, positions.table)
+        house = no_house(observations) if house is None else house
+        positions = _Positions(observations, action_masks, house, self.shape.features_version)
+        reading = self._read_positions(positions.seats, positions.table, house)
         if shift is not None:
             reading = reading._replace(hidden=reading.hidden + shift)
         features, owners, action_ids = positions.candidates(reading.win_logits)
@@ -66,12 +72,12 @@ class Scorer(Network):
         weight = layer.weight if scale == 1 else layer.weight * scale
         return nn.functional.linear(values.to(dtype), weight.to(dtype), bias)
 
-    def _read_positions(self, seats: Tensor, table: Tensor) -> Reading:
+    def _read_positions(self, seats: Tensor, table: Tensor, house: Tensor) -> Reading:
         count = len(seats)
-        seats, table = _padded(seats, _SEAT_PADDING), _padded(table, _SEAT_PADDING)
+        seats, table, house = (_padded(each, _SEAT_PADDING) for each in (seats, table, house))
         is_seated = seats[:, :, Seat.PRESENT] > 0
         silence = torch.where(is_seated, 0.0, _NEVER).to(_wide_dtype(seats))[:, :, None]
-        table = self._layer("table", table, 1 / UNIT)[:, None]
+        table = self._layer("table", table, 1 / UNIT).add_(self.house_input(house))[:, None]
         seats = self._layer("seat", seats, 1 / UNIT).add_(table).add_(silence)
         if self.shape.features_version > 1:
             seats = self._layer("refine", seats.relu()).add_(seats)
@@ -106,9 +112,11 @@ class _Positions:
     """The features, which compiled code works out on the CPU."""
 
     @uncompiled
-    def __init__(self, observations: Tensor, action_masks: Tensor, version: int) -> None:
-        self._views, self._masks = on_the_cpu(observations, action_masks)
-        self._studies, self._device = Studies(self._views, version), observations.device
+    def __init__(
+        self, observations: Tensor, action_masks: Tensor, house: Tensor, version: int
+    ) -> None:
+        self._views, self._masks, houses = on_the_cpu(observations, action_masks, house)
+        self._studies, self._device = Studies(self._views, houses, version), observations.device
         self.seats, self.table = (
             torch.tensor(self._studies.situations[name], device=self._device)
             for name in ("seats", "table")

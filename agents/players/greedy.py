@@ -48,8 +48,8 @@ _CITY, _SETTLEMENT, _CARD_PLAY, _ROAD, _BUY, _OFFER, _BANK = 300, 300, 200, 100,
 class GreedyAgent(BatchAgent):
     """Places by production, builds what it can, and trades towards its next build."""
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        return _choose(views, masks, rows, self._stream, actions)
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
+        return _choose(views, masks, houses, rows, self._stream, actions)
 
 
 @compiled
@@ -163,7 +163,9 @@ def score(state: State, survey: Survey, action: int, now: float) -> float:
 
 
 @kernel
-def _choose(views: Array, masks: Array, rows: Array, stream: Array, actions: Array) -> int:
+def _choose(
+    views: Array, masks: Array, houses: Array, rows: Array, stream: Array, actions: Array
+) -> int:
     state, survey = zeros(1, STATE)[0], zeros(1, SURVEY)[0]
     candidates = zeros(ACTIONS, np.int16)
     for row in rows:
@@ -171,7 +173,7 @@ def _choose(views: Array, masks: Array, rows: Array, stream: Array, actions: Arr
         actions[row] = candidates[0]
         if count == 1:
             continue
-        if count == 0 or not rebuild(views[row], state):
+        if count == 0 or not rebuild(views[row], houses[row], state):
             return int(row)
         take_survey(views[row], state, survey)
         now, best = hand_worth(state, survey, survey.hands[0]), -np.inf

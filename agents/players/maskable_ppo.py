@@ -43,8 +43,8 @@ class MaskablePPOAgent(Agent):
     def act(self, observation: Mapping[str, Array]) -> int:
         return int(self.act_batch(*as_batch(observation))[0])
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        views, masks = checked_batch(observations, action_masks)
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        views, masks, _ = checked_batch(observations, action_masks)
         seen = views.view(np.int8).reshape(len(views), -1)
         seen = observation.scaled(seen) if self._is_scaled else seen
         if self._statistics is not None:

@@ -91,8 +91,8 @@ class NetworkAgent(BatchAgent):
 
     def analyse(self, observation: Mapping[str, Array]) -> Analysis:
         """What the network makes of the observation of a seat that is to act."""
-        seen, mask = as_batch(observation)
-        found = self.analyse_batch(seen, mask)
+        seen, mask, house = as_batch(observation)
+        found = self.analyse_batch(seen, mask, house)
         players = int(tensors(seen[0]).options[Option.PLAYERS])
         return Analysis(
             found.probabilities[0],
@@ -101,12 +101,14 @@ class NetworkAgent(BatchAgent):
         )
 
     @abstractmethod
-    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
         """As `analyse`, with a row for each observation. Seats that are empty have no chance."""
 
     @abstractmethod
     def favourites(
-        self, views: Array, masks: Array, rows: Array, memories: Array, count: int
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
         """Internal: see `Guide`."""
 
@@ -163,32 +165,43 @@ class ScorerAgent(NetworkAgent):
 
         return arrange(tensors_of(self._network))  # whoever took it may have changed it
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         scorings = np.empty(1, SCORING)
         return decide(
-            *(views, masks, rows, self._weights, self._temperature),
+            *(views, masks, houses, rows, self._weights, self._temperature),
             *(self._stream, scorings, self._no_notes, actions),
         )
 
-    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
-        views, masks = checked_batch(observations, action_masks)
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
+        views, masks, houses = checked_batch(observations, action_masks, house)
         rows, notes, scorings = (
             np.arange(len(views)),
             make_notes(opinions=len(views)),
             np.empty(1, SCORING),
         )
         failed = decide(
-            views, masks, rows, self._weights, 0.0, self._stream, scorings, notes, rows.copy()
+            views,
+            masks,
+            houses,
+            rows,
+            self._weights,
+            0.0,
+            self._stream,
+            scorings,
+            notes,
+            rows.copy(),
         )
         if failed >= 0:
             raise KatanError(f"no game gives the observation in row {failed}")
         return Analysis(notes.opinions["probabilities"], notes.opinions["win_chances"])
 
     def favourites(
-        self, views: Array, masks: Array, rows: Array, memories: Array, count: int
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
         found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)
-        failed = find_favourites(views, masks, rows, self._weights, scorings, *found[:3])
+        failed = find_favourites(views, masks, houses, rows, self._weights, scorings, *found[:3])
         if failed >= 0:
             raise KatanError(f"no game gives the observation in row {failed}")
         return found

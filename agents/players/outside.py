@@ -9,6 +9,7 @@ from typing import Any
 
 from katan_env.errors import WrongType
 from katan_env.internal.games import ask, ask_batch, calls_at_once, can_act, has_memory, name_of
+from katan_env.observation import checked_houses
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -86,10 +87,11 @@ class Adopted(Agent):
     def act(self, observation: Mapping[str, Array]) -> int:
         return ask(self._player, observation)
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
         if hasattr(self._player, "act_batch"):
-            return ask_batch(self._player, observations, action_masks)
-        return super().act_batch(observations, action_masks)
+            houses = checked_houses(house, len(observations))
+            return ask_batch(self._player, observations, action_masks, houses)
+        return super().act_batch(observations, action_masks, house)
 
     def _calls_at_once(self) -> int:
         return calls_at_once(self._player)

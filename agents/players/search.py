@@ -44,10 +44,11 @@ _IN_TORCH = _Tuning(36, 6.0, 0.002, smallest_stage=64)
 class _Race:
     """Successive halving among the moves of one decision."""
 
-    def __init__(self, view: Array, found: Favourites, tuning: _Tuning) -> None:
+    def __init__(self, view: Array, house: Array, found: Favourites, tuning: _Tuning) -> None:
         """`found` is one row."""
         is_tried = found.logits > -tuning.least_likely
         self._view, self.memory, self.plans = view, found.memories, found.plans[is_tried]
+        self._house = house
         self._prior_weight, self._priors = tuning.prior_weight, found.logits[is_tried]
         self._left = np.arange(len(self.plans))  # the best first
         halvings = (len(self.plans) - 1).bit_length()
@@ -68,7 +69,7 @@ class _Race:
 
     def trial(self) -> Trial:
         seeds = self._seeds[slice(*self._ends[self._stage : self._stage + 2])]
-        return Trial(self._view, self.memory, self.plans[self._left], seeds)
+        return Trial(self._view, self._house, self.memory, self.plans[self._left], seeds)
 
     def finish_stage(self, chances: Array) -> None:
         left, (first, end) = self._left, self._ends[self._stage : self._stage + 2]
@@ -138,29 +139,41 @@ class SearchAgent(NetworkAgent):
     def seated(self, batch: GameBatch) -> Seated:
         return _Seats(self, batch)
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         self._check_one_seat(len(rows))
-        memories = self.choose_with(views, masks, rows, self.memories(len(rows)), actions)
+        memories = self.choose_with(views, masks, houses, rows, self.memories(len(rows)), actions)
         self._memory = None if self._memory is None else memories
         return -1
 
     def choose_with(
-        self, views: Array, masks: Array, rows: Array, memories: Array, actions: Array
+        self,
+        views: Array,
+        masks: Array,
+        houses: Array,
+        rows: Array,
+        memories: Array,
+        actions: Array,
     ) -> Array:
         """Internal: as `choose`, from each row's memory. Returns what they then remember."""
         after = memories.copy()
-        for index, race in enumerate(self._races(views, masks, rows, memories, self._stream)):
+        for index, race in enumerate(
+            self._races(views, masks, houses, rows, memories, self._stream)
+        ):
             actions[rows[index]] = race.action(self.temperature, self._stream)
             after[index] = race.memory
         return after
 
-    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
         """It leaves its random numbers as they are, so that `act` then finds the same."""
-        views, masks = checked_batch(observations, action_masks)
+        views, masks, houses = checked_batch(observations, action_masks, house)
         rows, memories = np.arange(len(views)), self.memories(len(views))
         probabilities, values = np.zeros(masks.shape), np.full((len(views), ACTIONS), np.nan)
         chances = np.zeros((len(views), SEATS), np.float32)
-        races = self._races(views, masks, rows, memories, self._stream.copy(), tries_all=True)
+        races = self._races(
+            views, masks, houses, rows, memories, self._stream.copy(), tries_all=True
+        )
         for row, race in enumerate(races):
             odds, chances[row] = np.exp(race.logits()), race.win_chances()
             # Mixed offers may begin with the same card.
@@ -172,6 +185,7 @@ class SearchAgent(NetworkAgent):
         self,
         views: Array,
         masks: Array,
+        houses: Array,
         rows: Array,
         memories: Array,
         stream: Array,
@@ -183,9 +197,9 @@ class SearchAgent(NetworkAgent):
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
-            found = self.guide.favourites(views, masks, rows[some], memories[some], _WIDEST)
+            found = self.guide.favourites(views, masks, houses, rows[some], memories[some], _WIDEST)
             races = [
-                _Race(views[row : row + 1], Favourites(*own), self._tuning)
+                _Race(views[row : row + 1], houses[row], Favourites(*own), self._tuning)
                 for row, *own in zip(rows[some], *found, strict=True)
             ]
             for race in races:
@@ -210,7 +224,7 @@ class _Seats:
         arrays = arrays_of(self._batch)
         seats = games, arrays.actors[games]
         self._memories[seats] = self._agent.choose_with(
-            arrays.views, arrays.masks, games, self._memories[seats], actions
+            arrays.views, arrays.masks, arrays.houses, games, self._memories[seats], actions
         )
 
 

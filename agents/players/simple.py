@@ -1,6 +1,7 @@
 """Simple scripted players, and variations on other agents."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from katan_env.internal.engine import (
     below,
     kernel,
 )
-from katan_env.internal.games import Seated, arrays_of, ask, call_new_game, calls_at_once
+from katan_env.internal.games import Seated, arrays_of, ask, ask_batch, call_new_game, calls_at_once
+from katan_env.observation import as_seen
 from katan_env.support.arrays import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
@@ -35,7 +37,7 @@ _OFFERING = np.flatnonzero(KIND_OF >= Kind.OFFER)
 class RandomAgent(BatchAgent):
     """Picks uniformly among the legal action ids, but makes at most three offers a turn."""
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         _pick_any(views, masks, rows, self._stream, actions)
         return -1
 
@@ -43,8 +45,8 @@ class RandomAgent(BatchAgent):
 class HagglerAgent(GreedyAgent):
     """`greedy`, except that it spends every offer on asking two or three cards for one."""
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
-        failed = super().choose(views, masks, rows, actions)
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
+        failed = super().choose(views, masks, houses, rows, actions)
         _ask_too_much(views, masks, rows, self._stream, actions)
         return failed
 
@@ -62,11 +64,11 @@ class WithoutOffers(Agent):
         return lambda table=None: WithoutOffers(as_agent(call_new_game(new_game, table)))
 
     def act(self, observation: Mapping[str, Array]) -> int:
-        seen, masks = _without_offers(*as_batch(observation))
-        return ask(self.inner, {"observation": seen[0], "action_mask": masks[0]})
+        seen, masks, houses = _without_offers(*as_batch(observation))
+        return ask(self.inner, as_seen(seen[0], masks[0], houses[0]))
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        return self.inner.act_batch(*_without_offers(observations, action_masks))
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        return ask_batch(self.inner, *_without_offers(observations, action_masks, house))
 
     def reseed(self, seed: int) -> None:
         self.inner.reseed(seed)
@@ -98,10 +100,12 @@ class _SeatsWithoutOffers:
             arrays.views["turn"][games], arrays.masks[games] = before
 
 
-def _without_offers(observations: Array, action_masks: Array) -> tuple[Array, Array]:
-    views, masks = checked_batch(observations, action_masks)
+def _without_offers(
+    observations: Array, action_masks: Array, house: Any
+) -> tuple[Array, Array, Array]:
+    views, masks, houses = checked_batch(observations, action_masks, house)
     _hide_offers(views, masks, np.arange(len(views)))
-    return views.view(np.int8).reshape(len(views), -1), masks
+    return views.view(np.int8).reshape(len(views), -1), masks, houses
 
 
 def _hide_offers(views: Array, masks: Array, rows: Array) -> None:

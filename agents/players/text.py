@@ -26,11 +26,12 @@ from katan_env.internal.text import (
     write_briefing,
     write_recap,
 )
+from katan_env.observation import as_seen
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.waiting import awaited, side_by_side
 
-from ..agent import Agent, as_batch, checked_batch
+from ..agent import Agent, as_batch, checked_batch, one_by_one
 
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
@@ -107,14 +108,14 @@ class TextAgent(Agent):
         return int((is_legal * (1 + _PASSIVE)).argmax())
 
     def act(self, observation: Mapping[str, Array]) -> int:
-        views, masks = checked_batch(*as_batch(observation))
-        seen = {"observation": views.view(np.int8).reshape(-1), "action_mask": masks[0]}
+        views, masks, houses = checked_batch(*as_batch(observation))
+        seen = as_seen(views.view(np.int8).reshape(-1), masks[0], houses[0])
         if np.count_nonzero(masks) == 1:
             return int(masks.argmax())
         if (planned := self._take_planned(views.tobytes())) is not None:
             return planned
         # A game sampled from the observation holds no secret that a prompt could give away.
-        game = Game.from_observation(seen["observation"], seed=0)
+        game = Game.from_observation(seen, seed=0)
         if states_of(game)[0]["is_drafting"]:  # only a fallback leaves an offer half composed
             return self.fallback(seen)
         table = asking_table()
@@ -129,9 +130,8 @@ class TextAgent(Agent):
         self._plan(game, actions)
         return first
 
-    def act_batch(self, observations: Array, action_masks: Array) -> Array:
-        pairs = zip(observations, action_masks, strict=True)
-        calls = [partial(self.act, {"observation": o, "action_mask": m}) for o, m in pairs]
+    def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        calls = [partial(self.act, seen) for seen in one_by_one(observations, action_masks, house)]
         return np.array(side_by_side(calls, self._calls_at_once()), np.int64)
 
     def _calls_at_once(self) -> int:

@@ -55,33 +55,43 @@ class TorchAgent(NetworkAgent):
         return _Seats(self, self._policy, batch, self._stream)
 
     def _passes(
-        self, views: Array, masks: Array, games: Array, memories: Array, stream: Array
+        self,
+        views: Array,
+        masks: Array,
+        houses: Array,
+        games: Array,
+        memories: Array,
+        stream: Array,
     ) -> Iterator[tuple[slice, Tensor, Tensor | None]]:
         """Some of the games at a time: their places among `games`, their rows, their memories."""
         device = self._policy.device
         for start in range(0, len(games), _ROWS_IN_A_PASS):
             some = slice(start, start + _ROWS_IN_A_PASS)
             rows = torch.zeros((len(games[some]), packed.ROW.itemsize), dtype=torch.int8)
-            packed.pack(views, masks, games[some], stream, packed.as_records(rows))
+            packed.pack(views, masks, houses, games[some], stream, packed.as_records(rows))
             memory = torch.from_numpy(memories[some]).to(device) if self.memory_size else None
             yield some, rows.to(device), memory
 
-    def choose(self, views: Array, masks: Array, rows: Array, actions: Array) -> int:
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         self._check_one_seat(len(rows))
         memories = self.memories(len(rows))
-        for some, seen, memory in self._passes(views, masks, rows, memories, self._stream):
+        for some, seen, memory in self._passes(views, masks, houses, rows, memories, self._stream):
             choice = self._policy.decide(seen, memory, self._temperature, in_training=False)
             actions[rows[some]] = self._policy.actions_of(choice)
             self._memory = None if memory is None else choice.memory.cpu().numpy()
         return -1
 
     @torch.no_grad()
-    def analyse_batch(self, observations: Array, action_masks: Array) -> Analysis:
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
         """A player from `new_game` uses its memory, and leaves it as it is."""
-        views, masks = checked_batch(observations, action_masks)
+        views, masks, houses = checked_batch(observations, action_masks, house)
         probabilities, chances = np.zeros(masks.shape), np.zeros((len(views), SEATS), np.float32)
         games, memories = np.arange(len(views)), self.memories(len(views))
-        for some, rows, memory in self._passes(views, masks, games, memories, self._stream.copy()):
+        for some, rows, memory in self._passes(
+            views, masks, houses, games, memories, self._stream.copy()
+        ):
             output = self._policy.output(rows, memory)
             probabilities[some] = log_policy(output.logits, rows).cpu().double().exp().numpy()
             if self.has_win_chances:
@@ -90,10 +100,12 @@ class TorchAgent(NetworkAgent):
 
     @torch.no_grad()
     def favourites(
-        self, views: Array, masks: Array, rows: Array, memories: Array, count: int
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
         found = Favourites.blank(memories, count)
-        for some, seen, memory in self._passes(views, masks, rows, memories, self._stream.copy()):
+        for some, seen, memory in self._passes(
+            views, masks, houses, rows, memories, self._stream.copy()
+        ):
             output = self._policy.output(seen, memory)
             legal = torch.where(packed.masks_in(seen), output.logits.float(), -torch.inf)
             logits, actions = (each.cpu().numpy() for each in legal.topk(count))
@@ -131,5 +143,5 @@ def _compile_kernels() -> None:
     arrays = arrays_of(GameBatch(1, seed=0))
     rows = torch.zeros((1, packed.ROW.itemsize), dtype=torch.int8)
     games, stream = np.zeros(1, np.int64), np.zeros(1, np.uint64)
-    packed.pack(arrays.views, arrays.masks, games, stream, packed.as_records(rows))
+    packed.pack(arrays.views, arrays.masks, arrays.houses, games, stream, packed.as_records(rows))
     draw(torch.zeros((1, ACTIONS)), rows, 0.0)

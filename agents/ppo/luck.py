@@ -10,20 +10,23 @@ import numpy as np
 from katan_env.internal.engine import (
     DESERT,
     HEXES,
-    PIPS,
+    HOUSE_SIZE,
     SEATS,
     Card,
     Resource,
     State,
     Stream,
     compiled,
+    draw_roll,
     hex_yield,
     kernel,
     overwrite,
     public_points,
+    roll_chance,
     seat_after,
+    spend_roll,
     total,
-    two_dice,
+    write_house,
     zeros,
 )
 from katan_env.support.arrays import Array
@@ -59,20 +62,22 @@ def measure_luck(before: Array, states: Array, finals: Array, luck: Array) -> No
 
 @compiled
 def _add_rolls(old: State, new: State, luck: Array) -> None:
-    """The dice are thrown again from the old stream. No piece moves between a step's rolls."""
-    stream = zeros(1, np.uint64)
+    """The rolls are drawn again, from the old stream and deck. No piece moves between them."""
+    stream, house = zeros(1, np.uint64), zeros(HOUSE_SIZE, np.int8)
+    write_house(old, house)
     stream[0], roller = old.streams[Stream.DICE], seat_after(old, old.active, 1 * (old.dice > 0))
     for _ in range(_MOST_ROLLS):
         if stream[0] == new.streams[Stream.DICE]:
             return
-        dice = two_dice(stream, 0)
-        luck[roller, _SEVEN] += (dice == 7) - PIPS[7] / 36
+        dice = draw_roll(house, stream, 0)
+        luck[roller, _SEVEN] += (dice == 7) - roll_chance(house, 7)
         for hex_ in range(HEXES):
             resource, number = new.board.terrain[hex_], new.board.numbers[hex_]
             if resource != DESERT and hex_ != new.robber:
-                surprise = (dice == number) - PIPS[number] / 36
+                surprise = (dice == number) - roll_chance(house, number + 0)
                 for seat in range(SEATS):
                     luck[seat, resource] += surprise * hex_yield(new, seat, hex_)
+        spend_roll(house, dice)
         roller = seat_after(old, roller, 1)
 
 

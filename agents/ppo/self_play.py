@@ -54,10 +54,10 @@ class SelfPlay:
             {
                 name: torch.tensor(array, device=task.settings.device)
                 for name, array in (
-                    under(f"learner/{index}/average/", saved) or start.tensors
+                    tensors_of(policy.network) | under(f"learner/{index}/average/", saved)
                 ).items()
             }
-            for index, start in enumerate(task.starts)
+            for index, policy in enumerate(policies)
         ]
         self._pool = Pool(task.settings, task.starts[0], saved)
         self._played: list[int] = []

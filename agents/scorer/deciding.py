@@ -128,6 +128,7 @@ def note_opinion(notes: Notes, row: int, view: View, scoring: Scoring) -> None:
 def decide(
     views: Array,
     masks: Array,
+    houses: Array,
     rows: Array,
     weights: Weights,
     temperature: float,
@@ -146,7 +147,7 @@ def decide(
         list_choices(view, masks[row], weights, scoring)
         choice = 0
         if scoring.count > 1 or len(notes.opinions):
-            if not score_candidates(view, weights, scoring):
+            if not score_candidates(view, houses[row], weights, scoring):
                 return int(row)
             if len(notes.opinions):
                 note_opinion(notes, row, view, scoring)

@@ -17,6 +17,7 @@ _TAKEN = np.finfo(np.float32).min
 def find_favourites(
     views: Array,
     masks: Array,
+    houses: Array,
     rows: Array,
     weights: Weights,
     scorings: Array,
@@ -33,7 +34,7 @@ def find_favourites(
         if room == scoring.count == 1:
             write_steps(view, scoring.candidates[0] + 0, plans[index, 0])
             continue
-        if not score_candidates(view, weights, scoring):
+        if not score_candidates(view, houses[rows[index]], weights, scoring):
             return int(rows[index])
         assign(win_chances[index], scoring.forecast.win_chances, SEATS)
         top = scoring.logits[best_of(scoring.logits, scoring.count)]

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import SEATS, View, compiled, zeros
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, View, compiled, zeros
 from katan_env.support.arrays import Array
 
 from ..features.candidates import CANDIDATES
@@ -49,10 +49,10 @@ def list_choices(view: View, mask: Array, weights: Weights, scoring: Scoring) ->
 
 
 @compiled
-def score_candidates(view: View, weights: Weights, scoring: Scoring) -> bool:
+def score_candidates(view: View, house: Array, weights: Weights, scoring: Scoring) -> bool:
     """Fill in the forecast and each listed candidate's logit; false for an impossible view."""
     study, version = zeros(1, STUDY)[0], features_version(weights)
-    if not describe_position(view, version, study, scoring.situation):
+    if not describe_position(view, house, version, study, scoring.situation):
         return False
     joined = zeros(_WIDEST_INPUT, np.float32)
     read_seats(weights, study.state.options.players, scoring, joined)
@@ -73,6 +73,10 @@ def read_seats(weights: Weights, players: int, scoring: Scoring, joined: Array) 
     hidden, rough = zeros(MAX_WIDTH, np.float32), zeros(MAX_WIDTH, np.float32)
     assign(table, weights.table_bias, width)
     add_layer(weights.table, scoring.situation.table, table)
+    house = zeros(HOUSE_SIZE, np.float32)
+    for column in range(HOUSE_SIZE):  # as `HouseInput` scales it
+        house[column] = np.sqrt(np.float32(scoring.situation.house[column])) * np.float32(0.5)
+    add_layer(weights.house_input, house, table)
     for seat in range(players):
         assign(hidden, table, width)
         add_layer(weights.seat, scoring.situation.seats[seat], hidden)

@@ -5,7 +5,8 @@
     action features ─ action ───────────────────────────────────────┴─ judge ─ a logit per action
 
 `seat`, `refine` and `summary` are shared by all seats, and `action` and `judge` by all actions.
-`refine` adds to its input, and version 1 does without it.
+`refine` adds to its input, and version 1 does without it. `house_input` adds to `table`. Weights
+that lack it are those of a network that has never met a house rule, where it would still be zero.
 """
 
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import SEATS
+from katan_env.internal.engine import HOUSE_SIZE, SEATS
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -26,6 +27,7 @@ MAX_WIDTH = 512
 JUDGE_WIDTH = BLOCK
 WIDTH_STEPS = {"width": 2 * BLOCK, "head_width": BLOCK}
 BIASED = ("table", "pooled", "outcome", "context", "query", "judge")
+HOUSE_WEIGHT = "house_input.weight"
 
 
 class Shape(NamedTuple):
@@ -52,7 +54,8 @@ class Shape(NamedTuple):
     def tensors(self) -> dict[str, tuple[int, ...]]:
         layers = self.layers()
         weights = {f"{name}.weight": shape for name, shape in layers.items()}
-        return {**weights, **{f"{name}.bias": layers[name][:1] for name in BIASED}}
+        biases = {f"{name}.bias": layers[name][:1] for name in BIASED}
+        return {**weights, **biases, HOUSE_WEIGHT: (self.width, HOUSE_SIZE)}
 
     def check(self) -> None:
         checks.integer("features_version", self.features_version, 1, FEATURES_VERSIONS[-1])
@@ -85,6 +88,10 @@ def shape_of(tensors: Mapping[str, Array]) -> Shape:
     return Shape(2 if "refine.weight" in tensors else 1, width, head_width)
 
 
+def with_house_input(tensors: Mapping[str, Array]) -> dict[str, Array]:
+    return {HOUSE_WEIGHT: np.zeros((shape_of(tensors).width, HOUSE_SIZE), np.float32), **tensors}
+
+
 def grow(small: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Array]:
     """Weights of the shape of `fresh` that compute what `small` does. Both hold only a scorer's.
 
@@ -115,6 +122,7 @@ class Weights(NamedTuple):
 
     seat: Array
     table: Array
+    house_input: Array
     refine: Array  # empty in version 1
     summary: Array
     pooled: Array
@@ -143,7 +151,7 @@ def _aligned(values: Array) -> Array:
 def arrange(tensors: Mapping[str, Array]) -> Weights:
     """From tensors named and shaped as in torch."""
     arrays = {f"{name}_bias": tensors[f"{name}.bias"] for name in BIASED}
-    tensors = {"refine.weight": np.zeros((0, 0)), **tensors}
+    tensors = {"refine.weight": np.zeros((0, 0)), **with_house_input(tensors)}
     for name in set(Weights._fields) - set(arrays):
         reads_features = name in ("seat", "table", "action")
         arrays[name] = tensors[f"{name}.weight"].T / (UNIT if reads_features else 1)

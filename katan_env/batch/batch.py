@@ -14,11 +14,12 @@ from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.calls import deal_all
 from ..engine.components import NOBODY
+from ..engine.house import HOUSE_SIZE
 from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_after, states_of
-from ..observation import checked_views
+from ..observation import checked_houses, checked_views, house_of
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
 from ..rewards import RewardFunction, Standings
 from ..support import checks
@@ -124,12 +125,19 @@ class GameBatch:
 
     @classmethod
     def from_observations(
-        cls, observations: Any, samples: int = 1, seed: int | None = None, **settings: Any
+        cls,
+        observations: Any,
+        samples: int = 1,
+        seed: int | None = None,
+        *,
+        house: Any = None,
+        **settings: Any,
     ) -> Self:
         """`samples` games in a row for each observation, each as `Game.from_observation` deals it.
 
         The settings are those of the constructor, but `restart` is off unless given. Every game
-        stands just where it was observed, even if the move there is forced.
+        stands just where it was observed, even if the move there is forced. Games with house
+        rules need `house`, unless the observations are a dict that has it.
         """
         views, seed = checked_views(observations), checks.seed_or_random(seed)
         if not len(views):
@@ -137,7 +145,8 @@ class GameBatch:
         samples = checks.integer("samples", samples, 1, _MOST_GAMES // len(views))
         skip_forced = checks.flag("skip_forced", settings.pop("skip_forced", True))
         seeds = derive_seeds(seed, len(views) * samples)
-        states = sample_worlds(views, seeds, np.full(len(views), samples))
+        houses = checked_houses(house_of(observations) if house is None else house, len(views))
+        states = sample_worlds(views, houses, seeds, np.full(len(views), samples))
         settings = {"restart": False, **settings}
         batch = cls(_Sampled(states), seed=seed, skip_forced=False, **settings)
         batch._arrays.settings["skip_forced"] = skip_forced
@@ -153,6 +162,7 @@ class GameBatch:
         self._lock = threading.RLock()
         self._everyone = np.ones(len(arrays.states), bool)
         self._observations = arrays.views.view(np.int8).reshape(-1, OBSERVATION_SIZE)
+        self._houses = _read_only(arrays.houses)
         self.action_masks = _read_only(arrays.masks)
         """The actors' legal actions: int8, (games, actions)."""
         self.actors = _read_only(arrays.actors)
@@ -197,9 +207,18 @@ class GameBatch:
     @property
     def observations(self) -> Array:
         """What each game's actor sees: int8, (games, observation size)."""
+        self._check_observed()
+        return self._observations
+
+    @property
+    def house(self) -> Array:
+        """Each game's house rules, sea and dice deck: int8, (games, 48). Zeros if it has none."""
+        self._check_observed()
+        return self._houses
+
+    def _check_observed(self) -> None:
         if not self._arrays.settings[0]["observe"]:
             raise KatanError("this batch was made with observations=False; observe() still works")
-        return self._observations
 
     @property
     def seeds(self) -> Array:
@@ -321,13 +340,15 @@ def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Arra
 
 def _allocate(settings: Array, states: Array) -> BatchArrays:
     games, seats = len(states), int(states["options"]["players"].max())
+    observed = games if settings[0]["observe"] else 0
     return BatchArrays(
         settings=settings,
         states=states,
         finals=np.zeros(games, STATE),
         actions=np.zeros(games, np.int64),
-        views=np.zeros(games if settings[0]["observe"] else 0, OBSERVATION),
+        views=np.zeros(observed, OBSERVATION),
         masks=np.zeros((games, ACTIONS), np.int8),
+        houses=np.zeros((observed, HOUSE_SIZE), np.int8),
         actors=np.zeros(games, np.int64),
         rewards=np.zeros((games, seats), np.float32),
         terminated=np.zeros(games, bool),

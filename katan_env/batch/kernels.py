@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..encoding.encode import write_observation
+from ..encoding.encode import write_house, write_observation
 from ..encoding.schema import OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.chance import DRAW, below, derive_seed, next_seed
@@ -45,6 +45,7 @@ class BatchArrays(NamedTuple):
     actions: Array
     views: Array
     masks: Array
+    houses: Array
     actors: Array
     rewards: Array
     terminated: Array
@@ -104,6 +105,7 @@ def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
         write_mask(state, arrays.masks[game])
         if settings.observe:
             write_observation(state, max(state.actor, 0), arrays.views[game])
+            write_house(state, arrays.houses[game])
 
 
 @compiled

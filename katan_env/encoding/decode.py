@@ -10,6 +10,8 @@ from ..engine.components import (
     ROAD_SUPPLY,
     SEATS,
 )
+from ..engine.house import HOUSE_SIZE
+from ..engine.rules.dice import has_possible_dice_deck
 from ..engine.start import index_pieces
 from ..engine.state import Phase, State, total
 from ..engine.topology import CORNERS, EDGES, HEXES
@@ -22,14 +24,16 @@ _PHASES = len(Phase)
 
 
 @compiled
-def rebuild(view: View, state: State) -> bool:
-    """The game as far as the view shows it, with the observer in seat 0.
+def rebuild(view: View, house: Array, state: State) -> bool:
+    """The game as far as the view and the house show it, with the observer in seat 0.
 
-    Rivals hold only the cards that they surely have, and no development cards. The view's values
+    Rivals hold only the cards that they surely have, and no development cards. All values
     must be within their bounds; the result is false if they are unsafe to compute with even so.
     """
     clear(state)
     read_options(view.options, state)
+    for column in range(HOUSE_SIZE):
+        state.house[column] = house[column]
     read_board(view, state)
     read_turn(view, state)
     state.winner = state.longest_road = state.largest_army = NOBODY
@@ -39,7 +43,7 @@ def rebuild(view: View, state: State) -> bool:
         state.cards[0, card] = view.own[Own.CARDS + card]
         state.new_cards[card] = view.own[Own.NEW_CARDS + card]
     index_pieces(state)
-    is_safe = state.options.players >= 2
+    is_safe = state.options.players >= 2 and has_possible_dice_deck(state.house)
     for seat in range(SEATS):
         is_safe &= state.road_counts[seat] <= ROAD_SUPPLY
     return is_safe
@@ -61,6 +65,7 @@ def read_options(row: Array, state: State) -> None:
 
 @compiled
 def read_board(view: View, state: State) -> None:
+    state.board.is_given = True
     for hex_ in range(HEXES):
         terrain = DESERT
         for resource in range(RESOURCES):

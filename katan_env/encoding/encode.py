@@ -12,6 +12,7 @@ import numpy as np
 
 from ..engine.components import DESERT, NOBODY, PIPS, RESOURCES, SEATS
 from ..engine.counts import ONLY_COUNTS, sum_of
+from ..engine.house import HOUSE_SIZE
 from ..engine.rules.awards import points, public_points
 from ..engine.state import Phase, State, buildings
 from ..engine.topology import HEXES
@@ -180,6 +181,13 @@ def write_options(state: State, row: Array) -> None:
     row[Option.PROGRESS_BEFORE_ROLL] = options.progress_before_roll
     row[Option.ROBBER_ON_DESERT] = options.robber_on_desert
     row[Option.WIN_OUT_OF_TURN] = options.win_out_of_turn
+
+
+@compiled
+def write_house(state: State, row: Array) -> None:
+    """What goes beside the observation. It is the same for every seat."""
+    for start in range(0, HOUSE_SIZE, 8):
+        store_word(row, start, load_word(state.house[start:]))
 
 
 @kernel

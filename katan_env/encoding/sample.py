@@ -25,9 +25,9 @@ _MOST_TRIES = 2000
 
 
 @compiled
-def sample(view: View, state: State, seed: int) -> bool:
+def sample(view: View, house: Array, state: State, seed: int) -> bool:
     """A full game that would give seat 0 this view; false if none is found."""
-    return rebuild(view, state) and deal_unseen(view, state, seed)
+    return rebuild(view, house, state) and deal_unseen(view, state, seed)
 
 
 @compiled
@@ -146,5 +146,5 @@ def mark_new_cards(state: State, bought: int) -> bool:
 
 
 @kernel
-def sample_first(views: Array, states: Array, seed: int) -> bool:
-    return sample(views[0], states[0], seed)
+def sample_first(views: Array, houses: Array, states: Array, seed: int) -> bool:
+    return sample(views[0], houses[0], states[0], seed)

@@ -3,35 +3,18 @@
 Each column is (width, highest value). Seats are relative: 0 is the observer, 1 the next clockwise.
 """
 
-from enum import IntEnum
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..engine.components import RESOURCES, SEATS
 from ..engine.state import Phase
 from ..engine.topology import CORNERS, EDGES, HEXES
+from ..support.columns import Column
 
 ENCODING_VERSION = 1  # of observations and action ids together
 
 View: TypeAlias = Any  # one record of OBSERVATION
-
-
-class Column(IntEnum):
-    """A member's value is the index of its first column."""
-
-    width: int
-    high: int
-
-    def __new__(cls, width: int, high: int = 127) -> Self:
-        start = sum(column.width for column in cls.__members__.values())
-        column = int.__new__(cls, start)
-        column._value_, column.width, column.high = start, width, high
-        return column
-
-    @property
-    def span(self) -> slice:
-        return slice(self.value, self.value + self.width)
 
 
 class Hex(Column):

@@ -5,8 +5,9 @@ Compiled code checks no bounds, so only a game that could arise may be played on
 
 import numpy as np
 
-from ..engine.bits import bit, pop
-from ..engine.components import CITY_SUPPLY, NOBODY, SETTLEMENT_SUPPLY
+from ..engine.bits import bit, has, pop
+from ..engine.components import CITY_SUPPLY, DESERT, NOBODY, SETTLEMENT_SUPPLY
+from ..engine.island import has_edge, is_large_enough
 from ..engine.legal import legal_count
 from ..engine.rules.awards import points
 from ..engine.rules.building import can_place_road
@@ -22,7 +23,7 @@ from ..engine.state import (
     steps_between,
     total,
 )
-from ..engine.topology import CORNER_NEIGHBOUR_BITS
+from ..engine.topology import CORNER_NEIGHBOUR_BITS, EDGES, HEXES
 from ..errors import InvalidPosition
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import bit_count, overwrite, zeros
@@ -33,24 +34,33 @@ from .sample import deal_unseen
 from .schema import OBSERVATION, OBSERVATION_SIZE, View
 
 
-def sample_worlds(views: Array, seeds: Array, counts: Array) -> Array:
+def sample_worlds(views: Array, houses: Array, seeds: Array, counts: Array) -> Array:
     """A state for each seed: the first `counts[0]` fit the first view, and so on."""
     states, again = np.zeros(len(seeds), STATE), np.zeros(1, OBSERVATION)
     as_bytes = (each.view(np.int8).reshape(-1, OBSERVATION_SIZE) for each in (views, again))
-    if (row := _sample_all(views, seeds, counts, states, again, *as_bytes)) >= 0:
+    if (row := _sample_all(views, houses, seeds, counts, states, again, *as_bytes)) >= 0:
         raise InvalidPosition(f"no game in progress gives the observation in row {row}")
     return states
 
 
 @kernel
 def _sample_all(
-    views: Array, seeds: Array, counts: Array, states: Array, again: Array, given: Array, got: Array
+    views: Array,
+    houses: Array,
+    seeds: Array,
+    counts: Array,
+    states: Array,
+    again: Array,
+    given: Array,
+    got: Array,
 ) -> int:
     """`given` and `got` are the bytes of `views` and `again`. Returns a failed row, or -1."""
     known, done = zeros(1, STATE)[0], 0
     for row in range(len(views)):
         view = views[row]
-        if not (rebuild(view, known) and has_possible_pieces(known) and has_possible_turn(known)):
+        if not (rebuild(view, houses[row], known) and has_possible_island(known)):
+            return row
+        if not (has_possible_pieces(known) and has_possible_turn(known)):
             return row
         measure_roads(known)
         for world in range(done, done + counts[row]):
@@ -71,6 +81,17 @@ def is_as_seen(state: State, view: View, given: Array, got: Array) -> bool:
     for index in range(OBSERVATION_SIZE):
         differences |= given[index] ^ got[index]
     return differences == 0 and legal_count(state) > 0 and has_possible_cards(state)
+
+
+@compiled
+def has_possible_island(state: State) -> bool:
+    """There is room to play, and nothing lies at sea."""
+    is_possible = is_large_enough(state) and has(state.land_hexes + 0, state.robber)
+    for hex_ in range(HEXES):
+        is_possible &= has(state.land_hexes + 0, hex_) or state.board.terrain[hex_] == DESERT
+    for edge in range(EDGES):
+        is_possible &= has_edge(state, edge) or state.road_owners[edge] == NOBODY
+    return is_possible and not state.occupied_corners & ~state.land_corners
 
 
 @compiled

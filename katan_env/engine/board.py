@@ -4,41 +4,55 @@ import numpy as np
 
 from ..jit.compiler import compiled
 from ..jit.intrinsics import zeros
+from ..support.arrays import Array
 from .bits import bit
 from .chance import shuffle
-from .components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY
+from .components import (
+    DESERT,
+    HARBOUR_SUPPLY,
+    HEX_SUPPLY,
+    NO_HARBOUR,
+    NUMBER_SUPPLY,
+    SMALL_HEX_SUPPLY,
+    SMALL_NUMBER_SUPPLY,
+)
+from .house import House
 from .state import State, Stream
 from .topology import CORNERS, HARBOUR_CORNERS, HARBOURS, HEX_NEIGHBOUR_BITS, HEXES
-
-_NUMBERS = len(NUMBER_SUPPLY)
 
 
 @compiled
 def shuffle_board(state: State) -> None:
-    board = state.board
-    harbours = zeros(HARBOURS, np.int8)
-    for place in range(HARBOURS):
-        harbours[place] = HARBOUR_SUPPLY[place]
-    shuffle(state.streams, Stream.BOARD, harbours)
+    board, pile = state.board, zeros(HEXES, np.int8)
     for corner in range(CORNERS):
         board.harbours[corner] = NO_HARBOUR
-    for place in range(HARBOURS):
-        for end in range(2):
-            board.harbours[HARBOUR_CORNERS[place, end]] = harbours[place]
+    if not board.is_small:
+        shuffle_into(state, HARBOUR_SUPPLY, pile)
+        for place in range(HARBOURS):
+            for end in range(2):
+                board.harbours[HARBOUR_CORNERS[place, end]] = pile[place]
+    shuffle_into(state, SMALL_HEX_SUPPLY if board.is_small else HEX_SUPPLY, pile)
+    dealt = 0
     for hex_ in range(HEXES):
-        board.terrain[hex_] = HEX_SUPPLY[hex_]
-    shuffle(state.streams, Stream.BOARD, board.terrain)
-    while not try_numbers(state):
-        pass
+        is_sea = state.house[House.SEA + hex_]
+        board.terrain[hex_] = DESERT if is_sea else pile[dealt]
+        dealt += not is_sea
+    while True:
+        shuffle_into(state, SMALL_NUMBER_SUPPLY if board.is_small else NUMBER_SUPPLY, pile)
+        if try_numbers(state, pile):
+            return
 
 
 @compiled
-def try_numbers(state: State) -> bool:
-    """Deal the numbers at random; false if a 6 or 8 lands beside another."""
-    numbers = zeros(_NUMBERS, np.int8)
-    for token in range(_NUMBERS):
-        numbers[token] = NUMBER_SUPPLY[token]
-    shuffle(state.streams, Stream.BOARD, numbers)
+def shuffle_into(state: State, supply: Array, pile: Array) -> None:
+    for index in range(len(supply)):
+        pile[index] = supply[index]
+    shuffle(state.streams, Stream.BOARD, pile[: len(supply)])
+
+
+@compiled
+def try_numbers(state: State, numbers: Array) -> bool:
+    """Lay the numbers out in order; false if a 6 or 8 lands beside another."""
     dealt = red_hexes = 0
     for hex_ in range(HEXES):
         number = 0
@@ -51,9 +65,3 @@ def try_numbers(state: State) -> bool:
                 return False
             red_hexes |= bit(hex_)
     return True
-
-
-@compiled
-def index_numbers(state: State) -> None:
-    for hex_ in range(HEXES):
-        state.hexes_by_number[state.board.numbers[hex_]] |= bit(hex_)

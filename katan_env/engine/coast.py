@@ -1,36 +1,67 @@
-"""The coast, on whose edges harbours stand."""
+"""An island's shape for Python: its places, and the coast on whose edges harbours stand."""
 
+import functools
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .components import NO_HARBOUR
-from .topology import EDGE_CORNER_BITS, EDGE_CORNERS, EDGES, HEX_CORNER_BITS
-
-COAST_EDGES = [
-    edge
-    for edge in range(EDGES)
-    if ((HEX_CORNER_BITS & EDGE_CORNER_BITS[edge]) == EDGE_CORNER_BITS[edge]).sum() == 1
-]
-_EDGE_BETWEEN = {frozenset(EDGE_CORNERS[edge].tolist()): edge for edge in COAST_EDGES}
+from .house import House
+from .state import State
+from .topology import EDGE_CORNERS, HEX_CORNERS, HEX_EDGES, HEX_NEIGHBOURS
 
 
-def _walk_round() -> list[int]:
-    corners = [0, 4]
-    while len(corners) < len(COAST_EDGES):
-        onward = (ends - {*corners[-2:]} for ends in _EDGE_BETWEEN if corners[-1] in ends)
-        corners += frozenset().union(*onward)
-    return corners
+class Island(NamedTuple):
+    hexes: frozenset[int]
+    corners: frozenset[int]
+    edges: frozenset[int]
+    coast: frozenset[int]  # the edges with land on one side only
+
+    @property
+    def is_in_one_piece(self) -> bool:
+        reached = sorted(self.hexes)[:1]
+        for hex_ in reached:
+            reached += self.hexes.intersection(HEX_NEIGHBOURS[hex_].tolist()).difference(reached)
+        return len(reached) == len(self.hexes)
 
 
-_CLOCKWISE = _walk_round()
+def island_without(is_sea: Sequence[int]) -> Island:
+    return _island(tuple(hex_ for hex_, flag in enumerate(is_sea) if not flag))
 
 
-def harbour_edges(harbours: Sequence[int]) -> dict[int, int]:
+def island_of(state: State) -> Island:
+    return island_without(state["house"][House.SEA.span].tolist())
+
+
+@functools.lru_cache(256)
+def _island(land: tuple[int, ...]) -> Island:
+    sides = Counter(HEX_EDGES[list(land)].ravel().tolist())
+    coast = (edge for edge, hexes in sides.items() if hexes == 1)
+    corners = HEX_CORNERS[list(land)].ravel().tolist()
+    return Island(frozenset(land), frozenset(corners), frozenset(sides), frozenset(coast))
+
+
+_ENDS = EDGE_CORNERS.tolist()
+
+
+def harbour_edges(harbours: Sequence[int], island: Island) -> dict[int, int]:
     """The kind of harbour on each edge that has one, from the kind at each corner.
 
-    No two harbours share a corner, so from a gap in them onwards their corners come in pairs.
+    No two harbours share a corner, so a corner with one possible edge left must have it. Only a
+    whole shore of harbours alike has no such corner, and there either choice plays the same.
     """
-    gap = next((at for at, corner in enumerate(_CLOCKWISE) if harbours[corner] == NO_HARBOUR), 0)
-    ends = [c for c in _CLOCKWISE[gap:] + _CLOCKWISE[:gap] if harbours[c] != NO_HARBOUR]
-    pairs = map(frozenset, zip(ends[::2], ends[1::2], strict=False))
-    edges = sorted(_EDGE_BETWEEN[pair] for pair in pairs if pair in _EDGE_BETWEEN)
-    return {edge: harbours[EDGE_CORNERS[edge, 0]] for edge in edges}
+    possible, found = [], []
+    for edge in sorted(island.coast):
+        near, far = _ENDS[edge]
+        if harbours[near] == harbours[far] != NO_HARBOUR:
+            possible.append(edge)
+    while possible:
+        uses = Counter(corner for edge in possible for corner in _ENDS[edge])
+        sure = [edge for edge in possible if 1 in map(uses.get, _ENDS[edge])]
+        taken: set[int] = set()
+        for edge in sure or possible[:1]:
+            if taken.isdisjoint(_ENDS[edge]):
+                found.append(edge)
+                taken.update(_ENDS[edge])
+        possible = [edge for edge in possible if taken.isdisjoint(_ENDS[edge])]
+    return {edge: harbours[_ENDS[edge][0]] for edge in sorted(found)}

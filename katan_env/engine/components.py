@@ -42,6 +42,9 @@ DECK = np.array([14, 5, 2, 2, 2], np.int8)
 HEX_SUPPLY = np.repeat(np.arange(6, dtype=np.int8), [3, 4, 4, 4, 3, 1])
 HARBOUR_SUPPLY = np.repeat(np.arange(6, dtype=np.int8), [1, 1, 1, 1, 1, 4])
 NUMBER_SUPPLY = np.array([2, 3, 3, 4, 4, 5, 5, 6, 6, 8, 8, 9, 9, 10, 10, 11, 11, 12], np.int8)
+SMALL_ISLAND = (4, 5, 8, 9, 10, 13, 14)  # the middle seven hexes
+SMALL_HEX_SUPPLY = np.repeat(np.arange(6, dtype=np.int8), [1, 1, 1, 2, 1, 1])
+SMALL_NUMBER_SUPPLY = np.array([4, 5, 6, 8, 9, 10], np.int8)
 # Of the 36 rolls, how many give each total.
 PIPS = np.array([0, 0, 1, 2, 3, 4, 5, 6, 5, 4, 3, 2, 1], np.int8)
 # A row per Item, a column per Resource.

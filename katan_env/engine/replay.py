@@ -11,6 +11,7 @@ from .action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, OFFER_ASKS, OFFER_GIVES,
 from .chance import DRAW
 from .components import NOBODY, RESOURCES
 from .legal import is_legal, legal_count, nth_legal
+from .rules.dice import ways_to_roll
 from .state import Phase, State, seat_after, steps_between
 from .turn import play
 
@@ -130,6 +131,8 @@ def fits(state: State, said: Said) -> bool:
         if said.argument == state.actor or said.argument >= state.options.players:
             return False
         return said.kind == Kind.TRADE or state.hands[said.argument, said.outcome] > 0
+    if said.kind == Kind.ROLL:
+        return ways_to_roll(state.house, said.outcome + 0) > 0
     return said.kind != Kind.BUY or state.deck[said.outcome] > 0
 
 

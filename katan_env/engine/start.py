@@ -3,11 +3,14 @@
 from ..jit.compiler import compiled
 from ..jit.intrinsics import clear, lowest_bit, overwrite
 from .bits import pop
-from .board import index_numbers, shuffle_board
+from .board import shuffle_board
 from .chance import seed_streams
 from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, DECK, NOBODY, RESOURCES, SEATS
+from .house import HOUSE_SIZE
+from .island import index_island
 from .rules.awards import measure_road
 from .rules.building import lay_road, occupy
+from .rules.dice import fill_dice_deck
 from .rules.opening import call_next_placement, roll_for_order
 from .state import State, buildings
 from .topology import EDGES
@@ -19,10 +22,14 @@ def deal(state: State, template: State, seed: int) -> None:
     """A new game with the options of another record, and its board if that was given."""
     clear(state)
     overwrite(state.options, template.options)
+    for column in range(HOUSE_SIZE):
+        state.house[column] = template.house[column]
+    fill_dice_deck(state.house)
     seed_streams(state, seed)
     if template.board.is_given:
         overwrite(state.board, template.board)
     else:
+        state.board.is_small = template.board.is_small
         shuffle_board(state)
     for edge in range(EDGES):
         state.road_owners[edge] = NOBODY
@@ -38,7 +45,7 @@ def deal(state: State, template: State, seed: int) -> None:
 @compiled
 def index_pieces(state: State) -> None:
     """Fill in, from zero, all that follows from the board and the pieces but for road lengths."""
-    index_numbers(state)
+    index_island(state)
     for edge in range(EDGES):
         if state.road_owners[edge] != NOBODY:
             lay_road(state, state.road_owners[edge], edge)

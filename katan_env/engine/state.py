@@ -9,6 +9,7 @@ from ..jit.compiler import compiled
 from ..support.arrays import Array
 from .action_ids import MASK_WORDS
 from .components import CARD_KINDS, RESOURCES, SEATS
+from .house import HOUSE_SIZE
 from .topology import CORNERS, EDGES, HEXES
 
 State: TypeAlias = Any  # one record of STATE
@@ -66,6 +67,7 @@ OPTIONS = np.dtype(
 BOARD = np.dtype(
     [
         ("is_given", "i1"),  # a given board is kept for the next game; others are shuffled
+        ("is_small", "i1"),
         ("terrain", "i1", HEXES),
         ("numbers", "i1", HEXES),
         ("harbours", "i1", CORNERS),  # the kind of harbour at each corner
@@ -89,10 +91,14 @@ STATE = np.dtype(
         ("cities", "i8", SEATS),
         ("road_corners", "i8", SEATS),
         ("occupied_corners", "i8"),
-        ("crowded_corners", "i8"),  # occupied, or next to a building
+        ("crowded_corners", "i8"),  # occupied, next to a building, or out at sea
+        ("land_corners", "i8"),
+        ("land_edges", "i8", 2),  # the first half of the edges, and the later half
         ("streams", "u8", len(Stream)),
         ("seed", "i8"),
-        ("hexes_by_number", "i4", 13),
+        ("hexes_by_number", "i4", 13),  # the deserts are at 0, and the sea nowhere
+        ("land_hexes", "i4"),
+        ("house", "i1", HOUSE_SIZE),
         ("options", OPTIONS),
         ("offers_made", "i1"),
         ("is_drafting", "i1"),

@@ -19,6 +19,7 @@ import numpy as np
 from ..support.arrays import Array
 
 HEXES, CORNERS, EDGES, HARBOURS = 19, 54, 72, 9
+HALF_THE_EDGES = EDGES // 2  # they are too many for one bitboard
 NOWHERE = -1  # pads the rows of coastal corners
 
 # Points are (x, y) on a grid where a hex is 2 wide and 4 high, with y growing downwards.
@@ -44,10 +45,20 @@ def _bitboards(padded: Array) -> Array:
     return np.array([sum(1 << int(item) for item in row if item != NOWHERE) for row in padded])
 
 
+def edge_bitboards(padded: Array) -> tuple[Array, Array]:
+    """For each row of edges, a bitboard of those in the first half, and one of the later ones."""
+    first, later = (
+        _bitboards(np.where((rows >= 0) & (rows < HALF_THE_EDGES), rows, NOWHERE))
+        for rows in (padded, padded - HALF_THE_EDGES)
+    )
+    return first, later
+
+
 HEX_POINTS = _padded(_centres, 2)
 CORNER_POINTS = _padded(_points, 2)
 HEX_CORNERS = _padded(_rings, 6)
 EDGE_CORNERS = _padded(_edges, 2)
+HEX_EDGES = _padded(([e for e in range(EDGES) if {*_edges[e]} <= {*ring}] for ring in _rings), 6)
 CORNER_HEXES = _padded(([h for h in range(HEXES) if c in _rings[h]] for c in range(CORNERS)), 3)
 CORNER_EDGES = _padded(([e for e in range(EDGES) if c in _edges[e]] for c in range(CORNERS)), 3)
 # In the same order as CORNER_EDGES: the corner at the far end of each edge.

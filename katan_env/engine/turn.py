@@ -2,12 +2,13 @@
 
 from ..jit.compiler import compiled
 from .action_ids import ARGUMENT_OF, KIND_OF, Kind
-from .chance import DRAW, two_dice
+from .chance import DRAW
 from .components import CARD_KINDS, NOBODY, Item
 from .hands import pay_for
 from .legal import allow, allow_each, forbid_all
 from .rules import building, development, opening, robber, trading
 from .rules.awards import points
+from .rules.dice import draw_roll, spend_roll
 from .rules.production import produce
 from .state import Phase, Stance, State, Stream, kinds_in, seat_after
 from .topology import ALL_CORNERS
@@ -86,7 +87,8 @@ def play(state: State, action: int, outcome: int) -> int:
 @compiled
 def roll(state: State, dice: int) -> int:
     if dice == DRAW:
-        dice = two_dice(state.streams, Stream.DICE)
+        dice = draw_roll(state.house, state.streams, Stream.DICE)
+    spend_roll(state.house, dice)
     state.dice = dice
     if dice == 7:
         robber.start_seven(state)

@@ -67,12 +67,17 @@ class KatanEnv(AECEnv):
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {
-            agent: observation.masked_space(scaled=scaled) for agent in self._seats
-        }
         self._is_scaled = scaled
+        self._make_observation_spaces()
         self.action_spaces = {agent: actions.space() for agent in self._seats}
         self.state_space = state_space(scaled)
+
+    def _make_observation_spaces(self) -> None:
+        self._shows_house = house = self._game.shows_house
+        self.observation_spaces = {
+            agent: observation.masked_space(scaled=self._is_scaled, house=house)
+            for agent in self._seats
+        }
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
@@ -83,6 +88,8 @@ class KatanEnv(AECEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """`options={"position": ...}` starts from a position."""
         self._game.reset(seed, options)
+        if self._game.shows_house != self._shows_house:  # a position has brought house rules
+            self._make_observation_spaces()
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -133,6 +140,8 @@ class KatanEnv(AECEnv):
         except (KeyError, TypeError):
             raise KatanError(checks.unknown("agent", agent, self._seats)) from None
         seen = self._game.observe(seat)
+        if self._shows_house:
+            seen |= self._game.house()
         if self._is_scaled:
             seen["observation"] = observation.scaled(seen)
         return seen

@@ -25,6 +25,8 @@ class Dealer:
         self._settings = {name: options[name] for name in SETTINGS if name in options}
         self._template = make_template(_DEFAULTS | self._given)
         self.players = int(self._template[0]["options"]["players"])
+        self.shows_house = bool(self._template["house"].any())
+        """Whether any game so far has had house rules. What is shown once is shown from then on."""
 
     def make_batch(self, count: int, threads: int = 1) -> GameBatch:
         """Room for games. Its own restarts are off: they would keep a position's board."""
@@ -44,4 +46,5 @@ class Dealer:
                     f"the position has {found} players, and the environment {self.players}"
                 )
             states.view(STATE_BYTES)[row : row + 1] = np.frombuffer(read, STATE_BYTES)
+        self.shows_house |= bool(states["house"].any())
         return states

@@ -107,6 +107,14 @@ class OneGame:
             "action_mask": np.zeros(ACTIONS, np.int8),
         }
 
+    @property
+    def shows_house(self) -> bool:
+        return self._dealer.shows_house
+
+    def house(self) -> dict[str, Array]:
+        """To add to an observation or an info."""
+        return {"house": self.batch.house[0].copy()} if self.shows_house else {}
+
     def observe_all(self) -> Array:
         """A row for each seat."""
         arrays, seats = self.batch._arrays, np.arange(self._dealer.players)

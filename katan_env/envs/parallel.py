@@ -101,6 +101,7 @@ class KatanParallelEnv(ParallelEnv):
             info["is_actor"] = seat == game.actor
             mask = game.batch.action_masks[0] if info["is_actor"] else IDLE_MASK
             info["action_mask"] = mask.copy()
+            info |= game.house()
         if self.render_mode == "human":
             self.render()
         # Rows that were views of one array would each hold every seat's cards in their base.

@@ -154,6 +154,8 @@ class Tables:
             "is_success": winners == self.seat,
             "action_mask": self.masks(games),
         }
+        if self._dealer.shows_house:
+            infos["house"] = batch.house[games].copy()
         return Sight(self._show(seen), infos)
 
     def masks(self, games: Array | slice = slice(None)) -> Array:

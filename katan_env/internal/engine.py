@@ -1,12 +1,10 @@
 """The rules, the encoding and the compiler, for compiled code. Nothing here checks arguments."""
 
 from ..encoding.decode import rebuild
-from ..encoding.encode import write_observation
-from ..encoding.sample import sample
+from ..encoding.encode import write_house, write_observation
 from ..encoding.schema import (
     ENCODING_VERSION,
     OBSERVATION,
-    Column,
     Offer,
     Option,
     Own,
@@ -29,7 +27,7 @@ from ..engine.action_ids import (
 )
 from ..engine.bits import Bitboard, bit, has, pop
 from ..engine.calls import STANDING, fill_standings
-from ..engine.chance import DRAW, below, fraction, two_dice
+from ..engine.chance import DRAW, below, fraction
 from ..engine.components import (
     ANY_HARBOUR,
     CARD_KINDS,
@@ -48,6 +46,8 @@ from ..engine.components import (
     Item,
     Resource,
 )
+from ..engine.house import HOUSE_RULES, HOUSE_SIZE, House
+from ..engine.island import has_edge
 from ..engine.legal import is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import (
     SHORTEST_LONGEST_ROAD,
@@ -60,6 +60,7 @@ from ..engine.rules.awards import (
     roads_at,
 )
 from ..engine.rules.building import rate_with_harbour, road_starts
+from ..engine.rules.dice import draw_roll, roll_chance, spend_roll
 from ..engine.rules.opening import placement_pays
 from ..engine.rules.production import hex_yield
 from ..engine.state import (
@@ -97,4 +98,5 @@ from ..engine.topology import (
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import bit_count, clear, element_pointer, intrinsic, overwrite, zeros
+from ..support.columns import Column
 from ..text.notation import compose

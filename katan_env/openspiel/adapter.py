@@ -13,8 +13,10 @@ from ..engine.components import NOBODY, SEATS
 from ..engine.state import STATE
 from ..errors import KatanError
 from ..game import Game, game_from
-from ..options import ENVIRONMENT_OFFERS, make_template
+from ..options import ENVIRONMENT_OFFERS, NUMBERS, make_template
 from ..support import checks
+from ..support.arrays import Array
+from ..text.boards import SHUFFLED
 from ..text.checked_play import checked_action
 from ..text.notation import write_outcome
 from .playthrough import BYTE_VALUES, CHANCE, SEED_BYTES, Playthrough, Terms
@@ -22,11 +24,10 @@ from .resampling import resampled
 
 _UNSET = -1  # OpenSpiel's parameters cannot be None
 _DEFAULTS: dict[str, Any] = {
-    "players": SEATS,
-    "rules": "katan",
-    "points_to_win": 10,
-    "hand_limit": 7,
+    **{name: number.default for name, number in NUMBERS.items()},
     "offers_per_turn": ENVIRONMENT_OFFERS,
+    "rules": "katan",
+    "board": SHUFFLED,
     "max_turns": MAX_TURNS,
     "max_decisions": MAX_DECISIONS,
     "board_seed": _UNSET,
@@ -59,8 +60,9 @@ def _read_terms(params: Mapping[str, Any]) -> Terms:
     )
     if options["offers_per_turn"] == _UNSET:
         options["offers_per_turn"] = None
-    template = make_template(options).tobytes()
-    return Terms(template, options["players"], turns, decisions, None if seed == _UNSET else seed)
+    template, board_seed = make_template(options), None if seed == _UNSET else seed
+    has_house = bool(template["house"].any())
+    return Terms(template.tobytes(), options["players"], turns, decisions, board_seed, has_house)
 
 
 class KatanGame(pyspiel.Game):
@@ -90,7 +92,7 @@ class KatanGame(pyspiel.Game):
         )
         if params or not is_one_seat:
             raise KatanError("an observer sees what one seat sees, and takes no parameters")
-        return Observer(kind.perfect_recall)
+        return Observer(kind.perfect_recall, self.terms.has_house)
 
 
 class KatanState(pyspiel.State):
@@ -157,22 +159,35 @@ def _drawn(packed_state: bytes) -> str:
 
 
 class Observer:
-    """With perfect recall it gives text alone: a whole game fits no tensor of a fixed size."""
+    """With perfect recall it gives text alone: a whole game fits no tensor of a fixed size.
 
-    def __init__(self, has_perfect_recall: bool) -> None:
-        self._has_perfect_recall = has_perfect_recall
-        self.tensor = np.zeros(0 if has_perfect_recall else observation.SIZE, np.float32)
-        self.dict = {} if has_perfect_recall else observation.tensors(self.tensor)._asdict()
+    Under house rules, the tensor ends in the house.
+    """
+
+    def __init__(self, has_perfect_recall: bool, has_house: bool) -> None:
+        self._has_perfect_recall, self._has_house = has_perfect_recall, has_house
+        size = observation.SIZE + observation.HOUSE_SIZE * has_house
+        self.tensor = np.zeros(0 if has_perfect_recall else size, np.float32)
+        self.dict = (
+            {} if has_perfect_recall else self._blocks(*np.split(self.tensor, [observation.SIZE]))
+        )
+
+    def _blocks(self, seen: Array, house: Any) -> dict[str, Array]:
+        return observation.tensors(seen)._asdict() | ({"house": house} if self._has_house else {})
 
     def set_from(self, state: KatanState, player: int) -> None:
         if state._play.is_dealt and not self._has_perfect_recall:
-            self.tensor[:] = observation.scaled(state.katan_game().observe(player))
+            seen = state.katan_game().observe(player)
+            self.tensor[: observation.SIZE] = observation.scaled(seen)
+            if self._has_house:
+                self.dict["house"][:] = seen["house"] / observation.HOUSE_HIGH
         else:
             self.tensor[:] = 0
 
     def string_from(self, state: KatanState, player: int) -> str:
         if state._play.is_dealt and not self._has_perfect_recall:
             # Searches use this as a key, so it is exact and quick rather than easy to read.
-            blocks = observation.tensors(state.katan_game().observe(player))._asdict()
+            seen = state.katan_game().observe(player)
+            blocks = self._blocks(seen["observation"], seen.get("house"))
             return "\n".join(f"{name} {block.tolist()}" for name, block in blocks.items())
         return state._play.recall(player)

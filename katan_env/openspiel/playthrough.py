@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
 from ..engine.calls import deal_all, try_play
 from ..engine.chance import DRAW
-from ..engine.components import NOBODY, PIPS
+from ..engine.components import NOBODY
 from ..engine.state import STATE, Phase
 from ..errors import IllegalMove
 from ..support.arrays import Array
@@ -34,6 +34,7 @@ class Terms(NamedTuple):
     max_turns: int
     max_decisions: int
     board_seed: int | None
+    has_house: bool
 
 
 def dealt(terms: Terms, seed: int) -> Array:
@@ -89,8 +90,6 @@ class Playthrough:
         """A byte of the seed, the sum of the dice, or the kind of a card; each with its odds."""
         if self.pending is None:
             ways = [1] * BYTE_VALUES
-        elif KINDS[self.pending] == Kind.ROLL:
-            ways = PIPS.tolist()
         else:
             ways = chance_pool(self.states[0], self.pending).tolist()
         total = sum(ways)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..engine.bits import members
+from ..engine.coast import island_of
 from ..engine.components import (
     BANK_SUPPLY,
     CITY_SUPPLY,
@@ -40,9 +41,12 @@ def read_players(state: State, players: Sequence[Any]) -> None:
 
 
 def _read_pieces(state: State, seat: int, player: dict[str, Any]) -> None:
+    island = island_of(state)
     for kind, supply in (("settlements", SETTLEMENT_SUPPLY), ("cities", CITY_SUPPLY)):
         for given in read_list(f"player {seat}'s {kind}", player.get(kind, ()), 0, supply):
             corner = checks.integer("a corner", given, 0, CORNERS - 1)
+            if corner not in island.corners:
+                raise InvalidPosition(f"corner {corner} has a building, but is out at sea")
             occupied = members(state["occupied_corners"])
             if corner in occupied:
                 raise InvalidPosition(f"corner {corner} has two buildings")
@@ -54,7 +58,8 @@ def _read_pieces(state: State, seat: int, player: dict[str, Any]) -> None:
             state[kind][seat] |= 1 << corner
             state["occupied_corners"] |= 1 << corner
     for name in read_list(f"player {seat}'s roads", player.get("roads", ()), 0, ROAD_SUPPLY):
-        edge = read_edge(name)
+        if (edge := read_edge(name)) not in island.edges:
+            raise InvalidPosition(f"edge {EDGE_NAMES[edge]} has a road, but is out at sea")
         if state["road_owners"][edge] != NOBODY:
             raise InvalidPosition(f"edge {EDGE_NAMES[edge]} has two roads")
         state["road_owners"][edge] = seat

@@ -8,25 +8,27 @@ from typing import Any
 import numpy as np
 
 from ..engine.calls import complete_position
+from ..engine.coast import island_of
 from ..engine.components import DESERT, NOBODY, SEATS
+from ..engine.house import HOUSE_RULES
 from ..engine.reseeding import reseed_all
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..errors import InvalidPosition, KatanError
-from ..options import SWITCHES, make_template, rules_of, write_board, write_options
+from ..options import POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
 from ..support import checks
 from ..support.arrays import Array
 from ..support.files import read_text_file
+from ..text.boards import BOARD_KEYS, write_board
 from ..text.mappings import read_list, read_mapping
 from ..text.vocabulary import PHASE_NAMES, lookup
 from .holdings import read_card_counts, read_players
-from .turn import read_turn, reopen_offer
+from .turn import read_dice_deck, read_turn, reopen_offer
 from .typed_json import parse_json
 from .writing import POSITION_VERSION
 
-OPTION_KEYS = ("rules", "points_to_win", "hand_limit", "offers_per_turn")
 _KEYS = (
-    *("version", *OPTION_KEYS, "hexes", "harbours", "robber", "players", "card_counts"),
+    *("version", *POSITION_OPTIONS, *BOARD_KEYS, "robber", "players", "card_counts", "dice_left"),
     *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
     *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
 )
@@ -72,6 +74,7 @@ def _read(
     read_players(state, players)
     read_card_counts(state, fields.get("card_counts"))
     read_turn(state, fields, phase)
+    read_dice_deck(state, fields.get("dice_left"))
     state["winner"] = NOBODY
     for award in ("longest_road", "largest_army"):
         holder = fields.get(award)
@@ -85,35 +88,47 @@ def _read(
 
 
 def _lay_board(fields: dict[str, Any], fallbacks: dict[str, Any], seed: int) -> Array:
-    options = fallbacks | {key: fields[key] for key in OPTION_KEYS if key in fields}
+    options = fallbacks | {key: fields[key] for key in POSITION_OPTIONS if key in fields}
     if "rules" in fields:  # they state every switch
         options = {name: value for name, value in options.items() if name not in SWITCHES}
-    if "hexes" in fields or "harbours" in fields or options.get("board") is None:
-        options["board"] = {key: fields.get(key) for key in ("hexes", "harbours")}
+    if "hexes" in fields or "harbours" in fields or not isinstance(options.get("board"), Mapping):
+        options["board"] = {key: fields[key] for key in BOARD_KEYS if key in fields}
     states = make_template(options)
     reseed_all(states, np.array([seed]))
-    desert = int(np.argmax(states[0]["board"]["terrain"] == DESERT))
-    states["robber"] = checks.integer("robber", fields.get("robber", desert), 0, HEXES - 1)
+    land = island_of(states[0]).hexes
+    desert = min(hex_ for hex_ in land if states[0]["board"]["terrain"][hex_] == DESERT)
+    states["robber"] = robber = checks.integer("robber", fields.get("robber", desert), 0, HEXES - 1)
+    if robber not in land:
+        raise InvalidPosition(f"the robber is on hex {robber}, which is sea")
     return states
 
 
 def _check_agreement(state: State, given: Mapping[str, Any]) -> None:
     if not given:
         return
-    template = make_template(given)[0]
-    found, wanted = (write_options(each) | asdict(rules_of(each)) for each in (state, template))
+    template = make_template({"players": state["options"]["players"], **given})[0]
+    found, wanted = (
+        dict.fromkeys(HOUSE_RULES, 0) | write_options(each) | asdict(rules_of(each))
+        for each in (state, template)
+    )
     conflicts = [
         f"{name}={found[name]!r} where you gave {wanted[name]!r}"
         for name in found
         if name in given and found[name] != wanted[name]
     ]
-    if given.get("board") is not None and write_board(state) != write_board(template):
+    if given.get("board") is not None and not _has_board_of(state, template):
         conflicts.append("another board than you gave")
     if conflicts:
         raise InvalidPosition(
             f"the position has {', and '.join(conflicts)}. "
             "Leave such an option out of the position, or do not give it"
         )
+
+
+def _has_board_of(state: State, template: State) -> bool:
+    if not template["board"]["is_given"]:  # it is shuffled, so only its outline is agreed
+        return island_of(state) == island_of(template)
+    return write_board(state) == write_board(template)
 
 
 def _check_phase(states: Array, phase: Phase) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.bits import members
-from ..engine.components import BANK_SUPPLY, NOBODY
+from ..engine.components import BANK_SUPPLY, NOBODY, PIPS
+from ..engine.house import House
+from ..engine.rules.dice import OUTCOMES
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, State
 from ..engine.topology import EDGE_CORNERS
 from ..errors import InvalidPosition
@@ -66,6 +68,26 @@ def reopen_offer(states: Array, fields: dict[str, Any]) -> Array:
         counts = read_counts("offered", row, RESOURCE_NAMES, _MOST_OFFERS)
         states[0]["offered"][RESOURCE_NAMES.index(give)] = counts
     return states
+
+
+def read_dice_deck(state: State, given: object) -> None:
+    """Without its cards, the deck is whole."""
+    draws, left = int(state["house"][House.DICE_DECK]), PIPS[2:].tolist()
+    if not draws:
+        if given is not None:
+            raise InvalidPosition("dice_left is given, but dice_deck is off")
+        return
+    if given is not None:
+        counts = read_list("dice_left, for the totals 2 to 12,", given, len(left), len(left))
+        left = [
+            checks.integer(f"dice_left for {total}", count, 0, int(PIPS[total]))
+            for total, count in enumerate(counts, 2)
+        ]
+    if (drawn := OUTCOMES - sum(left)) >= draws:
+        raise InvalidPosition(
+            f"dice_left lacks {drawn} cards, but the deck is made whole after {draws} draws"
+        )
+    state["house"][House.DICE_LEFT.span] = left
 
 
 def _read_dice(fields: dict[str, Any], phase: Phase) -> int:

@@ -1,18 +1,31 @@
 """From a state to a position."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..engine.bits import members
 from ..engine.components import NOBODY, RESOURCES, Card
+from ..engine.house import HOUSE_RULES, House
 from ..engine.state import UNKNOWN_ROLL, Stance, State
-from ..options import write_board, write_options
+from ..options import write_options
+from ..text.boards import write_board
 from ..text.mappings import write_counts
 from ..text.notation import write_terms
 from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
-POSITION_VERSION = 2
+USUAL_VERSION, _CUSTOM_BOARD_VERSION = 2, 3
+_VERSION_WITH = {
+    "custom": _CUSTOM_BOARD_VERSION,
+    **{name: column.about.file_version for name, column in HOUSE_RULES.items()},
+}
+POSITION_VERSION = max(_VERSION_WITH.values())
+
+
+def _version_for(agreed: Mapping[str, Any]) -> int:
+    """No newer than the game needs, so that earlier releases open what they can play."""
+    return max(_VERSION_WITH.get(key, USUAL_VERSION) for key in agreed)
 
 
 def seat_or_none(seat: Any) -> int | None:
@@ -21,10 +34,14 @@ def seat_or_none(seat: Any) -> int | None:
 
 def write_position(state: State) -> dict[str, Any]:
     players = int(state["options"]["players"])
+    agreed, dice_left = (
+        write_options(state) | write_board(state),
+        state["house"][House.DICE_LEFT.span],
+    )
     return {
-        "version": POSITION_VERSION,
-        **write_options(state),
-        **write_board(state),
+        "version": _version_for(agreed),
+        **agreed,
+        **({"dice_left": dice_left.tolist()} if dice_left.any() else {}),
         "robber": int(state["robber"]),
         "phase": PHASE_NAMES[state["phase"]],
         "active": int(state["active"]),

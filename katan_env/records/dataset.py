@@ -12,6 +12,7 @@ from ..encoding.decisions import fill_rows
 from ..encoding.schema import ENCODING_VERSION, OBSERVATION, OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY, SEATS
+from ..engine.house import HOUSE_SIZE
 from ..errors import KatanError, WrongType
 from ..position import read_position, write_position
 from ..rewards import standings_of
@@ -67,6 +68,8 @@ def to_dataset(
     places = {name: place for place, name in enumerate(names)}
     sizes = [int(game.is_row.sum()) for _, game in games]
     data = _empty_rows(sum(sizes))
+    if any(game.start["house"].any() for _, game in games):
+        data["house"] = np.empty((sum(sizes), HOUSE_SIZE), np.int8)
     for (index, game), size, stop in zip(games, sizes, accumulate(sizes), strict=True):
         rows = {name: array[stop - size : stop] for name, array in data.items()}
         _observe(game, rows)
@@ -90,7 +93,8 @@ def _empty_rows(count: int) -> dict[str, Array]:
 
 def _observe(game: _Decisions, rows: dict[str, Array]) -> None:
     start, views = game.start.copy(), np.frombuffer(rows["observations"], OBSERVATION)
-    fill_rows(start, game.steps, game.is_row, views, rows["action_masks"], rows["seats"])
+    houses = rows.get("house", np.empty((0, HOUSE_SIZE), np.int8))
+    fill_rows(start, game.steps, game.is_row, views, rows["action_masks"], houses, rows["seats"])
 
 
 def _without_other_seats(game: _Decisions) -> _Decisions:

@@ -5,30 +5,33 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..engine.components import SEATS
+from ..engine.components import PIPS, SEATS
+from ..engine.topology import HEXES
 from ..errors import KatanError
 from ..game import Game
-from ..options import SWITCHES, make_template, read_harbours, read_hexes, read_rules
+from ..options import NUMBERS, SWITCHES, checked_number, read_rules
 from ..position.typed_json import parse_json
-from ..support.checks import brief
+from ..position.writing import POSITION_VERSION, USUAL_VERSION
+from ..support.checks import brief, one_of
 from ..support.files import plain_text
+from ..text.boards import BOARD_KEYS, island_in, read_harbours, read_hexes
 from ..text.vocabulary import as_key, read_number, tidy
 
 SIGNATURE = "katan-record"
-RECORD_VERSION = 3
-_NUMBERS = ("players", "points_to_win", "hand_limit", "offers_per_turn")
-HEADERS = ("rules", *_NUMBERS, "hexes", "harbours", "order", "position", "names")
-_NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army")
+RECORD_VERSION = POSITION_VERSION  # the newest; the two formats grow together
+HEADERS = ("rules", *NUMBERS, *BOARD_KEYS, "order", "position", "names")
+_NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army", "dice_left")
+_WHOLE_DICE_DECK = PIPS[2:].tolist()
 _NAME = re.compile(r'\s*+(?:("(?:[^"\\]|\\.)*+")\s*+|(?!")([^,#]*+))(?:(,)|#.*|$)')
 
 
 def write_headers(
-    position: Mapping[str, Any], names: Sequence[object], version: int = 2
+    position: Mapping[str, Any], names: Sequence[object], version: int = USUAL_VERSION
 ) -> list[str]:
-    """The signature and the headers."""
+    """The signature and the headers. `version` is the one that the lines below them need."""
     texts = list(map(str, names))
     needs_quotes = not all(map(_can_stand_bare, texts))
-    lines = [f"{SIGNATURE} {version}"]
+    lines = [f"{SIGNATURE} {max(version, position['version'])}"]
     lines += _write_start(position) if _is_unplayed(position) else [_write_whole(position)]
     if texts:
         lines.append(f"names: {', '.join(map(_quoted, texts) if needs_quotes else texts)}")
@@ -51,7 +54,8 @@ def _is_unplayed(position: Mapping[str, Any]) -> bool:
     """Whether the headers alone give this position."""
     return (
         position["phase"] == "setup"
-        and position["hexes"][position["robber"]] == "desert"
+        and position["hexes"].index("desert") == position["robber"]
+        and position.get("dice_left", _WHOLE_DICE_DECK) == _WHOLE_DICE_DECK
         and (position["longest_road"], position["largest_army"]) == (None, None)
         and not any(any(player.values()) for player in position["players"])
         and not any(position[key] for key in position.keys() - {*HEADERS, *_NEVER_EMPTY})
@@ -68,7 +72,9 @@ def _write_start(position: Mapping[str, Any]) -> list[str]:
     if isinstance(rules := headers["rules"], dict):
         headers["rules"] = [name.replace("_", "-") for name, on in rules.items() if on] or "none"
     if isinstance(harbours := headers["harbours"], dict):
-        headers["harbours"] = [f"{edge} {kind}" for edge, kind in harbours.items()]
+        headers["harbours"] = [f"{edge} {kind}" for edge, kind in harbours.items()] or "none"
+    if "custom" in headers:
+        headers["custom"] = "true"
     if headers["offers_per_turn"] is None:
         headers["offers_per_turn"] = "unlimited"
     return [
@@ -94,11 +100,11 @@ def read_header(key: str, line: str, version: int) -> Any:
     if key == "position":
         return Game.from_position(parse_json(text), seed=0).position()
     if key == "hexes":
-        read_hexes(items)
         return items
     if key == "harbours":
-        read_harbours(harbours := _place_harbours(items))
-        return harbours
+        return {} if tidy(text) == "none" else _place_harbours(items)
+    if key == "custom":
+        return one_of("value of custom", tidy(text), ("true", "false")) == "true"
     if key == "order":
         return _read_order(" ".join(items).split())
     if key == "rules":
@@ -108,9 +114,16 @@ def read_header(key: str, line: str, version: int) -> Any:
         return read_rules(text)
     if key == "offers_per_turn" and tidy(text) == "unlimited":
         return None
-    value = read_number(key, tidy(text), 0, 999)
-    make_template({key: value})
-    return value
+    return checked_number(key, read_number(key, tidy(text), 0, 999))
+
+
+def check_header(key: str, headers: Mapping[str, Any]) -> None:
+    """What can be judged only once all the headers are read, since they come in any order."""
+    is_custom = headers.get("custom", False)
+    if key == "hexes":
+        read_hexes(headers[key], is_custom)
+    elif key == "harbours":
+        read_harbours(headers[key], island_in(headers.get("hexes", ["desert"] * HEXES)), is_custom)
 
 
 def _read_quoted_names(line: str) -> tuple[str, ...]:

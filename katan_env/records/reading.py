@@ -18,7 +18,14 @@ from ..support.files import check_size, plain_text
 from ..text.talk import LONGEST_REMARK, Remark, spoken
 from ..text.transcript import pack_move, replay, write_moves
 from ..text.vocabulary import as_key, read_number, tidy
-from .headers import HEADERS, RECORD_VERSION, SIGNATURE, read_header, unplayed_position
+from .headers import (
+    HEADERS,
+    RECORD_VERSION,
+    SIGNATURE,
+    check_header,
+    read_header,
+    unplayed_position,
+)
 from .replaying import refuse
 
 TALK_VERSION = 3
@@ -138,6 +145,9 @@ class _Head:
     def start(self) -> Array:
         if self.version is None:
             raise KatanError("the record is empty")
+        for key in sorted(self.values, key=HEADERS.index):
+            with _blaming(self._line_of[key]):
+                check_header(key, self.values)
         position = self._position()
         players = len(position["players"])
         for key, what in (("order", "seats in order"), ("names", "names")):
@@ -148,7 +158,7 @@ class _Head:
 
     def _position(self) -> dict[str, Any]:
         if "position" not in self.values:
-            for key in ("hexes", "harbours"):
+            for key in ("hexes",) if self.values.get("custom") else ("hexes", "harbours"):
                 if key not in self.values:
                     raise KatanError(f"the record needs a line of {key} before its moves")
             return unplayed_position(self.values)

@@ -11,9 +11,9 @@ from typing import Any
 
 from ..engine.components import PIPS
 from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HEX_CORNERS, HEX_POINTS
-from ..options import harbours_by_edge
+from ..text.boards import harbours_by_edge, island_in
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape, Text
-from .view import counted, listed, names_in, status_of
+from .view import counted, house_lines, listed, names_in, status_of
 
 BOARD_WIDTH, HEIGHT, PANEL_WIDTH = 690, 640, 310
 _RADIUS = 64
@@ -59,6 +59,8 @@ def road_ends(name: str) -> tuple[Point, Point]:
 
 def draw_board(view: dict[str, Any], labels: bool = False) -> Scene:
     shapes = [*_harbours(view), *_hexes(view), *_pieces(view)]
+    for row, line in enumerate(reversed(house_lines(view))):
+        shapes.append(Text((8, HEIGHT - 8 - 13 * row), line, 11, _INK, "start"))
     shapes += place_numbers(view) if labels else ()
     return Scene(BOARD_WIDTH, HEIGHT, _SEA, shapes)
 
@@ -72,9 +74,10 @@ def draw_game(view: dict[str, Any], labels: bool = False) -> Scene:
 
 
 def _harbours(view: dict[str, Any]) -> Iterator[Shape]:
+    land = island_in(view["hexes"]).hexes
     for edge, kind in harbours_by_edge(view["harbours"]).items():
         near, far = map(int, edge.split("-"))
-        inland = max(set(CORNER_HEXES[near]) & set(CORNER_HEXES[far]))
+        inland = max(land.intersection(CORNER_HEXES[near], CORNER_HEXES[far]))
         shore = _between(CORNER_PLACES[near], CORNER_PLACES[far], 0.5)
         centre = _between(HEX_PLACES[inland], shore, 1.68)
         for corner in (near, far):
@@ -87,6 +90,8 @@ def _harbours(view: dict[str, Any]) -> Iterator[Shape]:
 def _hexes(view: dict[str, Any]) -> Iterator[Shape]:
     for index, name in enumerate(view["hexes"]):
         terrain, _, number = name.partition(" ")
+        if terrain == "sea":
+            continue
         centre = HEX_PLACES[index]
         outline = [CORNER_PLACES[corner] for corner in HEX_CORNERS[index]]
         yield Polygon(outline, _TERRAIN_COLOURS[terrain], _SAND, 5)
@@ -131,12 +136,14 @@ def _pieces(view: dict[str, Any]) -> Iterator[Shape]:
 
 def place_numbers(view: dict[str, Any]) -> Iterator[Shape]:
     built = {c for player in view["players"] for c in (*player["settlements"], *player["cities"])}
-    for corner, place in enumerate(CORNER_PLACES):
+    island = island_in(view["hexes"])
+    for corner in sorted(island.corners):
+        place = CORNER_PLACES[corner]
         centre = _shift(place, 14, -15) if corner in built else place
         yield Disc(centre, 9, _PAPER, "#8d8672", 1)
         yield Text(centre, str(corner), 10, _INK)
-    for index, place in enumerate(HEX_PLACES):
-        yield Text(_shift(place, 0, 36), f"hex {index}", 10, _INK)
+    for index in sorted(island.hexes):
+        yield Text(_shift(HEX_PLACES[index], 0, 36), f"hex {index}", 10, _INK)
 
 
 def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterator[Shape]:

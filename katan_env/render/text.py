@@ -3,9 +3,9 @@
 from typing import Any
 
 from ..engine.topology import CORNER_POINTS, HEX_POINTS
-from ..options import harbours_by_edge
+from ..text.boards import harbours_by_edge, island_in
 from ..text.vocabulary import EDGE_NAMES
-from .view import counted, listed, status_of
+from .view import counted, house_lines, listed, status_of
 
 _LETTERS = "abcd"
 _COLOURS = (34, 31, 33, 32)
@@ -23,7 +23,8 @@ def draw_text(view: dict[str, Any], colour: bool = False) -> str:
         [
             *_draw_board(view, colour),
             "",
-            "harbours: " + ", ".join(f"{edge} {kind}" for edge, kind in harbours),
+            "harbours: " + (", ".join(f"{edge} {kind}" for edge, kind in harbours) or "none"),
+            *house_lines(view),
             *(_describe(view, seat) for seat in range(len(view["players"]))),
             *view["offer"],
             status_of(view),
@@ -42,9 +43,10 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
                 f"\x1b[1;{_COLOURS[owner or 0]}m{letter}\x1b[0m" if tinted else letter
             )
 
+    island = island_in(view["hexes"])
     cells = [_cell(point) for point in CORNER_POINTS]
     owners = {road: s for s, player in enumerate(view["players"]) for road in player["roads"]}
-    for name in EDGE_NAMES:
+    for name in (EDGE_NAMES[edge] for edge in island.edges):
         (top, left), (bottom, right) = (cells[int(corner)] for corner in name.split("-"))
         bare = "|" if left == right else "\\" if left < right else "/"
         owner = owners.get(name)
@@ -53,19 +55,20 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
             bare if owner is None else _LETTERS[owner],
             owner,
         )
-    for corner, cell in enumerate(cells):
-        put(cell, str(corner))
+    for corner in island.corners:
+        put(cells[corner], str(corner))
     for owner, player in enumerate(view["players"]):
         for corner in player["settlements"]:
             put(cells[corner], f"({_LETTERS[owner]})", owner)
         for corner in player["cities"]:
             put(cells[corner], f"[{_LETTERS[owner].upper()}]", owner)
-    for index, (x, y) in enumerate(HEX_POINTS):
+    for index in island.hexes:
+        x, y = HEX_POINTS[index]
         line, column = (y + 6) // 3 * 4 + 3, 5 * (x + 5) + 2
         terrain, _, number = view["hexes"][index].partition(" ")
         put((line, column), terrain)
         put((line + 1, column), number + ("*" if index == view["robber"] else ""))
-    return ["".join(line).rstrip() for line in canvas]
+    return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
 
 
 def _describe(view: dict[str, Any], seat: int) -> str:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..engine.house import HOUSE_RULES
 from ..errors import KatanError
 from ..position.writing import seat_or_none, write_position
 from ..rewards import standings_of
 from ..support import checks
 from ..support.arrays import Array
+from ..text.house_rules import write_dice_left
 from .names import short_names
 
 _PUBLIC = (
     *("hexes", "harbours", "robber", "phase", "active", "turns", "dice", "offer", "free_roads"),
     *("longest_road", "largest_army", "points_to_win", "offers_per_turn", "offers_made"),
+    *("dice_left", *HOUSE_RULES),
 )
 _PUBLIC_OF_A_PLAYER = ("settlements", "cities", "roads", "knights", "discards")
 _NAME_WIDTH = 15
@@ -43,7 +46,7 @@ def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str
                 "cards": player["cards"] if is_open else None,
             }
         )
-    public = {key: position[key] for key in _PUBLIC}
+    public = {key: position[key] for key in _PUBLIC if key in position}
     return {**public, "players": players, "actor": seat_or_none(state["actor"]), "winner": winner}
 
 
@@ -64,3 +67,12 @@ def status_of(view: dict[str, Any]) -> str:
         return f"{names_in(view)[view['winner']]} has won"
     rolled = f", rolled {view['dice']}" if view["dice"] else ""
     return f"Turn {view['turns'] + 1}{rolled}: {view['phase']}, seat {view['actor']} to move"
+
+
+def house_lines(view: dict[str, Any]) -> list[str]:
+    """The house rules that are on, and what is left in a dice deck."""
+    rules = [f"{name.replace('_', ' ')} {view[name]}" for name in HOUSE_RULES if name in view]
+    lines = [f"House rules: {', '.join(rules)}"] if rules else []
+    if "dice_left" in view:
+        lines.append(f"Rolls left: {write_dice_left(view['dice_left'])}")
+    return lines

@@ -7,6 +7,7 @@ from typing import Any
 from ..batch.batch import GameBatch, arrays_of, histories_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import SEATS
+from ..observation import as_seen
 from ..support.arrays import Array
 from .blame import Referee
 from .players import (
@@ -119,8 +120,9 @@ class Asked:
         place = game, batch.actors.item(game)
         seen, mask = batch.observations[game].copy(), batch.action_masks[game].copy()
         player = self._own_players.get(place, self._agent)
-        return self.tables[place].ask(player, {"observation": seen, "action_mask": mask})
+        return self.tables[place].ask(player, as_seen(seen, mask, batch.house[game]))
 
     def _ask_in_all(self, games: Array) -> Any:
         batch = self._referee.batch
-        return ask_batch(self._agent, batch.observations[games], batch.action_masks[games]).tolist()
+        rows = batch.observations[games], batch.action_masks[games], batch.house[games]
+        return ask_batch(self._agent, *rows).tolist()

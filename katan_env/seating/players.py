@@ -1,10 +1,11 @@
 """What a table knows of any agent, and how it speaks to one.
 
 An agent has `act(observation)` or `act_batch(observations, masks)`, or is a function like the
-first. It may have `reseed(seed)`. One with `new_game()` or `new_game(table)` makes a player for
-each seat of a game.
+first. An `act_batch` that has a parameter `house` is given it. An agent may have `reseed(seed)`.
+One with `new_game()` or `new_game(table)` makes a player for each seat of a game.
 """
 
+import functools
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import WrongType
+from ..observation import house_of
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action
@@ -95,15 +97,32 @@ def ask(player: Any, seen: Mapping[str, Array]) -> int:
     """An action id, which may yet be illegal."""
     if hasattr(player, "act_batch") and not hasattr(player, "act"):
         row = (np.asarray(seen[key])[None] for key in ("observation", "action_mask"))
-        return int(ask_batch(player, *row)[0])
+        return int(ask_batch(player, *row, house_of(seen)[None])[0])
     action = getattr(player, "act", player)(seen)
     is_wrapped = getattr(action, "ndim", None) == 0  # by NumPy or torch
     return checked_action(action.item() if is_wrapped else action)
 
 
-def ask_batch(player: Any, observations: Array, masks: Array) -> Array:
+@functools.lru_cache(256)
+def _names_house(function: Callable[..., Any]) -> bool:
+    try:
+        return "house" in inspect.signature(function).parameters
+    except ValueError:  # compiled code need not have a signature
+        return False
+
+
+def call_with_house(method: Any, observations: Array, masks: Array, houses: Array) -> Any:
+    """A user's method gets the houses only if it has a parameter of that name."""
+    function = getattr(method, "__func__", None)
+    if _names_house(function) if function else _names_house.__wrapped__(method):
+        return method(observations, masks, house=houses)
+    return method(observations, masks)
+
+
+def ask_batch(player: Any, observations: Array, masks: Array, houses: Array) -> Array:
     """An action id for each row."""
-    chosen = checks.integers("its actions", player.act_batch(observations, masks), len(masks))
+    answer = call_with_house(player.act_batch, observations, masks, houses)
+    chosen = checks.integers("its actions", answer, len(masks))
     for extreme in (chosen.min(initial=0), chosen.max(initial=0)):
         checked_action(extreme)
     return chosen

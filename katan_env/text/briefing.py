@@ -12,12 +12,15 @@ from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION, Own, Player, Turn, View
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.bits import members
+from ..engine.coast import island_of
 from ..engine.components import COSTS, DESERT, NO_HARBOUR, NOBODY, Item
+from ..engine.house import House
 from ..engine.rules.awards import SHORTEST_LONGEST_ROAD, SMALLEST_LARGEST_ARMY
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, Stance, State
-from ..engine.topology import CORNER_HEXES, CORNER_NEIGHBOURS, CORNERS, HEX_CORNERS, NOWHERE
+from ..engine.topology import CORNER_EDGES, CORNER_HEXES, CORNER_NEIGHBOURS, HEX_CORNERS
 from ..support.arrays import Array
 from .checked_play import legal_mask, listed_moves, write_move
+from .house_rules import rules_in_words, write_dice_left
 from .notation import write_bundle
 from .refusals import DUTIES
 from .vocabulary import CARD_NAMES, EDGE_NAMES, HARBOUR_NAMES, RESOURCE_NAMES, TERRAIN_NAMES
@@ -99,6 +102,7 @@ def _rules(state: State, seat: int, max_turns: int | None) -> Iterator[str]:
     yield " ".join(meanings[options[name]] for name, meanings in _SWITCH_MEANINGS.items())
     if offers != UNLIMITED_OFFERS:
         yield f"Offers allowed in a turn: {offers}." if offers else "Players may not trade."
+    yield from rules_in_words(state["house"])
 
 
 def _hex(state: State, hex_: int) -> str:
@@ -108,17 +112,21 @@ def _hex(state: State, hex_: int) -> str:
 
 def _hexes(state: State) -> Iterator[str]:
     yield "Hexes, each with what it pays and on which roll:"
-    for hex_, corners in enumerate(HEX_CORNERS):
-        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(corners))}"
+    for hex_ in (land := sorted(island_of(state).hexes)):
+        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(HEX_CORNERS[hex_]))}"
+    if len(land) < len(HEX_CORNERS):
+        yield "The other hexes are sea, where nothing is built and the robber never goes."
 
 
 def _corners(state: State) -> Iterator[str]:
     yield "Corners, each with its hexes. A road joins two corners that are next to each other:"
-    for corner in range(CORNERS):
-        hexes, neighbours = CORNER_HEXES[corner], CORNER_NEIGHBOURS[corner]
+    island = island_of(state)
+    for corner in sorted(island.corners):
+        hexes = CORNER_HEXES[corner].tolist()
+        ways = zip(CORNER_NEIGHBOURS[corner].tolist(), CORNER_EDGES[corner].tolist(), strict=True)
         parts = [
-            ", ".join(_hex(state, hex_) for hex_ in hexes[hexes != NOWHERE]),
-            f"next to {_listed(neighbours[neighbours != NOWHERE])}",
+            ", ".join(_hex(state, hex_) for hex_ in hexes if hex_ in island.hexes),
+            f"next to {_listed(far for far, edge in ways if edge in island.edges)}",
         ]
         if (harbour := state["board"]["harbours"][corner]) != NO_HARBOUR:
             kind = HARBOUR_NAMES[harbour]
@@ -172,6 +180,8 @@ def _turn(state: State, view: View) -> Iterator[str]:
     yield f"The robber is on hex {state['robber']} ({_hex(state, state['robber'])})."
     yield f"The bank holds: {_counted(turn[Turn.BANK.span], RESOURCE_NAMES)}"
     yield f"Development cards left to buy: {turn[Turn.DECK]}"
+    if (left := state["house"][House.DICE_LEFT.span]).any():
+        yield f"Rolls left in the dice deck, each with its number of cards: {write_dice_left(left)}"
     if state["phase"] in (Phase.SETUP, Phase.SETUP_ROAD):
         yield f"Seats place in the order {_listed(state['order'][:players])}, and then backwards."
     rolled = f", and the roll was {turn[Turn.DICE]}" if turn[Turn.DICE] > UNKNOWN_ROLL else ""

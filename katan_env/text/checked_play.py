@@ -7,6 +7,8 @@ import numpy as np
 from ..engine.action_ids import ACTIONS, ARGUMENT_OF, KIND_OF, Kind
 from ..engine.calls import REFUSED, fill_mask, try_play
 from ..engine.chance import DRAW
+from ..engine.components import PIPS
+from ..engine.house import House
 from ..engine.state import Phase, State, copy_states
 from ..errors import IllegalMove, KatanError, WrongType
 from ..support import checks
@@ -66,7 +68,10 @@ def refusal(state: State, action: int) -> str:
 
 
 def chance_pool(state: State, action: int) -> Array:
-    """The cards from which a buy or a steal draws."""
+    """By outcome, the cards from which a buy or a steal draws, or the ways to roll."""
+    if KIND_OF[action] == Kind.ROLL:
+        house = state["house"]
+        return np.append([0, 0], house[House.DICE_LEFT.span]) if house[House.DICE_DECK] else PIPS
     if KIND_OF[action] == Kind.BUY:
         return np.asarray(state["deck"])
     return np.asarray(state["hands"][rivals_of(state)[ARGUMENT_OF[action]]])
@@ -106,8 +111,10 @@ def play_move(states: Array, move: Move) -> tuple[Array, int]:
 
 
 def _check_outcome(state: State, action: int, outcome: int) -> None:
-    if KIND_OF[action] == Kind.ROLL or chance_pool(state, action)[outcome]:
+    if chance_pool(state, action)[outcome]:
         return
+    if KIND_OF[action] == Kind.ROLL:
+        raise IllegalMove(f"the dice deck has no {outcome} left")
     if KIND_OF[action] == Kind.BUY:
         raise IllegalMove(f"the deck has no {CARD_NAMES[outcome]} card")
     victim = rivals_of(state)[ARGUMENT_OF[action]]

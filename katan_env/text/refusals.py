@@ -2,6 +2,7 @@
 
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, OFFER_GIVES, SWAPS, Kind
 from ..engine.bits import members
+from ..engine.coast import island_of
 from ..engine.components import (
     BANK_SUPPLY,
     CITY_SUPPLY,
@@ -99,6 +100,8 @@ def _explain_purchase(state: State, kind: Kind, place: int) -> str | None:
 
 def _explain_road(state: State, edge: int) -> str | None:
     seat, name = state["actor"], EDGE_NAMES[edge]
+    if edge not in island_of(state).edges:
+        return f"edge {name} is out at sea"
     if state["road_owners"][edge] != NOBODY:
         return f"edge {name} already has a road"
     if state["phase"] == Phase.SETUP_ROAD:
@@ -116,6 +119,8 @@ def _explain_road(state: State, edge: int) -> str | None:
 
 def _explain_settlement(state: State, corner: int) -> str | None:
     seat, occupied = state["actor"], members(state["occupied_corners"])
+    if corner not in island_of(state).corners:
+        return f"corner {corner} is out at sea"
     if corner in occupied:
         return f"corner {corner} already has a building"
     for neighbour in set(CORNER_NEIGHBOURS[corner].tolist()) & set(occupied):
@@ -147,14 +152,20 @@ def _explain_seven(state: State, kind: Kind, argument: int) -> str:
     if kind == Kind.DISCARD:
         return _holds_none(state, argument)
     if kind == Kind.ROBBER:
-        is_desert = argument != state["robber"] and state["board"]["terrain"][argument] == DESERT
-        return f"the robber must move to {'a producing' if is_desert else 'another'} hex"
+        return _explain_robber(state, argument)
     if (victim := _rival(state, argument)) is None:
         return "the table has no such seat"
     buildings = members(state["settlements"][victim] | state["cities"][victim])
     if set(buildings).isdisjoint(HEX_CORNERS[state["robber"]].tolist()):
         return f"seat {victim} has no building on hex {state['robber']}"
     return f"seat {victim} holds no card"
+
+
+def _explain_robber(state: State, hex_: int) -> str:
+    if hex_ not in island_of(state).hexes:
+        return f"hex {hex_} is sea, where the robber never goes"
+    is_desert = hex_ != state["robber"] and state["board"]["terrain"][hex_] == DESERT
+    return f"the robber must move to {'a producing' if is_desert else 'another'} hex"
 
 
 def _explain_trade(state: State, kind: Kind, argument: int) -> str:

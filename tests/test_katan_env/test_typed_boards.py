@@ -4,9 +4,9 @@ import pytest
 from helpers import BOARD, game_with
 
 from katan_env import Game, KatanError, Record
-from katan_env.engine.coast import COAST_EDGES
+from katan_env.engine.coast import island_without
 from katan_env.observation import Corner, tensors
-from katan_env.options import harbours_by_edge
+from katan_env.text.boards import harbours_by_edge
 from katan_env.text.vocabulary import EDGE_NAMES
 
 EDGES = ["7-11", "21-27", "43-47", "48-52", "50-53", "32-37", "15-20", "2-6", "1-4"]
@@ -43,8 +43,11 @@ def test_harbours_side_by_side_keep_their_edges():
 
 
 def test_the_coast_has_thirty_edges():
-    assert len(COAST_EDGES) == 30
-    assert {*EDGES, *harbours_by_edge(BOARD["harbours"])} < {EDGE_NAMES[e] for e in COAST_EDGES}
+    coast = island_without([0] * 19).coast
+    assert len(coast) == 30
+    assert {*EDGES, *harbours_by_edge(BOARD["harbours"])} < {
+        EDGE_NAMES[e] for e in sorted(island_without([0] * 19).coast)
+    }
 
 
 def test_harbours_on_the_standard_places_are_written_as_a_list():

@@ -43,11 +43,25 @@ def last_move(state):
         {"players": 2, "points_to_win": 3, "offers_per_turn": 0},
         {"players": 3, "rules": "official", "max_turns": 10, "board_seed": 4},
         {"max_decisions": 150, "offers_per_turn": -1},
+        {"players": 2, "board": "small", "dice_deck": 24, "max_turns": 30, "offers_per_turn": 0},
     ],
     ids=str,
 )
 def test_openspiels_own_test_passes(parameters):
     pyspiel.random_sim_test(load(**parameters), num_sims=1, serialize=True, verbose=False)
+
+
+def test_chance_draws_from_the_dice_deck_which_the_observer_sees():
+    game, left, rolls = load(players=2, dice_deck=36, offers_per_turn=0, max_turns=36), None, 0
+    for state in random_states(game, 0):
+        if state.is_chance_node() and last_move(state).endswith("roll"):
+            left = np.array(state.katan_game().position()["dice_left"])
+            assert left.sum() == 36 - rolls
+            odds = [(total, n / left.sum()) for total, n in enumerate(left, 2) if n]
+            assert state.chance_outcomes() == odds
+            assert state.observation_tensor(0)[observation.SIZE :][:11] == pytest.approx(left / 6)
+            rolls += 1
+    assert rolls == 36
 
 
 def test_it_is_the_same_game_with_the_same_odds():

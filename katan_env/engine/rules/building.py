@@ -1,7 +1,5 @@
 """Roads, settlements and cities: where they may stand, and what placing one does."""
 
-import numpy as np
-
 from ...jit.compiler import compiled
 from ...jit.intrinsics import bit_count
 from ...jit.words import negative_bytes
@@ -19,16 +17,17 @@ from ..components import (
 from ..hands import can_afford
 from ..legal import allow_each, allow_from
 from ..state import State, buildings, rival_buildings
-from ..topology import CORNER_EDGES, CORNER_NEIGHBOUR_BITS, EDGE_CORNER_BITS, EDGES
+from ..topology import (
+    CORNER_EDGES,
+    CORNER_NEIGHBOUR_BITS,
+    EDGE_CORNER_BITS,
+    EDGES,
+    HALF_THE_EDGES,
+    edge_bitboards,
+)
 from .awards import claim_longest_road, cut_roads, length_with_road
 
-_HALF = EDGES // 2  # the edges are too many for one bitboard
-_FIRST_EDGES_AT, _LATER_EDGES_AT = (
-    np.array(
-        [sum(1 << e for e in edges if 0 <= e < _HALF) for edges in (CORNER_EDGES - start).tolist()]
-    )
-    for start in (0, _HALF)
-)
+_FIRST_EDGES_AT, _LATER_EDGES_AT = edge_bitboards(CORNER_EDGES)
 
 
 @compiled
@@ -53,8 +52,8 @@ def free_edges_at(state: State, corners: Bitboard) -> tuple[Bitboard, Bitboard]:
         later |= _LATER_EDGES_AT[corner]
     # NOBODY is the only owner below zero.
     first &= negative_bytes(state.road_owners, 0)
-    later &= negative_bytes(state.road_owners, EDGES - 64) >> 64 - _HALF
-    return first, later
+    later &= negative_bytes(state.road_owners, EDGES - 64) >> 64 - HALF_THE_EDGES
+    return first & state.land_edges[0], later & state.land_edges[1]
 
 
 @compiled
@@ -67,7 +66,7 @@ def can_place_road(state: State, seat: int) -> bool:
 def allow_roads(state: State, starts: Bitboard) -> None:
     first, later = free_edges_at(state, starts)
     allow_from(state, FIRST_ID[Kind.ROAD], first)
-    allow_from(state, FIRST_ID[Kind.ROAD] + _HALF, later)
+    allow_from(state, FIRST_ID[Kind.ROAD] + HALF_THE_EDGES, later)
 
 
 @compiled

@@ -6,7 +6,7 @@ from ..card_counting import count_theft
 from ..chance import DRAW, pick_card
 from ..hands import pay_alike
 from ..state import Phase, State, Stream, buildings, resume_turn, seat_after, total
-from ..topology import HEX_CORNER_BITS, HEXES
+from ..topology import HEX_CORNER_BITS
 
 
 @compiled
@@ -36,7 +36,7 @@ def discard(state: State, resource: int) -> None:
 
 @compiled
 def robber_sites(state: State) -> Bitboard:
-    sites = (bit(HEXES) - 1) & ~bit(state.robber)
+    sites = state.land_hexes & ~bit(state.robber)
     desert = state.hexes_by_number[0]
     return sites if state.options.robber_on_desert else sites & ~desert
 

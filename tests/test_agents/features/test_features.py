@@ -25,9 +25,18 @@ NEWER = SAMPLES / "run-v2"
 
 def scoring_of(game):
     scorings, row, agent = np.zeros(1, SCORING), np.zeros(1, np.int64), katan_agents.load(NEWER)
-    views, masks = checked_batch(*as_batch(game.observe(game.actor)))
+    views, masks, houses = checked_batch(*as_batch(game.observe(game.actor)))
     decide(
-        views, masks, row, agent._weights, 0.0, agent._stream, scorings, make_notes(1), row.copy()
+        views,
+        masks,
+        houses,
+        row,
+        agent._weights,
+        0.0,
+        agent._stream,
+        scorings,
+        make_notes(1),
+        row.copy(),
     )
     return scorings[0]
 

@@ -36,7 +36,9 @@ def played_batch(games):
 def test_the_kernels_draw_and_differentiate_as_torch_does():
     arrays, rows = arrays_of(played_batch(200)), torch.zeros(200, packed.ROW.itemsize).char()
     stream = np.ones(1, np.uint64)
-    packed.pack(arrays.views, arrays.masks, np.arange(200), stream, packed.as_records(rows))
+    packed.pack(
+        arrays.views, arrays.masks, arrays.houses, np.arange(200), stream, packed.as_records(rows)
+    )
     logits = (
         3 * torch.randn(200, 374, generator=torch.Generator().manual_seed(0))
     ).requires_grad_()

@@ -6,7 +6,7 @@ import katan_agents
 from katan_env import Game, GameBatch, InvalidPosition, Record, actions, observation, symmetry
 from katan_env.engine.state import STATE
 from katan_env.observation import Corner, Edge, Hex, Offer, Own, Player, tensors
-from katan_env.options import harbours_by_edge
+from katan_env.text.boards import harbours_by_edge
 from katan_env.text.vocabulary import EDGE_NAMES
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from helpers import CARD, game_with, make_position, pick, random_play, same_observations
+from helpers import CARD, game_with, island, make_position, pick, random_play, same_observations
 
 import katan_env
 from katan_env import Game, IllegalMove
 from katan_env.observation import Player, tensors
+
+HOUSE = {"dice_deck": 24, "board": island(set(range(19)) - {0, 1, 9, 15})}
 
 
 def bounds(game, observer, seat):
@@ -71,8 +73,10 @@ def test_a_draft_is_private():
     ]
 
 
-def test_the_dice_to_come_are_hidden():
-    one, other = (Game.from_position(make_position(phase="roll"), seed) for seed in (1, 2))
+@pytest.mark.parametrize("draws", [0, 24])
+def test_the_dice_to_come_are_hidden(draws):
+    position = make_position(phase="roll", dice_deck=draws)
+    one, other = (Game.from_position(position, seed) for seed in (1, 2))
     assert all(same_observations(one, other, seat) for seat in range(4))
 
 
@@ -84,12 +88,12 @@ def twin_move(twin, move, mover, observer, random):
     return move
 
 
-@pytest.mark.parametrize("rules", ["katan", "official"])
-def test_whole_games_with_the_same_public_history_look_the_same(rules):
+@pytest.mark.parametrize("options", [{"rules": "katan"}, {"rules": "official"}, HOUSE])
+def test_whole_games_with_the_same_public_history_look_the_same(options):
     compared = 0
     for seed in range(8):
         random, observer = np.random.default_rng(seed), seed % 4
-        game = Game(rules=rules, seed=seed, offers_per_turn=1)
+        game = Game(seed=seed, offers_per_turn=1, **options)
         twin = game.copy()
         while game.winner is None and game.turns < 120:
             mover = game.actor
@@ -132,10 +136,10 @@ def test_the_environment_shows_the_same_whether_or_not_a_rivals_moves_were_skipp
     assert seen[0] == seen[1]
 
 
-@pytest.mark.parametrize("players", [2, 3, 4])
-def test_a_sampled_game_gives_back_the_observation(players):
+@pytest.mark.parametrize(("players", "options"), [(2, {}), (3, {}), (4, {}), (3, HOUSE)])
+def test_a_sampled_game_gives_back_the_observation(players, options):
     worlds = set()
-    for index, game in enumerate(random_play(players, players=players)):
+    for index, game in enumerate(random_play(players, players=players, **options)):
         if index % 9 or game.winner is not None:
             continue
         seen = game.observe(index % players)

@@ -4,6 +4,8 @@ from helpers import played_game
 from invariants import FAULTS, first_fault
 from soak import soak
 
+from katan_env.observation import House
+
 
 def test_a_short_soak_finds_no_fault():
     tally = soak(1500, seed=0)
@@ -14,6 +16,22 @@ def test_a_soak_stops_at_a_fault_and_names_it(monkeypatch):
     monkeypatch.setattr("soak.first_fault", lambda states, actions: (3, 2))
     with pytest.raises(AssertionError, match="resource cards are not conserved"):
         soak(1, seed=0)
+
+
+def test_a_soak_stops_where_the_slow_oracle_differs(monkeypatch):
+    monkeypatch.setattr("soak.misplaced_moves", lambda game: {"robber 3"})
+    with pytest.raises(AssertionError, match=r"the oracle differs on .'robber 3'"):
+        soak(1, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("column", "fault"), [(House.SEA, "at sea"), (House.DICE_LEFT, "dice deck")]
+)
+def test_the_soak_would_notice_a_broken_house_rule(column, fault):
+    states = played_game(0, moves=100, players=3, board="small", dice_deck=36)._states
+    assert first_fault(states, np.zeros(1, np.int64)) == (0, 0)
+    states[0]["house"][column.span] = 1
+    assert fault in FAULTS[first_fault(states, np.zeros(1, np.int64))[1]]
 
 
 @pytest.mark.parametrize(
