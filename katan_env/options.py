@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .engine.coast import island_of
 from .engine.components import SEATS
 from .engine.house import HOUSE_RULES
 from .engine.state import STATE, UNLIMITED_OFFERS, State
 from .errors import WrongType
 from .support import checks
 from .support.arrays import Array
-from .text.boards import read_board
+from .text.boards import most_players, read_board
 from .text.mappings import read_mapping
 from .text.vocabulary import tidy
 
@@ -116,6 +117,10 @@ def make_template(options: Mapping[str, Any]) -> Array:
     if options.get("board") is not None:
         read_board(options["board"], state)
     return template
+
+
+def most_seats(board: object) -> int:
+    return most_players(island_of(make_template({"players": 2, "board": board})[0]))
 
 
 def _place_of(state: State, name: str) -> tuple[Any, Any]:

@@ -57,13 +57,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _read_board(given: str) -> Any:
-    """A run's settings hold its board, whose own file may be gone."""
+def _read_board(given: str | list[str]) -> Any:
+    """A run's settings hold its board, whose own file may be gone. Training takes several."""
+    if isinstance(given, list):
+        return list(map(_read_board, given))
     if not given.lower().endswith(".toml"):
         return read_board(given)
-    if not (board := read_settings(as_path(given)).get("board")):
+    if not (boards := read_settings(as_path(given)).get("board")):
         raise KatanError(f"{given} has no board")
-    return board
+    return max(boards, key=boards.count)
 
 
 def _fail(message: str, status: int) -> int:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from katan_env.internal.games import SWITCHES
+from katan_env.internal.games import NUMBERS, SWITCHES
 from katan_env.support import checks
 
 AGENT_HELP = (
@@ -48,13 +48,19 @@ def offer_limit(text: str) -> int | None:
 
 
 def add_game_options(parser: Parser, offers: str) -> None:
-    parser.add_argument("--players", type=int, help="2, 3 or 4 (4)")
     parser.add_argument("--rules", help="katan or official (katan)")
-    meaning = f"a number, or unlimited; 0 turns player trade off ({offers})"
-    parser.add_argument("--offers-per-turn", type=offer_limit, help=meaning)
-    parser.add_argument("--points-to-win", type=int, help="(10)")
-    parser.add_argument("--hand-limit", type=int, help="cards that are safe on a seven (7)")
-    parser.add_argument("--board", metavar="FILE", help="a board, position or record (shuffled)")
+    for name, number in NUMBERS.items():
+        may_be_unlimited = number.default is None
+        values = f"{number.low} to {number.high}" + ", or unlimited" * may_be_unlimited
+        default = offers if may_be_unlimited else number.default
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=offer_limit if may_be_unlimited else int,
+            metavar="N",
+            help=f"{number.meaning} From {values} ({default})",
+        )
+    meaning = "small, or a file with a board, a position or a record (shuffled)"
+    parser.add_argument("--board", metavar="BOARD", help=meaning)
     for switch in SWITCHES:
         flag, meaning = f"--{switch.replace('_', '-')}", "overrules this switch of the rules"
         parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)

@@ -16,7 +16,7 @@ from katan_env.internal.games import ENVIRONMENT_OFFERS
 from katan_env.support.files import as_path
 
 from ..evaluation.studies import seed_folders
-from ..ppo.settings import game_options
+from ..ppo.curriculum import commonest_options
 from ..registry import NAMES
 from ..runs import study, training
 from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
@@ -117,10 +117,12 @@ def _rule_flags(run: Path) -> Iterator[str]:
     """Those that make `katan evaluate` play at one of the run's own tables."""
     file = RunFolder(run).config_file
     config = TrainConfig(**read_settings(file))
-    usual = game_options(TrainConfig(offers_per_turn=(ENVIRONMENT_OFFERS,)), lambda it: it[0])
+    usual = commonest_options(TrainConfig(offers_per_turn=(ENVIRONMENT_OFFERS,)))
     if ENVIRONMENT_OFFERS in config.offers_per_turn:
         config = replace(config, offers_per_turn=(ENVIRONMENT_OFFERS,))
-    for name, value in game_options(config, lambda it: max(it, key=it.count)).items():
+    if config.positions:
+        yield from ("--positions", config.positions)
+    for name, value in commonest_options(config).items():
         flag = name.replace("_", "-")
         if name in usual and usual[name] == value:
             continue

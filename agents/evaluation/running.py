@@ -78,7 +78,7 @@ def play_contest(
     entrants = [enter(agent, name, options) for agent, name in zip(agents, names, strict=True)]
     if record_to is not None and not ray_address:  # a cluster writes to its own disks
         check_writable(as_path(record_to), create=True)
-    warn_of_stalling(agreed["points_to_win"])
+    warn_of_stalling(agreed["points_to_win"], sample.players)
     runners = [
         BlockRunner(
             [entrants[index] for index in field],
@@ -122,8 +122,8 @@ def check_writable(folder: Path, create: bool = False) -> None:
         raise OSError(error.errno, f"{error.strerror}, so cannot write in", str(folder)) from None
 
 
-def warn_of_stalling(points_to_win: int) -> None:
-    if points_to_win >= _POINTS_THAT_STALL:
+def warn_of_stalling(points_to_win: int, players: int) -> None:
+    if points_to_win >= _POINTS_THAT_STALL + (players == 2):  # a duel to 15 does not stall
         warnings.warn(
             f"with points_to_win {points_to_win}, many games may run to the turn limit, and nobody "
             f"wins those: a player's buildings give at most {_POINTS_FROM_BUILDINGS} points, and "

@@ -49,7 +49,7 @@ def find_targets(
     def returns_of(paid: Array, guesses: Array, decay: float, gamma: float = 1.0) -> Array:
         return lambda_returns(steps, paid, guesses, decay, gamma)[0]
 
-    rewards, point_shares = outcomes.rewards, outcomes.final_points / settings.points_to_win
+    rewards, point_shares = outcomes.rewards, outcomes.final_points / task.full_points
     if not task.reward:  # a win pays 1, and a loss nothing
         is_over = steps.terminated[:, :, None] & (np.arange(SEATS) < steps.players[:, None])
         rewards = (rewards + is_over) / WIN_OVER_LOSS

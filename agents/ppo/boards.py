@@ -1,4 +1,4 @@
-"""A board that a user gives in place of shuffled ones."""
+"""A board that a user names or gives."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -7,18 +7,18 @@ from typing import Any
 
 from katan_env import Game, Record
 from katan_env.errors import KatanError
-from katan_env.internal.text import as_key, parse_json
+from katan_env.internal.text import BOARD_KEYS, BOARD_NAMES, SHUFFLED, as_key, parse_json
 from katan_env.support.files import read_text_file
 
-_KEYS = ("hexes", "harbours")
 
-
-def read_board(given: Any) -> dict[str, Any] | None:
-    """From a mapping, a JSON file with a board or a position, or a record; in our own spelling."""
+def read_board(given: Any) -> dict[str, Any] | str:
+    """From a name, a mapping, a JSON file with a board or a position, or a record."""
     if given is None:
-        return None
+        return SHUFFLED
     if not isinstance(given, str | PathLike):
         return _spelt_out(given)
+    if isinstance(given, str) and given.strip().lower() in BOARD_NAMES:
+        return given.strip().lower()
     if Path(given).suffix.lower() == ".katan":
         return _spelt_out(Record.load(given).position)
     try:
@@ -31,5 +31,5 @@ def _spelt_out(board: Any) -> dict[str, Any]:
     if isinstance(board, Mapping) and "players" in map(as_key, board):
         position = Game.from_position(board, seed=0).position()
     else:
-        position = Game(seed=0, board=board).position()
-    return {key: position[key] for key in _KEYS}
+        position = Game(2, seed=0, board=board).position()
+    return {key: position[key] for key in BOARD_KEYS if key in position}

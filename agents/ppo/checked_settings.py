@@ -21,7 +21,8 @@ def setting(default: Any, check: Check, meaning: str) -> Any:
     about = {"check": check, "meaning": meaning}
     if isinstance(default, dict):
         return field(default_factory=dict, hash=False, metadata=about)
-    return field(default=default, hash=default is not None, metadata=about)
+    may_hold_a_dict = default is None or isinstance(default, tuple)
+    return field(default=default, hash=not may_hold_a_dict, metadata=about)
 
 
 def whole(low: int, high: int = 2**62) -> Check:

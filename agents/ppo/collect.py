@@ -6,14 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env import Game, GameBatch
+from katan_env import GameBatch
 from katan_env.internal.engine import NOBODY, SEATS, copy_states
-from katan_env.internal.games import Seating, arrays_of, one_way_seed, seat, standings_of
+from katan_env.internal.games import (
+    Seating,
+    arrays_of,
+    one_way_seed,
+    place_games,
+    seat,
+    standings_of,
+    states_of,
+)
 from katan_env.support.arrays import Array
 
+from ..lookahead.playouts import joined
 from ..networks.policy import Computing, Policy, Standing
 from ..registry import agent_for
 from .advantages import WIN_OVER_LOSS, Outcomes, find_targets
+from .curriculum import Dealer
 from .lessons import Lessons, choose_lessons
 from .luck import LUCK_SHAPE, measure_luck
 from .pool import Draw, count_pairings
@@ -56,8 +66,9 @@ class Collector:
         # Points that pay as they come teach faster, but a scorer forecasts them to the end.
         self._pays_at_end = task.pays_final_points and self._policies[0].worth is not None
         is_shaped = not (self._pays_at_end or task.reward)
+        self._dealer = Dealer(tables, task.positions)
         self._batch = GameBatch(
-            [Game(seed=self._draw_seed(), **options) for options in tables],
+            [self._dealer.deal(table, self._draw_seed()) for table in range(len(tables))],
             threads=threads,
             reward=task.reward,
             shaping=WIN_OVER_LOSS * settings.point_reward * is_shaped,
@@ -145,6 +156,11 @@ class Collector:
             lineups[is_pooled] = learners + random.choice(members, is_pooled.sum(), p=self._chances)
         self._seating.sit_down(games, lineups)
 
+    def _start_from_positions(self, games: Array) -> None:
+        """The batch itself has begun these games anew, but from an empty board."""
+        dealt = [states_of(self._dealer.deal(game, self._draw_seed())) for game in games.tolist()]
+        place_games(self._batch, np.isin(np.arange(len(self._batch)), games), joined(dealt))
+
     def _note_pairings(self, games: Array) -> None:
         if members := len(self._chances):
             is_there = np.arange(SEATS) < self._players[games, None]
@@ -181,6 +197,9 @@ class Collector:
                     final_points[step, ended] = standings_of(finals, SEATS).points
                 game_turns += finals["turns"].tolist()
                 self._note_pairings(ended)
+                if self._task.positions:
+                    self._start_from_positions(ended)
+                    before = copy_states(arrays.states)
                 self._seat_players(ended)
             if self._count_step and self._count_step() >= self._steps_due and 3 * step >= shape[0]:
                 break

@@ -1,45 +1,31 @@
-"""The settings of the algorithm. runs/config.py adds those of a run."""
+"""The settings of the algorithm. curriculum.py has those of games, and runs/config.py adds more."""
 
 # ruff: noqa: RUF009 (`setting` makes a field)
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from katan_env.errors import KatanError
-from katan_env.internal.games import PRESETS, SWITCHES, make_template
 from katan_env.support import checks
 from katan_env.support.checks import flag
 
 from ..cluster import WAIT_SECONDS
 from ..networks.architecture import plain_arguments
 from ..scorer.weights import WIDTH_STEPS, check_width
-from .boards import read_board
-from .checked_settings import CheckedSettings, one_of, real, setting, several, text, whole
+from .checked_settings import one_of, real, setting, several, text, whole
+from .curriculum import GameSettings, sizes_that_fit
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
 SCHEDULES = ("linear", "cosine", "constant")
 _SHARE, _WEIGHT = real(0, 1), real(0, 10)
-_SWITCH = "Overrules this switch of the presets."
 
 
 def _seed(name: str, given: Any) -> int:
     return checks.integer(name, checks.seed_from_text(given), 0)
 
 
-def _game_option(name: str, given: Any) -> int:
-    make_template({name: checks.integer(name, given, -checks.MAX_SEED)})
-    return int(given)
-
-
-def _offer_limit(name: str, given: Any) -> int | str:
-    if given is None or isinstance(given, str):
-        return str(one_of(["unlimited"])(name, "unlimited" if given is None else given))
-    return _game_option(name, given)
-
-
 @dataclass(frozen=True, kw_only=True)
-class PPOSettings(CheckedSettings):
+class PPOSettings(GameSettings):
     """A default of None depends on the network or the device: runs/defaults.py fills those in."""
 
     seed: int = setting(0, _seed, "Seeds the weights and the games.")
@@ -57,27 +43,6 @@ class PPOSettings(CheckedSettings):
         WAIT_SECONDS, real(0, 1e9), "Seconds to wait for a cluster to have the cores."
     )
 
-    players: tuple[int, ...] = setting(
-        (4, 4, 4, 4, 4, 4, 4, 4, 3, 2), several(_game_option, least=1), "Table sizes."
-    )
-    rules: tuple[str, ...] = setting(
-        ("katan", "official"), several(one_of(PRESETS), least=1), "Presets."
-    )
-    offers_per_turn: tuple[int | str, ...] = setting(
-        (0, 0, 0, 1, 3), several(_offer_limit, least=1), "Offer limits: numbers, or unlimited."
-    )
-    points_to_win: int = setting(10, _game_option, "Points that win a game.")
-    hand_limit: int = setting(7, _game_option, "Cards that are safe on a seven.")
-    board: dict[str, Any] | None = setting(
-        None,
-        lambda _, given: read_board(given),
-        "A file with the one board to play on, in place of shuffled ones.",
-    )
-    setup_by_roll: bool | None = setting(None, flag, _SWITCH)
-    both_settlements_pay: bool | None = setting(None, flag, _SWITCH)
-    progress_before_roll: bool | None = setting(None, flag, _SWITCH)
-    robber_on_desert: bool | None = setting(None, flag, _SWITCH)
-    win_out_of_turn: bool | None = setting(None, flag, _SWITCH)
     reward: str = setting("", text, "Your reward function, as module:function.")
     point_reward: float = setting(
         0.03, _WEIGHT, "Without one: the reward for a point, on top of 1 for the win."
@@ -155,6 +120,7 @@ class PPOSettings(CheckedSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "players", sizes_that_fit(self))
         if self.ray_address and not self.workers:
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:
@@ -168,17 +134,3 @@ class PPOSettings(CheckedSettings):
             raise KatanError(
                 f"{self.workers} workers need at least as many games, not {self.games}"
             )
-
-
-def game_options(settings: PPOSettings, pick: Callable[[tuple[Any, ...]], Any]) -> dict[str, Any]:
-    """The keywords of a `Game`, with `pick` to choose among the values of a setting."""
-    drawn = {
-        name: pick(getattr(settings, name)) for name in ("players", "rules", "offers_per_turn")
-    }
-    fixed = {
-        name: getattr(settings, name)
-        for name in ("points_to_win", "hand_limit", "board", *SWITCHES)
-    }
-    limit = drawn["offers_per_turn"]
-    given = {name: value for name, value in fixed.items() if value is not None}
-    return given | drawn | {"offers_per_turn": None if limit == "unlimited" else limit}

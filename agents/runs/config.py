@@ -21,7 +21,7 @@ from ..ppo.settings import PPOSettings
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig(PPOSettings):
-    """How to train. Each table draws one value from `players`, `rules` and `offers_per_turn`."""
+    """How to train. Each table draws one of the values that an option of the game is given."""
 
     minutes: float = setting(10.0, real(1e-6), "How long to train, without start-up.")
     steps: int = setting(

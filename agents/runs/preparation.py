@@ -26,6 +26,7 @@ from ..user_code import find_imported
 from .config import TrainConfig
 from .defaults import with_defaults
 from .memory import check_memory
+from .positions import find_positions
 from .rivals import Rivals
 
 _SIZES = ("width", "head_width")
@@ -41,7 +42,7 @@ def prepare(config: TrainConfig, saved: Checkpoint | None) -> Prepared:
     device = find_device(config.device)
     config = replace(config, device="cpu") if device.type == "cpu" else config
     config, starts = (config, _stored(config, saved)) if saved else _new(config)
-    task = Task(config, starts, _reward(config.reward))
+    task = Task(config, starts, _reward(config.reward), positions=find_positions(config, saved))
     policies = task.policies(config.device)
     task = task._replace(settings=with_defaults(config, policies[0]))
     gradient_vector(policies[0])

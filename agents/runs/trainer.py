@@ -16,6 +16,7 @@ from ..ppo.self_play import SelfPlay
 from .callbacks import Callbacks
 from .folder import RunFolder
 from .logs import RATING_GAMES, CsvLog, columns, open_logger, rating_column
+from .positions import as_tensors
 from .ratings import games_to_rate, rate
 from .rivals import Rivals
 
@@ -27,6 +28,7 @@ class Trainer:
         self.config, self._self_play, self._rivals = self_play.task.settings, self_play, rivals
         self._folder, self._counters = folder, self_play.counters
         self._rated_at = self._counters.steps
+        self._positions = as_tensors(self_play.task.positions)
         self.should_stop = False
 
     @property
@@ -91,7 +93,7 @@ class Trainer:
     def rate(self, games: int) -> dict[str, Any]:
         self_play, opponent = self._self_play, self._rivals.rating
         rates = [
-            rate(self.config, self_play.averaged(index), opponent, games, self_play.team.map)
+            rate(self_play.task, self_play.averaged(index), opponent, games, self_play.team.map)
             for index in range(self.config.learners)
         ]
         return {"win_rates": rates, "rating_games": games}
@@ -124,7 +126,7 @@ class Trainer:
             "rating_games": rating.get("rating_games"),
         }
         self._folder.save_state(
-            self._self_play.snapshot() | rivals.tensors,
+            self._self_play.snapshot() | rivals.tensors | self._positions,
             {**info, **rivals.info, **describe(averages[0]), "win_rates": rates},
         )
         for index, trained in enumerate(averages):

@@ -151,7 +151,7 @@ def _run(
             require(module, "train")
     if config.workers:
         import_ray(config.ray_address)
-    warn_of_stalling(config.points_to_win)
+    warn_of_stalling(max(config.points_to_win), max(config.players))
     from .launch import launch
 
     launch(config, folder, saved, progress, callback)

@@ -1,11 +1,21 @@
 """The arrays inside a `Game` or a `GameBatch`, its options, and who sits at it."""
 
-from ..batch.batch import arrays_of, recorder_of
+from ..batch.batch import arrays_of, place_games, recorder_of
 from ..batch.kernels import BatchArrays, derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
 from ..encoding.worlds import sample_worlds
 from ..game import game_from, history_of, states_of
-from ..options import ENVIRONMENT_OFFERS, PRESETS, SWITCHES, make_template, write_options
+from ..options import (
+    ENVIRONMENT_OFFERS,
+    NUMBERS,
+    PRESETS,
+    SWITCHES,
+    checked_number,
+    make_template,
+    most_seats,
+    write_options,
+)
+from ..position import read_position
 from ..rewards import RewardFunction, standings_of
 from ..seating.asking import Asked, seat
 from ..seating.blame import Explained, blame

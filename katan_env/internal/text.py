@@ -1,6 +1,7 @@
 """Moves, names and JSON as people write them."""
 
 from ..position.reading import parse_json
+from ..text.boards import BOARD_KEYS, BOARD_NAMES, SHUFFLED
 from ..text.briefing import write_briefing
 from ..text.checked_play import checked_action, read_text, refusal
 from ..text.mappings import read_list, read_mapping, write_counts

@@ -136,6 +136,7 @@ def test_the_command_takes_its_opponents_in_any_usual_order(arguments, against, 
 
 def test_a_target_that_games_may_never_reach_is_warned_of(capsys, recwarn):
     katan_agents.evaluate("greedy", games=1, max_turns=1, points_to_win=14)
+    katan_agents.evaluate("greedy", games=1, max_turns=1, points_to_win=15, players=2)
     assert not recwarn
     assert main(["evaluate", "greedy", "--games", "1", "--points-to-win", "15"]) == 0
     assert "warning: with points_to_win 15, many games may" in capsys.readouterr().err

@@ -19,6 +19,7 @@ from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.ppo.learner import Learner
+from katan_agents.ppo.task import Task
 from katan_agents.registry import find_trained
 from katan_agents.runs.folder import HISTORY_SIZE, RunFolder, history_of
 from katan_agents.runs.ratings import rate
@@ -185,7 +186,7 @@ def test_a_rating_is_the_same_in_whatever_order_its_games_are_played(opponent):
     config = TrainConfig(points_to_win=4, offers_per_turn=(0, 1), evaluation_opponent=opponent)
     learner, rivals = find_trained(str(SAMPLES / "run-v1")), Rivals(config, None)
     orders = map, lambda play, shares: map(play, shares[::-1])
-    rates = {rate(config, learner, rivals, 192, order) for order in orders}
+    rates = {rate(Task(config, []), learner, rivals.rating, 192, order) for order in orders}
     assert len(rates) == 1
     assert 0 < rates.pop() < 1
 

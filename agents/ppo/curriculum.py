@@ -1,0 +1,148 @@
+"""The games that a run trains on. Each table draws one value of each of these settings."""
+
+import functools
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import make_dataclass
+from typing import Any
+
+from katan_env import Game
+from katan_env.errors import KatanError
+from katan_env.internal.games import (
+    NUMBERS,
+    PRESETS,
+    SWITCHES,
+    checked_number,
+    make_template,
+    most_seats,
+)
+from katan_env.internal.text import SHUFFLED
+from katan_env.support import checks
+
+from ..evaluation.starts import Positions, start_from, table_size
+from .boards import read_board
+from .checked_settings import CheckedSettings, one_of, setting, several, text
+
+_UNLIMITED = "unlimited"
+_USUAL_MIXES: dict[str, tuple[Any, ...]] = {
+    "players": (4, 4, 4, 4, 4, 4, 4, 4, 3, 2),
+    "rules": ("katan", "official"),
+    "offers_per_turn": (0, 0, 0, 1, 3),
+    "board": (SHUFFLED,),
+}
+# In the order in which they are drawn, which decides the games that a seed gives.
+_DRAWN = {
+    **_USUAL_MIXES,
+    **{name: (number.default,) for name, number in NUMBERS.items() if name not in _USUAL_MIXES},
+}
+_MOST_STARTS_KEPT = 2**15
+
+
+def _number(name: str, given: Any) -> int | str:
+    if NUMBERS[name].default is None and (given is None or isinstance(given, str)):
+        return str(one_of([_UNLIMITED])(name, _UNLIMITED if given is None else given))
+    return checked_number(name, given) or 0
+
+
+def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str, Any, Any]:
+    return name, tuple[Any, ...], setting(_DRAWN[name], several(check, least=1), meaning)
+
+
+GameSettings: Any = make_dataclass(
+    "GameSettings",
+    [
+        _mix("rules", one_of(PRESETS), "Presets."),
+        *(_mix(name, _number, number.meaning) for name, number in NUMBERS.items()),
+        _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
+        *(
+            (name, bool | None, setting(None, checks.flag, "Overrules this switch of the presets."))
+            for name in SWITCHES
+        ),
+        ("positions", str, setting("", text, "A folder of positions from which games start.")),
+    ],
+    bases=(CheckedSettings,),
+    frozen=True,
+    kw_only=True,
+)
+
+
+def sizes_that_fit(settings: Any) -> tuple[int, ...]:
+    """`players`, less any of the default sizes that no board seats. Any other misfit is refused."""
+    sizes, boards = settings.players, sorted(settings.board, key=most_seats)
+    if sizes == _USUAL_MIXES["players"]:
+        sizes = [size for size in sizes if size <= most_seats(boards[-1])]
+    # Every size must fit some board, and every board some size.
+    make_template({"players": max(sizes), "board": boards[-1]})
+    make_template({"players": min(sizes), "board": boards[0]})
+    return tuple(sizes)
+
+
+def game_options(
+    settings: Any, pick: Callable[[Sequence[Any]], Any], sizes: Sequence[int] = ()
+) -> dict[str, Any]:
+    """The keywords of a `Game`, with `pick` to choose among the values of a setting.
+
+    `sizes` are those of the positions, if there are any.
+    """
+    most = most_seats(board := pick(settings.board))
+    values = {name: getattr(settings, name) for name in _DRAWN if name != "board"}
+    values["players"] = sizes or [size for size in settings.players if size <= most]
+    drawn = {name: _as_option(pick(each)) for name, each in values.items()}
+    return _switches(settings) | drawn | {"board": board}
+
+
+def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any]:
+    """Of values that are as common as each other, the first."""
+    sizes = [statistics.mode(sizes)] if sizes else sizes
+    return game_options(settings, lambda values: max(values, key=values.count), sizes)
+
+
+def _as_option(value: Any) -> Any:
+    return None if value == _UNLIMITED else value
+
+
+def _switches(settings: Any) -> dict[str, bool]:
+    return {name: on for name in SWITCHES if (on := getattr(settings, name)) is not None}
+
+
+def check_positions(settings: Any, positions: Positions) -> None:
+    """A position overrules a setting that is left at its default, and must agree with any other."""
+    switches = _switches(settings)
+    changed = {
+        name: values for name in _DRAWN if (values := getattr(settings, name)) != _DRAWN[name]
+    }
+    defaults = {name: _as_option(getattr(settings, name)[0]) for name in _DRAWN}
+    for file in positions:
+        start_from(positions, file, switches, defaults)
+        for name, values in changed.items():
+            for index, value in enumerate(values, 1):
+                try:
+                    start_from(positions, file, switches | {name: _as_option(value)}, defaults)
+                    break
+                except KatanError:
+                    if index == len(values):
+                        raise
+
+
+class Dealer:
+    """The new games of some tables, each of which has its own options."""
+
+    def __init__(self, tables: Sequence[Mapping[str, Any]], positions: Positions) -> None:
+        self._tables, self._positions = tables, positions
+        self._files: dict[int, list[str]] = {}  # by the number of players
+        for file, position in positions.items():
+            self._files.setdefault(table_size(position), []).append(file)
+        kinds: dict[str, int] = {}
+        self._first_alike = [kinds.setdefault(repr(each), at) for at, each in enumerate(tables)]
+        self._start = functools.lru_cache(_MOST_STARTS_KEPT)(self._read)
+
+    def _read(self, file: str, table: int) -> Game:
+        return start_from(self._positions, file, {}, self._tables[table])
+
+    def deal(self, table: int, seed: int) -> Game:
+        """The seed also picks among the positions that have the table's number of players."""
+        options = self._tables[table]
+        if not self._positions:
+            return Game(seed=seed, **options)
+        files = self._files[options["players"]]
+        return self._start(files[seed % len(files)], self._first_alike[table]).copy(seed)
