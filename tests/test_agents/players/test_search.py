@@ -1,12 +1,13 @@
 """Search with any network, and what it tells of its findings."""
 
 import pickle
+import runpy
 
 import numpy as np
 import own_code
 import pytest
 import torch
-from helpers import game_with
+from helpers import ROOT, game_with
 
 import katan_agents
 from katan_agents import load
@@ -27,6 +28,20 @@ class CountsPoints(Network):
         points = observation.tensors(observations).players[..., observation.Player.PUBLIC_POINTS]
         logits = 3.0 * (torch.arange(actions.SIZE) == END) * action_masks
         return Output(logits, logits[:, 0], self.scale * points.float())
+
+
+class Teachable(CountsPoints):
+    """How much it likes to build is a weight."""
+
+    def __init__(self):
+        super().__init__()
+        self.liking = torch.nn.Parameter(torch.tensor(1.0))
+
+    def forward(self, observations, action_masks):
+        output = super().forward(observations, action_masks)
+        builds = [*actions.ids(actions.Kind.SETTLEMENT), *actions.ids(actions.Kind.CITY)]
+        is_build = torch.isin(torch.arange(actions.SIZE), torch.tensor(builds))
+        return output._replace(logits=output.logits + self.liking * is_build)
 
 
 def search_with(network, folder, **settings):
@@ -141,3 +156,14 @@ def test_what_cannot_search_is_refused_with_the_reason(tmp_path):
         load("search", simulations=3)
     with pytest.raises(KatanError, match="not a network"):
         load("search:greedy")
+
+
+def test_the_example_teaches_a_network_what_its_search_found(tmp_path, monkeypatch):
+    start, taught = tmp_path / "a.safetensors", tmp_path / "b.safetensors"
+    katan_agents.save_network(Teachable(), start)
+    sizes = ["--rounds=2", "--games=16", "--searches=2", "--simulations=18", "--learning-rate=0.1"]
+    monkeypatch.setattr("sys.argv", ["learn_from_search.py", str(start), str(taught), *sizes])
+    runpy.run_path(str(ROOT / "examples" / "learn_from_search.py"), run_name="__main__")
+    seen = can_build_a_city().observe(0)
+    before, after = (load(each).analyse(seen).probabilities[END] for each in (start, taught))
+    assert after < before - 0.02
