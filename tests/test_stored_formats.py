@@ -60,7 +60,7 @@ def test_a_run_resumes(tmp_path, name):
     run = shutil.copytree(SAMPLES / name, tmp_path / "run")
     before = logged(run)
     katan_agents.resume(run, steps=int(before[-1]["time/steps"]) + 1, progress=False)
-    assert logged(run)[:-1] == before
+    assert logged(run)[:-1] == [row | {"eval/games": ""} for row in before]
 
 
 def test_the_first_board_network_keeps_its_opinions():

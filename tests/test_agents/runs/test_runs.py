@@ -250,7 +250,7 @@ def test_resuming_keeps_a_users_files_and_the_columns_of_the_log(tmp_path):
     log, rows = run / "progress.csv", logged(run)
     log.write_text("".join(f"remark,{line}\n" for line in log.read_text().splitlines()))
     katan_agents.resume(run, steps=int(rows[-1]["time/steps"]) + 1, progress=False)
-    assert logged(run)[:-1] == [row | {"remark": "remark"} for row in rows]
+    assert logged(run)[:-1] == [row | {"remark": "remark", "eval/games": ""} for row in rows]
     assert logged(run)[-1]["time/rollouts"] == str(len(rows) + 1)
     assert (mine.read_text(), (run / "latest.json").read_text()) == ("mine", '{"my": "notes"}')
 
