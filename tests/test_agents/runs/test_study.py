@@ -1,6 +1,7 @@
 """A study trains a run for each seed, and stops and resumes as a whole."""
 
 import json
+import re
 import shlex
 import shutil
 import signal
@@ -12,7 +13,16 @@ import numpy as np
 import own_code
 import psutil
 import pytest
-from helpers import BOARD, SAMPLES, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
+from helpers import (
+    BOARD,
+    ROOT,
+    SAMPLES,
+    SHORT_RUN,
+    TINY,
+    logged,
+    training_process,
+    wait_for_rollouts,
+)
 
 import katan_agents
 from katan_agents import TrainConfig
@@ -199,3 +209,18 @@ def test_the_suggested_command_plays_by_the_runs_rules(tmp_path, capsys):
         assert main([*command, "--games", "3", "--processes", "1", "--json"]) == 0
     first, second = capsys.readouterr().out.splitlines()
     assert first == second
+
+
+def test_the_manuals_commands_and_program_run(tmp_path, cores, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "studies.md").read_text()
+    brief = {**TINY, "steps": 8, "rollout_steps": 16, "evaluations": 1, "evaluation_games": 4}
+    (tmp_path / "brief.toml").write_text(TrainConfig(**brief).to_toml())
+    for line in re.findall("^katan (.*)", text, re.MULTILINE):
+        words = shlex.split(line.replace("--steps 5000000", "--config brief.toml"))
+        few = ["--games", "4", "--processes", "1"] * (words[0] in ("compare", "evaluate"))
+        assert main([*words, *few]) == 0, line
+    program = re.findall(r"```py\n(.*?)```", text, re.DOTALL)[0]
+    exec(program.replace("steps=5_000_000", "**brief").replace("=1000", "=4"), {"brief": brief})
+    assert re.search(r"runs/plain +& +5 &", capsys.readouterr().out)
+    assert {"curves.pdf", "curves.png"} <= {path.name for path in tmp_path.iterdir()}
