@@ -21,7 +21,7 @@ from ..registry import NAMES
 from ..runs import study, training
 from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
 from ..runs.folder import RunFolder
-from ..user_code import IMPORT_PATH, import_flags, import_named
+from ..user_code import check_backslashes, import_flags, imported_name
 from .arguments import add_command
 from .terminal import say
 
@@ -61,6 +61,7 @@ def _value(text: str) -> Any:
     """A Python value, or one of JSON's three words. Anything else stays text."""
     if text in _JSON_WORDS:
         return _JSON_WORDS[text]
+    check_backslashes(text)
     try:
         return ast.literal_eval(text)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
@@ -89,10 +90,7 @@ def train(
         raise KatanError("give --seed or --seeds, not both")
     if resume and out and as_path(out).resolve() != as_path(resume).resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
-    for name in filter(
-        IMPORT_PATH.fullmatch, (flags.get(key, "") for key in ("network", "reward"))
-    ):
-        import_named(name)
+    flags |= {key: imported_name(flags[key]) for key in ("network", "reward") if key in flags}
     settings = read_settings(config) if config else {}
     training.check_stored_choices({key: settings[key] for key in settings.keys() - flags})
     if "network_args" in flags:

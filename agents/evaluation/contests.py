@@ -5,7 +5,6 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
-from katan_env.support.files import as_path
 
 from . import schedule
 from .comparison import Comparison
@@ -13,7 +12,7 @@ from .entrants import name_entrants
 from .report import Report
 from .running import MOST_GAMES, Outcome, play_contest
 from .scoreboard import Score, Scoreboard
-from .studies import is_study, seed_of, trained_runs
+from .studies import named_study, seed_of, trained_runs
 
 
 def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings: Any) -> Any:
@@ -22,7 +21,7 @@ def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings:
     That gives a `Report`. A list of agents, or a study, gives a `Scoreboard`: each agent, and each
     run of a study, plays the same `games` games. The settings are those of `tournament`.
     """
-    if isinstance(agent, list | tuple) or is_study(agent):
+    if isinstance(agent, list | tuple) or named_study(agent):
         return _play_each(_as_list("evaluate", agent), against, games, Scoreboard, **settings)
     return _play_each([agent], against, games, lambda scores: scores[0].reports[0], **settings)
 
@@ -51,17 +50,20 @@ def _play_each(
     if isinstance(names, list | tuple) and len(names) == len(contenders):
         names = [*names, *name_entrants(opponents, None)]
     names = name_entrants([*contenders, *opponents], names)
-    studies = {at: trained_runs(as_path(it)) for at, it in enumerate(contenders) if is_study(it)}
-    seated = [
-        (at, run, f"{names[at].rstrip('/')}/{run.name}" if at in studies else names[at])
-        for at, contender in enumerate(contenders)
-        for run in studies.get(at, [contender])
-    ]
+    seated: list[tuple[int, Any, str]] = []
+    seeds: dict[int, tuple[int, ...]] = {}
+    for at, (contender, name) in enumerate(zip(contenders, names, strict=False)):
+        if study := named_study(contender):
+            runs = trained_runs(study.folder)
+            seated += [(at, study.agent_of(run), f"{name.rstrip('/')}/{run.name}") for run in runs]
+            seeds[at] = tuple(map(seed_of, runs))
+        else:
+            seated.append((at, contender, name))
     owners, agents, their_names = zip(*seated, strict=True)
 
     def score(at: int, reports: Sequence[Report]) -> Score:
         own = tuple(each for owner, each in zip(owners, reports, strict=True) if owner == at)
-        return Score(names[at], tuple(map(seed_of, studies.get(at, ()))), own)
+        return Score(names[at], seeds.get(at, ()), own)
 
     return play_contest(
         [*agents, *opponents],

@@ -10,15 +10,14 @@ from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
 from katan_env.support import checks
 from katan_env.support.extras import MissingExtra
-from katan_env.support.files import as_path
 
 from ..agent import Agent
 from ..players.maskable_ppo import MaskablePPOAgent
 from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
-from ..registry import bare, load, unambiguous
+from ..registry import bare, is_network, load, unambiguous
 from . import alphabeta
-from .studies import is_study, seed_folders
+from .studies import named_study, seed_folders
 
 ALPHABETA = "alphabeta"
 
@@ -48,15 +47,17 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
 
 def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
     """Files are read once, here, and travel whole. A user's class travels by its name."""
-    if is_study(agent):
+    if study := named_study(agent):
         raise KatanError(
             f"{agent} is a study, which can be evaluated or compared, but cannot take a seat; "
-            f"name one of its runs, such as {seed_folders(as_path(agent))[0]}"
+            f"name one of its runs, such as {seed_folders(study.folder)[0]}"
         )
     if isinstance(agent, str) and bare(unambiguous(agent)) == ALPHABETA:
         alphabeta.import_fastcatan()
         alphabeta.check_options(options)
         return ALPHABETA
+    if _is_bare_network(agent):
+        return load(agent, 0)
     if not isinstance(agent, str | PathLike):
         return as_agent(agent)
     try:
@@ -67,6 +68,15 @@ def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
         raise blame(name, "as it was loaded", error) from error
     is_from_file = is_ours(loaded) or isinstance(unwrapped(loaded), MaskablePPOAgent)
     return loaded if is_from_file else str(agent)
+
+
+def _is_bare_network(agent: Any) -> bool:
+    """Another torch module is a function of the observation, and one that can `act` is an agent."""
+    if not is_network(agent) or hasattr(agent, "act") or hasattr(agent, "act_batch"):
+        return False
+    from ..nn import Network
+
+    return isinstance(agent, Network)
 
 
 def make_player(entrant: Entrant, seed: int, may_share: bool) -> Agent:

@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from katan_env.errors import KatanError
 from katan_env.support.files import as_path
@@ -13,6 +13,7 @@ from ..networks.checkpoint import SUFFIX, checkpoint_file, read_checkpoint
 from ..registry import NAMES
 
 _SEED = re.compile("seed-([0-9]+)")
+_NAME = re.compile(r"((?:no-offers:|search:)*)(.+?)\s*(\(\s*\w+\s*=[^/]*)?", re.DOTALL)
 
 
 def seed_folder(study: Path, seed: int) -> Path:
@@ -31,19 +32,33 @@ def seed_folders(path: Path) -> list[Path]:
     return sorted(found, key=lambda each: (seed_of(each), each))
 
 
-def is_study(agent: Any) -> bool:
-    if not isinstance(agent, str | PathLike) or not agent:
-        return False
-    try:
-        found = bool(seed_folders(as_path(agent)))
-    except (OSError, ValueError):  # a name need not be a possible path
-        return False
-    if found and agent in NAMES:
-        raise KatanError(
-            f"{agent} is both an agent's name and a study in this folder; "
-            f"write builtin:{agent} for ours, or ./{agent} for the study"
-        )
-    return found
+class NamedStudy(NamedTuple):
+    """As in `search:runs/a(simulations=50)`, where what surrounds the folder holds for each run."""
+
+    before: str
+    folder: Path
+    after: str
+
+    def agent_of(self, run: Path) -> str | Path:
+        return f"{self.before}{run}{self.after}" if self.before or self.after else run
+
+
+def named_study(agent: Any) -> NamedStudy | None:
+    if not isinstance(agent, str | PathLike) or not (parts := _NAME.fullmatch(fspath(agent))):
+        return None
+    for before, folder, after in [("", agent, ""), parts.groups("")][: 1 + isinstance(agent, str)]:
+        try:
+            is_study = bool(seed_folders(as_path(folder)))
+        except (OSError, ValueError):  # a name need not be a possible path
+            continue
+        if is_study and folder in NAMES:
+            raise KatanError(
+                f"{folder} is both an agent's name and a study in this folder; "
+                f"write builtin:{folder} for ours, or ./{folder} for the study"
+            )
+        if is_study:
+            return NamedStudy(before, as_path(folder), after)
+    return None
 
 
 def trained_runs(study: Path) -> list[Path]:

@@ -46,6 +46,20 @@ def test_each_of_several_agents_plays_the_games_that_it_would_play_alone():
     assert [row["name"] for row in csv.DictReader(board.to_csv().splitlines())] == agents
 
 
+def test_a_network_in_memory_and_names_with_settings_are_evaluated(studies):
+    network = katan_agents.load("champion-1").network
+    agents = [
+        network,
+        "champion-1",
+        "champion-1(temperature=5)",
+        "search:champion-1(simulations=20)",
+    ]
+    board = katan_agents.evaluate([*agents, "mixed(temperature=5)"], games=2, **QUICK)
+    assert [score.name for score in board.scores][:4] == ["Scorer", *agents[1:]]
+    in_memory, named, hot, _, _, hot_seed = (each.results["decisions"] for each in board.reports)
+    assert in_memory == named != hot == hot_seed
+
+
 def test_a_study_is_one_row_with_the_mean_of_its_seeds(studies, capsys):
     result = katan_json(capsys, "evaluate", "mixed", "greedy", "--games", 24, *FLAGS)
     study, agent = result["scores"]

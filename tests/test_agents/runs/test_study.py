@@ -69,6 +69,15 @@ def test_side_by_side_each_seed_is_the_run_that_it_would_be_alone(tmp_path, core
     assert float(logged(study / "seed-1")[0]["train/constant"]) == pytest.approx(3)
 
 
+def test_code_that_cannot_be_pickled_takes_turns(tmp_path, cores, monkeypatch, capsys):
+    cores(2)
+    monkeypatch.setattr(own_code, "CONSTANT", own_code.Locked())
+    config = TrainConfig(**{**SHORT_RUN, "steps": 1}, network=own_code.ConstantLoss)
+    study = katan_agents.train(tmp_path, config, seeds=[0, 1], progress=False)
+    assert "one seed at a time" in capsys.readouterr().err
+    assert [len(logged(run)) for run in study.iterdir()] == [1, 1]
+
+
 @pytest.mark.parametrize(
     ("count", "gigabytes", "settings", "threads", "at_once"),
     [
@@ -111,8 +120,7 @@ def test_a_failure_is_named_spares_the_others_and_is_resumed(tmp_path, cores, mo
 
 
 def test_a_new_length_reaches_seeds_that_a_stop_kept_waiting(tmp_path, cores, monkeypatch):
-    for seed in (0, 1):
-        shutil.copytree(SAMPLES / "run-v2", tmp_path / f"seed-{seed}")
+    katan_agents.train(tmp_path, BRIEF, seeds=[0, 1], progress=False)
     before = logged(tmp_path / "seed-1")
     steps = int(before[-1]["time/steps"]) + 1
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -187,6 +195,16 @@ def test_a_mistake_changes_nothing(arguments, reason, tmp_path, cores, monkeypat
     assert main(["train", *arguments.split()]) == 2
     assert reason in capsys.readouterr().err
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_network_may_be_named_by_its_file_and_a_path_is_not_garbled(tmp_path, capsys):
+    (settings := tmp_path / "settings.toml").write_text(TrainConfig(**SHORT_RUN).to_toml())
+    flags = ["train", "--config", str(settings), "--steps", "1", "--out", str(tmp_path / "run")]
+    flags += ["--network", f"{own_code.__file__}:Small"]
+    assert main([*flags, "--network-args", r"note='runs\new'"]) == 2
+    assert "would stand for another character" in capsys.readouterr().err
+    assert main(flags) == 0
+    assert read_checkpoint(tmp_path / "run").info["network"] == "own_code:Small"
 
 
 def test_seeds_are_a_list_and_share_no_callback(tmp_path):
