@@ -4,7 +4,7 @@ python benchmarks/interval_coverage.py [TRIALS]
 """
 
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tabulate import tabulate
@@ -39,9 +39,9 @@ def coverage(sides: list[Side], trials: int, games: int = 1000, alike: float = 0
     """Of one side's mean, or of the difference of two."""
     random, held = np.random.default_rng(0), 0
     truth = sides[0].rate - sum(side.rate for side in sides[1:])
-    interval = mean_interval if len(sides) == 1 else difference_interval
+    interval: Any = mean_interval if len(sides) == 1 else difference_interval
     for _ in range(trials):
-        low, high = interval(*play(random, sides, games, alike), np.full(games // 4, 4))  # type: ignore[operator]
+        low, high = interval(*play(random, sides, games, alike), np.full(games // 4, 4))
         held += low <= truth <= high
     return held / trials
 

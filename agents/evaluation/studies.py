@@ -46,7 +46,8 @@ class NamedStudy(NamedTuple):
 def named_study(agent: Any) -> NamedStudy | None:
     if not isinstance(agent, str | PathLike) or not (parts := _NAME.fullmatch(fspath(agent))):
         return None
-    for before, folder, after in [("", agent, ""), parts.groups("")][: 1 + isinstance(agent, str)]:
+    whole: tuple[Any, ...] = ("", agent, "")
+    for before, folder, after in [whole, parts.groups("")] if isinstance(agent, str) else [whole]:
         try:
             is_study = bool(seed_folders(as_path(folder)))
         except (OSError, ValueError):  # a name need not be a possible path

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from katan_env.support.checks import seed_as_text
@@ -37,7 +37,7 @@ def _for_latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
 
 
-_FORMS = {
+_FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
     "text": ("plain", str),
     "markdown": ("pipe", _for_markdown),
     "latex": ("latex_raw", _for_latex),

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -105,7 +105,7 @@ def _without_other_seats(game: _Decisions) -> _Decisions:
     return game._replace(is_row=is_row)
 
 
-def _as_names(agent: object) -> list[str]:
+def _as_names(agent: Any) -> list[str]:
     names = list(agent) if isinstance(agent, list | tuple) else [agent]
     if not (names and all(isinstance(name, str) for name in names)):
         raise WrongType(f"agent must be a name or a list of names, not {checks.brief(agent)}")
