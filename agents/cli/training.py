@@ -114,7 +114,7 @@ def train(
 def _rule_flags(run: Path) -> Iterator[str]:
     """Those that make `katan evaluate` play at one of the run's own tables."""
     file = RunFolder(run).config_file
-    config = TrainConfig(**read_settings(file))
+    config: Any = TrainConfig(**read_settings(file))
     usual = commonest_options(TrainConfig(offers_per_turn=(ENVIRONMENT_OFFERS,)))
     if ENVIRONMENT_OFFERS in config.offers_per_turn:
         config = replace(config, offers_per_turn=(ENVIRONMENT_OFFERS,))
