@@ -56,7 +56,8 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     blocks = re.findall(r"```sh\n(.*?)```", page("experiments.md"), re.DOTALL)
-    assert len(blocks) == 5
+    assert len(blocks) == 6
+    said = ""
     for block in blocks:
         for line in block.replace("\\\n", "").splitlines():
             program, *words = shlex.split(re.sub(r"--(steps|games) \d+", r"--\1 8", line))
@@ -68,8 +69,10 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
                     words[0] == "train"
                 )
                 assert main([*words, *shorter]) == 0, line
-        assert "95% interval" in (output := capsys.readouterr()).out
-    assert "decisions from 8 games" in output.err
+        output = capsys.readouterr()
+        assert "95% interval" in output.out
+        said += output.err
+    assert "decisions from 8 games" in said
 
 
 def test_every_action_and_column_is_documented_at_its_place():
