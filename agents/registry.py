@@ -17,6 +17,7 @@ from .agent import Agent, BatchAgent
 from .networks.architecture import Architecture, Trained
 from .networks.checkpoint import SUFFIX, InvalidCheckpoint, checkpoint_file, load_checkpoint
 from .networks.policy import Computing
+from .players.chat import LLM, ChatModel, read_model_name
 from .players.greedy import GreedyAgent
 from .players.network import NetworkAgent, ScorerAgent
 from .players.outside import find_outside_agent, names_outside_agent
@@ -49,6 +50,7 @@ def load(
     and `search`. Put `search:` before a champion or a checkpoint to search with it, and
     `no-offers:` before any agent to keep it from making offers. Where a checkpoint here has one of
     our names, write `./champion` for that, and `builtin:champion` for ours.
+    `llm:MODEL` is a language model behind an OpenAI-compatible endpoint.
     With a `temperature` above 0, a network draws its action instead of taking the likeliest.
     `simulations` is for a search. A name can carry both, as in `search(simulations=50)`.
     """
@@ -78,7 +80,7 @@ def unambiguous(name: str) -> str:
     if prefix == _BUILT_IN:
         known = checks.one_of("built-in agent", bare(core), NAMES)
         return f"{_BUILT_IN}:{known}{name[len(core) :]}"
-    if (core in NAMES or is_wrapped or names_outside_agent(name)) and _is_checkpoint(core):
+    if (core in NAMES or is_wrapped or names_code(name)) and _is_checkpoint(core):
         other = f"write {_BUILT_IN}:{name} for ours" if core in NAMES else "rename it for the agent"
         raise KatanError(
             f"{core} is both an agent's name and a checkpoint in this folder; "
@@ -115,6 +117,10 @@ def recipe_for(
     if prefix == "no-offers" and rest:
         inner = recipe_for(rest, find, given, usual_temperature)
         return lambda seed, computing: WithoutOffers(inner(seed, computing))
+    if name.startswith(LLM):
+        _check_settings(name, {key: given[key] for key in given.keys() - _OF_A_NETWORK}, ())
+        model, carried = read_model_name(name)
+        return lambda *_: ChatModel(model, {**given, **carried})
     if names_code(name):
         _check_settings(name, given, ())
         make = find_outside_agent(name)
@@ -165,11 +171,12 @@ def _search(trained: Trained, seed: int | None, computing: Computing, **settings
 
 
 def names_code(name: str) -> bool:
-    """Whether loading this name would import a module or unpickle a file."""
+    """Whether loading this name would import a module, unpickle a file or call an endpoint."""
     prefix, _, rest = name.partition(":")
     if prefix == "no-offers" and rest:
         return names_code(rest)
-    return prefix not in ("search", _BUILT_IN) and names_outside_agent(name)
+    is_ours = prefix in ("search", _BUILT_IN)
+    return name.startswith(LLM) or (not is_ours and names_outside_agent(name))
 
 
 def agent_for(

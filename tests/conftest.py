@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from endpoints import endpoint  # noqa: F401
 from helpers import make_position
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")

@@ -21,7 +21,7 @@ from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output, check_results, save_results
 from .terminal import chatter_on_stderr, say
 
-_AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', sb3:PATH or alphabeta"
+_AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', llm:MODEL, sb3:PATH or alphabeta"
 
 
 def add_commands(commands: Any) -> None:
@@ -59,6 +59,7 @@ def _add_settings(parser: Any) -> None:
     add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
     add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat of each game")
     add("--record-to", type=as_path, metavar="FOLDER", help="save every game")
+    add("--journal", type=as_path, metavar="FILE", help="keep games and replies, to go on from")
     add("--processes", type=int, help="on this machine (one a core)")
     add("--workers", type=int, help="play on this many Ray actors instead")
     add("--ray-address", help="a Ray cluster to join")

@@ -59,4 +59,5 @@ def save_results(path: Path, outcome: Report | Scoreboard) -> None:
     if outcome.partial:
         say(f"Their rows are in {write_new(path.with_stem(f'{path.stem}-partial'), data)}")
     else:
+        check_results(path)  # it may have become the contest's journal
         write_atomically(path, data)

@@ -86,8 +86,8 @@ def tournament(agents: Sequence[Any], games: int = 1000, **settings: Any) -> Rep
         games: How many in all.
         settings: `seed` (0); `names`; `processes` (1) on this machine, or `workers` on Ray with
             its `ray_address` and `ray_wait` (300 seconds); `progress` (False); `move_timeout`, in
-            seconds; `max_turns`; `record_to`; and the options of `Game`, with `offers_per_turn` 3
-            unless given. Only the seed and options affect results.
+            seconds; `max_turns`; `record_to`; `journal`; and the options of `Game`, with
+            `offers_per_turn` 3 unless given. Only the seed and options affect results.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) < 2:
         raise KatanError("a tournament needs a list of at least two agents")

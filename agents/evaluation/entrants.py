@@ -12,6 +12,7 @@ from katan_env.support import checks
 from katan_env.support.extras import MissingExtra
 
 from ..agent import Agent
+from ..players.chat import ChatModel
 from ..players.maskable_ppo import MaskablePPOAgent
 from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
@@ -66,7 +67,7 @@ def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
         raise
     except (Exception, SystemExit) as error:
         raise blame(name, "as it was loaded", error) from error
-    is_from_file = is_ours(loaded) or isinstance(unwrapped(loaded), MaskablePPOAgent)
+    is_from_file = is_ours(loaded) or isinstance(unwrapped(loaded), MaskablePPOAgent | ChatModel)
     return loaded if is_from_file else str(agent)
 
 

@@ -21,11 +21,14 @@ from katan_env.internal.games import (
     one_way_seed,
     recorder_of,
     seat,
+    unwrapped,
 )
 from katan_env.support.arrays import Array
 
+from ..players.chat import ChatModel
 from .alphabeta import AlphaBetaSeats
 from .entrants import ALPHABETA, Entrant, make_player
+from .notebook import InFlight, Line, Notebook, Past
 from .tally import NO_CHOICE, RESULT, count_activity
 
 BLOCK_GAMES = 48  # whole rotations for every table size
@@ -44,6 +47,10 @@ class Played(NamedTuple):
     replaced: list[str]  # the outside opponent's moves that our rules refused
     games: Array  # their numbers in the whole contest
     records: list[str]  # their files, or empty text where none is saved
+    is_complete: bool = False  # whether the whole block has now been played
+
+
+Tell = Callable[[Played | Line], None]
 
 
 @dataclass(frozen=True)
@@ -68,12 +75,20 @@ class BlockRunner:
             pass
         return match.news(is_last=True)
 
-    def play_and_tell(self, block: Block, tell: Callable[[Played], None]) -> None:
-        """Hand over the games as they finish, so that a failure loses none of them."""
+    def play_and_tell(
+        self, block: Block, tell: Tell, past: Past | None = None, in_flight: InFlight | None = None
+    ) -> None:
+        """Hand over the games as they finish, so that a failure loses none of them.
+
+        With what a journal has of the block, it also hands over each new reply and move of a model.
+        """
         match, told_at = _Match(self, block), time.monotonic()
+        if past:
+            match.follow_journal(past, tell, in_flight or InFlight())
         try:
             while match.step():
-                if time.monotonic() - told_at > _SECONDS_BETWEEN_NEWS:
+                is_due = time.monotonic() - told_at > _SECONDS_BETWEEN_NEWS
+                if is_due or (past and match.has_news):
                     tell(match.news(is_last=False))
                     told_at = time.monotonic()
         finally:
@@ -104,7 +119,16 @@ class _Match:
         for asked in self._asked.values():
             for (game, _), table in asked.tables.items():
                 self._tables[game].append(table)
-        self._slow = {at for at, each in self._asked.items() if each.at_once > 1}
+        # A model is slow at any concurrency, so that this can change without changing the games.
+        models = [isinstance(unwrapped(runner.entrants[each]), ChatModel) for each in present]
+        self._slow = {at for at, each in self._asked.items() if each.at_once > 1 or models[at]}
+
+    def follow_journal(self, past: Past, tell: Tell, in_flight: InFlight) -> None:
+        if recorder := recorder_of(self._batch):
+            recorder.is_repeat = past.is_repeat
+        for tables in self._tables:
+            for table in tables:
+                table.journal = Notebook((table.game_number, table.seat), past, tell, in_flight)
 
     def _seat(self, runner: BlockRunner, index: int) -> Seated:
         first_game, seed = self._block.first_game, self._block.agent_seed ^ index
@@ -138,6 +162,10 @@ class _Match:
         self._batch.step(actions, actions != NO_CHOICE if self._slow else None)
         return True
 
+    @property
+    def has_news(self) -> bool:
+        return bool(((self._arrays.actors == NOBODY) & ~self._is_told).any())
+
     def news(self, is_last: bool) -> Played:
         """The games that have ended since the last call."""
         ended = np.flatnonzero((self._arrays.actors == NOBODY) & ~self._is_told)
@@ -154,4 +182,5 @@ class _Match:
         outsiders = [each for each in self._seating.players if isinstance(each, AlphaBetaSeats)]
         replaced = [move for each in outsiders for move in each.player.replaced] if is_last else []
         records = [str(self._files.get(game, "")) for game in ended.tolist()]
-        return Played(results, replaced, self._block.first_game + ended, records)
+        is_complete = is_last and bool(self._is_told.all())
+        return Played(results, replaced, self._block.first_game + ended, records, is_complete)

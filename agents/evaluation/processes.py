@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -23,21 +24,46 @@ import numpy as np
 
 from katan_env.errors import KatanError
 from katan_env.internal.games import is_compiled
+from katan_env.support.waiting import check_deadline, post_deadlines
 
 from ..cluster import Workers, search_path
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
+from .notebook import InFlight, Line, Past
 
 _SECONDS_TO_EXIT = 5
+_GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
+_SECONDS_FOR_REPLIES = 120
+_SETTLED = "settled"
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
 class Job(NamedTuple):
     runner: int
     block: Block
+    past: Past | None = None
+    """What the journal has of it, if there is a journal."""
+
+    def play(self, runner: BlockRunner, keep: "Keep", in_flight: InFlight) -> None:
+        tell = partial(keep, self._replace(past=None))
+        runner.play_and_tell(self.block, tell, self.past, in_flight)
 
 
-Keep = Callable[[Job, Played], None]
+Keep = Callable[[Job, Played | Line], None]
+
+
+def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
+    """How long a contest that has stopped waits for the replies that it has asked for."""
+    return min(runners[0].move_timeout or _SECONDS_FOR_REPLIES, _SECONDS_FOR_REPLIES)
+
+
+def play_here(runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
+    in_flight = InFlight()
+    try:
+        for job in jobs:
+            job.play(runners[job.runner], keep, in_flight)
+    finally:
+        in_flight.close(_seconds_for_replies(runners))
 
 
 def _pickled(runners: Sequence[BlockRunner]) -> bytes:
@@ -55,7 +81,7 @@ def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) ->
     return " or ".join({name: None for name, entrant in seated if is_suspect(entrant)})
 
 
-def _play_pickled(pickled: bytes, job: Job, keep: Keep) -> None:
+def _play_pickled(pickled: bytes, job: Job, keep: Keep, in_flight: InFlight) -> None:
     """Each block gets the agents as they were sent."""
     try:
         runner = pickle.loads(pickled)[job.runner]
@@ -64,7 +90,7 @@ def _play_pickled(pickled: bytes, job: Job, keep: Keep) -> None:
             "an agent cannot be unpickled in another process "
             f"({type(error).__name__}: {error}); {_REMEDY}"
         ) from error
-    runner.play_and_tell(job.block, partial(keep, job))
+    job.play(runner, keep, in_flight)
 
 
 def play_in_processes(
@@ -75,22 +101,31 @@ def play_in_processes(
     workers, waiting = min(processes, len(jobs)) - plays_too, deque(jobs)
     inbox = _Inbox(keep, len(jobs))
 
-    def tell(job: Job, played: Played) -> None:
+    def tell(job: Job, played: Played | Line) -> None:
         keep(job, played)
         inbox.read()
 
     try:
         with _pool(runners, workers, inbox.messages) as pool:
-            starts = [pool.submit(int) for _ in range(workers)]
+            starts = [pool.executor.submit(int) for _ in range(workers)]
             _compile_for_all(runners)
             for start in starts:
-                arguments = (pool, start, waiting, inbox.messages)
+                arguments = (pool.executor, start, waiting, inbox.messages)
                 threading.Thread(target=_feed_a_worker, args=arguments, daemon=True).start()
-            for job in _taken_from(waiting) if plays_too else ():
-                runners[job.runner].play_and_tell(job.block, partial(tell, job))
-                inbox.unfinished -= 1
-            while inbox.unfinished:
-                inbox.read(seconds=0.5)  # on Windows, Ctrl-C cannot end a wait
+            try:
+                for job in _taken_from(waiting) if plays_too else ():
+                    job.play(runners[job.runner], tell, InFlight())
+                    inbox.unfinished -= 1
+                while inbox.unfinished:
+                    inbox.read(seconds=0.5)  # on Windows, Ctrl-C cannot end a wait
+                    for file in pool.deadlines.iterdir():
+                        check_deadline(file, _GRACE_SECONDS)
+            except BaseException as error:
+                waiting.clear()
+                if jobs[0].past and not plays_too and not isinstance(error, BrokenExecutor):
+                    pool.settle()
+                    inbox.wait_until_settled(workers, _seconds_for_replies(runners))
+                raise
     except BrokenExecutor as error:
         codes = re.search(r"\{(.*)\}", str(error))
         raise KatanError(
@@ -105,7 +140,7 @@ class _Inbox:
     """Workers' games as they finish, None for each job that is done, and errors."""
 
     def __init__(self, keep: Keep, jobs: int) -> None:
-        self._keep, self.unfinished = keep, jobs
+        self._keep, self.unfinished, self._settled = keep, jobs, 0
         self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def read(self, seconds: float = 0, raises: bool = True) -> None:
@@ -115,10 +150,18 @@ class _Inbox:
                 message, seconds = self.messages.get(timeout=seconds), 0
                 if message is None:
                     self.unfinished -= 1
+                elif message == _SETTLED:
+                    self._settled += 1
                 elif not isinstance(message, BaseException):
                     self._keep(*message)
                 elif raises:
                     raise message
+
+    def wait_until_settled(self, workers: int, seconds: float) -> None:
+        """Until no worker has a reply in flight."""
+        deadline = time.monotonic() + seconds
+        while self._settled < workers and time.monotonic() < deadline:
+            self.read(seconds=0.1, raises=False)
 
 
 def _taken_from(waiting: deque[Job]) -> Iterator[Job]:
@@ -138,8 +181,14 @@ def _feed_a_worker(pool: Any, start: Any, waiting: deque[Job], messages: Any) ->
         messages.put(error)
 
 
+class _Pool(NamedTuple):
+    executor: Any
+    deadlines: Path  # a folder, in which each worker says by when its agent must answer
+    settle: Callable[[], None]  # tells the workers to ask no model again
+
+
 @contextmanager
-def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any]:
+def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[_Pool]:
     """loky's pool, and a pipe for two things that it lacks.
 
     It hears nothing from a job before its end, so a failure would lose the finished games of every
@@ -149,15 +198,17 @@ def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any
 
     context = loky.backend.get_context("loky")
     ours, theirs = context.Pipe()
+    alarm, sound = context.Pipe(duplex=False)
     listener = threading.Thread(target=_pass_on, args=(ours, inbox), daemon=True)
-    with ours, theirs, tempfile.TemporaryDirectory() as folder:
+    with ours, theirs, alarm, sound, tempfile.TemporaryDirectory() as folder:
         # As an argument, so many bytes would make each worker's start wait for the one before.
         (agents := Path(folder, "agents")).write_bytes(_pickled(runners))
+        (deadlines := Path(folder, "deadlines")).mkdir()
         pool = loky.ProcessPoolExecutor(
             size,
             context=context,
             initializer=_start_worker,
-            initargs=(agents, theirs, context.Lock(), search_path()),
+            initargs=(agents, deadlines, theirs, alarm, context.Lock(), search_path()),
             env={
                 "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # one core each
                 "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or importing torch passes for a leak
@@ -166,7 +217,7 @@ def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[Any
         last_call = threading.Timer(_SECONDS_TO_EXIT, ours.send, ["exit"])
         listener.start()
         try:
-            yield pool
+            yield _Pool(pool, deadlines, partial(sound.send, "settle"))
             if not all(runner.is_compiled for runner in runners):
                 last_call.start()  # a user's agent may have files to flush, or a thread that hangs
                 pool.shutdown()
@@ -195,10 +246,19 @@ def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
 _worker: dict[str, Any] = {}
 
 
-def _start_worker(agents: Path, link: Any, sending: Any, path: list[str]) -> None:
-    def tell(job: Job, played: Played) -> None:
+def _start_worker(
+    agents: Path, deadlines: Path, link: Any, alarm: Any, sending: Any, path: list[str]
+) -> None:
+    def tell(job: Job, played: Played | Line) -> None:
         with sending:
             link.send((job, played))
+
+    def settle_on_alarm() -> None:
+        with suppress(OSError):
+            alarm.poll(None)
+            in_flight.close(_SECONDS_FOR_REPLIES)
+            with sending:
+                link.send(_SETTLED)
 
     def exit_with_parent() -> None:
         try:
@@ -209,9 +269,12 @@ def _start_worker(agents: Path, link: Any, sending: Any, path: list[str]) -> Non
     for name in ("SIGINT", "SIGHUP"):  # the terminal's signals are for the parent to deal with
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    in_flight = InFlight()
+    for watch in (exit_with_parent, settle_on_alarm):
+        threading.Thread(target=watch, daemon=True).start()
+    post_deadlines(deadlines / str(os.getpid()))
     sys.path[:] = path
-    _worker.update(pickled=agents.read_bytes(), keep=tell)
+    _worker.update(pickled=agents.read_bytes(), keep=tell, in_flight=in_flight)
 
 
 def _play_in_worker(job: Job) -> None:
@@ -238,11 +301,11 @@ def play_on_ray(
 class _RayWorker(NamedTuple):
     pickled: bytes
 
-    def play(self, job: Job) -> tuple[list[Played], BaseException | None]:
+    def play(self, job: Job) -> tuple[list[Played | Line], BaseException | None]:
         """The games that finished, and what went wrong, if anything."""
-        news: list[Played] = []
+        news: list[Played | Line] = []
         try:
-            _play_pickled(self.pickled, job, lambda _, played: news.append(played))
+            _play_pickled(self.pickled, job, lambda _, played: news.append(played), InFlight())
         except (Exception, KeyboardInterrupt) as error:
             # Neither a traceback nor a cause is pickled with an error.
             error.add_note("".join(traceback.format_exception(error.__cause__ or error)))

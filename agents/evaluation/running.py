@@ -1,9 +1,10 @@
 """Running a contest: checking its settings, having its blocks played, and keeping the results."""
 
+import multiprocessing
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,16 +15,26 @@ from tqdm import tqdm
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
-from katan_env.internal.games import ENVIRONMENT_OFFERS, states_of, write_options
+from katan_env.internal.games import (
+    ENVIRONMENT_OFFERS,
+    is_compiled,
+    states_of,
+    unwrapped,
+    write_options,
+)
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
 from ..cluster import WAIT_SECONDS
+from ..players.chat import ChatModel
 from . import schedule
-from .entrants import ALPHABETA, enter, name_entrants
+from .entrants import ALPHABETA, Entrant, enter, name_entrants
+from .identity import identity_of
+from .journal import Journal, open_journal
 from .matches import Block, BlockRunner, Played
-from .processes import Job, play_in_processes, play_on_ray
+from .notebook import Line
+from .processes import Job, play_here, play_in_processes, play_on_ray
 from .report import Report
 from .summary import Finished, make_report
 from .tally import RESULT
@@ -53,6 +64,7 @@ def play_contest(
     move_timeout: float | None = None,
     max_turns: int = 1000,
     record_to: str | PathLike[str] | None = None,
+    journal: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Outcome:
     """Each field, a choice of the agents, plays the same games. `conclude` gets a report of each.
@@ -92,18 +104,30 @@ def play_contest(
     ]
     lineups = line_up(-(-games // sample.players), sample.players, seed)
     blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
-    jobs = [Job(runner, block) for block in blocks for runner in range(len(runners))]
+    keeping = ExitStack()
+    kept = None
+    if journal is not None:
+        settings = {"games": games, "seed": seed, "max_turns": int(max_turns), **agreed}
+        if options.get("board") is not None:
+            settings["board"] = {key: sample.position()[key] for key in ("hexes", "harbours")}
+        contest = identity_of(names, entrants, fields, blocks, settings)
+        if workers and any("instructions" in agent for agent in contest["agents"]):
+            raise KatanError(
+                "a Ray worker hands over nothing before the end of its block, so a journal could "
+                "lose a language model's replies: play without workers"
+            )
+        kept = keeping.enter_context(open_journal(as_path(journal), contest))
     bar = tqdm(total=games * len(runners), unit="game", disable=not progress, mininterval=0.5)
-    ledger = _Ledger(runners, blocks, bar.update)
+    ledger = _Ledger(runners, blocks, bar.update, kept)
     try:
-        with bar:  # closing it can fail too, if the terminal has gone
-            if workers:
+        with keeping, bar:  # closing the bar can fail too, if the terminal has gone
+            jobs = ledger.jobs(None if record_to is None else as_path(record_to))
+            if workers and jobs:
                 play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
-            elif min(processes, len(jobs)) > 1:
-                play_in_processes(runners, jobs, processes, ledger.keep)
+            elif count := _processes_for(entrants, processes, len(jobs), move_timeout is not None):
+                play_in_processes(runners, jobs, count, ledger.keep)
             else:
-                for job in jobs:
-                    runners[job.runner].play_and_tell(job.block, partial(ledger.keep, job))
+                play_here(runners, jobs, ledger.keep)
     except BaseException as error:
         reports = ledger.reports(seed, agreed)
         error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
@@ -111,6 +135,27 @@ def play_contest(
             error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
         raise
     return conclude(*ledger.reports(seed, agreed))
+
+
+def _processes_for(entrants: Sequence[Entrant], wanted: int, jobs: int, is_timed: bool) -> int:
+    """How many share the jobs, or 0 if this process is to play them by itself."""
+    models = [each for each in entrants if isinstance(unwrapped(each), ChatModel)]
+    # With more, a model's limits on requests and on failures would be multiplied.
+    count = min(1 if models else wanted, jobs)
+    # Only another process can stop compiled code that hangs. An object goes there only if asked to.
+    foreign = [e for e in entrants if not (is_compiled(e) or e == ALPHABETA or e in models)]
+    can_travel = all(isinstance(e, str) and "__main__:" not in e for e in foreign)
+    if count == 1 and not (is_timed and foreign and (wanted > 1 or can_travel)):
+        return 0
+    if count and multiprocessing.current_process().daemon:
+        if count > 1:
+            warnings.warn(
+                "a daemon process, such as a worker of a multiprocessing.Pool, may start no "
+                "others, so it plays this contest alone; the results are the same",
+                stacklevel=4,
+            )
+        return 0
+    return count
 
 
 def check_writable(folder: Path, create: bool = False) -> None:
@@ -136,9 +181,13 @@ class _Ledger:
     """The finished games of each runner, in whatever order they come."""
 
     def __init__(
-        self, runners: Sequence[BlockRunner], blocks: Sequence[Block], count: Callable[[int], Any]
+        self,
+        runners: Sequence[BlockRunner],
+        blocks: Sequence[Block],
+        count: Callable[[int], Any],
+        journal: Journal | None,
     ) -> None:
-        self._runners, self._count = runners, count
+        self._runners, self._blocks, self._count, self._journal = runners, blocks, count, journal
         self._seeds = np.concatenate([block.seeds for block in blocks])
         self._lineups = np.concatenate([block.lineups for block in blocks])
         self._results = np.zeros((len(runners), len(self._seeds)), RESULT)
@@ -146,7 +195,30 @@ class _Ledger:
         self._is_finished = np.zeros(self._results.shape, bool)
         self._replaced: list[dict[int, list[str]]] = [{} for _ in runners]
 
-    def keep(self, job: Job, played: Played) -> None:
+    def jobs(self, records: Path | None) -> list[Job]:
+        """Those that the journal has not seen to their end. The others' games are taken from it."""
+        jobs = [
+            Job(runner, block) for block in self._blocks for runner in range(len(self._runners))
+        ]
+        if not (journal := self._journal):
+            return jobs
+        left = []
+        for job in jobs:
+            if played := journal.finished(job.runner, job.block, records):
+                self._enter(job, played)
+            else:
+                left.append(job._replace(past=journal.past(job.runner, job.block)))
+        return left
+
+    def keep(self, job: Job, news: Played | Line) -> None:
+        if isinstance(news, Played):
+            self._enter(job, news)
+            if self._journal:
+                self._journal.write_games(job.runner, job.block, news)
+        elif self._journal:
+            self._journal.write(job.runner, news)
+
+    def _enter(self, job: Job, played: Played) -> None:
         self._results[job.runner, played.games] = played.results
         self._records[job.runner, played.games] = played.records
         self._is_finished[job.runner, played.games] = True

@@ -119,7 +119,7 @@ class TextAgent(Agent):
         if states_of(game)[0]["is_drafting"]:  # only a fallback leaves an offer half composed
             return self.fallback(seen)
         table = asking_table()
-        actions, words, *_ = self._decide(game, masks[0], table)
+        actions, words, *_ = self._come_to_decision(game, masks[0], table)
         first = actions[0] if actions else self.fallback(seen)
         if table:
             words = renumbered(spoken(words), table.seat, game.players) if self.talk else ""
@@ -140,17 +140,18 @@ class TextAgent(Agent):
         return checks.integer("concurrency", self.concurrency, 1, 4096)
 
     def _manner(self) -> dict[str, Any]:
-        """The settings that decide what it is asked, and so which journal is its own."""
+        """Internal, checked: the settings that decide what it is asked, and in which order."""
         return {
             "instructions": self.instructions,
             "history": checks.integer("history", self.history, 0),
             "talk": checks.flag("talk", self.talk),
             "retries": checks.integer("retries", self.retries, 0, 100),
+            "waits": self._calls_at_once() > 1,
         }
 
-    def _decide(self, game: Game, mask: Array, table: Table | None) -> Decision:
+    def _come_to_decision(self, game: Game, mask: Array, table: Table | None) -> Decision:
         self._manner()
-        *opening, question = self._prompt(game, table)
+        *opening, question = self._prompt_parts(game, table)
         complaints: list[str] = []
         replies: list[Reply] = []
         for _ in range(1 + self.retries):
@@ -166,7 +167,7 @@ class TextAgent(Agent):
                 complaints.append(f'You chose "{move}", which cannot be played: {error}.')
         return Decision([], "", replies, complaints[-1])
 
-    def _prompt(self, game: Game, table: Table | None) -> list[str]:
+    def _prompt_parts(self, game: Game, table: Table | None) -> list[str]:
         """Its parts, from those that never change to the question."""
         briefing = write_briefing(states_of(game), 0, table.max_turns if table else None)
         recap = clock = ""
@@ -194,9 +195,9 @@ class TextAgent(Agent):
 
     def _counted_reply(self, prompt: str, table: Table | None) -> Reply:
         if not table:
-            return self.fresh_reply(prompt)
+            return self._fresh_reply(prompt)
         reply: Reply = (
-            table.journal.reply(self, prompt) if table.journal else self.fresh_reply(prompt)
+            table.journal.reply(self, prompt) if table.journal else self._fresh_reply(prompt)
         )
         table.counts.update(
             {"replies": 1, f"replies_{reply.flaw}": 1} if reply.flaw else {"replies": 1},
@@ -205,7 +206,7 @@ class TextAgent(Agent):
         )
         return reply
 
-    def fresh_reply(self, prompt: str) -> Reply:
+    def _fresh_reply(self, prompt: str) -> Reply:
         """Internal: whatever `reply` returns, awaited and checked."""
         reply: Any = self.reply(prompt)
         reply = awaited(reply) if inspect.isawaitable(reply) else reply

@@ -17,6 +17,7 @@ from katan_env.support.files import as_path
 from ..cluster import import_ray, is_local
 from ..evaluation.running import warn_of_stalling
 from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
+from ..players.chat import LLM
 from ..registry import names_code
 from ..upgrade import upgraded_settings
 from ..user_code import IMPORT_PATH, check_chosen_by_user
@@ -135,6 +136,10 @@ def _check_stored_agent(agent: str, flag: str) -> None:
     if not names_code(agent):
         return
     name = re.sub("^(no-offers:)+", "", agent)
+    if name.startswith(LLM):
+        raise KatanError(
+            f"a language model may cost money, so a file cannot name it: pass {agent} as {flag}"
+        )
     # Arguments, a pickle, or a path to any file would all be the file's own choice.
     if name.startswith("sb3:") or ".py:" in name or not IMPORT_PATH.fullmatch(name):
         raise KatanError(

@@ -57,6 +57,8 @@ _THOUGHT_START = re.compile(
     rf"[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|begin_of_thought\|>|<\|channel\|>analysis", re.I
 )
 
+_SPEECH_START = re.compile(r'\bsay[*_" ]{0,4}:|<say>(?!.*</say>)', re.IGNORECASE)
+
 _ANSWER = "(?:move|answer|action|choice|decision)"
 _LABEL = rf"(?:(?:my|the) )?(?:(?:final|chosen|best)[ _])?{_ANSWER}"
 _SAY = r"\bsay[*_ ]{0,4}:[*_ \t]*"
@@ -67,7 +69,8 @@ _PARTS = re.compile(
         (
             rf'{_SENTENCE_START}{_SAY}(?P<speech>"[^"]{{0,2000}}"[ \t]*$|.*)',
             r"<say>(?P<tagged_speech>(?s:.*?))(?:</say>|\Z)",
-            rf"{_SENTENCE_START}(?P<label>{_LABEL})[*_ ]{{0,4}}(?::| is\b:?|$)[*_]{{0,3}}"
+            rf"{_SENTENCE_START}(?P<label>{_LABEL})[*_ ]{{0,4}}"
+            r"(?::| is:|(?P<prose> is\b)|$)[*_]{0,3}"
             rf"(?:\s|```\w*\n)*(?P<answer>(?:(?!{_SAY}|<say>).)*)",
             rf"<(?P<tag>(?:final_)?{_ANSWER})>(?P<tagged>(?s:.{{0,500}}?))(?:</(?P=tag)>|(?P<open>\Z))",
             r"\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]*\}){0,500})\}",
@@ -92,8 +95,9 @@ class _Part(NamedTuple):
 
 
 def read_reply(reply: str) -> Reading:
-    text = _THOUGHT_END.split(reply)[-1]
-    if _THOUGHT_START.search(text):
+    *thoughts, text = _THOUGHT_END.split(reply)
+    is_in_speech = thoughts and _SPEECH_START.search(thoughts[-1].rpartition("\n")[2])
+    if is_in_speech or _THOUGHT_START.search(text):
         return Reading(None, "")
     if len(text) > _LONGEST_REPLY:
         text = text[-_LONGEST_REPLY:].partition("\n")[2]
@@ -114,8 +118,8 @@ def _parts(text: str) -> Iterator[_Part]:
             answer = found["answer"] or (found["open"] is None and found["tagged"]) or ""
             if answer.lstrip().startswith("{") and found["label"]:
                 at = found.start("answer")
-            else:
-                yield _answer(name, answer)
+            else:  # "The best move is..." may be on the way to another
+                yield _answer(name, "" if found["prose"] and text[at:].strip() else answer)
         elif found["boxed"] is not None:
             yield _Part("answer", found["boxed"])
         elif found["json"]:

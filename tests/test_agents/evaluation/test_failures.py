@@ -21,7 +21,7 @@ from katan_env import KatanError
 QUICK = {"offers_per_turn": 0, "points_to_win": 5}
 FLAGS = ["--offers-per-turn", "0", "--points-to-win", "5", "--against", "greedy"]
 BOTS = """
-import os, pathlib, sys, time
+import os, pathlib, re, sys, time
 
 class Tiring:
     def __init__(self, how, after=0):
@@ -36,6 +36,8 @@ class Tiring:
                 pathlib.Path(f"crawling-{os.getpid()}").touch()
             time.sleep(0.03)
         elif self.left < 0:
+            if self.how == "spin":
+                re.match("(a+)+b", "a" * 99)  # compiled code, which lets no other thread run
             if self.how == "hang":
                 pathlib.Path(f"hanging-{os.getpid()}").touch()
                 time.sleep(600)
@@ -127,6 +129,21 @@ def test_an_agent_that_never_answers_is_timed_out():
     settings = {"games": 4, "max_turns": 9}
     in_time = katan_agents.evaluate(first_legal, move_timeout=60, **settings)
     assert in_time == katan_agents.evaluate(first_legal, **settings)
+
+
+def test_an_agent_that_hangs_in_compiled_code_is_timed_out_too(bots, monkeypatch):
+    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0)
+    with pytest.raises(KatanError, match=r"Tiring.* gave no answer .* 0.5 seconds, in game \d "):
+        katan_agents.evaluate("tiring_bots:Tiring('spin')", "random", games=4, move_timeout=0.5)
+    assert not multiprocessing.active_children()
+
+
+def test_a_worker_of_a_pool_plays_its_contest_alone(monkeypatch):
+    settings = {"against": "random", "games": 49, "max_turns": 2}
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with pytest.warns(UserWarning, match="multiprocessing.Pool"):
+        report = katan_agents.evaluate("random", processes=2, **settings)
+    assert report == katan_agents.evaluate("random", **settings)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")

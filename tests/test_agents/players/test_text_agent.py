@@ -1,12 +1,10 @@
 """Players that read prompts and reply in words."""
 
 import asyncio
-import json
 import multiprocessing
 import runpy
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import ROOT, game_with
@@ -221,38 +219,3 @@ def test_a_script_that_reads_only_the_prompt_beats_random():
     report = katan_agents.evaluate(PromptReader(), "random", 8, points_to_win=6, offers_per_turn=0)
     assert report.agents[0].wins >= 6  # even play would do so once in 240 times
     assert report.agents[0].fallbacks == 0
-
-
-def test_the_example_talks_to_an_openai_compatible_endpoint(monkeypatch, capsys):
-    pytest.importorskip("openai")
-
-    class Endpoint(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            asked.append((self.path, request["model"]))
-            reply = PromptReader().reply(request["messages"][-1]["content"])
-            body = json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    asked = []
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        flags = f"--base-url http://127.0.0.1:{server.server_port}/v1 --model mock --games 2"
-        monkeypatch.setattr(sys, "argv", ["example", *flags.split(), "--points-to-win", "3"])
-        try:
-            runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
-        finally:
-            server.shutdown()
-    printed = capsys.readouterr().out
-    assert set(asked) == {("/v1/chat/completions", "mock")}
-    assert printed.startswith("2 games")
-    assert "fallback" not in printed

@@ -5,6 +5,7 @@ import pytest
 from browsing import browser, command, cut_off, expect, page, photograph, site
 from helpers import game_with, held
 
+from katan_agents import TextAgent
 from katan_agents.web.live_game import LiveGame
 from katan_agents.web.server import play_routes
 from katan_agents.web.session import Session
@@ -259,3 +260,29 @@ def test_a_failed_save_a_restart_and_another_tab_are_each_named(page, site, sit,
     site.show(play_routes(Session(["greedy"], seed=0)), "play.html")
     click(page, "[data-move=end]")
     assert "whole address that katan printed" in page.inner_text("#notice")
+
+
+def test_the_person_reads_an_agents_talk_as_text_and_answers_it(page, sit):
+    class Trader(TextAgent):
+        talk = True
+
+        def reply(self, prompt):
+            prompts.append(prompt)
+            return "Say: <img src=x> for you, seat 3\nMove: accept"
+
+    prompts, game = [], game_with({"hand": {"brick": 1}}, {"hand": {"ore": 1}})
+    game.play("offer 1 brick for 1 ore")
+    live = sit(game, {1: Trader()})
+    expect(page.locator("#log q")).to_have_text(["<img src=x> for you, seat 0 (you)"])
+    expect(page.locator("#talk")).to_be_hidden()  # it began with built-in agents
+    live._is_heard = True
+    page.reload()
+    settle(page)
+    page.fill("#words", "Thanks, Orange")
+    page.press("#words", "Enter")
+    expect(page.locator("#log li").last).to_have_text("0You say: Thanks, Orange")
+    photograph(page, "talk")
+    click(page, "[data-move='trade 1']")
+    assert held(live.now.game, 0) == {"ore": 1}
+    assert [remark.text for remark in live.record().talk][1:] == ["Thanks, seat 1"]
+    assert (len(prompts), cut_off(page)) == (1, [])

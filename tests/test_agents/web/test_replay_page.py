@@ -148,3 +148,11 @@ def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch
     assert "does not estimate chances" in page.inner_text("#advice")
     assert not page.is_visible("#chart")
     assert int(page.locator("#options td").nth(1).inner_text().rstrip("%")) > 10
+
+
+def test_talk_stands_in_the_log_before_the_move_that_followed_it(page, watch):
+    watch(Record.load(SAMPLES / "record-v3-talk.katan"))
+    lines = page.locator("#log li")
+    expect(lines).to_have_count(7)
+    expect(lines.nth(0).locator("q")).to_have_text('Corner 12 is mine, seat 2. # "Hands off"')
+    expect(lines.nth(6)).to_have_text("0Ada says: Who has ore?")
