@@ -9,7 +9,7 @@ from typing import Any
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import COSTS, Item
-from katan_env.internal.games import PRESETS
+from katan_env.internal.games import PRESETS, most_seats
 from katan_env.internal.text import RESOURCE_NAMES, read_list, tidy, write_counts
 from katan_env.support import checks
 from katan_env.support.files import as_path
@@ -39,7 +39,8 @@ class Session:
         record_to: Path = Path("games"),
         **options: Any,
     ) -> None:
-        players = options.pop("players", len(against) + 1 if len(against) > 1 else 4)
+        self._most_seats = most_seats(options.get("board"))
+        players = options.pop("players", len(against) + 1 if len(against) > 1 else self._most_seats)
         checks.integer("players", players, 2, 4)
         if len(against) not in (1, players - 1):
             raise KatanError(
@@ -84,6 +85,7 @@ class Session:
             "setup": {
                 "agents": self._agent_names,
                 "opponents": live.opponents,
+                "most_opponents": self._most_seats - 1,
                 "rule_choices": list(self._rules),
                 "rules": self._rules_name,
                 "trade": state["offers_per_turn"] != 0,

@@ -118,9 +118,9 @@ async function save() {
 }
 
 function askForNewGame() {
-  const { agents, opponents, rule_choices: ruleChoices, rules, trade, kept } = state.setup;
+  const { agents, opponents, most_opponents: most, rule_choices: ruleChoices, rules, trade, kept } = state.setup;
   const options = (names, chosen) => names.map((name) => html("option", { value: name, selected: name === chosen }, name || "nobody"));
-  byId("seats").replaceChildren(...[0, 1, 2].map((index) =>
+  byId("seats").replaceChildren(...[0, 1, 2].slice(0, most).map((index) =>
     html("label", {}, `Opponent ${index + 1}`, html("select", {}, options([...agents, ...(index ? [""] : [])], opponents[index] ?? "")))));
   byId("rules").replaceChildren(...options(ruleChoices, rules));
   byId("with-trade").checked = trade;

@@ -286,3 +286,16 @@ def test_the_person_reads_an_agents_talk_as_text_and_answers_it(page, sit):
     assert held(live.now.game, 0) == {"ore": 1}
     assert [remark.text for remark in live.record().talk][1:] == ["Thanks, seat 1"]
     assert (len(prompts), cut_off(page)) == (1, [])
+
+
+def test_the_small_island_is_played_with_its_house_rules_in_view(page, site, tmp_path):
+    session = Session(["greedy"], seed=0, record_to=tmp_path, board="small", dice_deck=24)
+    site.show(play_routes(session), "play.html")
+    page.goto(site.address)
+    settle(page)
+    expect(page.locator("#players .player")).to_have_count(3)
+    expect(page.locator("#board")).to_contain_text("House rules: dice deck 24")
+    expect(page.locator("#board")).to_contain_text("Rolls left: 2 x1, 3 x2")
+    photograph(page, "small-island")
+    page.click("#new-game")
+    expect(page.locator("#seats select")).to_have_count(2)

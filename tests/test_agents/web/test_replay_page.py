@@ -7,7 +7,7 @@ from urllib.request import url2pathname
 
 import pytest
 from browsing import browser, command, cut_off, expect, page, photograph, site
-from helpers import SAMPLES
+from helpers import SAMPLES, played_game
 
 from katan_agents.registry import load_network
 from katan_agents.web import review, server
@@ -156,3 +156,12 @@ def test_talk_stands_in_the_log_before_the_move_that_followed_it(page, watch):
     expect(lines).to_have_count(7)
     expect(lines.nth(0).locator("q")).to_have_text('Corner 12 is mine, seat 2. # "Hands off"')
     expect(lines.nth(6)).to_have_text("0Ada says: Who has ore?")
+
+
+def test_a_replay_shows_the_dice_deck_as_it_empties(page, watch):
+    game = played_game(0, moves=30, players=2, board="small", dice_deck=36, offers_per_turn=0)
+    watch(Record.of(game))
+    expect(page.locator("#board")).to_contain_text("Rolls left: 2 x1, 3 x2, 4 x3, 5 x4, 6 x5, 7 x6")
+    page.click("#last")
+    (left,) = (line for line in str(game).splitlines() if line.startswith("Rolls left"))
+    expect(page.locator("#board")).to_contain_text(left)
