@@ -62,7 +62,14 @@ def robber_moves(position: Mapping[str, Any]) -> set[str]:
         for hex_, name in enumerate(position["hexes"])
         if hex_ != position["robber"] and name != "sea" and (name != "desert" or may_desert)
     }
-    return {f"robber {hex_}" for hex_ in sites}
+    spared = set[int]()
+    for seat, player in enumerate(position["players"]):
+        awards = [position["longest_road"], position["largest_army"]].count(seat)
+        points = len(player["settlements"]) + 2 * len(player["cities"]) + 2 * awards
+        if seat != position["active"] and points <= position.get("friendly_robber", -1):
+            spared |= _buildings(player)
+    friendly = {hex_ for hex_ in sites if spared.isdisjoint(RINGS[hex_])}
+    return {f"robber {hex_}" for hex_ in friendly or sites}
 
 
 def building_moves(position: Mapping[str, Any]) -> set[str]:

@@ -69,7 +69,7 @@ def batch(chosen: argparse.Namespace) -> None:
 
 def house(chosen: argparse.Namespace) -> None:
     """Each kind of game beside the earlier release's plain game at a table of the same size."""
-    rules = {"dice_deck": 24}
+    rules = {"dice_deck": 24, "friendly_robber": 2}
     of = "this release, plain" if chosen.earlier_python == sys.executable else "the earlier release"
     kinds: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "no house rules": ({}, {}),

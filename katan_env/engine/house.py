@@ -38,6 +38,16 @@ class House(Column):
             file_version=3,
         ),
     )
+    FRIENDLY_ROBBER = (
+        1,
+        22,
+        About(
+            "Keep the robber from rivals who have at most this many public points.",
+            "The robber may not move to a hex where a rival with at most {} public points has a "
+            "building, unless no other hex is left.",
+            file_version=3,
+        ),
+    )
 
 
 HOUSE_RULES = {column.name.lower(): column for column in House if column.about}

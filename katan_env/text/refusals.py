@@ -14,6 +14,7 @@ from ..engine.components import (
     Card,
     Item,
 )
+from ..engine.house import House
 from ..engine.state import Phase, Stance, State
 from ..engine.topology import CORNER_NEIGHBOURS, HEX_CORNERS
 from ..support.arrays import Array
@@ -164,8 +165,12 @@ def _explain_seven(state: State, kind: Kind, argument: int) -> str:
 def _explain_robber(state: State, hex_: int) -> str:
     if hex_ not in island_of(state).hexes:
         return f"hex {hex_} is sea, where the robber never goes"
-    is_desert = hex_ != state["robber"] and state["board"]["terrain"][hex_] == DESERT
-    return f"the robber must move to {'a producing' if is_desert else 'another'} hex"
+    if hex_ == state["robber"]:
+        return "the robber must move to another hex"
+    if state["board"]["terrain"][hex_] == DESERT and not state["options"]["robber_on_desert"]:
+        return "the robber must move to a producing hex"
+    most = state["house"][House.FRIENDLY_ROBBER]
+    return f"the friendly robber spares hex {hex_}, where a rival has at most {most} public points"
 
 
 def _explain_trade(state: State, kind: Kind, argument: int) -> str:

@@ -19,7 +19,7 @@ BAY = island(set(range(19)) - {0, 1, 4}) | {"harbours": {"12-17": "ore", "2-6": 
 
 def test_every_column_of_the_house_has_room_and_keeps_its_place():
     assert max(column.span.stop for column in House) <= HOUSE_SIZE == 48
-    assert [column.value for column in House][:3] == [0, 11, 30]
+    assert [column.value for column in House][:4] == [0, 11, 30, 31]
 
 
 @pytest.mark.parametrize("rules", ["katan", "official"])

@@ -5,8 +5,10 @@ from ..bits import Bitboard, bit
 from ..card_counting import count_theft
 from ..chance import DRAW, pick_card
 from ..hands import pay_alike
+from ..house import House
 from ..state import Phase, State, Stream, buildings, resume_turn, seat_after, total
-from ..topology import HEX_CORNER_BITS
+from ..topology import HEX_CORNER_BITS, HEXES
+from .awards import public_points
 
 
 @compiled
@@ -37,8 +39,26 @@ def discard(state: State, resource: int) -> None:
 @compiled
 def robber_sites(state: State) -> Bitboard:
     sites = state.land_hexes & ~bit(state.robber)
-    desert = state.hexes_by_number[0]
-    return sites if state.options.robber_on_desert else sites & ~desert
+    if not state.options.robber_on_desert:
+        sites &= ~state.hexes_by_number[0]
+    if state.house[House.FRIENDLY_ROBBER] and sites & ~spared_hexes(state):
+        sites &= ~spared_hexes(state)
+    return sites
+
+
+@compiled
+def spared_hexes(state: State) -> Bitboard:
+    """Those that a friendly robber avoids. Hidden points do not count, or the mask would tell."""
+    corners = hexes = 0
+    for seat in range(state.options.players):
+        if (
+            seat != state.active
+            and public_points(state, seat) <= state.house[House.FRIENDLY_ROBBER]
+        ):
+            corners |= buildings(state, seat)
+    for hex_ in range(HEXES):
+        hexes |= bit(hex_) * (HEX_CORNER_BITS[hex_] & corners != 0)
+    return hexes
 
 
 @compiled

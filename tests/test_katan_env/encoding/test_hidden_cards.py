@@ -8,7 +8,7 @@ import katan_env
 from katan_env import Game, IllegalMove
 from katan_env.observation import Player, tensors
 
-HOUSE = {"dice_deck": 24, "board": island(set(range(19)) - {0, 1, 9, 15})}
+HOUSE = {"dice_deck": 24, "friendly_robber": 2, "board": island(set(range(19)) - {0, 1, 9, 15})}
 
 
 def bounds(game, observer, seat):
@@ -60,6 +60,15 @@ def test_a_bought_card_is_known_to_its_buyer_only():
         game_with({"hand": CARD}, moves=[f"buy = {card}"]) for card in ("knight", "victory-point")
     )
     assert [same_observations(one, other, seat) for seat in range(4)] == [False, True, True, True]
+
+
+def test_the_friendly_robber_tells_nothing_of_a_hidden_point():
+    one, other = (
+        game_with({}, {"cities": [8], "cards": {card: 1}}, phase="robber", friendly_robber=2)
+        for card in ("knight", "victory-point")
+    )
+    assert same_observations(one, other, 0)
+    assert "robber 0" not in one.legal_moves()
 
 
 def test_a_draft_is_private():

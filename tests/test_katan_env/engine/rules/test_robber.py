@@ -1,5 +1,6 @@
 import pytest
-from helpers import game_with, held
+from helpers import game_with, held, island, random_play
+from oracles import misplaced_moves
 
 from katan_env import Game, IllegalMove
 
@@ -80,3 +81,44 @@ def test_each_card_is_equally_likely_to_be_stolen():
 def test_a_card_that_the_victim_lacks_cannot_be_stolen():
     with pytest.raises(IllegalMove, match="seat 1 holds no brick"):
         seven({}, {"settlements": [0], "hand": {"ore": 1}}, moves=["robber 0", "steal 1 = brick"])
+
+
+def closed_hexes(*players, **keys):
+    game = game_with(*players, **{"phase": "robber", "friendly_robber": 2, **keys})
+    return {hex_ for hex_ in range(19) if f"robber {hex_}" not in game.legal_moves()}
+
+
+def test_the_friendly_robber_spares_a_rival_with_few_public_points():
+    mover, poor, rich = {"settlements": [53]}, {"cities": [8]}, {"cities": [6], "settlements": [9]}
+    assert closed_hexes(mover, poor, rich) == {9, 0, 1, 4}  # also hex 1, which the rich one shares
+    assert closed_hexes(mover, poor, rich, friendly_robber=3) == {9, 0, 1, 4, 2, 5}
+    assert closed_hexes(mover, poor, rich, friendly_robber=1) == {9}
+    assert closed_hexes(mover, poor, rich, largest_army=1) == {9}
+    assert closed_hexes(mover, poor, rich, active=1) == {9, 18}
+
+
+def test_the_friendly_robber_holds_for_a_knight_and_leaves_discards_alone():
+    players = {"cards": {"knight": 1}}, {"settlements": [0], "hand": {"ore": 8}}
+    game = game_with(*players, friendly_robber=2, moves=["knight"])
+    with pytest.raises(
+        IllegalMove, match="friendly robber spares hex 0, where a rival has at most 2"
+    ):
+        game.play("robber 0")
+    assert game_with(*players, friendly_robber=2, phase="roll", moves=["roll = 7"]).actor == 1
+
+
+def test_the_friendly_robber_goes_anywhere_when_no_hex_is_left():
+    players, keys = ({}, {"settlements": [4, 13]}), {"seats": 2, **island({0, 1, 4})}
+    assert closed_hexes(*players, **keys) == set(range(19)) - {1, 4}
+    players = {}, {"settlements": [13]}  # the desert is free, but only `official` allows it
+    assert closed_hexes(*players, **keys, robber=1) == set(range(19)) - {0}
+    assert closed_hexes(*players, **keys, robber=1, rules="katan") == set(range(19)) - {4}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_friendly_robber_goes_where_a_slow_oracle_says(seed):
+    options = {"players": 3, "board": (None, "small")[seed % 2], "friendly_robber": 2 + seed}
+    games = random_play(seed, 500, offers_per_turn=0, **options)
+    wrong = [misplaced_moves(game) for game in games if game.phase == "robber"]
+    assert len(wrong) > 10
+    assert not any(wrong)
