@@ -58,7 +58,7 @@ def house_tables(seed: int) -> list[Game]:
             min(index % 4, 2)
         ]
         house = {
-            name: int(random.choice([0, 1, 2, random.integers(column.high + 1), column.high]))
+            name: int(random.choice([0, 1, 2, int(random.integers(column.high + 1)), column.high]))
             for name, column in HOUSE_RULES.items()
         }
         house |= {"offers_per_turn": index % 3, "points_to_win": 7}

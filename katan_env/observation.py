@@ -93,7 +93,7 @@ def space(*, scaled: bool = False) -> spaces.Box:
 
 
 def masked_space(*, scaled: bool = False, house: bool = False) -> spaces.Dict:
-    parts = {
+    parts: dict[str, spaces.Space[Any]] = {
         "observation": space(scaled=scaled),
         "action_mask": spaces.Box(0, 1, (ACTIONS,), dtype=np.int8),
     }

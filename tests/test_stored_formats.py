@@ -73,3 +73,18 @@ def test_the_first_board_network_keeps_its_opinions():
 def test_a_checkpoint_of_version_3_gives_the_answers_that_it_recorded():
     assert len(read_checkpoint(SAMPLES / "run-v3-board").info["answers"]) == 8
     assert katan_agents.load(SAMPLES / "run-v3-board").network  # which loading checks
+
+
+def test_position_version_3():
+    position = katan_env.load_position(SAMPLES / "position-v3.json")
+    assert Game.from_position(position).position() == position
+    assert (position["friendly_robber"], position["dice_deck"], position["custom"]) == (2, 24, True)
+
+
+def test_record_version_3_with_house_rules():
+    path = SAMPLES / "record-v3.katan"
+    record = Record.load(path)
+    assert record.dumps() == path.read_text()
+    assert record.game().winner is not None
+    stored = katan_env.load_position(SAMPLES / "position-v3.json")
+    assert list(record.replay())[100].position() == stored

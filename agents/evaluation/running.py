@@ -42,7 +42,7 @@ from .tally import RESULT
 MOST_GAMES = 10**7
 _LONGEST_WAIT = 10**6  # seconds
 _POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
-_POINTS_THAT_STALL = 15
+_POINTS_THAT_STALL, _POINTS_THAT_STALL_A_DUEL = 15, 17
 
 Outcome = TypeVar("Outcome")
 
@@ -168,7 +168,7 @@ def check_writable(folder: Path, create: bool = False) -> None:
 
 
 def warn_of_stalling(points_to_win: int, players: int) -> None:
-    if points_to_win >= _POINTS_THAT_STALL + (players == 2):  # a duel to 15 does not stall
+    if points_to_win >= (_POINTS_THAT_STALL_A_DUEL if players == 2 else _POINTS_THAT_STALL):
         warnings.warn(
             f"with points_to_win {points_to_win}, many games may run to the turn limit, and nobody "
             f"wins those: a player's buildings give at most {_POINTS_FROM_BUILDINGS} points, and "

@@ -57,7 +57,9 @@ class Task(NamedTuple):
         random = np.random.default_rng([self.settings.seed, rollouts_done])
         sizes = self.table_sizes
         drawn = [
-            game_options(self.settings, lambda values: values[random.integers(len(values))], sizes)
+            game_options(
+                self.settings, lambda values: values[int(random.integers(len(values)))], sizes
+            )
             for _ in range(self.settings.games)
         ]
         drawn.sort(key=lambda each: (str(each["offers_per_turn"]), each["players"], each["rules"]))

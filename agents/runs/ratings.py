@@ -37,7 +37,7 @@ def rate(task: Task, learner: Trained, opponent: Recipe, games: int, share_out: 
     limits = [None if limit == "unlimited" else limit for limit in config.offers_per_turn]
     limits.sort(key=lambda limit: (limit is None, limit))
     variants = list(product(dict.fromkeys([limits[0], limits[-1]]), sorted(set(config.rules))))
-    players, tables = commonest["players"], []
+    players, tables = commonest["players"], list[Any]()
     lineups = schedule.one_against_copies(-(-games // players), players)
     blocks = schedule.make_blocks(lineups, games, config.seed, schedule.CHECKPOINT_RATING)
     for index, block in enumerate(blocks):

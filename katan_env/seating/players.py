@@ -96,8 +96,8 @@ def calls_at_once(player: Any) -> int:
 def ask(player: Any, seen: Mapping[str, Array]) -> int:
     """An action id, which may yet be illegal."""
     if hasattr(player, "act_batch") and not hasattr(player, "act"):
-        row = (np.asarray(seen[key])[None] for key in ("observation", "action_mask"))
-        return int(ask_batch(player, *row, house_of(seen)[None])[0])
+        row = seen["observation"], seen["action_mask"], house_of(seen)
+        return int(ask_batch(player, *(np.asarray(each)[None] for each in row))[0])
     action = getattr(player, "act", player)(seen)
     is_wrapped = getattr(action, "ndim", None) == 0  # by NumPy or torch
     return checked_action(action.item() if is_wrapped else action)

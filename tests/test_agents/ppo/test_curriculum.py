@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import BOARD, CITY, TINY, island, logged, make_position
+from helpers import BOARD, CITY, ROOT, TINY, island, logged, make_position
 from rollouts import make_collector, novice
 
 import katan_agents
@@ -154,3 +154,16 @@ def test_a_folder_without_positions_is_refused_before_the_run_begins(tmp_path):
         with pytest.raises(KatanError, match=reason):
             katan_agents.train(tmp_path / "run", TrainConfig(**TINY, positions=folder))
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.filterwarnings("error:with points_to_win")
+def test_the_example_duel_trains_without_a_warning(tmp_path):
+    settings = read_settings(ROOT / "examples" / "duel.toml")
+    run = katan_agents.train(
+        tmp_path, TrainConfig(**settings, **TINY | {"steps": 8}), progress=False
+    )
+    (table,) = {str(each | {"offers_per_turn": 0}) for each in tables(**settings)}
+    assert all(
+        each in table for each in ("'points_to_win': 15", "'friendly_robber': 2", "'dice_deck': 24")
+    )
+    assert logged(run)
