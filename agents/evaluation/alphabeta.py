@@ -4,8 +4,10 @@ Our engine referees. Each position is mirrored into fastcatan's snapshot, its `a
 and the choice is translated back. It is for measuring only: nothing trains against it.
 """
 
+import platform
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,7 @@ from katan_env.internal.text import refusal
 from katan_env.support.arrays import Array
 from katan_env.support.extras import MissingExtra, require
 
+_WITH_WHEELS = (("linux", "x86_64"), ("darwin", "arm64"))
 VERSION = "1.0.2"
 _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # docs/evaluation.md says what these mean
 _PLAYER_TRADE_IDS = range(268, 286)
@@ -124,6 +127,11 @@ def import_fastcatan() -> Any:
         raise MissingExtra(
             f"alphabeta needs Python 3.12 or later, as fastcatan does, and this is {running}; "
             'there, in the project\'s folder, run: pip install ".[alphabeta]"'
+        )
+    if (sys.platform, platform.machine()) not in _WITH_WHEELS and not find_spec("fastcatan"):
+        raise MissingExtra(
+            "alphabeta needs fastcatan, which has no wheel for this system; "
+            f"with a C++ compiler you can try: pip install fastcatan=={VERSION}"
         )
     fastcatan = require("fastcatan", "alphabeta")
     if not hasattr(fastcatan.Env, "ab_decide") or fastcatan.__version__ != VERSION:

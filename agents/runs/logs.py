@@ -3,7 +3,8 @@
 import csv
 import io
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,22 @@ def _is_done(rollouts: str | None, done: int) -> bool:
     return not (rollouts or "").isdecimal() or int(rollouts or 0) <= done
 
 
+class _QuietWriter:
+    """TensorBoard's thread prints a failure to write, though its next call raises it to us too."""
+
+    def __init__(self, hook: Callable[[Any], object]) -> None:
+        self._hook = hook
+
+    def __call__(self, failure: Any) -> None:
+        is_writer = type(failure.thread).__module__.startswith("tensorboard.")
+        if not (is_writer and isinstance(failure.exc_value, OSError)):
+            self._hook(failure)
+
+
 class _TensorBoardLog(TensorBoardOutputFormat):
     def __init__(self, folder: Path, steps_done: int) -> None:
+        if not isinstance(threading.excepthook, _QuietWriter):
+            threading.excepthook = _QuietWriter(threading.excepthook)
         # The purge hides what an earlier process logged after its last save.
         self.writer = SummaryWriter(str(folder), purge_step=steps_done + 1)
         self._is_closed = False

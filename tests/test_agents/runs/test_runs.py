@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import threading
 import time
 
 import numpy as np
@@ -13,6 +14,7 @@ import psutil
 import pytest
 from helpers import SAMPLES, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 import katan_agents
 from katan_agents import TrainConfig
@@ -120,6 +122,27 @@ def test_a_full_disk_stops_the_run_and_leaves_it_whole(
     assert_everything_loads(run)
     katan_agents.resume(run, progress=False)
     assert_logs_run_on(run)
+
+
+def test_a_disk_that_fills_under_tensorboard_gives_one_message(tmp_path, monkeypatch, capsys):
+    writes, write = [], RecordWriter.write
+
+    def fill_up(writer, data):
+        writes.append(threading.current_thread())
+        if len(writes) > 20:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write(writer, data)
+
+    monkeypatch.setattr(RecordWriter, "write", fill_up)
+    monkeypatch.setattr(threading, "excepthook", threading.__excepthook__)
+    (tmp_path / "settings.toml").write_text(TrainConfig(**TINY).to_toml())
+    run = tmp_path / "run"
+    assert main(["train", "--config", str(tmp_path / "settings.toml"), "--out", str(run)]) == 1
+    writes[-1].join()
+    said = capsys.readouterr().err
+    assert said.count("No space left on device") == 1
+    assert "Traceback" not in said
+    assert_everything_loads(run)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monkeypatch):
