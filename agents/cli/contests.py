@@ -55,6 +55,7 @@ def _add_settings(parser: Any) -> None:
     add("--names", nargs="+", metavar="NAME", help="what to call the agents")
     add("--seed", type=int, help="(0)")
     add_game_options(parser, offers="3")
+    add("--positions", metavar="FOLDER", help="start the games from these .json positions")
     add("--max-turns", type=int, help="truncate games here (1000)")
     add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
     add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat of each game")

@@ -6,7 +6,6 @@ and the choice is translated back. It is for measuring only: nothing trains agai
 
 import platform
 import sys
-from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
@@ -139,11 +138,11 @@ def import_fastcatan() -> Any:
     return fastcatan
 
 
-def check_options(options: Mapping[str, Any]) -> None:
+def check_game(game: Game) -> None:
+    position = game.position() | {"players": game.players}
     for name, needed in (("players", 4), ("points_to_win", 10), ("hand_limit", 7)):
-        if options.get(name, needed) != needed:
-            raise KatanError(f"alphabeta plays only with {name} {needed}, not {options[name]}")
-    position = Game(seed=0, **options).position()
+        if position[name] != needed:
+            raise KatanError(f"alphabeta plays only with {name} {needed}, not {position[name]}")
     for name in position.keys() & HOUSE_RULES.keys():
         raise KatanError(f"alphabeta knows no house rules, so it cannot play with {name}")
     if "custom" in position:

@@ -84,10 +84,11 @@ def tournament(agents: Sequence[Any], games: int = 1000, **settings: Any) -> Rep
     Args:
         agents: What `load` takes, `"alphabeta"`, agents, or functions of the observation.
         games: How many in all.
-        settings: `seed` (0); `names`; `processes` (1) on this machine, or `workers` on Ray with
-            its `ray_address` and `ray_wait` (300 seconds); `progress` (False); `move_timeout`, in
-            seconds; `max_turns`; `record_to`; `journal`; and the options of `Game`, with
-            `offers_per_turn` 3 unless given. Only the seed and options affect results.
+        settings: `seed` (0); `names`; `processes` (1) on this machine, or `workers` on Ray with its
+            `ray_address` and `ray_wait` (300 seconds); `progress` (False); `move_timeout`, in
+            seconds; `max_turns`; `record_to`; `positions`; `journal`; and the options of `Game`,
+            with `offers_per_turn` 3 unless given. Only the seed, the positions and the options
+            affect results.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) < 2:
         raise KatanError("a tournament needs a list of at least two agents")

@@ -2,10 +2,11 @@
 
 import copy
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
+from katan_env import Game
 from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
 from katan_env.support import checks
@@ -46,7 +47,7 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
     return list(distinct)
 
 
-def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
+def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
     """Files are read once, here, and travel whole. A user's class travels by its name."""
     if study := named_study(agent):
         raise KatanError(
@@ -55,7 +56,8 @@ def enter(agent: Any, name: str, options: Mapping[str, Any]) -> Entrant:
         )
     if isinstance(agent, str) and bare(unambiguous(agent)) == ALPHABETA:
         alphabeta.import_fastcatan()
-        alphabeta.check_options(options)
+        for game in samples:
+            alphabeta.check_game(game)
         return ALPHABETA
     if _is_bare_network(agent):
         return load(agent, 0)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from katan_env import Game
 from katan_env.internal.games import is_ours, unwrapped
 
 from ..players.maskable_ppo import MaskablePPOAgent
@@ -56,6 +57,10 @@ def _weights(agent: Any) -> Mapping[str, Any]:
     module = getattr(agent, "_policy" if isinstance(agent, MaskablePPOAgent) else "network", None)
     tensors = {} if module is None else module.state_dict()
     return {name: tensor.cpu().float().numpy() for name, tensor in tensors.items()}
+
+
+def checksum_of(starts: Sequence[Game]) -> str:
+    return _checksum(json.dumps(game.position()).encode() for game in starts)
 
 
 def _checksum(arrays: Iterable[Any]) -> str:

@@ -64,6 +64,13 @@ class BlockRunner:
     move_timeout: float | None = None
     shares_agents: bool = False
     """Seat users' own objects, and not copies. Only one thread may then play at a time."""
+    starts: Sequence[Game] = ()
+    """Positions, which the deals take in turn. Without any, the games start by the options."""
+
+    def deal(self, seed: int, game: int) -> Game:
+        if not self.starts:
+            return Game(seed=seed, **self.options)
+        return self.starts[game // self.starts[0].players % len(self.starts)].copy(seed)
 
     @property
     def is_compiled(self) -> bool:
@@ -100,7 +107,8 @@ class _Match:
 
     def __init__(self, runner: BlockRunner, block: Block) -> None:
         self._block, seeds = block, block.seeds.tolist()
-        dealt = {seed: Game(seed=seed, **runner.options) for seed in set(seeds)}
+        numbers = {seed: game for game, seed in enumerate(seeds, block.first_game)}
+        dealt = {seed: runner.deal(seed, game) for seed, game in numbers.items()}
         games = [dealt[seed] for seed in seeds]
         self._batch = GameBatch(games, restart=False, history=True, **runner.batch_options)
         if recorder := recorder_of(self._batch):

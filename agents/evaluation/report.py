@@ -86,7 +86,7 @@ class Report(Printable):
 
 
 def describe_games(report: Report) -> str:
-    settings = [f"{key} {value}" for key, value in report.options.items() if key != "board"]
+    settings = [f"{key} {value}" for key, value in report.options.items()]
     start = "PARTIAL, stopped after " * report.partial
     return f"{start}{report.games} games ({', '.join(settings)}, seed {report.seed})"
 

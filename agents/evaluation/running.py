@@ -18,9 +18,7 @@ from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
 from katan_env.internal.games import (
     ENVIRONMENT_OFFERS,
     is_compiled,
-    states_of,
     unwrapped,
-    write_options,
 )
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -30,16 +28,18 @@ from ..cluster import WAIT_SECONDS
 from ..players.chat import ChatModel
 from . import schedule
 from .entrants import ALPHABETA, Entrant, enter, name_entrants
-from .identity import identity_of
+from .identity import checksum_of, identity_of
 from .journal import Journal, open_journal
 from .matches import Block, BlockRunner, Played
 from .notebook import Line
 from .processes import Job, play_here, play_in_processes, play_on_ray
 from .report import Report
+from .starts import board_of, contest_starts, options_of, read_positions
 from .summary import Finished, make_report
 from .tally import RESULT
 
 MOST_GAMES = 10**7
+_DEFAULTS: dict[str, Any] = {"offers_per_turn": ENVIRONMENT_OFFERS}
 _LONGEST_WAIT = 10**6  # seconds
 _POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
 _POINTS_THAT_STALL, _POINTS_THAT_STALL_A_DUEL = 15, 17
@@ -65,6 +65,7 @@ def play_contest(
     max_turns: int = 1000,
     record_to: str | PathLike[str] | None = None,
     journal: str | PathLike[str] | None = None,
+    positions: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Outcome:
     """Each field, a choice of the agents, plays the same games. `conclude` gets a report of each.
@@ -83,14 +84,19 @@ def play_contest(
         "max_turns": checks.integer("max_turns", max_turns, 1, 10**9),
         "record_to": record_to,
     }
-    options = {"offers_per_turn": ENVIRONMENT_OFFERS, **options}
-    sample = Game(seed=0, **options)
-    agreed = {"players": sample.players, **write_options(states_of(sample)[0])}
+    typed = {} if positions is None else read_positions(positions)
+    starts, options = contest_starts(typed, options, _DEFAULTS, seed), _DEFAULTS | options
+    sample, *_ = samples = starts or [Game(seed=0, **options)]
+    agreed, options["players"] = _shared_options(samples), sample.players
+    if isinstance(board := options.get("board"), str):
+        agreed["board"] = board
+    if positions is not None:
+        agreed["positions"] = str(positions)
     names = name_entrants(agents, names)
-    entrants = [enter(agent, name, options) for agent, name in zip(agents, names, strict=True)]
+    entrants = [enter(agent, name, samples) for agent, name in zip(agents, names, strict=True)]
     if record_to is not None and not ray_address:  # a cluster writes to its own disks
         check_writable(as_path(record_to), create=True)
-    warn_of_stalling(agreed["points_to_win"], sample.players)
+    warn_of_stalling(max(options_of(each)["points_to_win"] for each in samples), sample.players)
     runners = [
         BlockRunner(
             [entrants[index] for index in field],
@@ -99,6 +105,7 @@ def play_contest(
             batch_options,
             move_timeout,
             shares_agents=True,
+            starts=starts,
         )
         for field in fields
     ]
@@ -109,7 +116,9 @@ def play_contest(
     if journal is not None:
         settings = {"games": games, "seed": seed, "max_turns": int(max_turns), **agreed}
         if options.get("board") is not None:
-            settings["board"] = {key: sample.position()[key] for key in ("hexes", "harbours")}
+            settings["board"] = board_of(sample)
+        if starts:
+            settings["positions"] = checksum_of(starts)
         contest = identity_of(names, entrants, fields, blocks, settings)
         if workers and any("instructions" in agent for agent in contest["agents"]):
             raise KatanError(
@@ -135,6 +144,12 @@ def play_contest(
             error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
         raise
     return conclude(*ledger.reports(seed, agreed))
+
+
+def _shared_options(games: Sequence[Game]) -> dict[str, Any]:
+    """Positions may differ in theirs, and a report states only what holds for all."""
+    first, *others = map(options_of, games)
+    return {key: it for key, it in first.items() if all(each.get(key, 0) == it for each in others)}
 
 
 def _processes_for(entrants: Sequence[Entrant], wanted: int, jobs: int, is_timed: bool) -> int:

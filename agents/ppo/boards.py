@@ -7,8 +7,10 @@ from typing import Any
 
 from katan_env import Game, Record
 from katan_env.errors import KatanError
-from katan_env.internal.text import BOARD_KEYS, BOARD_NAMES, SHUFFLED, as_key, parse_json
+from katan_env.internal.text import BOARD_NAMES, SHUFFLED, as_key, parse_json
 from katan_env.support.files import read_text_file
+
+from ..evaluation.starts import board_of
 
 
 def read_board(given: Any) -> dict[str, Any] | str:
@@ -29,7 +31,5 @@ def read_board(given: Any) -> dict[str, Any] | str:
 
 def _spelt_out(board: Any) -> dict[str, Any]:
     if isinstance(board, Mapping) and "players" in map(as_key, board):
-        position = Game.from_position(board, seed=0).position()
-    else:
-        position = Game(2, seed=0, board=board).position()
-    return {key: position[key] for key in BOARD_KEYS if key in position}
+        return board_of(Game.from_position(board, seed=0))
+    return board_of(Game(2, seed=0, board=board))

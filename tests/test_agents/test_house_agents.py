@@ -187,8 +187,7 @@ def test_a_text_agent_is_told_the_rules_and_the_deck():
 
 @pytest.mark.parametrize("options", [{"dice_deck": 1}, {"board": island(range(1, 19))}])
 def test_alphabeta_refuses_rules_that_it_does_not_know(options):
-    from katan_agents.evaluation.alphabeta import check_options
+    from katan_agents.evaluation.alphabeta import check_game
 
-    assert Game(**options).players == 4
     with pytest.raises(KatanError, match="alphabeta"):
-        check_options(options)
+        check_game(Game(**options))

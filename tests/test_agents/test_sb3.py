@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import katan_agents
 from katan_agents.sb3 import KatanVecEnv
 from katan_env import Game, KatanError
-from katan_env.observation import Own, tensors
+from katan_env.observation import House, Own, tensors
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 4}
 
@@ -128,3 +128,11 @@ def test_each_game_takes_its_own_position():
     games.set_options([{}, {"position": make_position({"hand": {"ore": 4}})}])
     assert tensors(games.reset()).own[:, Own.HAND.span].sum(axis=1).tolist() == [0, 4]
     assert games.render().size == 2 * games.get_attr("game")[0].image(0).size
+
+
+def test_the_infos_hold_the_house_to_a_games_last_step():
+    games, dones = KatanVecEnv(2, dice_deck=24, max_turns=1), [False]
+    games.reset()
+    while not any(dones):
+        _, _, dones, infos = games.step(games.action_masks().argmax(axis=1))
+        assert [info["house"][House.DICE_DECK] for info in infos] == [24, 24]
