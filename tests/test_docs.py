@@ -110,3 +110,12 @@ def test_every_public_name_is_listed():
         for name in module.__all__:
             assert hasattr(module, name)
             assert f"`{name}`" in page("api.md"), name
+
+
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)
+def test_a_pages_commands_mean_the_same_in_bash_zsh_and_powershell(path):
+    """zsh has no comments at its prompt, and expands brackets. PowerShell 5 has no && or \\."""
+    for block in re.findall(r"```sh\n(.*?)```", path.read_text(), re.DOTALL):
+        for line in block.splitlines():
+            unquoted = re.sub(r"'[^']*'|\"[^\"$`!]*\"", "", line)
+            assert not re.search(r"^\w+=|[#&;\\\[\](){}*?$<`]", unquoted), line
