@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from dataclasses import MISSING, fields
+from types import SimpleNamespace
 
 import pytest
 from helpers import ROOT
@@ -13,6 +14,7 @@ from helpers import ROOT
 import katan_agents
 import katan_env
 from katan_agents.cli import main
+from katan_agents.runs.defaults import with_defaults
 from katan_agents.runs.logs import columns
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION
@@ -24,14 +26,42 @@ def page(name):
     return (ROOT / "docs" / name).read_text()
 
 
+def prose(path):
+    return re.sub(r"```.*?```", "", path.read_text(), flags=re.DOTALL)
+
+
+def tables(path):
+    """Each as rows of cells, without the line under its header."""
+    for table in re.findall(r"(?:^ *\|.*\n)+", prose(path), re.MULTILINE):
+        header, _, *rows = (line.strip()[1:-1].split("|") for line in table.splitlines())
+        yield [[cell.strip() for cell in row] for row in (header, *rows)]
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_a_pages_code_runs_and_its_links_lead_somewhere(path, tmp_path, monkeypatch):
+def test_a_pages_code_runs(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for code in re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL):
         exec(code, names)
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", path.read_text()):
-        assert (path.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_a_pages_links_lead_to_a_file_and_a_heading(path):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", prose(path)):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_a_pages_tables_have_rows_as_wide_as_their_headers(path):
+    for header, *rows in tables(path):
+        assert {len(row) for row in rows} == {len(header)}, header
 
 
 def run_example(name, monkeypatch, *arguments):
@@ -56,11 +86,12 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     blocks = re.findall(r"```sh\n(.*?)```", page("experiments.md"), re.DOTALL)
-    assert len(blocks) == 6
+    assert len(blocks) >= 6
     said = ""
     for block in blocks:
         for line in block.replace("\\\n", "").splitlines():
-            program, *words = shlex.split(re.sub(r"--(steps|games) \d+", r"--\1 8", line))
+            short = re.sub(r"--(steps|games) \d+", r"--\1 8", line.replace("--minutes", "--steps"))
+            program, *words = shlex.split(short)
             if program == "python":
                 monkeypatch.setattr(sys, "argv", words)
                 runpy.run_path(words[0], run_name="__main__")
@@ -95,13 +126,37 @@ def test_every_house_rule_and_column_is_documented():
         )
 
 
-def test_every_setting_and_logged_figure_is_documented():
-    text = page("training.md")
+def test_the_table_of_settings_is_that_of_train_config():
+    expected = [["Setting", "Default", "Meaning"]]
     for setting in fields(katan_agents.TrainConfig):
         default = list(setting.default) if isinstance(setting.default, tuple) else setting.default
         default = {} if default is MISSING else default
-        assert f"| `{setting.name}` | `{default!r}` | {setting.metadata['meaning']} |" in text
-    assert all(f"`{column}`" in text for column in columns(1))
+        expected.append([f"`{setting.name}`", f"`{default!r}`", setting.metadata["meaning"]])
+    found = [table for table in tables(ROOT / "docs" / "training.md") if table[0] == expected[0]]
+    assert found == [expected]
+
+
+@pytest.mark.parametrize(
+    ("column", "in_torch", "settings"),
+    [
+        ("A scorer in compiled code", False, {}),
+        ("A network in torch", True, {"threads": 1}),
+        ("The same on a GPU", True, {"device": "cuda"}),
+        ("Fresh weights", False, {}),
+        ("With `init`", False, {"init": "champion"}),
+    ],
+)
+def test_the_defaults_that_depend_on_the_run_are_as_documented(column, in_torch, settings):
+    policy = SimpleNamespace(plays_on_device=in_torch, keep_share=1.0)
+    config = with_defaults(katan_agents.TrainConfig(**settings), policy)
+    ((header, *rows),) = (t for t in tables(ROOT / "docs" / "training.md") if column in t[0])
+    for row in rows:
+        stated = row[header.index(column)].split()[0].rstrip(",")
+        assert stated == f"{getattr(config, row[0].strip('`')):,}", row
+
+
+def test_every_logged_figure_is_documented():
+    assert all(f"`{column}`" in page("training.md") for column in columns(1))
 
 
 def test_every_public_name_is_listed():
@@ -114,8 +169,12 @@ def test_every_public_name_is_listed():
 
 @pytest.mark.parametrize("path", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)
 def test_a_pages_commands_mean_the_same_in_bash_zsh_and_powershell(path):
-    """zsh has no comments at its prompt, and expands brackets. PowerShell 5 has no && or \\."""
+    """zsh has no comments at its prompt, and expands brackets. PowerShell 5 has no && or \\.
+
+    Nor has it `export`, and it drops the double quotes inside an argument.
+    """
     for block in re.findall(r"```sh\n(.*?)```", path.read_text(), re.DOTALL):
         for line in block.splitlines():
             unquoted = re.sub(r"'[^']*'|\"[^\"$`!]*\"", "", line)
-            assert not re.search(r"^\w+=|[#&;\\\[\](){}*?$<`]", unquoted), line
+            assert not re.search(r"^\w+=|^export |[#&;\\\[\](){}*?$<`]", unquoted), line
+            assert not any('"' in word for word in shlex.split(line)), line
