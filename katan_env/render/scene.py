@@ -13,7 +13,7 @@ from ..engine.components import PIPS
 from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HEX_CORNERS, HEX_POINTS
 from ..text.boards import harbours_by_edge, island_in
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape, Text
-from .view import counted, house_lines, listed, names_in, status_of
+from .view import counted, in_words, listed, names_in, status_of
 
 BOARD_WIDTH, HEIGHT, PANEL_WIDTH = 690, 640, 310
 _RADIUS = 64
@@ -21,6 +21,7 @@ _INK, _PAPER, _SEA, _SAND, _RED = "#1c2430", "#fffdf6", "#cfe6f2", "#efe4c6", "#
 _SEAT_COLOURS = ("#0072b2", "#d55e00", "#ffffff", "#26262b")
 _SEAT_INKS = ("#ffffff", "#ffffff", _INK, "#ffffff")
 _STRIPED_SEAT = 1
+_HIGHLIGHT = "#fff1a8"
 _TERRAIN_COLOURS = {
     "brick": "#e5a285",
     "lumber": "#6fae83",
@@ -59,15 +60,16 @@ def road_ends(name: str) -> tuple[Point, Point]:
 
 def draw_board(view: dict[str, Any], labels: bool = False) -> Scene:
     shapes = [*_harbours(view), *_hexes(view), *_pieces(view)]
-    for row, line in enumerate(reversed(house_lines(view))):
-        shapes.append(Text((8, HEIGHT - 8 - 13 * row), line, 11, _INK, "start"))
     shapes += place_numbers(view) if labels else ()
     return Scene(BOARD_WIDTH, HEIGHT, _SEA, shapes)
 
 
 def draw_game(view: dict[str, Any], labels: bool = False) -> Scene:
     shapes = draw_board(view, labels).shapes
-    shapes.append(Text((BOARD_WIDTH, 24), status_of(view)[:44], 13, _INK, "start", bold=True))
+    for row, line in enumerate(reversed(view["house_lines"])):
+        shapes.append(Text((8, HEIGHT - 8 - 13 * row), line, 11, _INK, "start"))
+    for row, line in enumerate(status_of(view)):
+        shapes.append(Text((BOARD_WIDTH, 14 + 17 * row), line, 13, _INK, "start", bold=row > 0))
     for seat, name in enumerate(names_in(view)):
         shapes += _panel(view, seat, name, (BOARD_WIDTH, 44 + 148 * seat))
     return Scene(BOARD_WIDTH + PANEL_WIDTH, HEIGHT, _SEA, shapes)
@@ -146,31 +148,39 @@ def place_numbers(view: dict[str, Any]) -> Iterator[Shape]:
         yield Text(_shift(HEX_PLACES[index], 0, 36), f"hex {index}", 10, _INK)
 
 
+def _box(corner: Point, width: float, height: float) -> list[Point]:
+    return [_shift(corner, *step) for step in ((0, 0), (width, 0), (width, height), (0, height))]
+
+
 def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterator[Shape]:
     player, width = view["players"][seat], PANEL_WIDTH - 14
-    frame = [_shift(corner, *step) for step in ((0, 0), (width, 0), (width, 138), (0, 138))]
+    frame = _box(corner, width, 140)
     is_marked = seat == (view["actor"] if view["winner"] is None else view["winner"])
     yield Polygon(frame, _PAPER, _INK if is_marked else "#9db4c2", 3 if is_marked else 1)
-    yield from _road(seat, _shift(corner, 32, 27), _shift(corner, 58, 27))
-    yield from _building(seat, _shift(corner, 22, 24), _SETTLEMENT)
-    yield Text(_shift(corner, 72, 24), name, 15, _INK, "start", bold=True)
+    yield from _road(seat, _shift(corner, 32, 24), _shift(corner, 58, 24))
+    yield from _building(seat, _shift(corner, 22, 21), _SETTLEMENT)
+    yield Text(_shift(corner, 72, 21), name, 15, _INK, "start", bold=True)
     points = counted(player["points"], "point")
-    yield Text(_shift(corner, width - 10, 24), points, 15, _INK, "end", bold=True)
+    yield Text(_shift(corner, width - 10, 21), points, 15, _INK, "end", bold=True)
     road = f"road {player['road_length']}" + " (longest)" * (view["longest_road"] == seat)
     army = f"knights {player['knights']}" + " (largest army)" * (view["largest_army"] == seat)
-    yield Text(_shift(corner, 12, 53), f"{road}, {army}", 13, _INK, "start")
+    yield Text(_shift(corner, 12, 44), f"{road}, {army}", 13, _INK, "start")
     if player["hand"] is None:
         yield Text(
-            _shift(corner, 12, 80), f"resource cards: {player['hand_size']}", 13, _INK, "start"
+            _shift(corner, 12, 70), f"resource cards: {player['hand_size']}", 13, _INK, "start"
         )
     for column, resource in enumerate(
         list(_TERRAIN_COLOURS)[:5] if player["hand"] is not None else ()
     ):
-        left, count = _shift(corner, 12 + 55 * column, 65), player["hand"].get(resource, 0)
-        card = [_shift(left, *step) for step in ((0, 0), (50, 0), (50, 34), (0, 34))]
+        left, count = _shift(corner, 12 + 55 * column, 54), player["hand"].get(resource, 0)
+        card = _box(left, 50, 34)
         yield Polygon(card, _TERRAIN_COLOURS[resource] if count else _PAPER, "#b9b3a0", 1)
         yield Text(_shift(left, 25, 11), str(count), 14, _INK, bold=True)
         yield Text(_shift(left, 25, 26), resource, 11, _INK)
-    cards = listed(player["cards"] or {}) or f"development cards: {player['card_count']}"
+    cards = in_words(listed(player["cards"] or {})) or f"development cards: {player['card_count']}"
     for row, line in enumerate(textwrap.wrap(cards, 46)):
-        yield Text(_shift(corner, 12, 112 + 15 * row), line, 12, _INK, "start")
+        yield Text(_shift(corner, 12, 98 + 13 * row), line, 12, _INK, "start")
+    if stance := player["stance"]:
+        yield Polygon(_box(_shift(corner, 5, 119), width - 10, 17), _HIGHLIGHT, _HIGHLIGHT, 1)
+        size = min(12, round(540 / len(stance), 1))  # the longest terms fit too
+        yield Text(_shift(corner, 12, 127), stance, size, _INK, "start", bold=True)

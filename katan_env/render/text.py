@@ -5,7 +5,7 @@ from typing import Any
 from ..engine.topology import CORNER_POINTS, HEX_POINTS
 from ..text.boards import harbours_by_edge, island_in
 from ..text.vocabulary import EDGE_NAMES
-from .view import counted, house_lines, listed, status_of
+from .view import counted, listed, status_of
 
 _LETTERS = "abcd"
 _COLOURS = (34, 31, 33, 32)
@@ -24,10 +24,10 @@ def draw_text(view: dict[str, Any], colour: bool = False) -> str:
             *_draw_board(view, colour),
             "",
             "harbours: " + (", ".join(f"{edge} {kind}" for edge, kind in harbours) or "none"),
-            *house_lines(view),
+            *view["house_lines"],
             *(_describe(view, seat) for seat in range(len(view["players"]))),
-            *view["offer"],
-            status_of(view),
+            *_open_offer(view),
+            ": ".join(status_of(view)),
         ]
     )
 
@@ -69,6 +69,11 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         put((line, column), terrain)
         put((line + 1, column), number + ("*" if index == view["robber"] else ""))
     return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
+
+
+def _open_offer(view: dict[str, Any]) -> list[str]:
+    seats = [(view["active"] + steps) % len(view["players"]) for steps in range(len(view["offer"]))]
+    return [f"seat {seat} {view['players'][seat]['stance']}" for seat in seats]
 
 
 def _describe(view: dict[str, Any], seat: int) -> str:

@@ -9,16 +9,34 @@ from ..position.writing import seat_or_none, write_position
 from ..rewards import standings_of
 from ..support import checks
 from ..support.arrays import Array
-from ..text.house_rules import write_dice_left
+from ..text.house_rules import rules_in_words, write_dice_left
 from .names import short_names
 
 _PUBLIC = (
     *("hexes", "harbours", "robber", "phase", "active", "turns", "dice", "offer", "free_roads"),
     *("longest_road", "largest_army", "points_to_win", "offers_per_turn", "offers_made"),
-    *("dice_left", *HOUSE_RULES),
+    *HOUSE_RULES,
 )
 _PUBLIC_OF_A_PLAYER = ("settlements", "cities", "roads", "knights", "discards")
 _NAME_WIDTH = 15
+_TASKS = {
+    "setup": "place a settlement",
+    "setup-road": "place a road",
+    "roll": "roll",
+    "discard": "discard",
+    "robber": "move the robber",
+    "steal": "rob someone",
+    "main": "build or trade",
+    "free-roads": "place a free road",
+    "answer": "answer the offer",
+    "choose": "choose a partner",
+}
+_STANCES = {
+    "offer": "offers",
+    "counter": "counters with",
+    "accept": "accepts",
+    "decline": "declines",
+}
 
 
 def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
@@ -30,7 +48,7 @@ def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str
         seat = checks.integer("seat", seat, 0, seats - 1)
     if isinstance(names, str) or len(names) not in (0, seats):
         raise KatanError(f"expected a list of {seats} names, not {checks.brief(names)}")
-    players = []
+    players, stances = [], _stances(position)
     for index, player in enumerate(position["players"]):
         is_open = seat in (None, index)
         points = standings.points if is_open or winner is not None else standings.public_points
@@ -44,14 +62,37 @@ def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str
                 "card_count": sum(player["cards"].values()),
                 "hand": player["hand"] if is_open else None,
                 "cards": player["cards"] if is_open else None,
+                "stance": stances.get(index),
             }
         )
     public = {key: position[key] for key in _PUBLIC if key in position}
-    return {**public, "players": players, "actor": seat_or_none(state["actor"]), "winner": winner}
+    return {
+        **public,
+        "house_rules": rules_in_words(state["house"]),
+        "house_lines": _house_lines(position),
+        "players": players,
+        "actor": seat_or_none(state["actor"]),
+        "winner": winner,
+    }
+
+
+def _stances(position: dict[str, Any]) -> dict[int, str]:
+    """What each seat has said of the open offer, in words that follow its name."""
+    stances = {}
+    for steps, said in enumerate(position["offer"]):
+        verb, *terms = said.split()
+        seat = (position["active"] + steps) % len(position["players"])
+        stances[seat] = " ".join([_STANCES[verb], *terms])
+    return stances
 
 
 def listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def in_words(cards: str) -> str:
+    """Development cards, as people call them."""
+    return cards.replace("plenty", "year of plenty").replace("-", " ")
 
 
 def counted(count: int, noun: str) -> str:
@@ -62,17 +103,19 @@ def names_in(view: dict[str, Any]) -> list[str]:
     return short_names([player["name"] for player in view["players"]], _NAME_WIDTH)
 
 
-def status_of(view: dict[str, Any]) -> str:
+def status_of(view: dict[str, Any]) -> tuple[str, str]:
+    """When it is, and who is to do what."""
+    turn = "Set-up" if view["phase"].startswith("setup") else f"Turn {view['turns'] + 1}"
+    when, names = turn + (f", rolled {view['dice']}" if view["dice"] else ""), names_in(view)
     if view["winner"] is not None:
-        return f"{names_in(view)[view['winner']]} has won"
-    rolled = f", rolled {view['dice']}" if view["dice"] else ""
-    return f"Turn {view['turns'] + 1}{rolled}: {view['phase']}, seat {view['actor']} to move"
+        return when, f"{names[view['winner']]} has won"
+    return when, f"{names[view['actor']]} to {_TASKS[view['phase']]}"
 
 
-def house_lines(view: dict[str, Any]) -> list[str]:
+def _house_lines(position: dict[str, Any]) -> list[str]:
     """The house rules that are on, and what is left in a dice deck."""
-    rules = [f"{name.replace('_', ' ')} {view[name]}" for name in HOUSE_RULES if name in view]
+    rules = [f"{key.replace('_', ' ')} {position[key]}" for key in HOUSE_RULES if key in position]
     lines = [f"House rules: {', '.join(rules)}"] if rules else []
-    if "dice_left" in view:
-        lines.append(f"Rolls left: {write_dice_left(view['dice_left'])}")
+    if "dice_left" in position:
+        lines.append(f"Rolls left: {write_dice_left(position['dice_left'])}")
     return lines

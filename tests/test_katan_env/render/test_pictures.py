@@ -2,7 +2,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from helpers import BOARD, SAMPLES, game_with
+from helpers import BOARD, SAMPLES, game_with, random_play
 from PIL import Image
 
 import katan_env
@@ -10,6 +10,7 @@ from katan_agents.cli import main
 from katan_env import Record
 from katan_env.render.names import short_names
 from katan_env.render.scene import CORNER_PLACES, HEX_PLACES
+from katan_env.text.vocabulary import PHASE_NAMES
 
 
 def texts(svg):
@@ -112,3 +113,28 @@ def test_harbours_are_drawn_on_their_own_edges_and_in_the_sea():
 )
 def test_names_are_shortened_and_still_told_apart(names, shown):
     assert short_names(names, 15) == shown
+
+
+def test_an_open_offer_is_shown_with_each_answer():
+    hands = [{"hand": {name: 2}} for name in ("wool", "wool", "ore", "brick")]
+    moves = ["offer 1 ore for 1 wool", "counter 1 brick for 2 ore", "accept"]
+    game = game_with(*hands, active=2, moves=moves)
+    shown = texts(game.svg(1))
+    ends = [shown[shown.index(f"Seat {seat}") - 2] for seat in (1, 3)] + shown[-1:]
+    assert ends == ["accepts", "offers 1 ore for 1 wool", "counters with 1 brick for 2 ore"]
+    assert str(game).splitlines()[-4:] == [
+        "seat 2 offers 1 ore for 1 wool",
+        "seat 3 counters with 1 brick for 2 ore",
+        "seat 0 accepts",
+        "Turn 1: Seat 1 to answer the offer",
+    ]
+
+
+def test_captions_and_cards_are_in_words_in_every_phase():
+    captions = {game.phase: str(game).splitlines()[-1] for game in random_play(0, 10_000)}
+    assert set(captions) == set(PHASE_NAMES)
+    assert captions["setup-road"].startswith("Set-up: Seat")
+    assert captions["setup-road"].endswith("to place a road")
+    game = game_with({"cards": {"plenty": 1, "victory-point": 1}}, seats=2)
+    shown = texts(game.svg(names=["Ada", "Bo"]))
+    assert {"Ada to build or trade", "1 victory point, 1 year of plenty"} <= set(shown)
