@@ -72,6 +72,11 @@ def plain_attributes(network: nn.Module) -> dict[tuple[str, str], Any]:
     }
 
 
+def attribute_values(network: nn.Module) -> tuple[Any, ...]:
+    """The same, as a key: a CUDA graph holds only for the values that it was captured with."""
+    return tuple(plain_attributes(network).items())
+
+
 def as_array(tensor: Tensor) -> Array:
     """A copy. NumPy has no bfloat16."""
     tensor = tensor.detach().cpu()

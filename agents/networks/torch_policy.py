@@ -1,4 +1,4 @@
-"""The policy of any `Network`. Its rollout stays on its device: a step is one copy each way."""
+"""The policy of any `Network`. A step is one copy each way, to its device and back."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,8 +9,6 @@ from torch import Tensor, nn
 
 from katan_env import GameBatch
 from katan_env.errors import KatanError
-from katan_env.internal.engine import ACTIONS, SEATS
-from katan_env.internal.games import arrays_of, cards_held
 from katan_env.support.arrays import Array
 
 from ..nn import Network, Output, Scorer
@@ -20,9 +18,10 @@ from . import rows as packed
 from .architecture import Tensors
 from .choices import NO_CHOICE, draw, rate_choices
 from .contract import as_output, bytes_saved_per_row, gives_win_chances
-from .devices import Passes, Replayed
-from .modules import load_tensors, plain_attributes
-from .policy import Assessment, Computing, Decisions, Played, Policy
+from .devices import Passes
+from .modules import load_tensors
+from .policy import Assessment, Computing, Policy
+from .torch_seats import TorchActor
 
 _EMPTY_SEAT = -1e4  # as a logit
 # For one pass in learning: the bytes, and the rows.
@@ -83,7 +82,7 @@ class TorchPolicy(Policy):
     def load(self, tensors: Tensors) -> None:
         load_tensors(self._network, tensors)
 
-    def actor(self, batch: GameBatch, steps: int, seed: int) -> "TorchActor":
+    def actor(self, batch: GameBatch, steps: int, seed: int) -> TorchActor:
         return TorchActor(self, batch, steps, seed)
 
     def output(self, rows: Tensor, memory: Tensor | None) -> Output:
@@ -172,107 +171,3 @@ def _joined(parts: tuple[Any, ...]) -> Any:
     if isinstance(parts[0], Mapping):
         return {name: torch.cat([each[name] for each in parts]) for name in parts[0]}
     return None if parts[0] is None else torch.cat(parts)
-
-
-class TorchSeats:
-    """A network at the tables of a batch, with a memory for each seat of each game."""
-
-    def __init__(
-        self,
-        policy: TorchPolicy,
-        batch: GameBatch,
-        stream: Array,
-        temperature: float,
-        in_training: bool = False,
-    ) -> None:
-        self._policy, self._arrays, self._stream = policy, arrays_of(batch), stream
-        self._temperature, self._in_training = temperature, in_training
-        network, device = policy.network, policy.device
-        self._staging = torch.zeros(
-            (len(batch), packed.ROW.itemsize), dtype=torch.int8, pin_memory=device.type == "cuda"
-        )
-        self._memory = torch.zeros((len(batch) * SEATS, network.memory_size), device=device)
-        self._is_new = np.zeros((len(batch), SEATS), bool)
-        self._replayed = Replayed(
-            self._decide, device, lambda: tuple(plain_attributes(network).items())
-        )
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        self._is_new[games, seats] = True
-
-    def choose(self, games: Array, actions: Array) -> None:
-        actions[games] = self._policy.actions_of(self._step(games, self._staging[: len(games)])[1])
-
-    def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice, Any]:
-        """The rows, what the network chose, and the memory that it chose with."""
-        policy, arrays, records = self._policy, self._arrays, packed.as_records(on_host)
-        packed.pack(arrays.views, arrays.masks, arrays.houses, games, self._stream, records)
-        if policy.needs_truth and self._in_training:
-            records["truth"] = cards_held(arrays.states, games)
-        if policy.has_memory:
-            seats = arrays.actors[games]
-            records["place"] = games * SEATS + seats
-            records["is_new"], self._is_new[games, seats] = self._is_new[games, seats], False
-        rows = on_host.to(policy.device, non_blocking=True)
-        # Only a whole batch comes in the same shape each time.
-        decide = self._replayed if len(games) == len(self._staging) else self._decide
-        choice, memory = decide({"rows": rows})
-        if policy.has_memory:
-            self._memory.index_copy_(0, packed.places_in(rows), choice.memory)
-        return rows, choice, memory
-
-    def _decide(self, inputs: Mapping[str, Tensor]) -> tuple[Choice, Any]:
-        rows, memory = inputs["rows"], None
-        if self._policy.has_memory:
-            memory = torch.where(packed.is_new_in(rows), 0, self._memory[packed.places_in(rows)])
-        return self._policy.decide(rows, memory, self._temperature, self._in_training), memory
-
-
-class TorchActor(TorchSeats):
-    def __init__(self, policy: TorchPolicy, batch: GameBatch, steps: int, seed: int) -> None:
-        super().__init__(policy, batch, np.array([seed], np.uint64), 1.0, in_training=True)
-        network, size = policy.network, len(batch) * steps
-        columns = {
-            "rows": ((size, packed.ROW.itemsize), "int8"),
-            "actions": ((size,), "int64"),
-            "opinions": ((size, 2 + SEATS * policy.has_win_chances), "float32"),
-        } | ({"memory": ((size, network.memory_size), "float32")} if policy.has_memory else {})
-        # NumPy asks for large pages, which makes it quicker to gather rows at random.
-        self._kept = {
-            name: torch.from_numpy(np.zeros(shape, dtype)).to(policy.device)
-            for name, (shape, dtype) in columns.items()
-        }
-        self._games, self.count = np.empty(size, np.int64), 0
-
-    def begin(self) -> None:
-        self.count = 0
-
-    def choose(self, games: Array, actions: Array) -> None:
-        kept, new = self._kept, slice(self.count, self.count + len(games))
-        place = kept["rows"][new]
-        rows, choice, memory = self._step(
-            games, place if place.is_cpu else self._staging[: len(games)]
-        )
-        if rows is not place:
-            place.copy_(rows)
-        kept["actions"][new], kept["opinions"][new] = choice.actions, choice.opinions
-        if memory is not None:
-            kept["memory"][new] = memory
-        self._games[new], self.count = games, new.stop
-        actions[games] = self._policy.actions_of(choice)
-
-    def played(self) -> Played:
-        kept = {name: tensor[: self.count] for name, tensor in self._kept.items()}
-        opinions = kept.pop("opinions").cpu().numpy()
-        every = max(self.count // 1024, 1)  # it is only for the log, so a sample will do
-        choices = kept["rows"][::every, :ACTIONS].sum(dim=1).float().mean() * self.count
-        columns = {name: each.numpy() if each.is_cpu else each for name, each in kept.items()}
-        return Played(
-            Decisions(columns, {}),
-            games=self._games[: self.count],
-            log_chances=opinions[:, 0].copy(),
-            values=opinions[:, 1].copy(),
-            win_chances=opinions[:, 2:].copy() if self._policy.has_win_chances else None,
-            bonuses=None,
-            choices=int(choices.nan_to_num()),
-        )

@@ -20,7 +20,8 @@ from ..networks import rows as packed
 from ..networks.architecture import Tensors
 from ..networks.choices import draw, log_policy
 from ..networks.policy import Computing
-from ..networks.torch_policy import TorchPolicy, TorchSeats, log_wins, next_memory
+from ..networks.torch_policy import TorchPolicy, log_wins, next_memory
+from ..networks.torch_seats import TorchSeats
 from ..nn import Network
 from .network import Analysis, NetworkAgent
 

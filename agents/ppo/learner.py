@@ -15,7 +15,7 @@ from katan_env.support.arrays import Array
 from ..networks.architecture import Tensors, under
 from ..networks.contract import METRICS, loss_names
 from ..networks.devices import Replayed, has_bfloat16
-from ..networks.modules import as_array, plain_attributes
+from ..networks.modules import as_array, attribute_values
 from ..networks.policy import Policy
 from .exchange import Exchange
 from .lessons import Lessons
@@ -68,9 +68,8 @@ class Learner:
         self._rows_at_once, self._steps = policy.rows_at_once(), 1
         self._sums: Any = self._sum_up
         if policy.plays_on_device:
-            self._sums = Replayed(
-                self._sum_up, self._device, lambda: tuple(plain_attributes(network).items())
-            )
+            context = functools.partial(attribute_values, network)
+            self._sums = Replayed(self._sum_up, self._device, context)
 
     def learn(self, lessons: Lessons, update: Update, random: np.random.Generator) -> Array:
         """Returns the figures of `names` for each step that was taken."""
