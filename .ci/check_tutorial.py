@@ -21,10 +21,11 @@ def main() -> None:
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert (kinds.count("image/svg+xml"), kinds.count("image/png")) == (2, 1), kinds
-    assert "95% interval" in outputs[-1].text
+    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
+    assert "95% interval" in printed
     turns = [float(row["rollout/turns"]) for row in rows if row["rollout/turns"]]
     assert turns[-1] < 0.75 * max(turns), "its games got no shorter, so it did not learn"
-    print(outputs[-1].text, f"It took {time.perf_counter() - started:.0f} s.", sep="\n")
+    print(printed, f"It took {time.perf_counter() - started:.0f} s.", sep="\n")
     if len(sys.argv) > 1:  # where to save it with its outputs, to look at
         nbformat.write(notebook, sys.argv[1])
 
