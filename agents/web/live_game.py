@@ -18,7 +18,7 @@ from katan_env.support import checks
 from ..analysis.drafts import Chooser, whole_move
 from ..registry import load
 from .frames import NAME_WIDTH, StaleRequest, frame_of, placed
-from .narration import log_entry, names_as_seats, offer_news, seats_as_names, talk_entry
+from .narration import answer_of, log_entry, names_as_seats, offer_news, seats_as_names, talk_entry
 
 SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
 _NAMES = ("You", "Orange", "White", "Black")  # after the pieces
@@ -164,6 +164,10 @@ class LiveGame:
     def _after_agent(self, seat: int) -> Moment:
         now = self.now
         move = choice_of(partial(self._tables[seat].ask, self._players[seat]), now.game)
+        # Only here, so that the yardsticks' games in contests stay as they are.
+        is_bound = move == "withdraw" and is_ours(self._players[seat])
+        if is_bound and answer_of(now.game, SEAT) == "accept":
+            move = f"trade {SEAT}"
         while self._source.words:
             now = self._after_words(now, *self._source.words.pop(0))
         return self._after(now, move)
@@ -177,9 +181,13 @@ class LiveGame:
 
     def _after(self, now: Moment, move: str) -> Moment:
         game = now.game.copy()
-        told = (now.game, game.play(move), game, self._names, SEAT)
-        news = offer_news(*told) or now.news
-        return Moment(game, (*now.log, log_entry(*told)), news, moves=now.moves + 1)
+        told = (now.game, game.play(move), game, self._names)
+        if game.winner is None:
+            entry, news = log_entry(*told, SEAT), offer_news(*told, SEAT) or now.news
+        else:
+            entry = log_entry(*told, None)
+            news = entry["text"]
+        return Moment(game, (*now.log, entry), news, moves=now.moves + 1)
 
 
 def choice_of(choose: Chooser, game: Game) -> str:

@@ -70,6 +70,11 @@ def names_as_seats(words: str, names: Sequence[str]) -> str:
     return words
 
 
+def answer_of(game: Game, seat: int) -> str:
+    """What a seat has answered to the open offer."""
+    return str(game.position()["offer"][(seat - game.active) % game.players])
+
+
 def offer_news(
     before: Game, move: str, after: Game, names: Sequence[str], viewer: int
 ) -> str | None:
@@ -80,8 +85,7 @@ def offer_news(
     if before.active == viewer:
         rivals = "Everyone" if before.players > 2 else names[1 - viewer]
         return f"{rivals} declined your offer." if verb == "decline" else None
-    answers, place = before.position()["offer"], (viewer - before.active) % before.players
-    if verb == "decline" or answers[place] == "decline":
+    if verb == "decline" or answer_of(before, viewer) == "decline":
         return None
     proposer = names[before.active]
     if verb == "withdraw":
@@ -118,7 +122,7 @@ def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: in
         case "bank":
             return f"gave the bank {lost} for {gained}"
         case "trade":
-            return f"gave {_as_object(names[int(rest)])} {lost} for {gained}"
+            return f"gave {lost} to {_as_object(names[int(rest)])} for {gained}"
         case "offer" | "counter":
             return f"{'offered' if verb == 'offer' else 'countered with'} {rest}"
     return _PLAIN.get(verb, "is composing an offer")

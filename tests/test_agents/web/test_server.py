@@ -247,3 +247,31 @@ def test_an_offer_composed_card_by_card_is_shown_whole():
     assert [entry["text"] for entry in live.now.log] == [
         "Orange offered 1 wool + 1 ore for 1 brick."
     ]
+
+
+def answered(agent, answer):
+    """The last move, after the person, who has 8 points, answers an offer that is bad for both."""
+    leader = {"cities": [0, 2, 52, 21], "hand": {"brick": 1}}
+    game = game_with(leader, {"hand": {"ore": 3, "grain": 2}}, seats=2, active=1)
+    game.play("offer 2 ore for 1 brick")
+    moves = set()
+    for seed in range(6):
+        live = LiveGame(game, [agent], seed)
+        live.move("0", answer)
+        live.advance()
+        moves.add(live.now.game.moves()[2])
+    return moves
+
+
+def withdraws(seen):
+    return int(seen["action_mask"].nonzero()[0][-1])
+
+
+@pytest.mark.parametrize("agent", ["greedy", "haggler", "random", "champion-1", "no-offers:greedy"])
+def test_no_agent_of_ours_withdraws_an_offer_that_the_person_accepted(agent):
+    assert answered(agent, "accept") == {"trade 0"}
+
+
+def test_ours_may_refuse_a_counter_and_a_users_bot_may_withdraw():
+    assert answered("greedy", "counter 1 brick for 3 ore") == {"withdraw"}
+    assert answered(f"{__name__}:withdraws", "accept") == {"withdraw"}
