@@ -19,6 +19,7 @@ from katan_env.internal.pictures import (
 )
 
 NAME_WIDTH = 22
+_SHORE = 124  # from the middle of a hex to beyond its harbour
 
 
 class StaleRequest(KatanError):
@@ -28,7 +29,16 @@ class StaleRequest(KatanError):
 def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
     view = view_of(game, seat, names)
     numbers = Scene(BOARD_WIDTH, HEIGHT, "none", list(place_numbers(view)))
-    return {**view, "board": to_svg(draw_board(view)), "numbers": to_svg(numbers)}
+    drawings = {"board": to_svg(draw_board(view)), "numbers": to_svg(numbers)}
+    return {**view, **drawings, "extent": _extent(view["hexes"])}
+
+
+def _extent(hexes: Sequence[str]) -> list[float]:
+    """The part of the drawing that the land and its harbours take, as an SVG viewBox."""
+    land = [place for place, name in zip(HEX_PLACES, hexes, strict=True) if name != "sea"]
+    across, down = zip(*land, strict=True)
+    left, top = min(across) - _SHORE, min(down) - _SHORE
+    return [left, top, max(across) + _SHORE - left, max(down) + _SHORE - top]
 
 
 def placed(move: str) -> dict[str, Any]:

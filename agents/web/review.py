@@ -17,6 +17,7 @@ from .frames import NAME_WIDTH, frame_of, placed
 from .narration import log_entry, talk_entry
 
 _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
+_AGENT_WIDTH = 36
 
 
 class Review:
@@ -67,7 +68,9 @@ class Review:
         ]
         return {
             "title": self._title,
-            "agent": short_names([self._agent_name], NAME_WIDTH)[0],
+            "agent": short_names([self._agent_name], _AGENT_WIDTH)[0],
+            "full_agent": self._agent_name,
+            "hexes": replay.games[0].position()["hexes"],
             "names": self._names,
             "log": log,
             "notes": dict(self._record.notes),

@@ -1,6 +1,6 @@
 // Every seat's chance of winning over a game.
 
-import { badge, byId, html, svg } from "./common.js";
+import { badge, byId, html, revealBoard, svg } from "./common.js";
 
 const AREA = { left: 28, right: 336, top: 6, bottom: 114 };
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
@@ -24,6 +24,7 @@ export function makeChart(chances, goTo) {
     const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
     if (event.buttons) goTo(((point.x - AREA.left) / (AREA.right - AREA.left)) * steps);
   };
+  chart.onpointerup = revealBoard;
   return {
     showStep(index) {
       for (const end of ["x1", "x2"]) cursor.setAttribute(end, x(index));

@@ -17,20 +17,8 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export async function request(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" } };
-  let response;
-  try {
-    response = await fetch(path, body ? { ...post, body: JSON.stringify(body) } : {});
-  } catch {
-    throw new Error("The server does not answer. Is katan still running in the terminal?");
-  }
-  const answer = await response.json().catch(() => ({ error: "The server failed: see its terminal." }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { isStale: response.status === 409 });
-  return answer;
-}
-
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const lowered = (text) => text.charAt(0).toLowerCase() + text.slice(1);
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
 // Header settings outlast a reload.
@@ -62,9 +50,28 @@ const parsed = (drawing) => new DOMParser().parseFromString(drawing, "image/svg+
 
 export function showBoard(frame, overlays) {
   const drawing = parsed(frame.board);
+  drawing.setAttribute("viewBox", frame.extent.join(" "));
   drawing.append(...overlays, svg("g", { class: "numbers" }, [...parsed(frame.numbers).children]));
   byId("board").replaceChildren(drawing);
+  showHouse(frame);
 }
+
+// Beside the board, where the words stay large enough to read.
+function showHouse({ house_lines: [names, ...rest], house_rules: rules }) {
+  byId("house").hidden = !names;
+  byId("house-names").textContent = names ?? "";
+  byId("house-rules").textContent = rules.join("\n");
+  byId("house-state").replaceChildren(...rest.map((line) =>
+    html("p", {}, line.split(/(?<=,) /).flatMap((part) => [html("span", {}, part), " "]))));
+}
+
+// In a narrow window, the board may be far from the control that changed it.
+export function revealBoard() {
+  const { top, bottom } = byId("board").getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) byId("board").scrollIntoView({ block: "center" });
+}
+
+export const middleOf = ({ points }) => [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 
 // A shape over the corner, edge or hex that a move concerns.
 export function placeMark({ move, points: [[x, y], end] }, attributes, ...children) {
@@ -77,7 +84,7 @@ export function placeMark({ move, points: [[x, y], end] }, attributes, ...childr
   return svg("circle", { ...attributes, "data-ring": Boolean(ring), cx: x, cy: y, r: ring ?? 11 }, ...children);
 }
 
-function pointSources(frame, seat) {
+export function pointSources(frame, seat) {
   const { settlements, cities, cards } = frame.players[seat];
   const hidden = cards["victory-point"] ?? 0;
   const sources = [
@@ -116,10 +123,10 @@ export function logEntry(entry) {
 }
 
 // A move in plain words, as something still to be done.
-export function describe(move, frame) {
+export function describe(move, { players, hexes }) {
   const [verb, ...words] = move.split(" ");
   const rest = words.join(" ");
-  const name = () => frame.players[Number(rest)].name;
+  const name = () => players[Number(rest)].name;
   const wordings = {
     settlement: () => `Settle on corner ${rest}`,
     city: () => `Build a city on ${rest}`,
@@ -131,11 +138,12 @@ export function describe(move, frame) {
     "road-building": () => "Play road building",
     plenty: () => `Play year of plenty for ${words.join(" and ")}`,
     monopoly: () => `Play monopoly on ${rest}`,
-    robber: () => `Move the robber to hex ${rest} (${frame.hexes[Number(rest)]})`,
+    robber: () => `Move the robber to hex ${rest} (${hexes[Number(rest)]})`,
     steal: () => `Rob ${name()}`,
     bank: () => `Give the bank ${words[0]} for ${words[1]}`,
     counter: () => `Counter with ${rest}`,
     trade: () => `Trade with ${name()}`,
+    withdraw: () => "Withdraw the offer",
   };
   return wordings[verb]?.() ?? capitalised(move);
 }

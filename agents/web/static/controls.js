@@ -1,7 +1,8 @@
-// The buttons and board targets for the person's legal moves. `play(move, event)` sends one.
+// The buttons for the person's legal moves. `play(move, event)` sends one.
 // Within a phase, each control keeps its place: one that cannot be used is greyed, not removed.
 
-import { RESOURCES, describe, html, placeMark, plural, svg, termsOf, verbOf } from "./common.js";
+import { RESOURCES, describe, html, plural, termsOf, verbOf } from "./common.js";
+import { keep, kept, turnOf } from "./kept.js";
 
 const EXPLANATIONS = {
   buy: "A knight, a victory point, or a card that gives roads or resources. You can play it from your next turn.",
@@ -10,22 +11,6 @@ const EXPLANATIONS = {
 };
 const PRIMARY = ["roll", "end", "accept", "trade"];
 const STANDING_MOVES = { roll: ["roll"], main: ["end", "buy"], answer: ["accept", "decline"], choose: ["withdraw"] };
-const picked = new Map(); // the chosen bank trade, by game and turn
-
-export function boardTargets(state, play) {
-  return state.moves.filter(({ points }) => points.length).map((place) => {
-    const label = describe(place.move, state);
-    return placeMark(place, {
-      class: "target", "data-move": place.move, role: "button", tabindex: 0, "aria-label": label,
-      click: (event) => play(place.move, event),
-      keydown: (event) => {
-        if (!["Enter", " "].includes(event.key)) return;
-        event.preventDefault();
-        if (!event.repeat) play(place.move, event);
-      },
-    }, svg("title", {}, label));
-  });
-}
 
 export function moveButtons(state, play) {
   const moves = state.moves.map(({ move }) => move);
@@ -50,19 +35,18 @@ export function moveButtons(state, play) {
   ].filter(Boolean);
 }
 
-// A list and its button. A bank trade stays chosen through the turn, even once it cannot be paid.
+// A list and its button. The choice lasts the turn: a bank trade's, even once it cannot be paid.
 function picker(state, verb, label, wording, play) {
-  const turn = `${state.version.split("/")[0]} ${state.turns}`;
   const legal = state.moves.map(({ move }) => move).filter((move) => verbOf(move) === verb);
-  const kept = verb === "bank" && state.phase === "main" && picked.get(turn);
-  const choices = !kept || legal.includes(kept) ? legal : [kept, ...legal];
+  const picked = kept(verb, turnOf(state));
+  const choices = verb === "bank" && state.phase === "main" && picked && !legal.includes(picked) ? [picked, ...legal] : legal;
   if (!choices.length) return null;
   const choose = () => {
-    if (verb === "bank") picked.set(turn, select.value);
+    keep(verb, turnOf(state), select.value);
     send.disabled = !legal.includes(select.value);
   };
   const select = html("select", { id: verb, "aria-label": label, change: choose },
-    choices.map((move) => html("option", { value: move, selected: move === kept }, wording(move.split(" ").slice(1)))));
+    choices.map((move) => html("option", { value: move, selected: move === picked }, wording(move.split(" ").slice(1)))));
   const send = html("button", {
     id: `do-${verb}`, disabled: !legal.includes(select.value),
     click: (event) => { choose(); play(select.value, event); },

@@ -1,10 +1,11 @@
 // Draws a moment of the game on the play page, and keeps the keyboard's place in it.
 
 import {
-  RESOURCES, byId, capitalised, chips, describe, html, logEntry, notify, showBoard, showPlayers, verbOf,
+  RESOURCES, byId, capitalised, chips, describe, html, logEntry, lowered, notify, revealBoard, showBoard, showPlayers, verbOf,
 } from "./common.js";
-import { boardTargets, moveButtons } from "./controls.js";
+import { moveButtons } from "./controls.js";
 import { failurePrompt, prompt, waitingPrompt } from "./prompts.js";
+import { boardTargets, forgetTargets } from "./targets.js";
 import { tradeForm } from "./trade_form.js";
 
 const ITEMS = { settlement: "Settlement, 1 point", city: "City, 2 points", card: "Development card" };
@@ -19,6 +20,7 @@ export function showPrompt([heading, advice], news) {
 // A moment at which the person has nothing to do.
 export function showFrame(frame, log) {
   parkFocus();
+  forgetTargets();
   showTable(frame, log, []);
   showPrompt(waitingPrompt(frame), frame.news);
   showControls([], []);
@@ -33,6 +35,7 @@ export function showFailure(state, retry) {
 
 export function showChoices(state, play) {
   parkFocus();
+  forgetTargets();
   showTable(state, state.log, boardTargets(state, play));
   showPrompt(prompt(state), state.news);
   showControls(moveButtons(state, play), tradeForm(state, play));
@@ -44,8 +47,7 @@ export function showChoices(state, play) {
 }
 
 export function showHint(state, move, play) {
-  const advice = describe(move, state);
-  notify(`The champion would ${advice[0].toLowerCase()}${advice.slice(1)}.`);
+  notify(`The champion would ${lowered(describe(move, state))}.`);
   if (["offer", "counter"].includes(verbOf(move))) byId("trade").replaceChildren(...tradeForm(state, play, move));
   document.querySelector(`[data-move="${move}"]`)?.classList.add("hinted");
   const picker = document.querySelector(`#controls option[value="${move}"]`)?.parentElement;
@@ -54,6 +56,8 @@ export function showHint(state, move, play) {
     picker.dispatchEvent(new Event("change"));
     picker.nextElementSibling.classList.add("hinted");
   }
+  if (document.querySelector(".target.hinted")) revealBoard();
+  else document.querySelector(".hinted")?.scrollIntoView({ block: "nearest" });
 }
 
 function showTable(frame, log, targets) {

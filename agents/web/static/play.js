@@ -1,19 +1,26 @@
 // The game lives on the server. This page sends the person's moves, and asks for the agents'.
 
-import { byId, html, notify, pause, remember, request, verbOf } from "./common.js";
+import { byId, html, notify, pause, remember, verbOf } from "./common.js";
 import { showChoices, showFailure, showFrame, showHint, showLog, showPrompt } from "./desk.js";
+import { gameOf, keep, kept, turnOf } from "./kept.js";
 import { thinkingPrompt } from "./prompts.js";
+import { insist, request } from "./requests.js";
 
 const REPEATABLE = ["discard", "bank"];
 const SLOW = 400; // milliseconds, after which the page says who is thinking
+const LONGEST_PRESS = 1000;
 let state;
 let errand = null; // what the page is waiting for; a new game replaces it
 let lastMove;
+let press; // settles when a button that is down has been clicked
 
-const gameOf = (each) => each?.version.split("/")[0];
 const isLegal = (move) => state.moves.some((each) => each.move === move);
 const mustDecline = () => byId("auto-decline").checked && isLegal("decline") && !isLegal("accept");
+const isDue = () => (state.actor ?? 0) === 0 && !mustDecline();
 const send = (action, fields) => request(`api/${action}`, { version: state.version, ...fields });
+// A move names the moment that it is for, so one that arrives twice is made once.
+const sendMove = (move, isCurrent) => insist("api/move", { version: state.version, move }, isCurrent);
+const askState = (isCurrent) => insist("api/state", null, isCurrent);
 
 async function saying(say, waiting) {
   const timer = setTimeout(say, SLOW);
@@ -27,23 +34,26 @@ async function follow(answer, isCurrent) {
     state = next;
     byId("talk").hidden = !state.longest_remark;
     byId("words").maxLength = state.longest_remark;
-    const isDue = (state.actor ?? 0) === 0 && !mustDecline();
-    for (const frame of (state.frames ?? []).slice(0, isDue ? -1 : undefined)) {
+    byId("words").value ||= kept("words", gameOf(state)) ?? "";
+    for (const frame of (state.frames ?? []).slice(0, isDue() ? -1 : undefined)) {
       const pace = Number(byId("pace").value);
       if (!pace) break;
       showFrame(frame, state.log);
       await pause(frame.offer.length ? pace / 3 : pace);
       if (!isCurrent()) return;
     }
-    if (isDue) return showChoices(state, play);
+    await press; // a button that is drawn anew under the pointer loses its click
+    if (!isCurrent()) return;
+    if (isDue()) return showChoices(state, play);
     if (state.failure) return showFailure(state, () => errand || run(askAgent));
     showFrame(state, state.log);
-    next = await (state.actor ? askAgent(isCurrent) : send("move", { move: "decline" }));
+    next = await (state.actor ? askAgent(isCurrent) : sendMove("decline", isCurrent));
   }
 }
 
 function askAgent(isCurrent) {
-  return saying(() => isCurrent() && showPrompt(thinkingPrompt(state)), send("advance"));
+  const asking = insist("api/advance", { version: state.version }, isCurrent);
+  return saying(() => isCurrent() && showPrompt(thinkingPrompt(state)), asking);
 }
 
 // After a refusal, the page shows how the game really stands.
@@ -52,12 +62,14 @@ async function run(ask) {
   const isCurrent = () => errand === promise;
   errand = promise;
   document.body.ariaBusy = true;
-  try {
-    await follow(ask(isCurrent), isCurrent);
-  } catch (error) {
-    if (isCurrent()) {
-      notify(error.message, true);
-      await follow(request("api/state"), isCurrent).catch(() => {});
+  for (let next = ask; next && isCurrent();) {
+    try {
+      await follow(next(isCurrent), isCurrent);
+      next = null;
+    } catch (error) {
+      // A repeated move is stale if only the answer to it was lost.
+      if (isCurrent() && !(error.isStale && error.wasRepeated)) notify(error.message, true);
+      next = (next !== askState || error.isStale) && askState;
     }
   }
   if (isCurrent()) [errand, document.body.ariaBusy] = [null, false];
@@ -69,20 +81,25 @@ async function run(ask) {
 async function play(move, event) {
   const isRepeat = move === lastMove && REPEATABLE.includes(verbOf(move));
   if (event.currentTarget.ariaDisabled === "true" || (!isRepeat && (errand || event.detail > 1))) return;
-  const turn = `${gameOf(state)} ${state.turns}`;
+  const turn = turnOf(state);
   while (errand) await errand;
-  if (isRepeat && !(isLegal(move) && turn === `${gameOf(state)} ${state.turns}`)) return;
+  if (isRepeat && !(isLegal(move) && turn === turnOf(state))) return;
   lastMove = move;
   notify("");
-  await run(() => send("move", { move }));
+  await run((isCurrent) => sendMove(move, isCurrent));
+}
+
+async function declineIfDue() {
+  while (errand) await errand;
+  if (state && mustDecline()) await run((isCurrent) => sendMove("decline", isCurrent));
 }
 
 // For requests that leave the game as it is, and so may be made at any time.
 async function aside(work) {
   try {
-    await work();
+    if (state) await work();
   } catch (error) {
-    if (error.isStale && !errand) await run(() => request("api/state"));
+    if (error.isStale && !errand) await run(askState);
     notify(error.message, true);
   }
 }
@@ -93,18 +110,23 @@ async function hint() {
   if (state === asked && !errand) showHint(state, move, play);
 }
 
+function type(words) {
+  byId("words").value = words;
+  keep("words", gameOf(state), words);
+}
+
 // Only the log is drawn anew, so that a half-made offer stays.
 async function say() {
   const text = byId("words").value;
-  byId("words").value = "";
+  type("");
   try {
     await send("say", { text });
   } catch (error) {
-    byId("words").value ||= text;
+    type(byId("words").value || text);
     throw error;
   }
   while (errand) await errand;
-  const { version, log } = await request("api/state");
+  const { version, log } = await askState();
   if (version === state.version) showLog(log, log.length);
 }
 
@@ -138,13 +160,20 @@ function startNewGame() {
 remember("pace", "value");
 remember("auto-decline", "checked");
 remember("numbers", "checked");
+byId("auto-decline").addEventListener("change", declineIfDue);
+byId("words").oninput = ({ target }) => keep("words", gameOf(state), target.value);
+byId("controls").onpointerdown = ({ target }) => {
+  if (!target.matches("button:enabled")) return;
+  const click = new Promise((resolve) => document.addEventListener("click", resolve, { once: true }));
+  press = Promise.race([click, pause(LONGEST_PRESS)]);
+};
 byId("hint").onclick = () => aside(hint);
 byId("save").onclick = () => aside(save);
 byId("talk").onsubmit = (event) => {
   event.preventDefault();
   aside(say);
 };
-byId("new-game").onclick = askForNewGame;
+byId("new-game").onclick = () => state && askForNewGame();
 byId("setup").onclose = () => byId("setup").returnValue === "start" && startNewGame();
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
-run(() => request("api/state"));
+run(askState);

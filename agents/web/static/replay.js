@@ -2,23 +2,37 @@
 
 import { makeChart, percent } from "./chart.js";
 import {
-  byId, describe, html, logEntry, notify, placeMark, remember, request, showBoard, showPlayers, svg, verbOf,
+  badge, byId, capitalised, describe, html, logEntry, middleOf, notify, placeMark, remember, revealBoard,
+  showBoard, showPlayers, svg, verbOf,
 } from "./common.js";
 import { awaitFindings, showFindings } from "./findings.js";
+import { insist } from "./requests.js";
 
+const SETTLING_TIME = 150; // browsers ignore or refuse an address that changes many times a second
 const fail = (error) => notify(error.message, true);
 
-const overview = await request("api/overview").catch(fail);
+const overview = await insist("api/overview").catch(fail);
 const lastStep = overview.log.length;
 const chart = overview.chances && makeChart(overview.chances, goTo);
 const entries = overview.log.map(logEntry);
 let step = 0;
+let logFollows = true;
+let isLoading = false;
+let isDrawn = false;
+let addressTimer;
 
-function oddsMarker({ move, points, probability }, played) {
-  const [x, y] = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-  const drop = { robber: 42, city: 30 }[verbOf(move)] ?? 24; // clear of the place itself
-  return svg("g", { class: `odds ${move === played ? "played" : ""}`, transform: `translate(${x} ${y + drop})` },
-    svg("rect", { x: -19, y: -9, width: 38, height: 18, rx: 9 }), svg("text", { y: 4 }, percent(probability)));
+// Along the hexes' borders, which keeps it off their names and numbers.
+function oddsMarker(option, played) {
+  const [[x, y], text] = [middleOf(option), percent(option.probability)];
+  const drop = { robber: 51, city: 17, settlement: 17 }[verbOf(option.move)] ?? 0;
+  const width = 8 + 7.5 * text.length;
+  return svg("g", { class: `odds ${option.move === played ? "played" : ""}`, transform: `translate(${x} ${y + drop})` },
+    svg("rect", { x: -width / 2, y: -7.5, width, height: 15, rx: 7.5 }), svg("text", { y: 4 }, text));
+}
+
+function offerLines({ offer, active, players }) {
+  return offer.map((_, steps) => (active + steps) % players.length)
+    .map((seat) => html("p", {}, badge(seat), ` ${players[seat].name} ${players[seat].stance}`));
 }
 
 function optionRow(option, frame) {
@@ -30,7 +44,7 @@ function optionRow(option, frame) {
     chart && html("td", {}, chance === null ? "" : percent(chance, 1)));
 }
 
-function showStep(frame) {
+function showStep(frame, index) {
   const onBoard = frame.options.filter(({ points }) => points.length).reverse();
   showBoard(frame, [
     ...onBoard.map((option) => placeMark(option, { class: `place ${option.move === frame.played ? "played" : ""}`, "data-move": option.move })),
@@ -39,32 +53,45 @@ function showStep(frame) {
   showPlayers(frame, true);
   const isOver = frame.winner !== null;
   byId("prompt").textContent = `${frame.players[frame.winner ?? frame.actor].name} ${isOver ? "won" : "to move"}`;
+  byId("offer").replaceChildren(...offerLines(frame));
   byId("options").replaceChildren(...frame.options.map((option) => optionRow(option, frame)));
   byId("choices").hidden = isOver;
-  byId("counter").textContent = `Move ${step} of ${lastStep}`;
-  history.replaceState(null, "", `#${step}`);
+  byId("counter").textContent = `Move ${index} of ${lastStep}`;
 }
 
-function markInLog(follows) {
+function markInLog() {
   const log = byId("log");
   log.querySelector(".current")?.classList.remove("current");
   entries[step]?.classList.add("current");
-  if (follows) log.scrollTop = entries[step] ? entries[step].offsetTop - log.clientHeight / 2 : log.scrollHeight;
+  if (logFollows) log.scrollTop = entries[step] ? entries[step].offsetTop - log.clientHeight / 2 : log.scrollHeight;
 }
 
 // Shows the game after this many moves, with the decision that comes next.
-async function goTo(wanted, logFollows = true) {
-  const index = (step = Math.min(Math.max(Math.round(wanted) || 0, 0), lastStep));
-  byId("scrub").value = index;
-  chart?.showStep(index);
-  markInLog(logFollows);
+function goTo(wanted, movesLog = true) {
+  step = Math.min(Math.max(Math.round(wanted) || 0, 0), lastStep);
+  [logFollows, isDrawn] = [movesLog, false];
+  byId("scrub").value = step;
+  chart?.showStep(step);
+  markInLog();
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(() => history.replaceState(null, "", `#${step}`), SETTLING_TIME);
+  if (!isLoading) catchUp();
+}
+
+// One request at a time, and every answer is drawn: the board keeps moving under a held key.
+async function catchUp() {
+  isLoading = true;
   try {
-    const frame = await request(`api/step/${index}`);
-    if (index === step) showStep(frame);
-    markInLog(logFollows && index === step); // the players' panels may have changed the log's height
+    while (!isDrawn) {
+      const index = step;
+      isDrawn = true;
+      showStep(await insist(`api/step/${index}`), index);
+      markInLog(); // the players' panels may have changed the log's height
+    }
   } catch (error) {
     fail(error);
   }
+  isLoading = false;
 }
 
 function fillLog() {
@@ -75,7 +102,10 @@ function fillLog() {
   ];
   entries.forEach((entry, index) => {
     entry.classList.add("link");
-    entry.onclick = () => goTo(index, false);
+    entry.onclick = () => {
+      goTo(index, false);
+      revealBoard();
+    };
   });
   byId("log").append(...entries.flatMap((entry, index) => [...above(index), entry]), ...above(lastStep));
 }
@@ -84,7 +114,7 @@ async function addFindings() {
   const seats = await awaitFindings();
   if (seats.length) showFindings(overview, seats, goTo, chart.markMistakes);
   else byId("review").hidden = true;
-  await goTo(step, false);
+  goTo(step, false);
 }
 
 const jumps = [
@@ -103,11 +133,14 @@ for (const [id, key, target] of jumps) {
 }
 remember("numbers", "checked");
 byId("title").textContent = overview.title;
+byId("judge").textContent = `judged by ${overview.agent}`;
+byId("judge").title = overview.full_agent;
 byId("agent").title = `How likely ${overview.agent} is to choose the move`;
 byId("scrub").max = lastStep;
 byId("scrub").oninput = (event) => goTo(Number(event.target.value));
 for (const part of document.querySelectorAll(".needs-chances")) part.hidden = !chart;
 byId("advice").textContent = chart || !lastStep ? "" : `${overview.agent} does not estimate chances of winning, so only its preferences are shown.`;
 fillLog();
-goTo(Number(location.hash.slice(1)));
-if (chart) addFindings().catch(fail);
+window.onhashchange = () => goTo(Number(location.hash.slice(1)));
+window.onhashchange();
+if (chart) addFindings().catch((error) => byId("findings").replaceChildren(capitalised(error.message)));

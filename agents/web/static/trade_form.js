@@ -1,6 +1,7 @@
 // The form for an offer or a counter.
 
 import { RESOURCES, html, termsOf } from "./common.js";
+import { keep, kept } from "./kept.js";
 
 const countsOf = (bundle) =>
   Object.fromEntries(bundle.split(" + ").map((part) => part.split(" ")).map(([count, name]) => [name, Number(count)]));
@@ -11,7 +12,7 @@ export function tradeForm(state, play, suggested) {
   const mayOffer = state.phase === "main" && state.offers_made < (state.offers_per_turn ?? Infinity);
   if (!handSize || !(mayOffer || state.phase === "answer")) return [];
   const verb = mayOffer ? "offer" : "counter";
-  const [give, get] = suggested ? termsOf(suggested).map(countsOf) : [{}, {}];
+  const [give, get] = suggested ? termsOf(suggested).map(countsOf) : kept("draft", state.version) ?? [{}, {}];
   const counts = { give, get };
   const bundle = (side) => RESOURCES.filter((name) => counts[side][name]).map((name) => `${counts[side][name]} ${name}`).join(" + ");
   const send = html("button", {
@@ -19,7 +20,10 @@ export function tradeForm(state, play, suggested) {
     click: (event) => play(`${verb} ${bundle("give")} for ${bundle("get")}`, event),
   }, mayOffer ? "Make the offer" : "Send the counter");
   const updates = [() => { send.disabled = !bundle("give") || !bundle("get"); }];
-  const update = () => updates.forEach((each) => each());
+  const update = () => {
+    keep("draft", state.version, [give, get]);
+    updates.forEach((each) => each());
+  };
 
   function stepper(side, other, name) {
     const shown = html("b");

@@ -1,4 +1,7 @@
-"""The pages in real Chromium. Set KATAN_SCREENSHOTS to a folder to keep pictures of them."""
+"""The pages in a real browser: Chromium, or with KATAN_BROWSER=firefox the Firefox on the PATH.
+
+Set KATAN_SCREENSHOTS to a folder to keep pictures of them.
+"""
 
 import os
 import secrets
@@ -7,7 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -18,9 +21,12 @@ from katan_agents.web.server import make_app
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 expect.set_options(timeout=240_000)  # the first analysis or move may have to compile
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+BROWSER = os.environ.get("KATAN_BROWSER", "chromium")
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+PHONE = {"width": 390, "height": 740}
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -30,25 +36,47 @@ QUIET = [
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (CHROMIUM or os.environ.get("CI")):
-        pytest.skip("no Chromium on PATH")
+def browser(tmp_path_factory):
+    program = next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
+    if not program:
+        is_required = os.environ.get("CI") or "KATAN_BROWSER" in os.environ
+        (pytest.fail if is_required else pytest.skip)(f"no {BROWSER} on PATH")
+    settings = {"executable_path": program, "downloads_path": _downloads(tmp_path_factory)}
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        if BROWSER == "firefox":  # this channel drives a stock build, by WebDriver BiDi
+            yield driver.firefox.launch(**settings, channel="moz-firefox")
+        else:
+            yield driver.chromium.launch(**settings, args=QUIET)
 
 
 @pytest.fixture
 def page(browser):
     """Fails the test on an error in a script, or a request to any other machine."""
     with browser.new_context(viewport={"width": 1366, "height": 680}) as context:
-        context.add_init_script("localStorage.pace ??= '0'")
+        context.add_init_script("if (location.port) localStorage.pace ??= '0'")
         page, faults, fetched = context.new_page(), [], []
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: fetched.append(request.url))
         yield page
-    assert faults == []
+    if os.environ.get("KATAN_SCREENSHOTS"):  # Playwright adds a style to take them
+        faults = [fault for fault in faults if "style-src-elem" not in str(fault)]
+    assert not faults, faults
     assert all(url.startswith("http://127.0.0.1:") for url in fetched)
+
+
+def _downloads(tmp_path_factory):
+    return tmp_path_factory.getbasetemp() / "downloads"
+
+
+def await_download(page, tmp_path_factory, content):
+    """Looks in the folder, since Firefox tells Playwright nothing of a download from a blob."""
+    for _ in range(2400):
+        with suppress(FileNotFoundError):  # it is renamed when it is whole
+            if any(file.read_bytes() == content for file in _downloads(tmp_path_factory).iterdir()):
+                return
+        page.wait_for_timeout(100)
+    pytest.fail("no such download")
 
 
 class Site:
@@ -88,6 +116,41 @@ def command(*arguments):
             yield server.stdout.readline().strip()
         finally:
             server.terminate()
+
+
+def fail_once(page, path, how="unsent"):
+    """The page's next request for this path is lost, or its answer is, or it gets a status."""
+    script = f"""{{
+      const real = window.fetch;
+      let isDue = true;
+      window.fetch = async (path, options) => {{
+        if (!isDue || !path.startsWith("{path}")) return real(path, options);
+        isDue = false;
+        window.failures = (window.failures ?? 0) + 1;
+        if ("{how}" === "500") return new Response("Internal Server Error", {{ status: 500 }});
+        if ("{how}" === "unanswered") await real(path, options);
+        throw new TypeError("Failed to fetch");
+      }};
+    }}"""
+    page.add_init_script(script)
+    page.evaluate(f"() => {script}")
+
+
+def hold_requests(page, path):
+    """Requests for this path stay in `waiting`, until the script `release()` answers the first."""
+    page.evaluate(
+        """(path) => {
+          const real = window.fetch;
+          window.waiting = [];
+          const hold = (all) => new Promise((answer) => waiting.push(async () => {
+            const content = await (await real(...all)).json();
+            answer({ ok: true, json: async () => content });
+          }));
+          window.fetch = (...all) => all[0].startsWith(path) ? hold(all) : real(...all);
+          window.release = () => waiting.shift()();
+        }""",
+        path,
+    )
 
 
 def photograph(page, name):

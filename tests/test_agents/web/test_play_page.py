@@ -1,9 +1,20 @@
 import threading
-from pathlib import Path
 
 import pytest
-from browsing import browser, command, cut_off, expect, page, photograph, site
-from helpers import game_with, held
+from browsing import (
+    PHONE,
+    await_download,
+    browser,
+    command,
+    cut_off,
+    expect,
+    fail_once,
+    hold_requests,
+    page,
+    photograph,
+    site,
+)
+from helpers import CITY, SETTLEMENT, game_with, held
 
 from katan_agents import TextAgent
 from katan_agents.web.live_game import LiveGame
@@ -70,7 +81,9 @@ def start_new_game(page, with_trade=True):
     settle(page)
 
 
-def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(page, tmp_path):
+def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(
+    page, tmp_path, tmp_path_factory
+):
     options = ["--seed", 11, "--offers-per-turn", 1, "--points-to-win", 5, "--record-to", tmp_path]
     with command("play", "--against", "greedy", "champion-1", *options) as address:
         page.goto(address)
@@ -88,10 +101,9 @@ def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(page, t
             assert page.locator("#notice.error:visible").count() == 0
         assert moves > 12
         page.click("#save")
-        with page.expect_download() as download:
-            page.get_by_text("Download a copy").click()
+        page.get_by_text("Download a copy").click()
         (saved,) = tmp_path.glob("*.katan")
-        assert Path(download.value.path()).read_text() == saved.read_text()
+        await_download(page, tmp_path_factory, saved.read_bytes())
         record = Record.load(saved)
         assert record.names[record.game().winner].split()[0] in prompt
         assert page.locator("#log li").count() == len(record.moves)
@@ -116,6 +128,20 @@ def test_discard_buttons_keep_their_places(page, sit):
     page.locator("[data-move='discard ore']").dblclick()
     expect(page.locator("#prompt")).to_have_text("Move the robber")
     assert held(live.now.game, 0) == {"lumber": 3, "ore": 1}
+
+
+def test_a_click_counts_though_the_answer_to_the_last_comes_while_it_is_down(page, sit):
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    live = sit(game_with({"hand": {"ore": 8}}, phase="roll", moves=["roll = 7"]))
+    hold_requests(page, "api/move")
+    page.click("[data-move='discard ore']")
+    page.mouse.down()
+    page.evaluate("release()")
+    page.mouse.up()
+    page.evaluate("release()")
+    settle(page)
+    assert held(live.now.game, 0) == {"ore": 6}
 
 
 def test_a_click_answers_only_the_offer_that_was_shown(page, sit):
@@ -198,13 +224,19 @@ def test_an_agent_that_fails_is_named_and_the_game_can_be_saved(page, sit, tmp_p
     assert page.inner_text("#prompt") == "Your turn"
 
 
-def test_the_end_shows_every_card_and_where_the_points_came_from(page, sit):
+def test_the_end_shows_the_winning_move_every_card_and_where_the_points_came_from(page, sit):
     winner = {
-        **{"cities": [0, 2, 52], "settlements": [21, 30], "hand": {"grain": 2, "ore": 4}},
+        **{"cities": [0, 2, 52], "settlements": [21, 30], "hand": {"grain": 1, "ore": 5}},
         "cards": {"victory-point": 1, "knight": 2},
     }
-    sit(game_with({"settlements": [44]}, winner, active=1), {1: Scripted("city 21")})
+    game = game_with({"settlements": [44], "hand": {"grain": 1}}, winner, active=1, seats=2)
+    game.play("offer 1 ore for 1 grain")
+    sit(game, {1: Scripted("trade +1", "city 21")})
+    click(page, "[data-move=accept]")
     assert page.inner_text("#prompt") == "Orange won"
+    assert page.inner_text("#advice").startswith(
+        "Orange built a city on 21. Orange won with 10 points! That is 1 for 1 settlement, 8 for"
+    )
     panel = page.locator(".player").nth(1).inner_text()
     assert "1 for 1 settlement, 8 for 4 cities, 1 for 1 victory point card\n" in panel
     assert all(cards in panel for cards in ("10 points", "1 ore", "2 knight cards"))
@@ -279,6 +311,8 @@ def test_the_person_reads_an_agents_talk_as_text_and_answers_it(page, sit):
     page.reload()
     settle(page)
     page.fill("#words", "Thanks, Orange")
+    page.reload()
+    settle(page)
     page.press("#words", "Enter")
     expect(page.locator("#log li").last).to_have_text("0You say: Thanks, Orange")
     photograph(page, "talk")
@@ -289,13 +323,87 @@ def test_the_person_reads_an_agents_talk_as_text_and_answers_it(page, sit):
 
 
 def test_the_small_island_is_played_with_its_house_rules_in_view(page, site, tmp_path):
-    session = Session(["greedy"], seed=0, record_to=tmp_path, board="small", dice_deck=24)
+    house = {"board": "small", "dice_deck": 24, "friendly_robber": 2}
+    session = Session(["greedy"], seed=0, record_to=tmp_path, **house)
     site.show(play_routes(session), "play.html")
     page.goto(site.address)
     settle(page)
     expect(page.locator("#players .player")).to_have_count(3)
-    expect(page.locator("#board")).to_contain_text("House rules: dice deck 24")
-    expect(page.locator("#board")).to_contain_text("Rolls left: 2 x1, 3 x2")
+    page.get_by_text("House rules: dice deck 24, friendly robber 2").click()
+    shown = page.inner_text("#house")
+    assert all(words in shown for words in ("at most 2 public points", "Rolls left: 2 x1, 3 x2"))
     photograph(page, "small-island")
+    page.set_viewport_size(PHONE)
+    photograph(page, "small-island-phone")
+    hexes = page.locator("#board polygon[stroke-width='5']")
+    assert min(each.bounding_box()["width"] for each in hexes.all()) > PHONE["width"] / 5
+    assert cut_off(page) == []
     page.click("#new-game")
     expect(page.locator("#seats select")).to_have_count(2)
+
+
+@pytest.mark.parametrize("how", ["unsent", "unanswered", "500"])
+def test_the_game_goes_on_after_requests_fail_and_no_move_is_made_twice(page, sit, how):
+    live = sit(game_with(seats=2))
+    for path in ("api/move", "api/advance"):
+        fail_once(page, path, how)
+    click(page, "[data-move=end]")
+    assert page.evaluate("window.failures") == 2
+    assert [move.split()[0] for move in live.now.game.moves()] == ["end", "roll", "end"]
+    assert (page.inner_text("#prompt"), page.is_visible("#notice")) == ("Your turn", False)
+
+
+def test_a_page_that_opens_without_an_answer_says_so_until_it_has_one(page, sit):
+    page.route("**/api/state", lambda route: route.abort())
+    sit(game_with(), waits=False)
+    expect(page.locator("#notice")).to_contain_text("does not answer")
+    page.click("#new-game")
+    page.unroute("**/api/state")
+    settle(page)
+    assert (page.is_visible("[data-move=end]"), page.is_visible("#notice")) == (True, False)
+
+
+def test_on_a_phone_a_tap_near_a_mark_picks_it_and_a_button_confirms(page, sit):
+    def tap_beside(move):
+        box = page.locator(f"[data-move='{move}']").bounding_box()
+        page.mouse.click(box["x"] + box["width"] + 6, box["y"] + box["height"] / 2)
+
+    page.set_viewport_size(PHONE)
+    you = {"hand": SETTLEMENT | CITY, "settlements": [0], "roads": ["0-3", "3-7"]}
+    live = sit(game_with(you))
+    tap_beside("city 0")
+    expect(page.locator("#confirm")).to_be_visible()
+    page.click("#cancel")
+    assert (page.is_visible("#confirm"), page.locator(".chosen").count()) == (False, 0)
+    page.click("[data-move='road 7-11']")
+    expect(page.locator("#confirm")).to_have_text("Build road 7-11")
+    page.dblclick("[data-move='settlement 7']")
+    expect(page.locator(".chosen")).to_have_attribute("data-move", "settlement 7")
+    expect(page.locator("#confirm")).to_be_in_viewport()
+    photograph(page, "confirm")
+    assert live.now.game.moves() == []
+    click(page, "#confirm")
+    assert (live.now.game.moves(), page.is_visible("#confirm")) == (["settlement 7"], False)
+
+
+def test_a_reload_keeps_a_half_made_offer_and_a_move_clears_it(page, sit):
+    live = sit(game_with({"hand": {"ore": 4}}))
+    page.select_option("#bank", "bank ore wool")
+    for step in ("give more ore", "give more ore", "get more grain"):
+        page.get_by_label(step).click()
+    page.reload()
+    settle(page)
+    assert page.input_value("#bank") == "bank ore wool"
+    click(page, "#propose")
+    assert live.now.game.moves()[0] == "offer 2 ore for 1 grain"
+    assert page.is_disabled("#propose")
+
+
+def test_ticking_the_box_declines_the_open_offer_that_cannot_be_paid(page, sit):
+    page.add_init_script("if (location.port) localStorage['auto-decline'] = 'false'")
+    game = game_with({"hand": {"brick": 1}}, {"hand": {"wool": 1}}, seats=2, active=1)
+    live = sit(game, {1: Scripted("offer 1 wool for 1 ore")})
+    assert page.inner_text("#prompt") == "Orange makes an offer"
+    page.check("#auto-decline")
+    settle(page)
+    assert live.now.game.moves() == ["offer 1 wool for 1 ore", "decline", "end"]

@@ -1,19 +1,34 @@
 import os
 import queue
-from dataclasses import replace
+import re
+from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import pytest
-from browsing import browser, command, cut_off, expect, page, photograph, site
-from helpers import SAMPLES, played_game
+from browsing import (
+    PHONE,
+    browser,
+    command,
+    cut_off,
+    expect,
+    fail_once,
+    hold_requests,
+    page,
+    photograph,
+    site,
+)
+from helpers import SAMPLES, game_with, played_game
 
+from katan_agents.analysis.results import Mistake, SeatAnalysis, Swing
 from katan_agents.registry import load_network
 from katan_agents.web import review, server
+from katan_agents.web.frames import placed
 from katan_agents.web.server import replay_routes
 from katan_env import Record
 from katan_env.render.scene import CORNER_PLACES
+from katan_env.text.vocabulary import EDGE_NAMES
 
 __all__ = ["browser", "page", "site"]
 
@@ -54,6 +69,7 @@ def test_a_replay_is_stepped_and_scrubbed_and_its_text_stays_text(page, tmp_path
         robbery = max(index for index, move in enumerate(record.moves) if move.startswith("robber"))
         page.locator("#scrub").fill(str(robbery))
         expect(page.locator("#options")).to_contain_text("Move the robber")
+        expect(page).to_have_url(f"{address}#{robbery}")
         page.reload()
         at_move(page, robbery)
         page.click("#last")
@@ -62,12 +78,23 @@ def test_a_replay_is_stepped_and_scrubbed_and_its_text_stays_text(page, tmp_path
         assert f"<b>{markup}</b>" in page.inner_text("#log")
 
 
-def test_the_costliest_move_is_listed_and_leads_to_its_decision_and_place(page, watch):
+def test_a_costly_move_arrives_despite_failed_requests_and_leads_to_its_place(page, watch):
+    for path in ("api/overview", "api/analysis", "api/step"):
+        fail_once(page, path)
+    page.set_viewport_size(PHONE)
     watch(BLUNDER, effort=0.05)
-    worst = page.locator("#mistakes .finding").first
-    expect(worst).to_contain_text("settlement 53; better: settlement")
-    worst.click()
+    page.locator("#tabs button").nth(
+        replace(BLUNDER, moves=BLUNDER.moves[:14]).game().actor
+    ).click()
+    blunder = page.locator("#mistakes .finding", has_text="move 14")
+    expect(blunder).to_contain_text("Settle on corner 53 Better: settle on corner")
+    assert re.match(r"\u2212\d+\.\d\s±\d+\.\d\s", blunder.inner_text())
+    assert (page.evaluate("window.failures"), page.is_visible("#notice")) == (3, False)
+    blunder.evaluate("finding => finding.scrollIntoView()")
+    expect(page.locator("#board")).not_to_be_in_viewport()
+    blunder.click()
     at_move(page, 14)
+    expect(page.locator("#board")).to_be_in_viewport(ratio=0.99)
     played = page.locator("#options tr.played td").all_inner_texts()
     assert played[:2] == ["Settle on corner 53 (played)", "0%"]
     best = page.locator("#options tr:first-child td").last.inner_text()
@@ -87,7 +114,7 @@ def test_a_click_in_the_log_shows_that_decision_and_the_log_follows_only_steps(p
     entry.scroll_into_view_if_needed()
     page.locator("#log").evaluate("log => log.scrollTop -= 60")
     place = entry.bounding_box()
-    entry.click()
+    page.mouse.click(place["x"] + 5, place["y"] + 5)  # where it is: `click` may scroll
     at_move(page, 32)
     assert "(played)" in page.inner_text("#options tr.played")
     assert entry.bounding_box() == pytest.approx(place, abs=1)
@@ -138,7 +165,7 @@ def test_the_browser_is_given_a_private_file_that_leads_to_the_page(page, site, 
 
 def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch, monkeypatch):
     class Plain:
-        champion = load_network("champion-1")
+        champion, has_win_chances = load_network("champion-1"), False
 
         def analyse_batch(self, *rows):
             return self.champion.analyse_batch(*rows)._replace(win_chances=None)
@@ -161,7 +188,69 @@ def test_talk_stands_in_the_log_before_the_move_that_followed_it(page, watch):
 def test_a_replay_shows_the_dice_deck_as_it_empties(page, watch):
     game = played_game(0, moves=30, players=2, board="small", dice_deck=36, offers_per_turn=0)
     watch(Record.of(game))
-    expect(page.locator("#board")).to_contain_text("Rolls left: 2 x1, 3 x2, 4 x3, 5 x4, 6 x5, 7 x6")
+    expect(page.locator("#house")).to_contain_text("Rolls left: 2 x1, 3 x2, 4 x3, 5 x4, 6 x5, 7 x6")
     page.click("#last")
     (left,) = (line for line in str(game).splitlines() if line.startswith("Rolls left"))
-    expect(page.locator("#board")).to_contain_text(left)
+    expect(page.locator("#house")).to_contain_text(left)
+
+
+def test_findings_are_in_words(page, watch):
+    index = next(index for index, move in enumerate(SAMPLE.moves) if move.startswith("steal"))
+    mistake = Mistake(index, 1, "steal 0", "robber 3", cost=0.052, margin=0.014)
+    swing = Swing(index, 1, SAMPLE.moves[index], 0.03)
+    seats = [asdict(SeatAnalysis(0, "A", (mistake,), {}, (swing,)))]
+    page.route("**/api/analysis", lambda route: route.fulfill(json={"seats": seats}))
+    watch(replace(SAMPLE, moves=SAMPLE.moves[: index + 1], names=tuple("ABCD")))
+    expect(page.locator("#mistakes")).to_contain_text("Rob A Better: move the robber to hex 3 (")
+    expect(page.locator("#mistakes")).to_contain_text("5.2 ±1.4")
+    expect(page.locator("#swings")).to_contain_text(re.compile(r"[A-D] stole 1 \w+ from [A-D]"))
+
+
+def test_an_open_offer_is_shown_with_its_answers_and_the_judge_is_named(page, watch):
+    hands = [{"hand": {name: 2}} for name in ("wool", "ore", "brick")]
+    moves = ["offer 1 ore for 1 wool", "counter 1 brick for 2 ore", "accept", "trade 0"]
+    watch(Record.of(game_with(*hands, seats=3, active=1, moves=moves)))
+    assert page.inner_text("#judge") == "judged by champion-1"
+    page.evaluate("location.hash = 3")
+    at_move(page, 3)
+    assert page.locator("#offer p").all_inner_texts() == [
+        "1 Seat 1 offers 1 ore for 1 wool",
+        "2 Seat 2 counters with 1 brick for 2 ore",
+        "0 Seat 0 accepts",
+    ]
+    photograph(page, "replay-offer")
+    page.click("#next")
+    expect(page.locator("#offer")).to_be_hidden()
+
+
+def test_the_board_moves_under_a_held_key_though_each_answer_comes_late(page, watch):
+    watch(OPENING)
+    hold_requests(page, "api/step")
+    for _ in range(5):
+        page.keyboard.down("ArrowRight")
+    page.evaluate("release()")
+    at_move(page, 1)
+    assert page.evaluate("waiting.length") == 1
+    page.evaluate("release()")
+    at_move(page, 5)
+
+
+def test_no_percentage_covers_a_hexs_name_or_number(page, watch, monkeypatch):
+    game = game_with()
+    moves = [f"road {edge}" for edge in EDGE_NAMES] + [f"robber {hex_}" for hex_ in range(19)]
+    moves += [f"{verb} {corner}" for verb in ("settlement", "city") for corner in range(54)]
+    options = [{**placed(move), "probability": 1, "win_chance": None} for move in moves]
+    monkeypatch.setattr(review.Review, "_options", lambda *_: options)
+    watch(Record.of(game))
+    covered = page.evaluate(
+        """() => {
+          const box = (node) => node.getBoundingClientRect();
+          const odds = [...document.querySelectorAll(".odds rect")].map(box);
+          const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+            && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+          const texts = [...document.querySelectorAll("#board svg > text")];
+          return [odds.length, texts.filter((text) => odds.some((each) => meet(each, box(text))))
+            .map((text) => text.textContent)];
+        }"""
+    )
+    assert covered == [len(moves), []]
