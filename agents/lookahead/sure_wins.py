@@ -9,11 +9,15 @@ import numpy as np
 
 from katan_env.internal.engine import (
     ACTIONS,
+    CITY_SUPPLY,
     COSTS,
     DRAW,
     EDGES,
     KIND_OF,
+    NO_HARBOUR,
     RESOURCES,
+    ROAD_SUPPLY,
+    SETTLEMENT_SUPPLY,
     SHORTEST_LONGEST_ROAD,
     STATE,
     Card,
@@ -21,12 +25,15 @@ from katan_env.internal.engine import (
     Kind,
     Phase,
     State,
+    army_to_beat,
+    bit_count,
     compiled,
     is_legal,
     overwrite,
     play,
     points,
-    total,
+    rate_with_harbour,
+    road_to_beat,
 )
 from katan_env.support.arrays import Array
 
@@ -37,8 +44,6 @@ _SURE_KINDS = (
     *(Kind.KNIGHT, Kind.ROAD_BUILDING, Kind.PLENTY, Kind.MONOPOLY),
 )
 _SURE_ACTIONS = np.arange(ACTIONS)[np.isin(KIND_OF, _SURE_KINDS)]
-_CARDS_FOR_A_POINT = int(min(COSTS[Item.SETTLEMENT].sum(), COSTS[Item.CITY].sum()))
-_CARDS_FOR_A_ROAD = int(COSTS[Item.ROAD].sum())
 
 
 class WinSearch(NamedTuple):
@@ -54,7 +59,7 @@ class WinSearch(NamedTuple):
     def allocate(cls, is_wanted: bool) -> Self:
         """Without room, it finds nothing."""
         sizes = np.array([_MOST_POSITIONS, _MOST_POSITIONS, _SLOTS, 1]) * is_wanted
-        return cls(np.zeros(sizes[0], STATE), *(np.zeros(n, np.int64) for n in sizes))
+        return cls(np.empty(sizes[0], STATE), *(np.zeros(n, np.int64) for n in sizes))
 
 
 @compiled
@@ -85,21 +90,65 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
 
 @compiled
 def is_within_reach(state: State) -> bool:
-    """False only where no sure moves can win: a generous count of the points to be had."""
+    """False only where no sure moves can win: no pieces that would do it are left and affordable.
+
+    Late in a long game, a looser count would have most positions searched to the limit.
+    """
     seat, phase = state.active, state.phase
     if phase != Phase.MAIN and phase != Phase.ROLL and phase != Phase.FREE_ROADS:
         return False
-    cards, free_roads, reachable = total(state.hands[seat]), state.free_roads, points(state, seat)
+    missing = state.options.points_to_win - points(state, seat)
+    free_roads, free_cards = state.free_roads + 0, 0
     if not state.card_played:
         playable = state.cards[seat]
-        reachable += 2 * (playable[Card.KNIGHT] > 0 and state.largest_army != seat)
+        if playable[Card.KNIGHT] and state.largest_army != seat:
+            missing -= 2 * (state.played[seat, Card.KNIGHT] >= army_to_beat(state, seat))
         free_roads += 2 * (playable[Card.ROAD_BUILDING] > 0)
-        cards += 2 * (playable[Card.PLENTY] > 0)
-        for rival in range(state.options.players if playable[Card.MONOPOLY] else 0):
-            cards += total(state.hands[rival]) * (rival != seat)
-    roads = state.road_counts[seat] + free_roads + cards // _CARDS_FOR_A_ROAD
-    reachable += 2 * (state.longest_road != seat and roads >= SHORTEST_LONGEST_ROAD)
-    return reachable + cards // _CARDS_FOR_A_POINT >= state.options.points_to_win
+        free_cards = 2 * (playable[Card.PLENTY] > 0)
+        for resource in range(RESOURCES if playable[Card.MONOPOLY] else 0):
+            free_cards = max(free_cards, held_by_rivals(state, resource))
+    standing = bit_count(state.settlements[seat])
+    sites = bit_count(state.road_corners[seat] & ~state.crowded_corners)
+    settlements_left = SETTLEMENT_SUPPLY - standing
+    cities_left, laid = CITY_SUPPLY - bit_count(state.cities[seat]), state.road_counts[seat]
+    for takes_road in range(1 + (state.longest_road != seat)):
+        for settlements in range(settlements_left + cities_left + 1):
+            cities = max(missing - 2 * takes_road - settlements, settlements - settlements_left, 0)
+            roads = max(settlements - sites, 0)  # a road opens at most one site
+            if takes_road and settlements:  # which may cut the leader's road
+                roads = max(roads, SHORTEST_LONGEST_ROAD - laid)
+            elif takes_road:
+                roads = max(road_to_beat(state, seat) + 1 - laid, 1)
+            if (
+                cities <= min(cities_left, standing + settlements)
+                and laid + roads <= ROAD_SUPPLY
+                and cards_short(state, max(roads - free_roads, 0), settlements, cities)
+                <= free_cards
+            ):
+                return True
+    return False
+
+
+@compiled
+def held_by_rivals(state: State, resource: int) -> int:
+    cards = 0
+    for rival in range(state.options.players):
+        cards += state.hands[rival, resource] * (rival != state.active)
+    return cards
+
+
+@compiled
+def cards_short(state: State, roads: int, settlements: int, cities: int) -> int:
+    """The fewest that the active seat lacks for these pieces, once it has traded with the bank."""
+    seat, short = state.active, 0
+    for resource in range(RESOURCES):
+        spare = state.hands[seat, resource] - roads * COSTS[Item.ROAD, resource]
+        spare -= settlements * COSTS[Item.SETTLEMENT, resource]
+        spare -= cities * COSTS[Item.CITY, resource]
+        # A new settlement may stand on the best harbour.
+        harbour = resource if settlements else NO_HARBOUR
+        short -= spare if spare < 0 else spare // rate_with_harbour(state, seat, harbour, resource)
+    return short
 
 
 @compiled
