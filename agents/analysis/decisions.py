@@ -64,6 +64,7 @@ class Decision:
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
         self.musts += [] if winning is None else [game.move_name(winning)]
         self.musts += [] if played is None else [played]
+        self.misses_win = winning is not None and _loses_sure_win(game, played, analyst)
         self._chances: dict[str, Array] = {}
         self._lengths: dict[str, float] = {}
 
@@ -78,17 +79,21 @@ class Decision:
         self._chances[move] = np.append(self._chances.get(move, []), chances)
         self._lengths[move] = lengths.mean()
 
+    def gain(self, move: str, other: str) -> tuple[float, float]:
+        """What a move adds to the other's chance, in the worlds both met; and its 95% margin."""
+        own, others = self._chances[move], self._chances[other]
+        gaps = own[: len(others)] - others[: len(own)]
+        return float(gaps.mean()), float(1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps)))
+
     def ranked(self) -> list[MoveChance]:
         """A move that was dropped early is measured against the leader, in the worlds both met."""
-        most = max(map(len, self._chances.values()))
-        leader = max((each for each in self._chances.values() if len(each) == most), key=np.mean)
-        found = []
-        for move, chances in self._chances.items():
-            gaps = chances - leader[: len(chances)]
-            chance = round(float(np.clip(leader.mean() + gaps.mean(), 0, leader.mean())), 4)
-            margin = round(float(1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps))), 4)
-            probability = round(self.probabilities.get(move, 0.0), 4)
-            found.append(MoveChance(move, chance, margin, probability))
+        tried = self._chances
+        leader = max(tried, key=lambda move: (len(tried[move]), tried[move].mean()))
+        best, found = float(tried[leader].mean()), []
+        for move in tried:
+            gain, margin = self.gain(move, leader)
+            figures = min(max(best + gain, 0.0), best), margin, self.probabilities.get(move, 0.0)
+            found.append(MoveChance(move, *(round(each, 4) for each in figures)))
         return sorted(found, key=self._rank)
 
     def _rank(self, found: MoveChance) -> tuple[float, float, int, float]:
@@ -100,11 +105,25 @@ class Decision:
         return PositionAnalysis(self.game.actor or 0, tuple(self.ranked()), self.played)
 
 
-def try_moves(analyst: Analyst, choices: dict[Decision, list[str]], worlds: int) -> None:
+def _loses_sure_win(game: Game, move: str | None, analyst: Analyst) -> bool:
+    """An offer only puts it off, since the seat may still withdraw."""
+    if move is None or move.startswith("offer"):
+        return False
+    (after := game.copy()).play(move)
+    if after.winner is not None:
+        return False
+    return after.active != game.active or analyst.lookahead.winning_action(states_of(after)) is None
+
+
+def try_moves(
+    analyst: Analyst, choices: dict[Decision, list[str]], worlds: int, rounds: int = 1
+) -> None:
     """All in one batch. A move must have been tried in its decision's earlier worlds too."""
+    if not choices:
+        return
     choices = {decision: list(dict.fromkeys(moves)) for decision, moves in choices.items()}
     trials = [each.trial(moves, analyst.draw_seeds(worlds)) for each, moves in choices.items()]
-    for decision, results in zip(choices, analyst.lookahead.try_plans(trials), strict=True):
+    for decision, results in zip(choices, analyst.lookahead.try_plans(trials, rounds), strict=True):
         for move, chances, lengths in zip(choices[decision], *results, strict=True):
             decision.add_evidence(move, chances[:, 0], lengths)
 

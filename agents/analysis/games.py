@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,12 @@ from katan_env.support.arrays import Array
 from ..lookahead.playouts import joined
 from ..players.text import actions_for
 from .analyst import Analyst
-from .decisions import Decision, scaled, try_moves
+from .decisions import Decision, scaled
 from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
+from .suspects import disputed, find_suspects, measure
 
-# Playouts are counted, not timed, so that a seed gives the same analysis on any machine.
-_SCREENING_PLAYOUTS, _MOST_SCREENING_WORLDS = 9_000, 32
-_CONFIRMING_WORLDS, _SUSPECTS = 128, 6
-_ALTERNATIVES, _LEAST_PROBABILITY = 3, 0.03
-_SUSPICION_OF_THE_UNLIKELY = 0.02  # decides what is looked at again, and adds to no cost
+_MOST_DECISIONS, _CHANCE_MOVES_AT_ONCE = 1500, 64
 _LEAST_COST = 0.002
-_MOST_DECISIONS, _DECISIONS_AT_ONCE = 1500, 24
 _HAGGLING = ("offer", "counter", "decline", "withdraw")
 _SWINGS = 3
 _LUCK_KINDS = {"roll": "rolls", "buy": "cards", "steal": "thefts"}
@@ -63,47 +60,66 @@ class Replay:
         return judges
 
     def win_chances(self, analyst: Analyst) -> Array:
-        return analyst.table_chances(joined([states_of(game) for game in self.games]))
+        """A seat's discards are judged at their start only. Each judgement plays out all that are
+        left, so one for every card would take the square of their number.
+        """
+        steps = [(game.phase, game.actor) for game in self.games]
+        is_new = [not (now == before and now[0] == "discard") for before, now in pairwise(steps)]
+        judged = compress(self.games, [True, *is_new])
+        return analyst.table_chances(joined([*map(states_of, judged)]))[np.cumsum([0, *is_new])]
 
 
 def analyse_game(
     replay: Replay, analyst: Analyst, effort: float, report: Callable[[float], Any]
 ) -> tuple[GameAnalysis, dict[int, PositionAnalysis]]:
     """Also returns each decision that was weighed. `report` is told the share of work done."""
-    win_chances = replay.win_chances(analyst)
-    luck = _luck(replay, analyst)
-    decisions = _screen(replay, analyst, effort, lambda share: report(share / 2))
-    suspects = _suspects(decisions, replay.games[0].players)
-    for done, index in enumerate(suspects, 1):
-        _confirm(decisions[index], analyst, effort)
-        report((1 + done / len(suspects)) / 2)
-    mistakes = {index: _mistake(replay, index, decisions[index]) for index in suspects}
-    seats = tuple(
-        _seat_analysis(replay, seat, mistakes, luck) for seat in range(replay.games[0].players)
-    )
-    chances = tuple(map(tuple, win_chances.round(4).tolist()))
+    chances = tuple(map(tuple, replay.win_chances(analyst).round(4).tolist()))
+    luck, players = _luck(replay, analyst), replay.games[0].players
+    seats: list[SeatAnalysis] = []
+    weighed: dict[int, PositionAnalysis] = {}
+    for seat, decisions in enumerate(decisions_by_seat(replay, analyst, effort)):
+        mistakes, results = find_mistakes(
+            replay, decisions, analyst, effort, lambda share: report((len(seats) + share) / players)
+        )
+        seats.append(_seat_analysis(replay, seat, mistakes, luck))
+        weighed |= results
     report(1)
-    weighed = {index: decision.result() for index, decision in decisions.items()}
-    return GameAnalysis(replay.games[-1].winner, seats, chances), weighed
+    return GameAnalysis(replay.games[-1].winner, tuple(seats), chances), weighed
 
 
-def _screen(
-    replay: Replay, analyst: Analyst, effort: float, report: Callable[[float], Any]
-) -> dict[int, Decision]:
-    """A first look at each decision where the network, or a sure win, suggests another move."""
-    decisions, choices, judges = {}, {}, replay.judges(analyst.network)
-    for index in _free_choices(replay, scaled(_MOST_DECISIONS, max(effort, 1))):
-        decision = Decision(replay.games[index], analyst, replay.choice(index), judges[index])
-        likely = [m for m, p in decision.probabilities.items() if p >= _LEAST_PROBABILITY]
-        if len(moves := list(dict.fromkeys([*decision.musts, *likely[:_ALTERNATIVES]]))) > 1:
-            decisions[index], choices[decision] = decision, moves
-    affordable = _SCREENING_PLAYOUTS / max(sum(map(len, choices.values())), 1)
-    worlds = scaled(min(affordable, _MOST_SCREENING_WORLDS), effort)
-    pairs = list(choices.items())
-    for first in range(0, len(pairs), _DECISIONS_AT_ONCE):
-        report(first / len(pairs))
-        try_moves(analyst, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
-    return decisions
+def decisions_by_seat(replay: Replay, analyst: Analyst, effort: float) -> list[dict[int, Any]]:
+    """For each seat, its decisions by index, each with the network that is to judge it."""
+    judges = replay.judges(analyst.network)
+    free = _free_choices(replay, scaled(_MOST_DECISIONS, max(effort, 1)))
+    return [
+        {index: judges[index] for index in free if replay.games[index].actor == seat}
+        for seat in range(replay.games[0].players)
+    ]
+
+
+def find_mistakes(
+    replay: Replay,
+    judges: dict[int, Any],
+    analyst: Analyst,
+    effort: float,
+    report: Callable[[float], Any] = lambda share: None,
+) -> tuple[list[Mistake], dict[int, PositionAnalysis]]:
+    """One seat's, costliest first; and each of its decisions that was weighed."""
+    indices = {
+        Decision(replay.games[index], analyst, replay.choice(index), judge): index
+        for index, judge in judges.items()
+    }
+    choices = disputed(indices)
+    suspects = find_suspects(choices, analyst, effort, lambda share: report(share / 2))
+    measure(suspects, analyst, effort)
+    mistakes = []
+    for decision, (played, better) in suspects.items():
+        cost, margin = (round(each, 4) for each in decision.gain(better, played))
+        if cost > max(margin, _LEAST_COST):
+            index = indices[decision]
+            mistakes.append(Mistake(index, replay.turn(index), played, better, cost, margin))
+    mistakes.sort(key=lambda mistake: -mistake.cost)
+    return mistakes, {indices[decision]: decision.result() for decision in choices}
 
 
 def _free_choices(replay: Replay, most: int) -> list[int]:
@@ -119,51 +135,18 @@ def _free_choices(replay: Replay, most: int) -> list[int]:
     return sorted(by_need[:most])
 
 
-def _cost(decision: Decision) -> tuple[str, float, float]:
-    """The best move, what the played one gave up, and the margin of that."""
-    ranked = decision.ranked()
-    played = next(found for found in ranked if found.move == decision.played)
-    return ranked[0].move, round(ranked[0].win_chance - played.win_chance, 4), played.margin
-
-
-def _suspects(decisions: dict[int, Decision], players: int) -> list[int]:
-    """Each seat's decisions that most deserve a closer look."""
-
-    def suspicion(index: int) -> float:
-        decision = decisions[index]
-        _, cost, margin = _cost(decision)
-        is_unlikely = decision.probabilities.get(decision.played or "", 0) < _LEAST_PROBABILITY
-        return cost - margin / 2 + _SUSPICION_OF_THE_UNLIKELY * is_unlikely
-
-    ordered = sorted(decisions, key=suspicion, reverse=True)
-    return [
-        index
-        for seat in range(players)
-        for index in [i for i in ordered if decisions[i].game.actor == seat][:_SUSPECTS]
-    ]
-
-
-def _confirm(decision: Decision, analyst: Analyst, effort: float) -> None:
-    """In fresh worlds: those that made a decision look worst would overstate its cost."""
-    rivals = [found.move for found in decision.ranked() if found.move != decision.played][:2]
-    decision.forget_evidence()
-    moves = [decision.played or "", *rivals]
-    try_moves(analyst, {decision: moves}, scaled(_CONFIRMING_WORLDS, effort))
-
-
-def _mistake(replay: Replay, index: int, decision: Decision) -> Mistake:
-    return Mistake(index, replay.turn(index), decision.played or "", *_cost(decision))
-
-
 def _luck(replay: Replay, analyst: Analyst) -> dict[int, Array]:
     """By chance move and seat: the chance after its outcome, less the mean over all outcomes."""
-    luck = {}
-    for index, move in enumerate(replay.moves):
-        if " = " in move:
-            game = replay.games[index]
-            odds = game.outcomes(replay.choice(index) or "")
-            chances = analyst.table_chances(joined([_after(game, each) for each in odds]))
-            luck[index] = chances[list(odds).index(move)] - np.dot(list(odds.values()), chances)
+    luck, indices = {}, [index for index, move in enumerate(replay.moves) if " = " in move]
+    for first in range(0, len(indices), _CHANCE_MOVES_AT_ONCE):
+        some = indices[first : first + _CHANCE_MOVES_AT_ONCE]
+        odds = {index: replay.games[index].outcomes(replay.choice(index) or "") for index in some}
+        ends = [_after(replay.games[index], move) for index in some for move in odds[index]]
+        rows = iter(analyst.table_chances(joined(ends)))
+        for index in some:
+            chances = {move: next(rows) for move in odds[index]}
+            expected = sum(share * chances[move] for move, share in odds[index].items())
+            luck[index] = chances[replay.moves[index]] - expected
     return luck
 
 
@@ -174,13 +157,8 @@ def _after(game: Game, move: str) -> Array:
 
 
 def _seat_analysis(
-    replay: Replay, seat: int, mistakes: dict[int, Mistake], luck: dict[int, Array]
+    replay: Replay, seat: int, mistakes: list[Mistake], luck: dict[int, Array]
 ) -> SeatAnalysis:
-    clear = [
-        mistake
-        for index, mistake in mistakes.items()
-        if replay.games[index].actor == seat and mistake.cost > max(mistake.margin, _LEAST_COST)
-    ]
     sums = dict.fromkeys(_LUCK_KINDS.values(), 0.0)
     for index, gains in luck.items():
         sums[_LUCK_KINDS[replay.moves[index].partition(" ")[0]]] += float(gains[seat])
@@ -188,7 +166,7 @@ def _seat_analysis(
     return SeatAnalysis(
         seat=seat,
         name=replay.names[seat],
-        mistakes=tuple(sorted(clear, key=lambda mistake: -mistake.cost)),
+        mistakes=tuple(mistakes),
         luck={kind: round(total, 4) for kind, total in sums.items()},
         swings=tuple(
             Swing(i, replay.turn(i), replay.moves[i], round(float(luck[i][seat]), 4))

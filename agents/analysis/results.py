@@ -50,6 +50,7 @@ class Mistake:
     cost: float
     """The chance of winning that the better move would have added."""
     margin: float
+    """Half the 95% interval of the cost, from the sampling of cards and dice."""
 
     def __str__(self) -> str:
         cost = f"{-100 * self.cost:+5.1f} ±{100 * self.margin:.1f}"
@@ -105,7 +106,7 @@ class GameAnalysis:
 
     def __str__(self) -> str:
         ending = "Nobody has won." if self.winner is None else f"Seat {self.winner} won."
-        units = "Costs and luck are in percentage points of the chance of winning."
+        units = "Costs, their 95% margins and luck are in percentage points of win chance."
         return "\n\n".join([f"{ending} {units}", *map(str, self.seats)])
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import own_code
 import pytest
 import torch
-from helpers import CITY, SAMPLES, game_with, katan_json, make_position, trail
+from helpers import CITY, RESOURCES, SAMPLES, game_with, katan_json, make_position, trail
 
 from katan_agents.analysis.analyst import Analyst
 from katan_agents.analysis.decisions import analyse_position, move_probabilities
@@ -15,7 +15,7 @@ from katan_agents.cli import main
 from katan_agents.nn import Network, Output
 from katan_agents.players.network import Analysis
 from katan_agents.registry import load_network
-from katan_env import KatanError, Record, actions
+from katan_env import Game, KatanError, Record, actions
 
 SAMPLE = Record.load(SAMPLES / "record-v1.katan")
 QUICK = {"agent": "champion-1", "effort": 0.02}
@@ -139,6 +139,38 @@ def test_the_chart_does_not_move_when_only_the_viewpoint_does():
     assert chances[:, 2].std() > 0.1
 
 
+def test_the_charts_work_grows_no_faster_than_the_discards_in_a_record(monkeypatch):
+    network, rows = load_network("champion-1"), []
+    favourites = network.favourites
+    monkeypatch.setattr(
+        network, "favourites", lambda *given: rows.append(len(given[3])) or favourites(*given)
+    )
+    work = []
+    for cards in (2, 16):
+        game = game_with({"hand": dict.fromkeys(RESOURCES, cards)}, phase="roll")
+        game.play("roll = 7")
+        while game.phase == "discard":
+            game.play(game.legal_moves()[0])
+        rows.clear()
+        chances = Replay(Record.of(game)).win_chances(Analyst(network, 0))
+        assert len(chances) == len(game.moves()) + 1
+        work.append(sum(rows) / len(chances))
+    assert work[1] < work[0]
+
+
+@pytest.mark.parametrize(
+    "house", [{"dice_deck": 36}, {"friendly_robber": 2}, {"board": "small", "players": 2}]
+)
+def test_a_torch_network_analyses_a_game_under_house_rules(house):
+    game = Game(seed=0, offers_per_turn=0, **house)
+    while game.turns < 2:
+        game.play(game.legal_moves()[-1])
+    found = analyse(Record.of(game), Idle(), effort=0.02)
+    assert np.array(found.win_chances) == pytest.approx(1 / game.players)
+    assert len(found.win_chances) == len(game.moves()) + 1
+    assert not any(seat.mistakes for seat in found.seats)
+
+
 def test_an_overlong_game_keeps_its_set_up_and_drops_its_haggling_first():
     replay = Replay(SAMPLE)
     kept = _free_choices(replay, 40)
@@ -163,7 +195,7 @@ def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
     script = iter(names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
 
     class Composer:
-        def analyse_batch(self, observations, masks):
+        def analyse_batch(self, observations, masks, house):
             return Analysis(np.eye(374)[[next(script)]], None)
 
     assert move_probabilities(Composer(), game) == {"offer 1 wool + 1 ore for 1 brick": 1}
