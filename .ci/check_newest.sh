@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# The tests of the engine and of the yardsticks, on the newest Python for which Numba has wheels.
+# The tests of the engine and of the yardsticks, on the newest Python that PettingZoo supports.
 # Usage: .ci/check_newest.sh FOLDER. If that Python is not installed, micromamba fetches it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-version=3.15 folder=${1:?name a folder}
+version=3.14 folder=${1:?name a folder}
 if "python$version" -V >/dev/null 2>&1; then
   "python$version" -m venv "$folder"
 else
