@@ -22,14 +22,8 @@ def disputed(decisions: Iterable[Decision]) -> Choices:
     choices = {}
     for each in decisions:
         likely = [move for move, share in each.probabilities.items() if share >= _LEAST_PROBABILITY]
-        if (
-            len(
-                moves := [
-                    *dict.fromkeys([each.played or "", *each.musts, *likely[:_LIKELY_RIVALS]])
-                ]
-            )
-            > 1
-        ):
+        moves = list(dict.fromkeys([each.played or "", *each.musts, *likely[:_LIKELY_RIVALS]]))
+        if len(moves) > 1:
             choices[each] = moves
     return choices
 
