@@ -147,10 +147,10 @@ def test_starting_weights_are_rated_and_stay_the_best_if_training_spoils_them(tm
     first, *_, last = logged(run := katan_agents.train(tmp_path, config, progress=False))
     assert float(first["eval/win_rate"]) > float(last["eval/win_rate"])
     assert first["time/steps"] == "0"
-    assert (
-        read_checkpoint(run).info["sha256"]
-        == read_checkpoint(CHAMPIONS["champion-1"]).info["sha256"]
-    )
+    best, start = read_checkpoint(run).tensors, read_checkpoint(CHAMPIONS["champion-1"]).tensors
+    assert start.keys() <= best.keys()
+    for name, tensor in best.items():  # the layer that reads house rules is new, and starts at 0
+        assert (tensor == start.get(name, 0)).all(), name
 
 
 def test_going_on_from_trained_weights_takes_small_steps_by_default(tmp_path):
@@ -302,7 +302,7 @@ def test_a_configuration_reads_the_same_however_it_is_typed(tmp_path):
         ("width = 100", "multiple of 64"),
         ("minutes = nan", "finite"),
         ("opponents = ['greedy']", "pool_share"),
-        ("opponents = ['alphabeta']\npool_share = 0.5", "for measuring"),
+        ("opponents = ['alphabeta']\npool_share = 0.5", "plays only in evaluate and tournament"),
         ("device = 'cuda:99'", "device cuda:99 cannot be used"),
         ("device = 'abacus'", "device abacus cannot be used"),
         ("evaluation_opponent = 'nobody'", "unknown agent"),
