@@ -3,7 +3,7 @@
 # Usage: .ci/check_arm.sh FOLDER. It needs Debian, and unpacks all that it needs into FOLDER.
 set -euo pipefail
 clone=$(realpath "$(dirname "$0")/..")
-mkdir -p "${1:?name a folder}"/{apt/lists/partial,apt/archives/partial,system,qemu,libraries}
+mkdir -p "${1:?name a folder}"/{apt/lists/partial,apt/archives/partial,system,qemu,source,libraries}
 cd "$1"
 
 # apt gets lists and a status of its own, so that the machine's stay as they are.
@@ -21,11 +21,13 @@ apt_for "$host" update
 apt_for "$host" download qemu-user-static
 dpkg-deb -x qemu-user-static_*.deb qemu
 
+# pip builds in the folder that it is given, and another check may be building in the clone.
+cp -r "$clone"/{pyproject.toml,README.md,LICENSE,katan_env,agents} source
 python=$(basename "$(readlink system/usr/bin/python3)")
 python3 -m pip install -q --no-compile --target libraries --only-binary :all: \
   --python-version "${python#python}" --platform manylinux_2_28_aarch64 \
   --platform manylinux_2_27_aarch64 --platform manylinux2014_aarch64 \
-  "$(python3 -m pip wheel -q --no-deps -w wheel "$clone" && echo wheel/*.whl)" pytest pytest-xdist
+  "$(python3 -m pip wheel -q --no-deps -w wheel ./source && echo wheel/*.whl)" pytest pytest-xdist
 # Byte code is the same on any CPU, and making it under emulation takes minutes.
 python3 -m compileall -qq "system/usr/lib/$python" libraries || true
 
