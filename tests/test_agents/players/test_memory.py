@@ -131,10 +131,10 @@ def test_in_a_replay_each_seat_has_the_memory_that_it_played_with(path):
             live.move(str(len(live.now.log)), live.now.game.legal_moves()[0])
     review = Review(live.record(), "a game", path)
     steps = [step for step in map(review.step, range(60)) if step["actor"]]
-    # A trade that the person has accepted is made whatever the network would choose.
-    steps = [step for step in steps if step["played"] != "trade 0"]
     assert len(steps) > 30
-    assert [step["options"][0]["move"] for step in steps] == [step["played"] for step in steps]
+    pairs = [(step["options"][0]["move"], step["played"]) for step in steps]
+    # The page makes a trade that the person has accepted, even if the network would withdraw.
+    assert {pair for pair in pairs if pair[0] != pair[1]} <= {("withdraw", "trade 0")}
     chances = np.array(review.overview()["chances"])
     assert chances.shape == (len(live.now.log) + 1, 4)
     assert np.allclose(chances, 0.25)  # every seat rates itself alike
