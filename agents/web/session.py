@@ -136,6 +136,8 @@ class Session:
         except OSError as error:
             cause = _SAVE_FAULTS.get(error.errno or 0) or str(error.strerror).lower()
             fault = f"the record was not saved in {self._folder}: {cause}"
+        except KatanError as error:
+            fault = str(error)
         return {"path": str(path), "fault": fault, "record": record.dumps() if is_over else None}
 
     def new_game(self, opponents: object, rules: object, trade: object) -> dict[str, Any]:

@@ -1,13 +1,17 @@
 """Saving the games of a batch as records."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from ..position import write_position
-from ..records.record import write_record
-from ..support.files import as_path, numbered, write_atomically, write_new
+from ..records.record import Record, write_record
+from ..support.files import MAX_TEXT_BYTES, as_path, numbered, write_atomically, write_new
 from ..text.history import History
+from ..text.transcript import write_moves
+
+_GOES_ON = "The game goes on in the next part."
 
 
 class Recorder:
@@ -24,9 +28,18 @@ class Recorder:
         for game, history in histories.items():
             start, names = history.start[0], self.names.get(game, ())
             text = write_record(write_position(start), history.told(), names, {}, {}, history.talk)
-            wanted, data = self._folder / f"game-{start['seed']}.katan", text.encode()
-            saved = self._saved_before(wanted, data) if self.is_repeat else None
-            self.files[game] = saved or write_new(wanted, data)
+            parts = [text.encode()]
+            if len(parts[0]) > MAX_TEXT_BYTES:
+                moves, talk = tuple(write_moves(history.told())), tuple(history.talk)
+                parts = _in_parts(Record(write_position(start), moves, names, talk=talk))
+            first = self._write(self._folder / f"game-{start['seed']}.katan", parts[0])
+            for number, part in enumerate(parts[1:], 2):
+                self._write(first.with_stem(f"{first.stem}.part-{number}"), part)
+            self.files[game] = first
+
+    def _write(self, wanted: Path, data: bytes) -> Path:
+        saved = self._saved_before(wanted, data) if self.is_repeat else None
+        return saved or write_new(wanted, data)
 
     def _saved_before(self, wanted: Path, data: bytes) -> Path | None:
         for path in numbered(wanted):
@@ -37,3 +50,16 @@ class Recorder:
             if path not in self.files.values() and path.read_bytes() == data:
                 return path
         return None
+
+
+def _in_parts(record: Record) -> list[bytes]:
+    """Records that are small enough to load. Each starts where the one before it ends."""
+    data, half = record.dumps().encode(), len(record.moves) // 2
+    if len(data) <= MAX_TEXT_BYTES or not half:
+        return [data]
+    earlier = tuple(each for each in record.talk if each.move < half)
+    later = tuple(each._replace(move=each.move - half) for each in record.talk[len(earlier) :])
+    first = replace(record, moves=record.moves[:half], notes={half: _GOES_ON}, talk=earlier)
+    notes = {at - half: note for at, note in record.notes.items()}
+    rest = Record(first.game().position(), record.moves[half:], record.names, {}, notes, later)
+    return _in_parts(first) + _in_parts(rest)

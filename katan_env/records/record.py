@@ -17,7 +17,7 @@ from ..render.raster import to_gif
 from ..render.scene import draw_game
 from ..support.arrays import Array
 from ..support.checks import integer, seed_or_random
-from ..support.files import read_text_file, write_atomically
+from ..support.files import check_size, read_text_file, write_atomically
 from ..text.history import history_after
 from ..text.mappings import write_counts
 from ..text.talk import Remark, quoted, spoken
@@ -90,7 +90,13 @@ class Record:
         return sorted(kept, key=lambda remark: remark.move)
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_atomically(path, self.dumps().encode(errors="replace"))
+        """Refuses a record that is too large to be loaded again."""
+        data = self.dumps().encode(errors="replace")
+        try:
+            check_size(len(data))
+        except KatanError as error:
+            raise KatanError(f"{path} is not written, as the record is {error}") from None
+        write_atomically(path, data)
 
     def save_gif(
         self, path: str | PathLike[str], seat: int | None = None, *, labels: bool = False

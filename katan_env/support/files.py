@@ -17,7 +17,7 @@ import webencodings
 from ..errors import KatanError, WrongType
 from .checks import brief
 
-MAX_TEXT_BYTES = 4 * 2**20  # holds the record of any game within the default limits
+MAX_TEXT_BYTES = 4 * 2**20  # holds the moves of any game within the default limits
 
 _NOT_TEXT = "not a text file, or in an encoding that we do not read; save it as UTF-8"
 _IN_USE_ON_WINDOWS = (5, 32)  # ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
