@@ -14,6 +14,7 @@ from torch import nn
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.networks.modules import has_compiled_twin
 from katan_agents.nn import FEATURES, Network, Output, Scorer
 from katan_agents.nn.features import Features
 from katan_env import Game, GameBatch, KatanError, actions, observation
@@ -23,6 +24,7 @@ sys.path.append(str(ROOT / "examples"))
 from guess_cards import Guessing
 from memory import Remembering
 from privileged_critic import AllSeeing
+from unchanged import InTorch
 
 
 def train(folder, network, **settings):
@@ -235,6 +237,13 @@ def test_a_subclass_starts_from_the_champion_and_chooses_as_it_does(tmp_path, ca
             same.append(network(*tensors_of(batch)).logits.argmax(dim=1).numpy() == moves)
         batch.step(moves)
     assert np.mean(same) >= 0.99
+
+
+def test_the_control_is_a_plain_scorer_that_plays_in_torch():
+    plain, control, inputs = Scorer(64, 32), InTorch(64, 32), tensors_of(midgame())
+    control.load_state_dict(plain.state_dict())
+    assert torch.equal(control(*inputs).logits, plain(*inputs).logits)
+    assert (has_compiled_twin(plain), has_compiled_twin(control)) == (True, False)
 
 
 @pytest.mark.parametrize("name", ["champion-1", "champion-2"])
