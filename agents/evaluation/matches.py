@@ -26,6 +26,7 @@ from katan_env.internal.games import (
 from katan_env.support.arrays import Array
 
 from ..players.chat import ChatModel
+from ..players.network import NetworkAgent
 from .alphabeta import AlphaBetaSeats
 from .entrants import ALPHABETA, Entrant, make_player
 from .notebook import InFlight, Line, Notebook, Past
@@ -127,9 +128,16 @@ class _Match:
         for asked in self._asked.values():
             for (game, _), table in asked.tables.items():
                 self._tables[game].append(table)
+        self._slow = self._find_slow([unwrapped(runner.entrants[each]) for each in present])
+
+    def _find_slow(self, agents: Sequence[Any]) -> set[int]:
+        """The players that are asked only once all games wait for them, to save calls."""
+        # A block's games share each agent's random numbers, so a new order would change them.
+        if all(isinstance(each, NetworkAgent) and each.is_deterministic for each in agents):
+            return {at for at, each in enumerate(agents) if not is_compiled(each)}
         # A model is slow at any concurrency, so that this can change without changing the games.
-        models = [isinstance(unwrapped(runner.entrants[each]), ChatModel) for each in present]
-        self._slow = {at for at, each in self._asked.items() if each.at_once > 1 or models[at]}
+        models = [isinstance(each, ChatModel) for each in agents]
+        return {at for at, each in self._asked.items() if each.at_once > 1 or models[at]}
 
     def follow_journal(self, past: Past, tell: Tell, in_flight: InFlight) -> None:
         if recorder := recorder_of(self._batch):
@@ -161,7 +169,7 @@ class _Match:
         if not (due := list(self._seating.due())):
             return False
         actions = self._actions
-        if self._slow:  # the quick go first, until every game waits for a slow reply
+        if self._slow:  # the quick go first, until every game waits for the slow
             due = [each for each in due if each[0] not in self._slow] or due
             actions.fill(NO_CHOICE)
         for index, games in due:

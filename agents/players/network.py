@@ -89,6 +89,11 @@ class NetworkAgent(BatchAgent):
     def temperature(self, value: float) -> None:
         self._temperature = checks.number("temperature", value, 0, 1e6)
 
+    @property
+    def is_deterministic(self) -> bool:
+        """Internal: whether its moves rest on no random numbers."""
+        return not self.temperature
+
     def analyse(self, observation: Mapping[str, Array]) -> Analysis:
         """What the network makes of the observation of a seat that is to act."""
         seen, mask, house = as_batch(observation)

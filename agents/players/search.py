@@ -127,6 +127,10 @@ class SearchAgent(NetworkAgent):
         self._tuning = self._tuning._replace(simulations=count)
 
     @property
+    def is_deterministic(self) -> bool:
+        return False
+
+    @property
     def network(self) -> Any:
         return self.guide.network
 

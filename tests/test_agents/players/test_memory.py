@@ -49,8 +49,8 @@ def path(tmp_path_factory):
     return str(file)
 
 
-def moves_in(folder, agent):
-    katan_agents.evaluate("greedy", agent, record_to=folder, **SHORT)
+def moves_in(folder, agent, rival="greedy"):
+    katan_agents.evaluate(rival, agent, record_to=folder, **SHORT)
     return sorted(Record.load(file).moves for file in folder.iterdir())
 
 
@@ -75,6 +75,20 @@ def test_a_contest_asks_a_network_with_a_memory_in_batches(path):
     agent.network.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
     katan_agents.evaluate("greedy", agent, **SHORT)
     assert max(sizes) >= 6
+
+
+def test_against_a_champion_a_network_is_asked_about_all_its_games_at_once(path):
+    agent, sizes = katan_agents.load(path), []
+    agent.network.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    katan_agents.evaluate(agent, "champion", **SHORT)
+    assert sizes[0] == SHORT["games"]
+    assert sizes == sorted(sizes, reverse=True)  # only a game's end takes it out
+
+
+@pytest.mark.parametrize("rival", ["champion", "champion(temperature=1)", "random"])
+def test_asking_about_many_games_at_once_changes_none_of_them(rival, path, tmp_path):
+    batched = moves_in(tmp_path / "batched", path, rival)
+    assert batched == moves_in(tmp_path / "single", OneByOne(katan_agents.load(path)), rival)
 
 
 def test_a_network_with_a_memory_plays_alike_in_other_processes(path):
