@@ -81,22 +81,31 @@ class Team:
             self._start(rollouts_done, optimizer_states)
 
     def _start(self, rollouts_done: int, states: Sequence[Tensors]) -> None:
-        task, settings = self._task, self._task.settings
+        settings = self._task.settings
         self._random = np.random.default_rng([settings.seed, rollouts_done, 0, 1])
-        seed = [settings.seed, rollouts_done]
-        if elsewhere := settings.workers or len(self._others) * self._plays_aside:
-            makers = [
-                partial(Collector, task, tables, (*seed, index))
-                for index, tables in enumerate(task.tables(elsewhere, rollouts_done))
-            ]
-            if self._plays_aside:
-                self._others.start(makers)
-                self._others.results()
-                self._players, self._others = self._others, Processes(0)
-            elif not self._players:
-                self._players = Workers(makers, settings.ray_address, settings.ray_wait)
-        count = 1 + len(self._others)
-        tables = [[]] * count if elsewhere else task.tables(count, rollouts_done)
+        elsewhere = settings.workers or len(self._others) * self._plays_aside
+        if elsewhere and not self._players:
+            self._start_players(elsewhere, rollouts_done)
+        self._start_learners(rollouts_done, states)
+
+    def _start_players(self, count: int, rollouts_done: int) -> None:
+        task, settings = self._task, self._task.settings
+        makers = [
+            partial(Collector, task, tables, (settings.seed, rollouts_done, index))
+            for index, tables in enumerate(task.tables(count, rollouts_done))
+        ]
+        if self._plays_aside:
+            self._others.start(makers)
+            self._others.results()
+            self._players, self._others = self._others, Processes(0)
+        else:
+            self._players = Workers(makers, settings.ray_address, settings.ray_wait)
+
+    def _start_learners(self, rollouts_done: int, states: Sequence[Tensors]) -> None:
+        """They also play the games, unless others do."""
+        task, settings = self._task, self._task.settings
+        count, seed = 1 + len(self._others), (settings.seed, rollouts_done)
+        tables = [[]] * count if self._players else task.tables(count, rollouts_done)
         threads = 1 if self._is_on_cpu else min(self._cores, _MOST_STEPPING_THREADS)
         # A run with `steps` must repeat, and a callback is told of the steps of all games at once.
         shares_steps = not (settings.steps or self._has_callback)
