@@ -1,14 +1,16 @@
 """Saving the games of a batch as records."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from ..position import write_position
 from ..records.record import Record, write_record
+from ..support.arrays import Array
 from ..support.files import MAX_TEXT_BYTES, as_path, numbered, write_atomically, write_new
 from ..text.history import History
+from ..text.talk import Remark
 from ..text.transcript import write_moves
 
 _GOES_ON = "The game goes on in the next part."
@@ -27,11 +29,7 @@ class Recorder:
     def save(self, histories: Mapping[int, History]) -> None:
         for game, history in histories.items():
             start, names = history.start[0], self.names.get(game, ())
-            text = write_record(write_position(start), history.told(), names, {}, {}, history.talk)
-            parts = [text.encode()]
-            if len(parts[0]) > MAX_TEXT_BYTES:
-                moves, talk = tuple(write_moves(history.told())), tuple(history.talk)
-                parts = _in_parts(Record(write_position(start), moves, names, talk=talk))
+            parts = _in_parts(write_position(start), history.told(), names, history.talk)
             first = self._write(self._folder / f"game-{start['seed']}.katan", parts[0])
             for number, part in enumerate(parts[1:], 2):
                 self._write(first.with_stem(f"{first.stem}.part-{number}"), part)
@@ -52,14 +50,22 @@ class Recorder:
         return None
 
 
-def _in_parts(record: Record) -> list[bytes]:
-    """Records that are small enough to load. Each starts where the one before it ends."""
-    data, half = record.dumps().encode(), len(record.moves) // 2
+def _in_parts(
+    position: Mapping[str, Any],
+    told: Array,
+    names: Sequence[str],
+    talk: Sequence[Remark],
+    goes_on: bool = False,
+) -> list[bytes]:
+    """Records that are small enough to load, usually one. Each starts where the last one ends."""
+    notes = {len(told): _GOES_ON} if goes_on else {}
+    data, half = write_record(position, told, names, {}, notes, talk).encode(), len(told) // 2
     if len(data) <= MAX_TEXT_BYTES or not half:
         return [data]
-    earlier = tuple(each for each in record.talk if each.move < half)
-    later = tuple(each._replace(move=each.move - half) for each in record.talk[len(earlier) :])
-    first = replace(record, moves=record.moves[:half], notes={half: _GOES_ON}, talk=earlier)
-    notes = {at - half: note for at, note in record.notes.items()}
-    rest = Record(first.game().position(), record.moves[half:], record.names, {}, notes, later)
-    return _in_parts(first) + _in_parts(rest)
+    middle = Record(position, tuple(write_moves(told[:half]))).game().position()
+    earlier = [each for each in talk if each.move < half]
+    later = [each._replace(move=each.move - half) for each in talk[len(earlier) :]]
+    return [
+        *_in_parts(position, told[:half], names, earlier, goes_on=True),
+        *_in_parts(middle, told[half:], names, later, goes_on),
+    ]
