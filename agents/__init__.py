@@ -17,11 +17,11 @@ from .evaluation.scoreboard import Score, Scoreboard
 from .features.describe import ACTION_FEATURE_NAMES, action_features
 from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import Reply, Table, TextAgent
-from .ppo.returns import chain_advantages
+from .plots.learning_curves import plot
 from .registry import load
-from .runs.config import TrainConfig
-from .runs.learning_curves import plot
-from .runs.study import resume, train
+from .training.config import TrainConfig
+from .training.returns import chain_advantages
+from .training.study import resume, train
 
 __all__ = [
     "ACTION_FEATURE_NAMES",

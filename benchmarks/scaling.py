@@ -8,9 +8,9 @@ import torch
 
 from katan_agents import TrainConfig
 from katan_agents.networks.modules import tensors_of
-from katan_agents.ppo.self_play import Counters, SelfPlay
-from katan_agents.ppo.team import Team
-from katan_agents.runs.preparation import prepare
+from katan_agents.training.preparation import prepare
+from katan_agents.training.self_play import Counters, SelfPlay
+from katan_agents.training.team import Team
 
 WARM_UP, ROLLOUTS = 2, 6
 

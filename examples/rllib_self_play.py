@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from katan_agents.cluster import import_ray, without_dashboard
+from katan_agents.parallel.cluster import import_ray, without_dashboard
 
 ray = import_ray(address="")  # first, since it sets what Ray reads on import: stay on this machine
 

@@ -7,11 +7,11 @@ import numpy as np
 from katan_agents import TrainConfig
 from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.modules import build, tensors_of
-from katan_agents.ppo.collect import Collector
-from katan_agents.ppo.pool import Pool
-from katan_agents.ppo.task import Task
-from katan_agents.runs.rivals import Rivals
 from katan_agents.scorer.weights import Shape
+from katan_agents.training.collect import Collector
+from katan_agents.training.pool import Pool
+from katan_agents.training.rivals import Rivals
+from katan_agents.training.task import Task
 
 
 class Rollout(NamedTuple):

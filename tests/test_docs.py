@@ -14,8 +14,8 @@ from helpers import ROOT
 import katan_agents
 import katan_env
 from katan_agents.cli import main
-from katan_agents.runs.defaults import with_defaults
-from katan_agents.runs.logs import columns
+from katan_agents.training.defaults import with_defaults
+from katan_agents.training.logs import columns
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION
 

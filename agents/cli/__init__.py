@@ -10,9 +10,9 @@ from katan_env.errors import KatanError
 from katan_env.support.extras import MissingExtra
 from katan_env.support.files import as_path
 
-from ..ppo.boards import read_board
-from ..runs.config import read_settings
-from ..signals import Interrupted, Stopped
+from ..parallel.signals import Interrupted, Stopped
+from ..training.boards import read_board
+from ..training.config import read_settings
 from ..user_code import import_named
 from . import contests, plots, records, training
 from .arguments import Parser

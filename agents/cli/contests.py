@@ -11,12 +11,12 @@ from katan_env.errors import KatanError
 from katan_env.support.files import as_path
 from katan_env.support.machine import usable_cores
 
-from ..cluster import WAIT_SECONDS
 from ..evaluation import contests
 from ..evaluation.report import Report
 from ..evaluation.scoreboard import Scoreboard
-from ..runs import curve, figures
-from ..signals import stopping_on_signals
+from ..parallel.cluster import WAIT_SECONDS
+from ..parallel.signals import stopping_on_signals
+from ..plots import figures, strength
 from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output, check_results, save_results
 from .terminal import chatter_on_stderr, say
@@ -113,18 +113,18 @@ def _rate_run(
 ) -> None:
     if "names" in settings:
         raise KatanError("a run's checkpoints are named by their steps; leave out --names")
-    plot = plot or curve.default_plot(run)
+    plot = plot or strength.default_plot(run)
     figures.check_format(plot)
     check_output(plot)
     minutes: dict[str, float] = {}
 
     def play() -> Report:
-        report, found = curve.rate_run(run, **settings)
+        report, found = strength.rate_run(run, **settings)
         minutes.update(found)
         return report
 
     report = _play_and_show(play, form, results, {"training_minutes": minutes})
-    figures.save(curve.draw_strength(list(minutes.values()), report), plot, curve.MAKER)
+    figures.save(strength.draw_strength(list(minutes.values()), report), plot, strength.MAKER)
     say(f"The plot is {plot}")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from katan_env.support.files import as_path
 
-from ..runs import learning_curves
+from ..plots import learning_curves
 from .arguments import add_command
 from .outputs import check_output
 from .terminal import chatter_on_stderr, say

@@ -17,7 +17,7 @@ from katan_env.support.extras import require
 from katan_env.support.files import as_path, files_in, write_atomically
 
 from ..analysis import entry
-from ..signals import stopping_on_signals
+from ..parallel.signals import stopping_on_signals
 from ..web.review import Review
 from ..web.session import Session
 from .arguments import AGENT_HELP, add_command, add_game_options

@@ -16,11 +16,12 @@ from katan_env.internal.games import ENVIRONMENT_OFFERS
 from katan_env.support.files import as_path
 
 from ..evaluation.studies import seed_folders
-from ..ppo.curriculum import commonest_options
 from ..registry import NAMES
-from ..runs import study, training
-from ..runs.config import SETTINGS, TrainConfig, read_settings, with_one_length
-from ..runs.folder import RunFolder
+from ..training import run as training
+from ..training import study
+from ..training.config import SETTINGS, TrainConfig, read_settings, with_one_length
+from ..training.curriculum import commonest_options
+from ..training.folder import RunFolder
 from ..user_code import check_backslashes, import_flags, imported_name
 from .arguments import add_command
 from .terminal import say

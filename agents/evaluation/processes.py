@@ -26,7 +26,7 @@ from katan_env.errors import KatanError
 from katan_env.internal.games import is_compiled
 from katan_env.support.waiting import check_deadline, post_deadlines
 
-from ..cluster import Workers, search_path
+from ..parallel.cluster import Workers, search_path
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
 from .notebook import InFlight, Line, Past

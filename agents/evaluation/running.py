@@ -24,7 +24,7 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
-from ..cluster import WAIT_SECONDS
+from ..parallel.cluster import WAIT_SECONDS
 from ..players.chat import ChatModel
 from . import schedule
 from .entrants import ALPHABETA, Entrant, enter, name_entrants

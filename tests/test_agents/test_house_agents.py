@@ -9,7 +9,7 @@ import katan_agents
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.nn import HouseInput, Network, Scorer
-from katan_agents.ppo.luck import LUCK_SHAPE, measure_luck
+from katan_agents.training.luck import LUCK_SHAPE, measure_luck
 from katan_env import Game, GameBatch, KatanError
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.engine import copy_states

@@ -11,8 +11,8 @@ from helpers import ROOT, SHORT_RUN, TINY, logged, training_process, wait_for_ro
 
 import katan_agents
 from katan_agents import TrainConfig
-from katan_agents.cluster import import_ray, without_dashboard
 from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.parallel.cluster import import_ray, without_dashboard
 from katan_env import KatanError
 
 try:

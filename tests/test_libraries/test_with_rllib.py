@@ -3,7 +3,7 @@ import re
 import psutil
 import pytest
 
-from katan_agents.cluster import import_ray
+from katan_agents.parallel.cluster import import_ray
 
 pytest.importorskip("tree", reason="the rllib extra is not installed")
 ray = import_ray(address="")  # on loopback, before another library's tests import it

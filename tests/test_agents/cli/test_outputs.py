@@ -9,8 +9,8 @@ import pytest
 from helpers import SAMPLES
 
 from katan_agents.cli import main
-from katan_agents.runs.curve import default_plot
-from katan_agents.signals import Stopped, stopping_on_signals
+from katan_agents.parallel.signals import Stopped, stopping_on_signals
+from katan_agents.plots.strength import default_plot
 
 QUICK = ["--games", "4", "--max-turns", "1", "--processes", "1"]
 

@@ -57,7 +57,7 @@ class Counting(Small):
 
 
 def test_each_seat_has_a_memory_that_outlasts_a_rollout_and_is_empty_in_a_new_game(monkeypatch):
-    from katan_agents.ppo import collect as collecting
+    from katan_agents.training import collect as collecting
 
     counts, checked, find_targets = {}, [], collecting.find_targets
 

@@ -19,7 +19,7 @@ from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.networks.policy import Computing
 from katan_agents.networks.torch_policy import TorchPolicy
-from katan_agents.runs.preparation import prepare
+from katan_agents.training.preparation import prepare
 from katan_env import GameBatch
 from katan_env.internal.games import arrays_of
 

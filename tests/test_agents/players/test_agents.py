@@ -13,7 +13,7 @@ import katan_agents
 from katan_agents import InvalidCheckpoint
 from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
 from katan_agents.registry import CHAMPIONS
-from katan_agents.runs.config import read_settings
+from katan_agents.training.config import read_settings
 from katan_env import Game, KatanError, actions, observation
 
 

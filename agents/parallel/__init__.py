@@ -1,0 +1,1 @@
+"""Other processes, on this machine and on Ray, and the signals that stop them."""

@@ -1,0 +1,1 @@
+"""Figures of what runs logged, and of their strength."""

@@ -1,0 +1,149 @@
+"""`plot`: what runs and studies logged, against their decisions or their time."""
+
+import csv
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from katan_env.errors import KatanError
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+from katan_env.support.files import as_path
+
+from ..evaluation.entrants import name_entrants
+from ..evaluation.intervals import reach_over_seeds, wilson_interval
+from ..evaluation.studies import seed_folders
+from ..training.config import read_settings
+from ..training.folder import RunFolder
+from . import figures
+from .figures import Curve, Panel
+
+RATING = "eval/win_rate"
+AXES = {
+    "decisions": ("time/steps", 1e6, "Decisions (millions)"),
+    "time": ("time/seconds", 60, "Minutes of training"),
+}
+BANDS = ("interval", "range")
+_GAMES = "eval/games"
+_FAR_SHORTER = 0.8
+
+
+class _Logged(NamedTuple):
+    x: Array
+    y: Array
+    games: Array  # NaN where the log does not say
+
+
+def plot(
+    runs: str | PathLike[str] | Sequence[str | PathLike[str]],
+    out: str | PathLike[str] | None = None,
+    *,
+    by: str = "decisions",
+    names: Sequence[str] | None = None,
+    column: str = RATING,
+    band: str = "interval",
+) -> Any:
+    """Draw a curve for each run or study, and return the matplotlib figure. Needs the render extra.
+
+    Args:
+        runs: Their folders.
+        out: A .png, .svg or .pdf file to save.
+        by: "decisions" or "time".
+        names: For the legend, in place of the folders' names.
+        column: Which column of progress.csv to draw.
+        band: Around a study's mean: its 95% "interval", or the "range" of its seeds.
+    """
+    x_column, unit, x_label = AXES[checks.one_of("axis", by, AXES)]
+    checks.one_of("band", band, BANDS)
+    paths = [as_path(each) for each in (runs if isinstance(runs, list | tuple) else [runs])]
+    if not paths:
+        raise KatanError("a plot needs at least one run")
+    names = name_entrants(paths, names)
+    if out is not None:
+        figures.check_format(as_path(out))
+    is_rating = str(column).startswith(RATING)
+    logs = [_logs_of(path, x_column, column) for path in paths]
+    opponents = [_opponents(list(each)) if is_rating else "" for each in logs]
+    is_shared = len(set(opponents)) == 1
+    curves, labels = [], []
+    for path, name, opponent, of_runs in zip(paths, names, opponents, logs, strict=True):
+        curve = _curve(path, list(of_runs.values()), band, is_rating)
+        scaled = (np.clip(each, 0, 1) * 100 if is_rating else each for each in curve[1:])
+        curves.append(Curve(curve.x / unit, *scaled))
+        seeds = f"{len(of_runs)} seed{'s' * (len(of_runs) > 1)}" * (path not in of_runs)
+        about = ", ".join(filter(None, [seeds, "" if is_shared else opponent]))
+        labels.append(f"{name} ({about})" if about else name)
+    y_label = " ".join(filter(None, ["Win rate", opponents[0] * is_shared, "(%)"]))
+    figure = figures.draw([Panel(y_label if is_rating else column, curves)], x_label, labels)
+    if is_rating:
+        figure.axes[0].set_ylim(bottom=0)
+    if out is not None:
+        figures.save(figure, as_path(out))
+    return figure
+
+
+def _logs_of(path: Path, x_column: str, column: str) -> dict[Path, _Logged]:
+    if not (seeds := seed_folders(path)) and not RunFolder(path).log_file.is_file():
+        raise KatanError(f"{path} is neither a run nor a study: it has no progress.csv, or seed-N")
+    logs = {run: _read(RunFolder(run).log_file, x_column, column) for run in seeds or [path]}
+    if not (found := {run: log for run, log in logs.items() if len(log.x)}):
+        hint = "; it needs evaluations above 0, or plot another column" * (column == RATING)
+        raise KatanError(f"{path} has not logged any {column}{hint}")
+    for run in (run for run in logs if run not in found):
+        warnings.warn(f"{run} has not logged any {column}, and is left out", stacklevel=2)
+    return found
+
+
+def _read(path: Path, x_column: str, column: str) -> _Logged:
+    text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))  # a run may be writing one
+    try:
+        for name in (x_column, column) if rows.fieldnames else ():
+            checks.one_of("column", name, rows.fieldnames or ())
+        table = [
+            [float(row[x_column]), float(row[column]), float(row.get(_GAMES) or math.nan)]
+            for row in rows
+            if row[column]
+        ]
+    except (ValueError, TypeError, csv.Error) as error:
+        raise KatanError(f"{path}, line {rows.line_num}: {error}") from None
+    return _Logged(*np.reshape(table, (-1, 3)).T)
+
+
+def _opponents(runs: list[Path]) -> str:
+    files = [file for run in runs if (file := RunFolder(run).config_file).is_file()]
+    names = {read_settings(file).get("evaluation_opponent", "greedy"): None for file in files}
+    return f"against {' or '.join(names)}" if names else ""
+
+
+def _curve(path: Path, logs: list[_Logged], band: str, is_rating: bool) -> Curve:
+    x = _shared_places(path, logs)
+    by_seed = np.array([np.interp(x, log.x, log.y) for log in logs])
+    mean, games = by_seed.mean(axis=0), np.sum([np.interp(x, it.x, it.games) for it in logs], 0)
+    low, high = np.full((2, len(x)), np.nan)
+    for at in np.flatnonzero((games > 0) & is_rating):
+        low[at], high[at] = wilson_interval(np.clip(mean[at], 0, 1), games[at])
+    if len(logs) == 1:
+        if is_rating and np.isnan(low).any():
+            reason = "does not say how many games some ratings had, so they have no band"
+            warnings.warn(f"the log of {path} {reason}", stacklevel=2)
+        return Curve(x, mean, low, high)
+    if band == "range":
+        return Curve(x, mean, by_seed.min(axis=0), by_seed.max(axis=0))
+    # Seeds that agree by chance must not claim more than their games can tell.
+    reach = np.array([reach_over_seeds(each) for each in by_seed.T])
+    return Curve(x, mean, np.fmin(low, mean - reach), np.fmax(high, mean + reach))
+
+
+def _shared_places(path: Path, logs: list[_Logged]) -> Array:
+    """Only where every seed has got to. A mean of fewer would jump as they drop out."""
+    shortest, start = min(logs, key=lambda log: log.x[-1]), max(log.x[0] for log in logs)
+    if shortest.x[-1] < _FAR_SHORTER * max(log.x[-1] for log in logs):
+        warnings.warn(f"the curve of {path} ends where its shortest seed does", stacklevel=2)
+    return np.unique(shortest.x.clip(start, shortest.x[-1]))

@@ -1,0 +1,1 @@
+"""A training run: its settings, its rollouts and updates, its folder, and studies of several."""

@@ -1,0 +1,137 @@
+"""The runs of a study, each in a process of its own if the machine has room for several."""
+
+import sys
+import traceback
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from katan_env.errors import KatanError
+
+from ..parallel.processes import CannotTravel, Processes
+from ..parallel.signals import follow_parent, stopping_gently
+from ..user_code import adopt, imported_things
+from . import run as training
+from .config import TrainConfig
+from .folder import RunFolder
+from .memory import runs_at_once
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+_SELF_EXPLAINING = (KatanError, FloatingPointError, OSError, ImportError)
+
+Ending = tuple[Path, BaseException | None]
+
+
+def train_side_by_side(configs: Mapping[Path, TrainConfig], progress: bool) -> None:
+    """A run that fails does not stop the others. The error at the end names it."""
+    failures: dict[Path, BaseException] = {}
+    with closing(_endings(dict(configs), progress)) as endings:
+        for run, error in endings:
+            if error is None:
+                continue
+            if not any(RunFolder(each).has_begun for each in configs) and _is_a_mistake(error):
+                raise error
+            failures[run] = error
+            is_plain = isinstance(error, _SELF_EXPLAINING)
+            told = str(error) if is_plain else "".join(traceback.format_exception(error))
+            tqdm.write(f"{run} failed: {told}", sys.stderr)
+    if failures:
+        causes = "; ".join(
+            f"{run} failed ({type(it).__name__}: {it})" for run, it in failures.items()
+        )
+        done = len(configs) - len(failures)
+        raise KatanError(
+            f"{causes}; {done} of {len(configs)} seeds are complete, and --resume tries again"
+        ) from next(iter(failures.values()))
+
+
+def _is_a_mistake(error: BaseException) -> bool:
+    """In the settings, so that every seed would meet it."""
+    return isinstance(error, KatanError | ImportError)
+
+
+def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Ending, None, None]:
+    at_once = min(len(waiting), *map(runs_at_once, waiting.values()))
+    if at_once > 1:
+        try:
+            yield from _in_processes(waiting, at_once, progress)
+        except CannotTravel as error:
+            reason = f"your code cannot be copied to another process ({error})"
+            print(f"training one seed at a time, because {reason}", file=sys.stderr)
+    for run, config in waiting.items():
+        if progress:
+            print(run, file=sys.stderr)
+        try:
+            _train(run, config, progress)
+        except Exception as error:
+            yield run, error
+
+
+def _train(run: Path, config: TrainConfig, progress: bool) -> None:
+    if RunFolder(run).has_begun:  # what its files name has been checked already
+        training.resume(run, progress=progress, **asdict(config))
+    else:
+        training.train(run, config, progress=progress)
+
+
+def _train_for_parent(run: Path, config: TrainConfig, things: dict[str, Any]) -> None:
+    adopt(things)
+    follow_parent()
+    _train(run, config, progress=False)
+
+
+def _in_processes(
+    waiting: dict[Path, TrainConfig], at_once: int, progress: bool
+) -> Iterator[Ending]:
+    """A run leaves `waiting` once it has ended."""
+    configs, unstarted, stops = dict(waiting), list(waiting), list[None]()
+    running: dict[Future[Any], tuple[Path, Processes]] = {}
+    with ExitStack() as stack:
+        stack.enter_context(stopping_gently(lambda: stops.append(None)))
+        threads = stack.enter_context(ThreadPoolExecutor(at_once))
+        bar = stack.enter_context(
+            tqdm(total=1.0, desc=f"{len(configs)} seeds", bar_format=_BAR, disable=not progress)
+        )
+        while running or (unstarted and not stops):
+            if unstarted and not stops and len(running) < at_once:
+                run, process = unstarted.pop(0), stack.enter_context(closing(Processes(1)))
+                things = imported_things(map(str, asdict(configs[run]).values()))
+                with suppress(ChildProcessError):  # `results` will say so
+                    process.begin_each(_train_for_parent, [(run, configs[run], things)])
+                running[threads.submit(process.results)] = run, process
+                continue
+            for _, process in running.values() if stops else ():
+                process.ask_to_stop()  # again and again, for one that was not listening yet
+            for ended in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+                (run, process), error = running.pop(ended), ended.exception()
+                process.close()
+                if isinstance(error, CannotTravel):
+                    raise error
+                del waiting[run]
+                if not stops:
+                    yield run, error
+            if progress:
+                _show(bar, configs)
+
+
+def _show(bar: Any, configs: Mapping[Path, TrainConfig]) -> None:
+    """The bar follows the logs."""
+    shares = {run: _share_done(run, config) for run, config in configs.items()}
+    under_way = (f"{run.name} {share:.0%}" for run, share in shares.items() if 0 < share < 1)
+    bar.set_postfix_str(", ".join(under_way), refresh=False)
+    bar.update(min(sum(shares.values()) / len(shares), 1.0) - bar.n)
+
+
+def _share_done(run: Path, config: TrainConfig) -> float:
+    with suppress(OSError, ValueError, LookupError):  # it has not logged yet
+        last = RunFolder(run).last_logged()
+        if config.steps:
+            return min(int(last["time/steps"]) / config.steps, 1.0)
+        return min(float(last["time/seconds"]) / 60 / config.minutes, 1.0)
+    return 0.0

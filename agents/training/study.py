@@ -1,0 +1,139 @@
+"""`train` and `resume`: of one run, or of a study, which has a run for each seed.
+
+A study keeps no file of its own. Each seed's folder is made at the start, and one that is still
+empty on resuming takes its settings from a seed that has begun.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from katan_env.errors import KatanError, WrongType
+from katan_env.support import checks
+from katan_env.support.files import as_path
+
+from ..evaluation.studies import seed_folder, seed_folders, seed_of
+from . import run as training
+from .config import TrainConfig
+from .folder import RunFolder
+from .memory import threads_for_each
+from .side_by_side import train_side_by_side
+
+_MOST_SEEDS = 1000
+_LENGTHS = {"minutes", "steps"}
+
+
+def train(
+    out: str | PathLike[str],
+    config: TrainConfig | None = None,
+    *,
+    seeds: Iterable[int] | None = None,
+    progress: bool = True,
+    callback: Any = None,
+) -> Path:
+    """Train by self-play into a new folder, and return it. `load` takes it as an agent.
+
+    With `seeds` the folder is a study, with a run for each in seed-N, which `evaluate`, `compare`
+    and `plot` take. The runs train side by side, as far as the cores and the memory allow.
+
+    `callback` is what Stable-Baselines3's `learn` takes: one of its callbacks, or a list of them.
+    """
+    if seeds is None:
+        return training.train(out, config, progress=progress, callback=callback)
+    config, study = training.checked_config(config), as_path(out)
+    runs = [seed_folder(study, seed) for seed in _checked_seeds(seeds)]
+    _refuse_callback(callback)
+    if any(RunFolder(run).has_begun for run in seed_folders(study)):
+        raise KatanError(f"{study} already holds a study; use --resume, or another --out")
+    RunFolder(study).refuse_if_used(but_for=runs)
+    _refuse_strangers(runs)
+    config = replace(config, threads=threads_for_each(config, len(runs)))
+    _train_all({run: replace(config, seed=seed_of(run)) for run in runs}, progress)
+    return study
+
+
+def resume(
+    run: str | PathLike[str],
+    *,
+    seeds: Iterable[int] | None = None,
+    progress: bool = True,
+    callback: Any = None,
+    **changes: Any,
+) -> Path:
+    """Go on with a run, or with all of a study, from the last save. `seeds` adds to a study.
+
+    `minutes` and `steps`, if given, are new totals. Edits to a run's config.toml count as changes
+    too, and those given here overrule them.
+    """
+    study = as_path(run)
+    if RunFolder(study).has_begun or not (runs := seed_folders(study)):
+        if seeds is not None:
+            raise KatanError(f"{study} is not a study, so it cannot take seeds: it has no seed-N")
+        return training.resume(run, progress=progress, callback=callback, **changes)
+    _refuse_callback(callback)
+    known = set(map(seed_of, runs))
+    added = [] if seeds is None else [each for each in _checked_seeds(seeds) if each not in known]
+    runs += [seed_folder(study, seed) for seed in added]
+    configs, lengthened = {}, {}
+    for folder in (each for each in map(RunFolder, runs) if each.has_begun):
+        with folder.claim(is_new=False):
+            saved = folder.load_state()
+            config = configs[folder.path] = training.changed_config(folder, saved, changes)
+        if changes.keys() & _LENGTHS:
+            before = TrainConfig(**saved.info["config"])
+            others = {name: getattr(before, name) for name in changes.keys() - _LENGTHS}
+            lengthened[folder] = replace(config, **others)
+    if not configs:
+        raise KatanError(f"no seed of {study} had begun; start it again, without --resume")
+    _refuse_strangers(runs)
+    # A new length must reach every seed, even if the study is stopped before that one's turn.
+    for folder, config in lengthened.items():
+        folder.save_config(config)
+    first = next(iter(configs.values()))
+    _train_all({it: configs.get(it) or replace(first, seed=seed_of(it)) for it in runs}, progress)
+    return study
+
+
+def _checked_seeds(seeds: Any) -> list[int]:
+    if isinstance(seeds, str | bytes) or not isinstance(seeds, Iterable):
+        raise WrongType(f"seeds must be a list, such as [0, 1, 2], not {checks.brief(seeds)}")
+    found: list[int] = []
+    for each in seeds:
+        if (seed := checks.integer("a seed", checks.seed_from_text(each), 0)) in found:
+            raise KatanError(f"seed {seed} is given twice")
+        found.append(seed)
+        if len(found) > _MOST_SEEDS:
+            break
+    checks.integer("the number of seeds", len(found), 1, _MOST_SEEDS)
+    return found
+
+
+def _refuse_callback(callback: Any) -> None:
+    if callback is not None:
+        raise KatanError(
+            "a callback serves one run, and a study has several; "
+            "train or resume each seed in its folder seed-N, with a callback of its own"
+        )
+
+
+def _refuse_strangers(runs: list[Path]) -> None:
+    """A seed that has not begun needs an empty folder."""
+    for folder in (each for each in map(RunFolder, runs) if not each.has_begun):
+        folder.refuse_if_used()
+
+
+def _train_all(configs: dict[Path, TrainConfig], progress: bool) -> None:
+    folders = [RunFolder(run) for run in configs]
+    made = [path for path in (*configs, *folders[0].path.parents) if not path.exists()]
+    try:
+        for folder in folders:
+            folder.path.mkdir(parents=True, exist_ok=True)
+        train_side_by_side(configs, progress)
+    finally:
+        if not any(folder.has_begun for folder in folders):  # as with a mistake in the settings
+            for path in made:
+                with suppress(OSError):
+                    path.rmdir()
