@@ -1,71 +1,93 @@
-"""How the processes that learn together add up their gradients, and share the new weights."""
+"""Collective operations for the processes that learn together, over shared memory."""
 
+import mmap
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from itertools import cycle
 
 import numpy as np
 import torch
 from torch import Tensor
 
 _LINE = 64  # bytes in a line of the cache
+_BUFFERS = 2  # used in turn, since one process may begin a call while another still reads the last
 
 
 @contextmanager
-def shared_file(size: int) -> Iterator[str]:
-    """A file to map into memory. `multiprocessing.shared_memory` would leave a process running."""
-    descriptor, path = tempfile.mkstemp(prefix="katan-")
+def shared_memory(count: int, nbytes: int) -> Iterator[str | None]:
+    """A handle for `count` processes, whose tensors have at most `nbytes` in each call.
+
+    Each must make its `ProcessGroup` within the block, and can go on using it afterwards.
+    """
+    if count == 1:
+        yield None
+        return
+    row = bytes((1 + -(-nbytes // _LINE)) * _LINE)
+    # `multiprocessing.shared_memory` would leave a process running, and crash if /dev/shm is small.
+    with tempfile.NamedTemporaryFile(prefix="katan-") as file:
+        try:
+            with open(file.fileno(), "wb", closefd=False) as writer:
+                # Written out, so that a full disk is an error now, and not a crash later.
+                writer.writelines([row] * (_BUFFERS * count))
+        except OSError as error:
+            reason = f"{error.strerror}, so the processes cannot share memory in"
+            raise OSError(error.errno, reason, tempfile.gettempdir()) from None
+        yield file.name
+
+
+def _mapped(path: str) -> mmap.mmap:
+    # With this flag, Windows deletes the file when the last process lets go of it.
+    descriptor = os.open(path, os.O_RDWR | getattr(os, "O_TEMPORARY", 0))
     try:
-        with open(descriptor, "wb") as file:
-            file.write(bytes(size))  # so that a full disk is an error now, and not a crash later
-        yield path
+        return mmap.mmap(descriptor, 0)
     finally:
-        with suppress(OSError):  # those who have mapped it keep it
-            os.unlink(path)
+        os.close(descriptor)
 
 
-class Exchange:
-    """Process `rank` of `count`. The file has a row for each one, and one for the weights."""
+class ProcessGroup:
+    """Process `rank` of `size`. All must call `all_reduce` and `broadcast` in the same order."""
 
     def __init__(
-        self, rank: int = 0, count: int = 1, path: str = "", meet: Callable[[], object] = tuple
+        self,
+        rank: int = 0,
+        size: int = 1,
+        handle: str | None = None,
+        barrier: Callable[[], object] = tuple,
     ) -> None:
-        self.rank, self.count, self._meet = rank, count, meet
-        if count > 1:
-            rows = np.asarray(np.memmap(path, np.uint8, "r+")).reshape(count + 1, -1)
-            self._rows = torch.from_numpy(rows[:, _LINE:])
-            self._steps_played = rows[:count, :8].view(np.int64)[:, 0]
-
-    @staticmethod
-    def file_size(count: int, vector: Tensor) -> int:
-        return (count + 1) * (1 + -(-vector.nbytes // _LINE)) * _LINE
+        self.rank, self.size, self._barrier = rank, size, barrier
+        memory = bytearray(_BUFFERS * _LINE) if handle is None else _mapped(handle)
+        rows = np.frombuffer(memory, np.uint8).reshape(_BUFFERS, size, -1)
+        self._steps = rows[0, :, :8].view(np.int64)[:, 0]
+        self._buffers = cycle(torch.from_numpy(rows[:, :, _LINE:]))
 
     def count_step(self) -> float:
         """Count a step of this process's games. Returns how many the processes average so far."""
-        self._steps_played[self.rank] += 1
-        return sum(self._steps_played.tolist()) / self.count
+        self._steps[self.rank] += 1
+        return float(sum(self._steps.tolist()) / self.size)
 
-    def add_up(self, vector: Tensor) -> None:
-        """In place, and in the same order everywhere, so that all get the same sum."""
-        if self.count > 1:
-            rows = self._rows.view(vector.dtype)[: self.count, : len(vector)]
-            rows[self.rank] = vector
-            self._meet()
+    @torch.no_grad()
+    def all_reduce(self, vector: Tensor) -> None:
+        """Sum in place, and in the same order everywhere, so that all get the same bits."""
+        if self.size > 1:
+            rows = next(self._buffers).view(vector.dtype)[:, : len(vector)].unbind()
+            rows[self.rank].copy_(vector)
+            self._barrier()
             torch.add(rows[0], rows[1], out=vector)
             for row in rows[2:]:
                 vector += row
 
     @torch.no_grad()
-    def share(self, parameters: Sequence[Tensor], owners: Sequence[int], like: Tensor) -> None:
-        """Give each parameter the value that it has in the process that owns it."""
-        if self.count > 1:
+    def broadcast(self, parameters: Sequence[Tensor], owners: Sequence[int], like: Tensor) -> None:
+        """Give each parameter the value that it has in its owner. They travel in `like`'s dtype."""
+        if self.size > 1:
             sizes = [each.numel() for each in parameters]
-            places = self._rows.view(like.dtype)[-1, : sum(sizes)].split(sizes)
+            places = next(self._buffers).view(like.dtype)[0, : sum(sizes)].split(sizes)
             for parameter, owner, place in zip(parameters, owners, places, strict=True):
                 if owner == self.rank:
                     place.view_as(parameter).copy_(parameter)
-            self._meet()
+            self._barrier()
             for parameter, owner, place in zip(parameters, owners, places, strict=True):
                 if owner != self.rank:
                     parameter.copy_(place.view_as(parameter))

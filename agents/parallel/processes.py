@@ -92,8 +92,8 @@ class Processes:
         answers = [self._receive(index) for index in range(len(self))]
         return [_content(*each) for each in answers]
 
-    def meet(self) -> None:
-        """Wait until all the others have called the function `meet`, and let them go on."""
+    def barrier(self) -> None:
+        """Wait until all the others have called the function `barrier`, and let them go on."""
         for index in range(len(self)):
             _content(*self._receive(index))
         for index in range(len(self)):
@@ -160,8 +160,8 @@ def _content(has_failed: bool, content: Any) -> Any:
 _to_first: _Channel
 
 
-def meet() -> None:
-    """In one of the other processes, the counterpart of `Processes.meet`."""
+def barrier() -> None:
+    """In one of the other processes, the counterpart of `Processes.barrier`."""
     _to_first.send((False, None))
     _to_first.receive()
 

@@ -17,7 +17,7 @@ from ..networks.contract import METRICS, loss_names
 from ..networks.devices import Replayed, has_bfloat16
 from ..networks.modules import as_array, attribute_values
 from ..networks.policy import Policy
-from ..parallel.all_reduce import Exchange
+from ..parallel.all_reduce import ProcessGroup
 from .lessons import Lessons
 from .loss import measure, total_loss
 from .optimizers import cost_of_step, make_optimizers
@@ -47,14 +47,12 @@ def gradient_vector(policy: Policy) -> Tensor:
 
 
 class Learner:
-    def __init__(self, settings: Any, policy: Policy, exchange: Exchange) -> None:
+    def __init__(self, settings: Any, policy: Policy, exchange: ProcessGroup) -> None:
         self._settings, self._policy, self._exchange = settings, policy, exchange
         network, self._vector = policy.network, gradient_vector(policy)
         self._device, self._named = self._vector.device, trainable(policy)
         self._parameters, self.names = list(self._named.values()), (*METRICS, *loss_names(network))
-        self._owners = _shared_out(
-            [cost_of_step(each) for each in self._parameters], exchange.count
-        )
+        self._owners = _shared_out([cost_of_step(each) for each in self._parameters], exchange.size)
         sizes = [each.numel() for each in self._parameters]
         self._gradient, self._figures, _ = self._vector.split([sum(sizes), len(self.names), 1])
         parts = zip(self._parameters, self._owners, self._gradient.split(sizes), strict=True)
@@ -134,7 +132,7 @@ class Learner:
 
     def _step(self) -> Tensor:
         """Returns the figures and the gradient's length. Nothing here waits for the device."""
-        self._exchange.add_up(self._vector)
+        self._exchange.all_reduce(self._vector)
         self._vector /= self._vector[-1].clamp(min=1e-6)
         length = torch.linalg.vector_norm(self._gradient)
         self._gradient *= (self._settings.max_grad_norm / (length + 1e-6)).clamp(max=1)
@@ -142,7 +140,7 @@ class Learner:
             parameter.grad = gradient.to(parameter.dtype)
         for optimizer in self._optimizers:
             optimizer.step()
-        self._exchange.share(self._parameters, self._owners, self._vector)
+        self._exchange.broadcast(self._parameters, self._owners, self._vector)
         return torch.cat([self._figures, length[None]])
 
     def _on_device(self, lessons: Lessons) -> Lessons:

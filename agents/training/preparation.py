@@ -16,7 +16,7 @@ from ..networks.devices import find_device
 from ..networks.modules import module_of
 from ..networks.policy import Policy
 from ..networks.starting import choose_architecture, first_weights
-from ..parallel.all_reduce import Exchange
+from ..parallel.all_reduce import ProcessGroup
 from ..registry import path_of, unambiguous
 from ..user_code import find_imported
 from .collect import Collector
@@ -93,4 +93,4 @@ def rehearse(prepared: Prepared) -> None:
     collector = Collector(task, task.tables(1, 0)[0], [0], policies, short.device)
     members = len(task.opponents)
     _, lessons = collector.collect(Draw((), np.full(members, 1 / max(members, 1))))
-    Learner(short, policies[0], Exchange()).try_out(lessons[0])
+    Learner(short, policies[0], ProcessGroup()).try_out(lessons[0])

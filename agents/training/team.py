@@ -9,7 +9,7 @@ on this machine's cores for a network that learns on another device but cannot p
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from ..networks.architecture import Tensors, Trained
 from ..networks.modules import plain_attributes, tensors_of
 from ..networks.policy import Policy, Standing
 from ..parallel import processes
-from ..parallel.all_reduce import Exchange, shared_file
+from ..parallel.all_reduce import ProcessGroup, shared_memory
 from ..parallel.cluster import Workers
 from ..parallel.processes import CannotTravel, Processes
 from ..registry import agent_for
@@ -109,12 +109,10 @@ class Team:
         threads = 1 if self._is_on_cpu else min(self._cores, _MOST_STEPPING_THREADS)
         # A run with `steps` must repeat, and a callback is told of the steps of all games at once.
         shares_steps = not (settings.steps or self._has_callback)
-        with ExitStack() as stack:
-            size = Exchange.file_size(count, gradient_vector(self._policies[0]))
-            path = stack.enter_context(shared_file(size)) if count > 1 else ""
+        with shared_memory(count, gradient_vector(self._policies[0]).nbytes) as handle:
+            barriers = [self._others.barrier, *[processes.barrier] * (count - 1)]
             exchanges = [
-                partial(Exchange, rank, count, path, processes.meet if rank else self._others.meet)
-                for rank in range(count)
+                partial(ProcessGroup, rank, count, handle, barriers[rank]) for rank in range(count)
             ]
             own, *theirs = (
                 partial(

@@ -10,7 +10,7 @@ from katan_env.support.arrays import Array
 
 from ..networks.architecture import Tensors
 from ..networks.policy import Policy, Standing
-from ..parallel.all_reduce import Exchange
+from ..parallel.all_reduce import ProcessGroup
 from .collect import Collector, Summary
 from .learner import Learner, Update
 from .lessons import Lessons
@@ -25,7 +25,7 @@ class Worker:
         tables: Sequence[Mapping[str, Any]],
         seed: Sequence[int],
         optimizer_states: Sequence[Tensors],
-        exchange: Callable[[], Exchange] = Exchange,
+        exchange: Callable[[], ProcessGroup] = ProcessGroup,
         shares_steps: bool = False,
         policies: Sequence[Policy] = (),
         threads: int = 1,
@@ -41,7 +41,7 @@ class Worker:
             learner.restore(state)
         self._lessons: Sequence[Lessons] = ()
         if tables:
-            count_step = joined.count_step if shares_steps and joined.count > 1 else None
+            count_step = joined.count_step if shares_steps and joined.size > 1 else None
             self._collector = Collector(
                 task, tables, seed, self._policies, settings.device, threads, count_step
             )

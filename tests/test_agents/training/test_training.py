@@ -15,7 +15,7 @@ from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.networks.policy import Assessment
-from katan_agents.parallel.all_reduce import Exchange
+from katan_agents.parallel.all_reduce import ProcessGroup
 from katan_agents.registry import CHAMPIONS, find_trained
 from katan_agents.training import loss, optimizers
 from katan_agents.training.advantages import Targets
@@ -88,7 +88,7 @@ def test_a_choice_that_has_moved_past_the_clip_range_is_pushed_no_further():
 def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones():
     task, (policy,), _, (lessons,) = collect([novice(1, 128, 128)], 16, offers_per_turn=0)
     policy.load(find_trained("champion-1").tensors)
-    caught_up = Learner(task.settings, policy, Exchange()).caught_up(lessons)
+    caught_up = Learner(task.settings, policy, ProcessGroup()).caught_up(lessons)
     old, new = (each.decisions.columns["log_chances"][each.runs] for each in (lessons, caught_up))
     assert np.exp(new - old).std() > 0.5
     assert caught_up.weights == pytest.approx(np.minimum(np.exp(new - old), np.e), rel=1e-4)
