@@ -3,6 +3,7 @@
 import copy
 import re
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -15,30 +16,36 @@ from katan_env.support.files import as_path
 
 from .agent import Agent, BatchAgent
 from .networks.architecture import Architecture, Trained
-from .networks.checkpoint import SUFFIX, InvalidCheckpoint, checkpoint_file, load_checkpoint
+from .networks.checkpoint import SUFFIX, InvalidCheckpoint, load_checkpoint, read_checkpoint
 from .networks.policy import Computing
 from .players.chat import LLM, ChatModel, read_model_name
 from .players.greedy import GreedyAgent
+from .players.names import (
+    ALPHABETA,
+    NAMES,
+    NUMBERED_CHAMPIONS,
+    OF_A_NETWORK,
+    OF_A_SEARCH,
+    AgentName,
+    is_checkpoint,
+    is_path,
+)
 from .players.network import NetworkAgent, ScorerAgent
-from .players.outside import find_outside_agent, names_outside_agent
+from .players.outside import find_outside_agent
 from .players.simple import HagglerAgent, RandomAgent, WithoutOffers
-from .user_code import read_arguments
+from .user_code import IMPORT_PATH, check_chosen_by_user, read_arguments
 
 Recipe: TypeAlias = Callable[[int | None, Computing], Agent]
 """It makes an agent from a seed, in any process: its files are read and its code is imported."""
 
-_SETTINGS = re.compile(r"(.+?)\s*(\(\s*(\w+)\s*=.*)", re.DOTALL)
-_OF_A_NETWORK, _OF_A_SEARCH = ("temperature",), ("temperature", "simulations")
-_BUILT_IN = "builtin"
 _SHIPPED = Path(__file__).parent / "champion"
-CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in ("champion-1", "champion-2")}
-CHAMPIONS["champion"] = CHAMPIONS["champion-2"]
+CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in NUMBERED_CHAMPIONS}
+CHAMPIONS["champion"] = CHAMPIONS[NUMBERED_CHAMPIONS[-1]]
 BOTS: dict[str, Callable[[int | None], BatchAgent]] = {
     "random": RandomAgent,
     "greedy": GreedyAgent,
     "haggler": HagglerAgent,
 }
-NAMES = (*BOTS, *CHAMPIONS, "search", "alphabeta")
 
 
 def load(
@@ -61,9 +68,9 @@ def load(
         return recipe_for(unambiguous(name), _find_spelt_out, given)(seed, Computing())
     if not (isinstance(name, PathLike) or is_network(name)):
         raise WrongType(f"an agent is named by text or a path, not {checks.brief(name)}")
-    _check_settings("a network", given, _OF_A_NETWORK)
+    _check_settings("a network", given, OF_A_NETWORK)
     if isinstance(name, PathLike):
-        return agent_for(load_checkpoint(as_path(name)), seed, temperature)
+        return agent_for(load_checkpoint(_trained_part(as_path(name))), seed, temperature)
     return _agent_of_module(name, seed, temperature)
 
 
@@ -74,33 +81,36 @@ def is_network(thing: Any) -> bool:
 
 def unambiguous(name: str) -> str:
     """The name with `builtin:` before any of ours, so that no later file changes its meaning."""
-    prefix, _, rest = name.partition(":")
-    is_wrapped = prefix in ("no-offers", "search") and rest
-    core = name if is_wrapped or names_code(name) else _without_settings(name)
-    if prefix == _BUILT_IN:
-        known = checks.one_of("built-in agent", bare(core), NAMES)
-        return f"{_BUILT_IN}:{known}{name[len(core) :]}"
-    if (core in NAMES or is_wrapped or names_code(name)) and _is_checkpoint(core):
-        other = f"write {_BUILT_IN}:{name} for ours" if core in NAMES else "rename it for the agent"
-        raise KatanError(
-            f"{core} is both an agent's name and a checkpoint in this folder; "
-            f"{other}, or write ./{name} for the checkpoint"
-        )
-    if is_wrapped:
-        return f"{prefix}:{unambiguous(rest)}"
-    return f"{_BUILT_IN}:{name}" if core in NAMES else name
+    return str(AgentName.parse(name).unambiguous())
 
 
-def bare(name: str) -> str:
-    return name.removeprefix(f"{_BUILT_IN}:")
-
-
-def _without_settings(name: str) -> str:
-    """Brackets may also be part of a path, as in `runs/a(rate=1)`."""
-    if not (match := _SETTINGS.fullmatch(name)) or _is_checkpoint(name):
+def pinned(name: str) -> str:
+    """What to write down for a name: `champion-2` for `champion`, which later releases move."""
+    typed = AgentName.parse(name)
+    typed.unambiguous()
+    if (fixed := typed.pinned()) == typed:
         return name
-    is_agent = bare(match[1]) in NAMES or _is_checkpoint(match[1])
-    return match[1] if is_agent or match[3] in _OF_A_SEARCH else name
+    return str(fixed._replace(builtin=typed.builtin or is_checkpoint(fixed.core)))
+
+
+def names_code(name: str) -> bool:
+    return AgentName.parse(name).is_code
+
+
+def check_stored_agent(agent: str, flag: str) -> None:
+    """Refuse a name from a file that would run code or spend money. `flag` is how to type it."""
+    if not (name := AgentName.parse(agent)).is_code:
+        return
+    if name.core.startswith(LLM):
+        raise KatanError(
+            f"a language model may cost money, so a file cannot name it: pass {agent} as {flag}"
+        )
+    # Arguments, a pickle, or a path to any file would all be the file's own choice.
+    if name.core.startswith("sb3:") or ".py:" in name.core or not IMPORT_PATH.fullmatch(name.core):
+        raise KatanError(
+            f"{agent} runs code, so a file cannot name it: if you trust it, pass it as {flag}"
+        )
+    check_chosen_by_user(name.core)
 
 
 def recipe_for(
@@ -113,39 +123,39 @@ def recipe_for(
 
     `given` are settings besides those that the name carries.
     """
-    prefix, _, rest = name.partition(":")
-    if prefix == "no-offers" and rest:
-        inner = recipe_for(rest, find, given, usual_temperature)
+    parts = AgentName.parse(name).pinned()
+    inner = _recipe_of_core(parts, find, given, usual_temperature)
+    if parts.no_offers:
         return lambda seed, computing: WithoutOffers(inner(seed, computing))
-    if name.startswith(LLM):
-        _check_settings(name, {key: given[key] for key in given.keys() - _OF_A_NETWORK}, ())
-        model, carried = read_model_name(name)
+    return inner
+
+
+def _recipe_of_core(
+    name: AgentName, find: Callable[[str], Trained], given: Mapping[str, Any], temperature: float
+) -> Recipe:
+    core = name.core
+    if name.is_code and core.startswith(LLM):
+        _check_settings(core, {key: given[key] for key in given.keys() - OF_A_NETWORK}, ())
+        model, carried = read_model_name(core)
         return lambda *_: ChatModel(model, {**given, **carried})
-    if names_code(name):
-        _check_settings(name, given, ())
-        make = find_outside_agent(name)
+    if name.is_code:
+        _check_settings(core, given, ())
+        make = find_outside_agent(core)
         return lambda seed, _: make(seed)
-    core, settings = _split_settings(rest or "search" if prefix == "search" else name, given)
-    if core == "alphabeta":
+    if core == ALPHABETA:
         raise KatanError("alphabeta needs all cards, so it plays only in evaluate and tournament")
-    searches = prefix == "search" or core == "search"
-    if core in BOTS and not searches:
+    settings = read_arguments(core + name.settings, name.settings.strip() or "()")[1]
+    for key in settings.keys() & given.keys():
+        raise KatanError(f"{key} is given twice: in {core}{name.settings}, and as a keyword")
+    settings |= given
+    if core in BOTS and not name.search:
         _check_settings(core, settings, ())
         return lambda seed, _: BOTS[core](seed)
-    _check_settings(core, settings, _OF_A_SEARCH if searches else _OF_A_NETWORK)
-    trained = find("champion" if core == "search" else core)
-    settings = {"temperature": usual_temperature, **settings}
-    if searches:
+    _check_settings(core, settings, OF_A_SEARCH if name.search else OF_A_NETWORK)
+    trained, settings = find(core), {"temperature": temperature, **settings}
+    if name.search:
         return lambda seed, computing: _search(trained, seed, computing, **settings)
     return lambda seed, computing: agent_for(trained, seed, settings["temperature"], computing)
-
-
-def _split_settings(name: str, given: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    core = _without_settings(name)
-    carried = read_arguments(name, name[len(core) :].strip() or "()")[1]
-    for key in carried.keys() & given.keys():
-        raise KatanError(f"{key} is given twice: in {checks.brief(name)}, and as a keyword")
-    return bare(core), {**given, **carried}
 
 
 def _check_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> None:
@@ -168,15 +178,6 @@ def _search(trained: Trained, seed: int | None, computing: Computing, **settings
             "winning, which a network gives as win_logits"
         )
     return SearchAgent(guide, seed, **settings)
-
-
-def names_code(name: str) -> bool:
-    """Whether loading this name would import a module, unpickle a file or call an endpoint."""
-    prefix, _, rest = name.partition(":")
-    if prefix == "no-offers" and rest:
-        return names_code(rest)
-    is_ours = prefix in ("search", _BUILT_IN)
-    return name.startswith(LLM) or (not is_ours and names_outside_agent(name))
 
 
 def agent_for(
@@ -231,29 +232,31 @@ def _find_spelt_out(name: str) -> Trained:
 
 def path_of(name: str) -> Path:
     """Where the network lies that an `unambiguous` name stands for."""
-    name = bare(name)
-    if name in CHAMPIONS:
-        return CHAMPIONS[name]
-    if name in NAMES:
-        why = "it is for measuring only" if name == "alphabeta" else "it is not a network"
-        raise KatanError(f"{name} cannot be used here: {why}")
-    if not _exists(name) and not _exists(f"{name}{SUFFIX}"):
-        if re.search(r"[/\\.]", name):
-            raise InvalidCheckpoint(f"{name} does not exist")
-        raise InvalidCheckpoint(f"{checks.unknown('agent', name, NAMES)} (nor is it a path)")
-    return as_path(name)
+    parts = AgentName.parse(name)._replace(builtin=False)
+    if str(parts) in CHAMPIONS:
+        return CHAMPIONS[parts.core]
+    if parts.core in NAMES:
+        why = "it is for measuring only" if parts.core == ALPHABETA else "it is not a network"
+        raise KatanError(f"{parts} cannot be used here: {why}")
+    if is_path(name):
+        return _trained_part(as_path(name))
+    if re.search(r"[/\\.]", name):
+        raise InvalidCheckpoint(f"{name} does not exist")
+    raise InvalidCheckpoint(f"{checks.unknown('agent', name, NAMES)} (nor is it a path)")
 
 
-def _exists(name: str) -> bool:
-    try:
-        return bool(name) and as_path(name).exists()
-    except (OSError, ValueError):
-        return False
+def is_untrained(path: Path) -> bool:
+    """Whether a run, or one of its checkpoints, has only the weights that it started from."""
+    latest = path / f"latest{SUFFIX}"
+    return read_checkpoint(latest if latest.is_file() else path).info.get("steps") == 0
 
 
-def _is_checkpoint(name: str) -> bool:
-    try:
-        file = checkpoint_file(as_path(name))
-    except (OSError, ValueError):
-        return False
-    return file is not None and file.suffix == SUFFIX
+def _trained_part(path: Path) -> Path:
+    """A run's start stays its `best` until a rating beats it, but is no result of the run."""
+    if not path.is_dir() or read_checkpoint(path).info.get("steps") != 0:
+        return path
+    if is_untrained(path):
+        warnings.warn(f"{path} has not trained, so these are its starting weights", stacklevel=2)
+        return path
+    warnings.warn(f"no rating of {path} beat its start, so its latest is used", stacklevel=2)
+    return path / "latest"

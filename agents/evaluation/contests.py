@@ -5,6 +5,7 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
+from katan_env.support.files import as_path
 
 from . import schedule
 from .comparison import Comparison
@@ -54,8 +55,10 @@ def _play_each(
     seeds: dict[int, tuple[int, ...]] = {}
     for at, (contender, name) in enumerate(zip(contenders, names, strict=False)):
         if study := named_study(contender):
-            runs = trained_runs(study.folder)
-            seated += [(at, study.agent_of(run), f"{name.rstrip('/')}/{run.name}") for run in runs]
+            runs = trained_runs(as_path(study.core))
+            for run in runs:
+                agent = str(study._replace(core=str(run.absolute())))
+                seated.append((at, agent, f"{name.rstrip('/')}/{run.name}"))
             seeds[at] = tuple(map(seed_of, runs))
         else:
             seated.append((at, contender, name))

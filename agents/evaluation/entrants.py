@@ -11,19 +11,20 @@ from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
 from katan_env.support import checks
 from katan_env.support.extras import MissingExtra
+from katan_env.support.files import as_path
 
 from ..agent import Agent
 from ..players.chat import ChatModel
 from ..players.maskable_ppo import MaskablePPOAgent
+from ..players.names import ALPHABETA, AgentName
 from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
-from ..registry import bare, is_network, load, unambiguous
+from ..registry import is_network, load
 from . import alphabeta
 from .studies import named_study, seed_folders
 
-ALPHABETA = "alphabeta"
-
 Entrant = Agent | str
+_OUTSIDER = AgentName(ALPHABETA, builtin=True)
 
 
 def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[str]:
@@ -52,9 +53,9 @@ def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
     if study := named_study(agent):
         raise KatanError(
             f"{agent} is a study, which can be evaluated or compared, but cannot take a seat; "
-            f"name one of its runs, such as {seed_folders(study.folder)[0]}"
+            f"name one of its runs, such as {seed_folders(as_path(study.core))[0]}"
         )
-    if isinstance(agent, str) and bare(unambiguous(agent)) == ALPHABETA:
+    if isinstance(agent, str) and AgentName.parse(agent).unambiguous() == _OUTSIDER:
         alphabeta.import_fastcatan()
         for game in samples:
             alphabeta.check_game(game)

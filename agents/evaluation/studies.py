@@ -4,16 +4,15 @@ import re
 import warnings
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support.files import as_path
 
 from ..networks.checkpoint import SUFFIX, checkpoint_file, read_checkpoint
-from ..registry import NAMES
+from ..players.names import NAMES, AgentName, is_path
 
 _SEED = re.compile("seed-([0-9]+)")
-_NAME = re.compile(r"((?:no-offers:|search:)*)(.+?)\s*(\(\s*\w+\s*=[^/]*)?", re.DOTALL)
 
 
 def seed_folder(study: Path, seed: int) -> Path:
@@ -32,34 +31,20 @@ def seed_folders(path: Path) -> list[Path]:
     return sorted(found, key=lambda each: (seed_of(each), each))
 
 
-class NamedStudy(NamedTuple):
+def named_study(agent: Any) -> AgentName | None:
     """As in `search:runs/a(simulations=50)`, where what surrounds the folder holds for each run."""
-
-    before: str
-    folder: Path
-    after: str
-
-    def agent_of(self, run: Path) -> str | Path:
-        return f"{self.before}{run}{self.after}" if self.before or self.after else run
-
-
-def named_study(agent: Any) -> NamedStudy | None:
-    if not isinstance(agent, str | PathLike) or not (parts := _NAME.fullmatch(fspath(agent))):
+    if not isinstance(agent, str | PathLike):
         return None
-    whole: tuple[Any, ...] = ("", agent, "")
-    for before, folder, after in [whole, parts.groups("")] if isinstance(agent, str) else [whole]:
-        try:
-            is_study = bool(seed_folders(as_path(folder)))
-        except (OSError, ValueError):  # a name need not be a possible path
-            continue
-        if is_study and folder in NAMES:
-            raise KatanError(
-                f"{folder} is both an agent's name and a study in this folder; "
-                f"write builtin:{folder} for ours, or ./{folder} for the study"
-            )
-        if is_study:
-            return NamedStudy(before, as_path(folder), after)
-    return None
+    is_plain = isinstance(agent, PathLike) or is_path(agent)
+    name = AgentName(fspath(agent)) if is_plain else AgentName.parse(agent)
+    if name.builtin or not is_path(name.core) or not seed_folders(as_path(name.core)):
+        return None
+    if isinstance(agent, str) and name.core in NAMES:
+        raise KatanError(
+            f"{name.core} is both an agent's name and a study in this folder; "
+            f"write builtin:{name.core} for ours, or ./{name.core} for the study"
+        )
+    return name
 
 
 def trained_runs(study: Path) -> list[Path]:

@@ -9,6 +9,8 @@ import pytest
 from helpers import SAMPLES
 
 from katan_agents import load
+from katan_agents.networks.checkpoint import load_checkpoint, save_checkpoint
+from katan_agents.registry import CHAMPIONS, check_stored_agent, path_of, pinned
 from katan_agents.user_code import import_flags, imported_name
 from katan_env import Game, KatanError
 
@@ -28,6 +30,51 @@ def test_a_name_carries_settings():
 def test_brackets_in_a_path_are_no_settings(tmp_path):
     run = shutil.copytree(SAMPLES / "run-v2", tmp_path / "a(temperature=3)")
     assert load(str(run)).temperature == 0
+    assert load(f"{run}(temperature=2)").temperature == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "meaning"),
+    [
+        ("champion", "champion-2"),
+        ("search", "search:champion-2"),
+        ("no-offers:search:champion", "no-offers:search:champion-2"),
+        ("builtin:search(simulations=50)", "search:builtin:champion-2(simulations=50)"),
+        *((name, name) for name in ("champion-1", "./champion", "bots:champion", "llm:search", "")),
+    ],
+)
+def test_a_name_that_will_move_is_pinned(name, meaning):
+    assert pinned(name) == meaning
+
+
+def test_a_pinned_name_never_comes_to_mean_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLES / "run-v1", "champion-2")
+    assert pinned("champion") == "builtin:champion-2"
+    shutil.copytree(SAMPLES / "run-v1", "champion")
+    with pytest.raises(KatanError, match="both an agent's name and a checkpoint"):
+        pinned("champion")
+
+
+def test_a_stored_name_may_be_ours_or_a_path_but_chooses_no_code():
+    for name in ("search:champion(simulations=9)", "no-offers:runs/a", "own_code:FirstAction"):
+        check_stored_agent(name, "--opponents")
+    for name in ("no-offers:llm:m", "sb3:model", "a.py:Bot", "own_code:FirstAction(fails=True)"):
+        with pytest.raises(KatanError, match=r"a file cannot name it.*--opponents"):
+            check_stored_agent(name, "--opponents")
+
+
+def test_a_run_stands_for_trained_weights_though_its_start_was_rated_best(tmp_path):
+    start, trained = (load_checkpoint(CHAMPIONS[f"champion-{n}"]) for n in (2, 1))
+    save_checkpoint(tmp_path / "best.safetensors", start, {"steps": 0})
+    with pytest.warns(UserWarning, match="has not trained"):
+        assert load(tmp_path).features_version == 2
+    save_checkpoint(tmp_path / "latest.safetensors", trained, {"steps": 9})
+    with pytest.warns(UserWarning, match="its latest is used"):
+        assert load(tmp_path).features_version == load(str(tmp_path)).features_version == 1
+    assert load(tmp_path / "best").features_version == 2
+    save_checkpoint(tmp_path / "best.safetensors", start, {"steps": 5})
+    assert path_of(str(tmp_path)) == tmp_path
 
 
 @pytest.mark.parametrize(
