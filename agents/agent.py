@@ -10,7 +10,7 @@ from katan_env import GameBatch
 from katan_env.errors import KatanError, WrongType
 from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated, arrays_of
-from katan_env.observation import as_seen, checked_houses, checked_views
+from katan_env.observation import as_seen, checked_rows, houses_for
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -23,7 +23,7 @@ class Agent(ABC):
         """Choose a legal action id, given `observation`, `action_mask` and any `house`."""
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
-        """Choose an action id for each row. An override need not take `house`."""
+        """Choose an action id for each row. Only plain games do without `house`."""
         return np.array([self.act(seen) for seen in one_by_one(observations, action_masks, house)])
 
     def reseed(self, seed: int) -> None:  # noqa: B027
@@ -32,13 +32,9 @@ class Agent(ABC):
     def __call__(self, observation: Mapping[str, Array]) -> int:
         return self.act(observation)
 
-    def _calls_at_once(self) -> int:
-        """See `calls_at_once`. Singly, a failure or a timeout can be put down to its game."""
-        return int(type(self).act_batch is Agent.act_batch)
-
 
 def one_by_one(observations: Array, action_masks: Array, house: Any) -> list[dict[str, Array]]:
-    houses = checked_houses(house, len(observations))
+    houses = houses_for(observations, house)
     return [as_seen(*row) for row in zip(observations, action_masks, houses, strict=True)]
 
 
@@ -46,7 +42,8 @@ def checked_batch(
     observations: Any, action_masks: Any, house: Any = None
 ) -> tuple[Array, Array, Array]:
     """Observations, masks and houses as arrays that a kernel may read."""
-    views, masks = checked_views(observations), checks.as_array("action masks", action_masks)
+    views, houses = checked_rows(observations, house)
+    masks = checks.as_array("action masks", action_masks)
     if masks.shape != (len(views), ACTIONS) or masks.dtype.kind not in "biuf":
         raise KatanError(
             f"expected {len(views)} masks of {ACTIONS} numbers, not {masks.dtype} {masks.shape}"
@@ -54,7 +51,7 @@ def checked_batch(
     masks = np.array(masks != 0, np.int8, order="C")
     if not masks.any(axis=1).all():
         raise KatanError("the action mask is empty: this seat is not the one to act")
-    return views, masks, checked_houses(house, len(views))
+    return views, masks, houses
 
 
 def as_batch(observation: Any) -> tuple[Array, Array, Any]:

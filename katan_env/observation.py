@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from .encoding.schema import (
     BLOCKS,
+    HOUSE_MARK,
     OBSERVATION,
     OBSERVATION_HIGH,
     OBSERVATION_SIZE,
@@ -58,6 +59,7 @@ __all__ = [
     "HOUSE_SIZE",
     "HOUSE_HIGH",
     "House",
+    "has_house",
     "house_of",
     "HEX_CORNERS",
     "HEX_NEIGHBOURS",
@@ -102,11 +104,15 @@ def masked_space(*, scaled: bool = False, house: bool = False) -> spaces.Dict:
     return spaces.Dict(parts)
 
 
+def has_house(observations: Any) -> Any:
+    """For each observation, whole or scaled, whether its game has house rules or sea."""
+    return unwrap(observations)[..., HOUSE_MARK] > 0
+
+
 def house_of(seen: Any) -> Array:
-    """The `house` of a dict, or zeros where the game has no house rules and so gave none."""
-    if isinstance(seen, Mapping) and "house" in seen:
-        return checks.as_array("house", seen["house"])
-    return np.zeros((*unwrap(seen).shape[:-1], HOUSE_SIZE), np.int8)
+    """The `house` of a dict, or zeros where the game has none. Refuses if it was left out."""
+    house = seen.get("house") if isinstance(seen, Mapping) else None
+    return houses_for(seen, house).reshape(*unwrap(seen).shape[:-1], HOUSE_SIZE)
 
 
 def as_seen(observation: Array, action_mask: Array, house: Any) -> dict[str, Array]:
@@ -128,8 +134,11 @@ def unwrap(observation: Any) -> Any:
     return observation
 
 
-def checked_views(observations: Any) -> Array:
-    """Observations as a flat array of records whose values a kernel may trust to be in bounds."""
+def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
+    """A record and a house for each observation, whose values a kernel may trust.
+
+    Without `house`, it is that of the dict, if the observations are one.
+    """
     array = checks.as_array("an observation", unwrap(observations))
     if array.dtype.kind not in "iuf":
         raise WrongType(f"an observation holds numbers, not {array.dtype}")
@@ -138,21 +147,40 @@ def checked_views(observations: Any) -> Array:
     whole = np.array(array, np.int8, order="C")
     if array.dtype.kind == "f" and (whole != array).any():
         raise KatanError("the observation holds fractions: this takes it as it was before scaling")
-    return np.frombuffer(whole, OBSERVATION)
+    if house is None and isinstance(observations, Mapping):
+        house = observations.get("house")
+    houses = houses_for(whole, house)
+    whole.reshape(-1, SIZE)[:, HOUSE_MARK] = houses.any(axis=1)  # release 3 stored no marks
+    return np.frombuffer(whole, OBSERVATION), houses
+
+
+def checked_views(observations: Any) -> Array:
+    return checked_rows(observations)[0]
 
 
 def checked_houses(house: Any, count: int) -> Array:
     """A row for each of `count` observations, which a kernel may trust. None gives zeros."""
-    if house is None:
-        return np.zeros((count, HOUSE_SIZE), np.int8)
-    array = checks.as_array("house", house)
+    shape = count, HOUSE_SIZE
+    array = np.zeros(shape, np.int8) if house is None else checks.as_array("house", house)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"house holds numbers, not {array.dtype}")
     if array.shape[-1:] != (HOUSE_SIZE,) or array.size != count * HOUSE_SIZE:
-        raise KatanError(f"house must have shape {(count, HOUSE_SIZE)}, not {array.shape}")
-    if not ((array >= 0) & (array <= HOUSE_HIGH)).all() or (array % 1).any():
+        raise KatanError(f"house must have shape {shape}, not {array.shape}")
+    if np.count_nonzero(array) and ((array < 0) | (array > HOUSE_HIGH) | (array % 1 != 0)).any():
         raise KatanError("house holds values outside its space")
-    return np.array(array, np.int8, order="C").reshape(count, HOUSE_SIZE)
+    return np.array(array, np.int8, order="C").reshape(shape)
+
+
+def houses_for(observations: Any, house: Any) -> Array:
+    """A checked row for each observation. One that is marked must not get a row of zeros."""
+    is_marked = checks.as_array("an observation", has_house(observations)).reshape(-1)
+    houses = checked_houses(house, len(is_marked))
+    if (is_marked > houses.any(axis=1)).any():
+        raise KatanError(
+            "this observation is of a game with house rules or sea, and came without its house: "
+            "pass house=batch.house too, or the whole dict that has it"
+        )
+    return houses
 
 
 def scaled(seen: Any) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .engine.coast import island_of
 from .engine.components import SEATS
-from .engine.house import HOUSE_RULES
+from .engine.house import HOUSE_RULES, House
 from .engine.state import STATE, UNLIMITED_OFFERS, State
 from .errors import WrongType
 from .support import checks
@@ -64,6 +64,10 @@ class Number(NamedTuple):
     meaning: str
 
 
+def _hint(rule: House) -> str:
+    return f"The usual value is {rule.about.usual}, and 0 is off."
+
+
 MOST_POINTS = 22  # all buildings, both awards and every victory point card
 NUMBERS = {
     "players": Number(SEATS, 2, SEATS, "Seats at the table."),
@@ -71,22 +75,36 @@ NUMBERS = {
     "hand_limit": Number(7, 0, 95, "Cards that are safe on a seven."),
     "offers_per_turn": Number(None, 0, 100, "Offers in a turn; 0 turns player trade off."),
     **{
-        name: Number(0, 0, column.high, f"{column.about.meaning} 0 is off.")
+        name: Number(0, 0, column.high, f"{column.about.meaning} {_hint(column)}")
         for name, column in HOUSE_RULES.items()
     },
 }
 OPTION_NAMES = ("rules", *NUMBERS, "board")
 POSITION_OPTIONS = tuple(name for name in OPTION_NAMES if name not in ("players", "board"))
 ENVIRONMENT_OFFERS = 3
+_WORDS = {
+    "unlimited": None,
+    **dict.fromkeys(("true", "on", "yes"), True),
+    **dict.fromkeys(("false", "off", "no"), False),
+}
 
 
 def checked_number(name: str, value: Any) -> int | None:
     number = NUMBERS[name]
     if value is None and number.default is None:
         return None
-    if number.high == 1 and isinstance(value, bool | np.bool_):  # a rule that is only on or off
+    if name in HOUSE_RULES and isinstance(value, bool | np.bool_):
+        if value and number.high > 1:
+            raise WrongType(f"{name} takes a number, and is not just on or off. {number.meaning}")
         return int(value)
     return checks.integer(name, value, number.low, number.high)
+
+
+def number_from_text(name: str, text: str) -> int | None:
+    """As `checked_number`, for what is typed after a flag or in a record's header."""
+    word = tidy(text)
+    is_digits = word.isascii() and word.isdigit() and len(word) < 9
+    return checked_number(name, int(word) if is_digits else _WORDS.get(word, text))
 
 
 def read_rules(rules: object) -> Rules:

@@ -11,7 +11,7 @@ from helpers import make_position
 import katan_agents
 import katan_env
 from katan_agents.web.live_game import SEAT, LiveGame
-from katan_env import Game, GameBatch, Record, actions
+from katan_env import Game, GameBatch, KatanError, Record, actions
 from katan_env.actions import Kind
 
 # Seat 1 is asked before each of its rolls in one of these games, and never in the other.
@@ -58,7 +58,46 @@ def test_a_batch_that_asks_for_forced_moves_shows_a_waiting_seat_nothing():
     for game in games:
         game.play("end")
     assert np.array_equal(*GameBatch(games, skip_forced=False).observe(3))
-    assert not np.array_equal(*GameBatch(games, skip_forced=True).observe(3))
+
+
+@pytest.mark.parametrize(
+    ("hidden", "move"),
+    [
+        (({"cards": {"knight": 1}}, {"cards": {"victory-point": 1}}), "end"),
+        (({"hand": {"wool": 1}}, {"hand": {"grain": 1}}), "offer 1 ore for 1 wool"),
+    ],
+)
+def test_a_batch_that_skips_forced_moves_shows_no_waiting_seat(hidden, move):
+    unknown = {"hand": {"wool": 1, "grain": 1}}
+    games = [
+        Game.from_position(make_position({"hand": {"ore": 4}}, each, unknown)) for each in hidden
+    ]
+    for game in games:
+        game.play(move)
+    batch = GameBatch(games, seed=0)
+    for each in (batch, pickle.loads(pickle.dumps(batch))):
+        for final in (False, True):
+            with pytest.raises(KatanError, match="skip_forced=False"):
+                each.observe((each.actors + 1) % 4, final=final)
+    assert np.array_equal(batch.observe(batch.actors), batch.observations)
+
+
+@pytest.mark.parametrize("limit", [{"max_turns": 2}, {"max_decisions": 3}])
+@pytest.mark.parametrize("restart", [False, True])
+def test_the_end_of_a_game_shows_it_to_no_seat(limit, restart):
+    def ending(position):
+        batch = GameBatch([Game.from_position(position, seed=0)], restart=restart, **limit)
+        while not batch.truncated[0]:
+            batch.step([passive({"action_mask": batch.action_masks[0]})])
+        return [batch.observe(seat, final=True) for seat in (0, 2, 3)]
+
+    assert np.array_equal(*map(ending, TWINS))
+
+
+def test_sampled_worlds_have_no_secrets_to_keep_from_a_search():
+    worlds = GameBatch.from_observations(Game.from_position(TWINS[0]).observe(0), 4, seed=0)
+    worlds.step(worlds.random_actions())
+    assert np.array_equal(worlds.observe(3)[2], worlds.game(2).observe(3)["observation"])
 
 
 @pytest.mark.parametrize("is_vector", [False, True], ids=["single", "vector"])

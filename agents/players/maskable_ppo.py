@@ -44,7 +44,7 @@ class MaskablePPOAgent(Agent):
         return int(self.act_batch(*as_batch(observation))[0])
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
-        views, masks, _ = checked_batch(observations, action_masks)
+        views, masks, _ = checked_batch(observations, action_masks, house)
         seen = views.view(np.int8).reshape(len(views), -1)
         seen = observation.scaled(seen) if self._is_scaled else seen
         if self._statistics is not None:
@@ -97,7 +97,10 @@ def _statistics_for(
     if not wrapper.norm_obs:
         return None
     moments = wrapper.obs_rms
-    return _Statistics(moments.mean, np.sqrt(moments.var + wrapper.epsilon), wrapper.clip_obs)
+    deviation = np.sqrt(moments.var + wrapper.epsilon)
+    if not moments.mean[observation.HOUSE_MARK]:  # a mark that it never saw would look enormous
+        deviation[observation.HOUSE_MARK] = np.inf
+    return _Statistics(moments.mean, deviation, wrapper.clip_obs)
 
 
 def _is_as_we_give_it(seen: Array, is_scaled: bool) -> bool:

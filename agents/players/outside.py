@@ -8,8 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from katan_env.errors import WrongType
-from katan_env.internal.games import ask, ask_batch, calls_at_once, can_act, has_memory, name_of
-from katan_env.observation import checked_houses
+from katan_env.internal.games import (
+    ask,
+    ask_batch,
+    calls_at_once,
+    can_act,
+    check_methods,
+    has_memory,
+    name_of,
+)
+from katan_env.observation import houses_for
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -73,11 +81,10 @@ def _make(
 
 def as_agent(player: Any) -> Agent:
     """An `Agent` from an object with some of its methods, or from a function of the observation."""
-    if isinstance(player, Agent):
-        return player
     if not (can_act(player) or has_memory(player)):
         raise WrongType(f"an agent has an act method or is a function, not {checks.brief(player)}")
-    return Adopted(player)
+    check_methods(player)
+    return player if isinstance(player, Agent) else Adopted(player)
 
 
 class Adopted(Agent):
@@ -89,7 +96,7 @@ class Adopted(Agent):
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
         if hasattr(self._player, "act_batch"):
-            houses = checked_houses(house, len(observations))
+            houses = houses_for(observations, house)
             return ask_batch(self._player, observations, action_masks, houses)
         return super().act_batch(observations, action_masks, house)
 

@@ -19,7 +19,7 @@ from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_after, states_of
-from ..observation import checked_houses, checked_views, house_of
+from ..observation import checked_rows
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
 from ..rewards import RewardFunction, Standings
 from ..support import checks
@@ -105,6 +105,8 @@ class GameBatch:
         check_keywords(options, ("seed", "threads", "observations", "restart", "history"))
         settings = np.zeros(1, STEP_SETTINGS)
         settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
+        # Not so in sampled worlds, which turn skipping on later: their cards are made up.
+        self._skipping_tells = bool(skip_forced)
         settings["restart"] = checks.flag("restart", restart)
         settings["observe"] = checks.flag("observations", observations)
         settings["max_turns"] = checks.integer("max_turns", max_turns, 1, 10**9)
@@ -139,13 +141,12 @@ class GameBatch:
         stands just where it was observed, even if the move there is forced. Games with house
         rules need `house`, unless the observations are a dict that has it.
         """
-        views, seed = checked_views(observations), checks.seed_or_random(seed)
+        (views, houses), seed = checked_rows(observations, house), checks.seed_or_random(seed)
         if not len(views):
             raise KatanError("expected at least one observation")
         samples = checks.integer("samples", samples, 1, _MOST_GAMES // len(views))
         skip_forced = checks.flag("skip_forced", settings.pop("skip_forced", True))
         seeds = derive_seeds(seed, len(views) * samples)
-        houses = checked_houses(house_of(observations) if house is None else house, len(views))
         states = sample_worlds(views, houses, seeds, np.full(len(views), samples))
         settings = {"restart": False, **settings}
         batch = cls(_Sampled(states), seed=seed, skip_forced=False, **settings)
@@ -186,7 +187,7 @@ class GameBatch:
             self._histories.note_step()
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder", "_histories")
+        kept = ("_reward", "_threads", "_stream", "_recorder", "_histories", "_skipping_tells")
         with self._lock:
             arrays = [each.copy() for each in self._arrays]
             return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
@@ -264,7 +265,8 @@ class GameBatch:
     def observe(self, seats: Any, where: Any = None, *, final: bool = False) -> Array:
         """New observations for one seat of each game, or of the games for which `where` is true.
 
-        With `final`, a game that ended in the last step is shown as it ended.
+        With `final`, a game that ended in the last step is shown as it ended. A seat that waits
+        can be shown only without `skip_forced`.
         """
         seats = checks.as_array("seats", seats)
         seats = checks.integers(
@@ -276,6 +278,12 @@ class GameBatch:
             if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
                 raise KatanError("seats must be from 0 to one less than the number of players")
             ended = ((self.actors == NOBODY) | (self._ended() & final))[games]
+            if self._skipping_tells and (~ended & (seats != self.actors[games])).any():
+                raise KatanError(
+                    "a seat that waits would see who has a choice, and so what cards they hide: "
+                    "make the batch with skip_forced=False, or use where= to observe only games "
+                    "that have ended or in which the seat decides"
+                )
             rows = observe(self._arrays.states, games, seats)
             if ended.any():
                 rows[ended] = observe(self._arrays.finals, games[ended], seats[ended])

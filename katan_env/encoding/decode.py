@@ -105,6 +105,7 @@ def read_turn(view: View, state: State) -> None:
         state.draft_asks[resource] = view.own[Own.DRAFT_ASKS + resource]
         for ask in range(RESOURCES):
             state.offered[resource, ask] = turn[Turn.OFFERED + RESOURCES * resource + ask]
+    state.offered[0, 0] = 0  # the view has the house's mark there
     state.is_drafting = total(state.draft_gives) > 0
 
 

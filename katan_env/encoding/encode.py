@@ -20,7 +20,7 @@ from ..jit.compiler import compiled, kernel
 from ..jit.words import clear_field, load_word, never_inline, store_word
 from ..support.arrays import Array
 from .board_rows import write_corner_rows, write_edge_rows
-from .schema import OBSERVATION, Hex, Offer, Option, Own, Player, Turn, View
+from .schema import HOUSE_COLUMN, OBSERVATION, Hex, Offer, Option, Own, Player, Turn, View
 
 Byte: TypeAlias = Any  # an np.uint8: as an index, it needs no check for counting from the end
 
@@ -165,6 +165,10 @@ def write_turn(state: State, view: View) -> None:
     if state.offers_made:
         for give in range(RESOURCES):
             store_word(turn, Turn.OFFERED + RESOURCES * give, load_word(state.offered[give]))
+    house = 0
+    for start in range(0, HOUSE_SIZE, 8):
+        house |= load_word(state.house[start:])
+    turn[HOUSE_COLUMN] = house != 0
     store_word(turn, Turn.BANK, load_word(state.bank))
     turn[Turn.DECK] = sum_of(load_word(state.deck))
 

@@ -111,3 +111,7 @@ OBSERVATION = np.dtype([(name, "i1", highs.shape) for name, highs in _HIGHS.item
 OBSERVATION_SIZE = OBSERVATION.itemsize
 OBSERVATION_HIGH = np.concatenate([highs.ravel() for highs in _HIGHS.values()]).astype(np.int8)
 OBSERVATION_HIGH.flags.writeable = False
+
+# No offer gives brick for brick, so that count is free to say whether the game has a house.
+HOUSE_COLUMN = int(Turn.OFFERED)
+HOUSE_MARK = (OBSERVATION.fields or {})["turn"][1] + HOUSE_COLUMN

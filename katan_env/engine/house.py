@@ -1,7 +1,8 @@
 """The one table that declares the house rules.
 
 A game keeps them in a row of bytes, its house, with whatever else of them the table can see. Agents
-are given that row as it is, so it holds no secret. Without house rules it is all zeros.
+are given that row as it is, so it holds no secret. Without house rules it is all zeros, and that
+alone decides whether an observation is marked as having one.
 
 A rule's option, check, flag, training setting, key in files and line in a prompt follow from its
 entry. Networks and datasets know a column by its place, so a new one goes last.
@@ -22,6 +23,7 @@ class About(NamedTuple):
 
     meaning: str  # for help texts
     in_words: str  # for prompts and pages, with {} for the value
+    usual: int  # suggested to someone who only switches the rule on
     file_version: int  # the first version of positions and records that can hold it
 
 
@@ -35,6 +37,7 @@ class House(Column):
             "Draw rolls from a deck of the 36 outcomes, made whole after this many draws.",
             "Rolls are drawn from a deck of the 36 outcomes of two dice, "
             "which is made whole and shuffled after every {} draws.",
+            usual=36,
             file_version=3,
         ),
     )
@@ -45,6 +48,7 @@ class House(Column):
             "Keep the robber from rivals who have at most this many public points.",
             "The robber may not move to a hex where a rival with at most {} public points has a "
             "building, unless no other hex is left.",
+            usual=2,
             file_version=3,
         ),
     )

@@ -1,5 +1,6 @@
 """One game at a time, as the PettingZoo environments run it: a batch of one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from .dealer import Dealer
 _HIDDEN = ("hands", "cards", "new_cards", "deck")
 _HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
 _STATE_HIGH = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
+_NO_MOVES = np.zeros(ACTIONS, np.int8)
 
 
 def state_space(scaled: bool) -> spaces.Box:
@@ -102,10 +104,7 @@ class OneGame:
     def observe(self, seat: int) -> dict[str, Array]:
         if seat == self.actor:
             return {"observation": self._seen.copy(), "action_mask": self._mask.copy()}
-        return {
-            "observation": self.batch.observe(seat)[0],
-            "action_mask": np.zeros(ACTIONS, np.int8),
-        }
+        return {"observation": self.observe_seats([seat])[0], "action_mask": _NO_MOVES.copy()}
 
     @property
     def shows_house(self) -> bool:
@@ -115,11 +114,10 @@ class OneGame:
         """To add to an observation or an info."""
         return {"house": self.batch.house[0].copy()} if self.shows_house else {}
 
-    def observe_all(self) -> Array:
-        """A row for each seat."""
-        arrays, seats = self.batch._arrays, np.arange(self._dealer.players)
+    def observe_seats(self, seats: Sequence[int]) -> Array:
+        arrays = self.batch._arrays
         states = arrays.finals if self.actor == NOBODY else arrays.states
-        return observe(states, np.zeros_like(seats), seats)
+        return observe(states, np.zeros(len(seats), np.int64), np.array(seats, np.int64))
 
     def state(self, scaled: bool) -> Array:
         hidden = [self.batch._arrays.states[0][name].ravel() for name in _HIDDEN]

@@ -95,7 +95,7 @@ class KatanParallelEnv(ParallelEnv):
     def _look(self) -> tuple[dict[str, Array], Infos]:
         game, agents = self._game, self.possible_agents
         self.agents = [] if game.actor == NOBODY else agents[:]
-        rows = game.observe_all()
+        rows = game.observe_seats(range(len(agents)))
         infos: Infos = dict(zip(agents, game.infos(), strict=True))
         for seat, info in enumerate(infos.values()):
             info["is_actor"] = seat == game.actor

@@ -13,6 +13,7 @@ from ..options import (
     checked_number,
     make_template,
     most_seats,
+    number_from_text,
     write_options,
 )
 from ..position import read_position
@@ -25,6 +26,7 @@ from ..seating.players import (
     call_new_game,
     calls_at_once,
     can_act,
+    check_methods,
     has_memory,
     is_compiled,
     is_ours,

@@ -13,6 +13,7 @@ from .blame import Referee
 from .players import (
     ask_batch,
     calls_at_once,
+    check_methods,
     has_memory,
     is_compiled,
     is_ours,
@@ -48,6 +49,7 @@ def seat(
     """
     if is_compiled(agent):
         return agent.seated(batch)  # type: ignore[no-any-return]
+    check_methods(agent)
     referee = Referee(batch, name or name_of(unwrapped(agent)), first_game, seconds)
     if is_ours(agent):
         return _Watched(agent.seated(batch), referee)

@@ -1,13 +1,12 @@
 """What a table knows of any agent, and how it speaks to one.
 
 An agent has `act(observation)` or `act_batch(observations, masks)`, or is a function like the
-first. An `act_batch` that has a parameter `house` is given it. An agent may have `reseed(seed)`.
+first. An `act_batch` that can take `house` is given it. An agent may have `reseed(seed)`.
 One with `new_game()` or `new_game(table)` makes a player for each seat of a game.
 """
 
 import functools
 import hashlib
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,6 +17,8 @@ from ..observation import house_of
 from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import checked_action
+
+_PARAMETERS = {"act": ["observation"], "act_batch": ["observations", "masks"], "reseed": ["seed"]}
 
 
 def can_act(player: Any) -> bool:
@@ -64,19 +65,41 @@ def reseed(agent: Any, seed: int) -> None:
         agent.reseed(seed if is_ours(agent) else one_way_seed(seed))
 
 
+def check_methods(agent: Any) -> None:
+    """A method with one of our names must take what we would call it with."""
+    for name, parameters in _PARAMETERS.items():
+        if not hasattr(agent, name) or checks.accepts(method := getattr(agent, name), *parameters):
+            continue
+        if name != "act_batch" or not _takes_house(method):
+            raise _misfit(agent, name)
+    if has_memory(agent):
+        _with_table(agent.new_game, name_of(agent))
+    elif not (hasattr(agent, "act") or hasattr(agent, "act_batch") or checks.accepts(agent, None)):
+        raise WrongType(f"{name_of(agent)} must take one argument, the observation")
+
+
+def _misfit(agent: Any, name: str, reason: str = "") -> WrongType:
+    parameters = ", ".join(_PARAMETERS[name]) + ", house" * (name == "act_batch")
+    return WrongType(f"{reason}{name_of(agent)} must have {name}(self, {parameters})")
+
+
+def _with_table(new_game: Callable[..., Any], owner: str = "an agent") -> Callable[[Any], Any]:
+    """An optional parameter of another name may or may not be meant for the table."""
+    if checks.accepts(new_game, table=None):
+        return lambda table: new_game(table=table)
+    if not getattr(new_game, "__defaults__", None):
+        if checks.accepts(new_game):
+            return lambda _: new_game()
+        if checks.accepts(new_game, None):
+            return new_game
+    raise WrongType(f"{owner} must have new_game(self) or new_game(self, table)")
+
+
 def call_new_game(new_game: Callable[..., Any], table: Any) -> Any:
-    """It gets the table if it has a parameter of that name, or else one with no default."""
-    try:
-        parameters = inspect.signature(new_game).parameters.values()
-    except ValueError:  # compiled code need not have a signature
-        return new_game()
-    for each in parameters:
-        is_plain = each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-        if each.name == "table" and each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            return new_game(table=table)
-        if is_plain and (each.default is each.empty or each.name == "table"):
-            return new_game(table)
-    return new_game()
+    player = _with_table(new_game)(table)
+    if can_act(player):
+        check_methods(player)
+    return player
 
 
 def new_player(agent: Any, seed: int, table: Any) -> Any:
@@ -88,9 +111,14 @@ def new_player(agent: Any, seed: int, table: Any) -> Any:
 
 
 def calls_at_once(player: Any) -> int:
-    """How many calls of `ask` to wait for side by side, or 0 if it is better to `ask_batch`."""
-    own_answer = getattr(player, "_calls_at_once", None)
-    return int(own_answer() if own_answer else not hasattr(player, "act_batch"))
+    """How many calls of `ask` to wait for side by side, or 0 if it is better to `ask_batch`.
+
+    An inherited `act_batch` would pass over the `act` of a subclass.
+    """
+    if own_answer := getattr(player, "_calls_at_once", None):
+        return int(own_answer())
+    owners = [vars(each) for each in type(player).__mro__ if {"act", "act_batch"} & set(vars(each))]
+    return int(not hasattr(player, "act_batch") or (bool(owners) and "act_batch" not in owners[0]))
 
 
 def ask(player: Any, seen: Mapping[str, Array]) -> int:
@@ -103,25 +131,25 @@ def ask(player: Any, seen: Mapping[str, Array]) -> int:
     return checked_action(action.item() if is_wrapped else action)
 
 
+def _takes_house(act_batch: Any) -> bool:
+    if function := getattr(act_batch, "__func__", None):  # kept without the agent that it is of
+        return _method_takes_house(function)
+    return checks.accepts(act_batch, None, None, house=None)
+
+
 @functools.lru_cache(256)
-def _names_house(function: Callable[..., Any]) -> bool:
-    try:
-        return "house" in inspect.signature(function).parameters
-    except ValueError:  # compiled code need not have a signature
-        return False
-
-
-def call_with_house(method: Any, observations: Array, masks: Array, houses: Array) -> Any:
-    """A user's method gets the houses only if it has a parameter of that name."""
-    function = getattr(method, "__func__", None)
-    if _names_house(function) if function else _names_house.__wrapped__(method):
-        return method(observations, masks, house=houses)
-    return method(observations, masks)
+def _method_takes_house(function: Callable[..., Any]) -> bool:
+    return checks.accepts(function, None, None, None, house=None)
 
 
 def ask_batch(player: Any, observations: Array, masks: Array, houses: Array) -> Array:
     """An action id for each row."""
-    answer = call_with_house(player.act_batch, observations, masks, houses)
+    if _takes_house(player.act_batch):
+        answer = player.act_batch(observations, masks, house=houses)
+    elif np.count_nonzero(houses):
+        raise _misfit(player, "act_batch", "to know of the house rules or the sea, ")
+    else:
+        answer = player.act_batch(observations, masks)
     chosen = checks.integers("its actions", answer, len(masks))
     for extreme in (chosen.min(initial=0), chosen.max(initial=0)):
         checked_action(extreme)

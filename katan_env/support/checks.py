@@ -1,6 +1,7 @@
 """Argument checks. Compiled code checks no bounds, so everything passes through these first."""
 
 import difflib
+import inspect
 import math
 import re
 import reprlib
@@ -67,6 +68,17 @@ def flag(what: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise WrongType(f"{what} must be true or false, not {brief(value)}")
     return bool(value)
+
+
+def accepts(function: Any, /, *args: Any, **kwargs: Any) -> bool:
+    """Whether such a call binds. The function is not called."""
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    except ValueError:  # compiled code need not have a signature, and then names no parameters
+        return not kwargs
+    return True
 
 
 def seed_as_text(seed: int) -> str:

@@ -1,5 +1,7 @@
 """Agents under house rules: all play legally, and new networks can learn to use them."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -14,7 +16,7 @@ from katan_env import Game, GameBatch, KatanError
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.engine import copy_states
 from katan_env.internal.games import arrays_of
-from katan_env.observation import House
+from katan_env.observation import HOUSE_MARK, House
 
 HOUSE = {"players": 2, "board": "small", **dict.fromkeys(HOUSE_RULES, 2), "dice_deck": 24}
 
@@ -38,17 +40,52 @@ def tensors_of(batch):
     ],
     ids=lambda name: getattr(name, "name", name),
 )
-def test_older_agents_play_legally_with_or_without_the_house(name):
+def test_older_agents_play_legally_with_the_house_and_refuse_without(name):
     report = katan_agents.evaluate(name, "greedy", 2, points_to_win=5, max_turns=40, **HOUSE)
     assert report.games == 2
     batch, agent = batch_of(**HOUSE), katan_agents.load(name)
     batch.step(agent.act_batch(batch.observations, batch.action_masks, batch.house))
-    batch.step(agent.act_batch(batch.observations, batch.action_masks))
+    with pytest.raises(KatanError, match="without its house"):
+        agent.act_batch(batch.observations, batch.action_masks)
+
+
+class First(katan_agents.Agent):
+    def act(self, observation):
+        return observation["action_mask"].argmax()
+
+
+class Mute(katan_agents.TextAgent):
+    def reply(self, prompt):
+        raise AssertionError("it was shown a game without its house")
+
+
+def test_no_way_to_ask_an_agent_lets_the_house_be_forgotten():
+    batch = GameBatch([Game(2, seed=0), Game(seed=0, **HOUSE)])
+    rows = batch.observations, batch.action_masks
+    seen = {"observation": rows[0][1], "action_mask": rows[1][1]}
+    champion, search = map(katan_agents.load, ("champion", "search"))
+    calls = [
+        *(partial(each.act_batch, *rows) for each in (First(), Mute(), search)),
+        *(partial(each.analyse_batch, *rows) for each in (champion, search)),
+        *(partial(call, seen) for call in (champion.act, champion.analyse, Mute().act)),
+        partial(champion.act_batch, *rows, batch.house[::-1]),
+        partial(champion.network, *tensors_of(batch)),
+    ]
+    for call in calls:
+        with pytest.raises(KatanError, match="without its house"):
+            call()
+
+
+def without_mark(batch):
+    observations = batch.observations.copy()
+    observations[:, HOUSE_MARK] = 0
+    return observations, batch.action_masks
 
 
 def test_features_see_no_way_across_the_sea():
     player = {"settlements": [8], "roads": ["8-12"], "hand": {"brick": 1, "lumber": 1}}
     seen = game_with(player, seats=2, offers_per_turn=0, **island({4, 8, 9})).observe(0)
+    seen["observation"][HOUSE_MARK] = 0
     rows = seen["observation"][None], seen["action_mask"][None]
     room = katan_agents.ACTION_FEATURE_NAMES.index("road_room")
     knowing, blind = (katan_agents.action_features(*rows, each) for each in (seen["house"], None))
@@ -58,10 +95,15 @@ def test_features_see_no_way_across_the_sea():
 @pytest.mark.parametrize("name", ["champion", SAMPLES / "run-v3-board"], ids=["scorer", "board"])
 def test_weights_from_before_house_rules_ignore_them_until_they_learn(name, tmp_path):
     batch, agent = batch_of(dice_deck=24), katan_agents.load(name)
-    rows = batch.observations, batch.action_masks
+    rows = without_mark(batch)
     before = agent.analyse_batch(*rows)
     assert agent.network.reads == ("house",)
-    assert all(map(np.array_equal, agent.analyse_batch(*rows, batch.house), before))
+    after = agent.analyse_batch(*rows, batch.house)
+    # A network that reads the whole observation feels the mark a little.
+    assert after.probabilities == pytest.approx(
+        before.probabilities, abs=0.01 * (name != "champion")
+    )
+    assert after.win_chances == pytest.approx(before.win_chances, abs=0.01 * (name != "champion"))
 
     config = katan_agents.TrainConfig(**SHORT_RUN, init=name, dice_deck=24, players=2)
     learned = katan_agents.load(katan_agents.train(tmp_path / "run", config, progress=False))
@@ -132,8 +174,8 @@ def test_a_subclass_is_given_the_house_only_if_its_forward_takes_it(base):
 
     batch = batch_of(**HOUSE)
     assert (Older.reads, Newer.reads) == ((), ("house",))
-    for network in (Older(), Newer()):
-        assert network(*tensors_of(batch), house=torch.tensor(batch.house)).values.shape == (12,)
+    assert Newer()(*tensors_of(batch), house=torch.tensor(batch.house)).values.shape == (12,)
+    assert Older()(*tensors_of(batch_of())).values.shape == (12,)
 
 
 def luck_of_rolls(game, games):

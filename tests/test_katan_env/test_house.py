@@ -5,13 +5,15 @@ import json
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from helpers import BOARD, island, make_position, played_game, with_seeded_actions
 from pettingzoo.test import api_test
 
 import katan_env
 from katan_env import Game, GameBatch, InvalidPosition, InvalidRecord, KatanError, Record, symmetry
 from katan_env.engine.house import HOUSE_RULES
-from katan_env.observation import HOUSE_SIZE, House, house_of
+from katan_env.observation import HOUSE_MARK, HOUSE_SIZE, House, has_house, house_of, scaled
+from katan_env.options import number_from_text
 
 HOUSE = {"players": 3, "board": "small", **dict.fromkeys(HOUSE_RULES, 2), "dice_deck": 24}
 BAY = island(set(range(19)) - {0, 1, 4}) | {"harbours": {"12-17": "ore", "2-6": "ore"}}
@@ -27,6 +29,7 @@ def test_a_game_without_house_rules_shows_and_saves_none(rules):
     game = played_game(0, moves=40, rules=rules, **dict.fromkeys(HOUSE_RULES, 0))
     assert game.observe(0).keys() == {"observation", "action_mask"}
     assert not house_of(game.observe(0)).any()
+    assert not has_house(game.observe(0))
     assert game.position() == played_game(0, moves=40, rules=rules).position()
     assert not game.position().keys() & {"custom", "dice_left", *HOUSE_RULES}
     assert game.position()["version"] == 2
@@ -41,6 +44,7 @@ def test_a_declared_rule_is_checked_shown_told_and_saved(name):
         Game(**{name: column.high + 1})
     game = played_game(0, moves=60, offers_per_turn=0, **{name: 1})
     assert game.observe(1)["house"][column] == game.position()[name] == 1
+    assert has_house(game.observe(1))
     assert column.about.in_words.format(1) in game.text(0)
     assert f"{name.replace('_', ' ')} 1" in str(game)
     assert f"{name.replace('_', ' ')} 1" in game.svg()
@@ -48,6 +52,53 @@ def test_a_declared_rule_is_checked_shown_told_and_saved(name):
     assert text.startswith(f"katan-record {column.about.file_version}\n")
     assert f"\n{name.replace('_', '-')}: 1\n" in text
     assert Record.loads(text).game().position() == game.position()
+
+
+@pytest.mark.parametrize("name", [name for name, rule in HOUSE_RULES.items() if rule.high > 1])
+def test_a_rule_that_is_only_switched_on_names_its_usual_value(name):
+    for switch_on in (
+        lambda: Game(**{name: True}),
+        lambda: GameBatch(1, **{name: np.True_}),
+        lambda: Game.from_position(make_position(**{name: True})),
+        lambda: number_from_text(name, " On"),
+    ):
+        with pytest.raises(KatanError, match=f"{name} .* value is {HOUSE_RULES[name].about.usual}"):
+            switch_on()
+    assert Game(seed=0, **{name: False}).position() == Game(seed=0).position()
+    assert [number_from_text(name, text) for text in ("off", "False", "2")] == [0, 0, 2]
+
+
+def test_observations_say_which_games_have_a_house():
+    houses = [{}, {"board": "small"}, {"board": BAY}, *({name: 1} for name in HOUSE_RULES)]
+    batch = GameBatch([Game(3, seed=0, **each) for each in houses], max_turns=12)
+    expected, offers = [bool(each) for each in houses], 0
+    for _ in range(600):
+        batch.step(batch.random_actions())
+        assert batch.observations[:, HOUSE_MARK].tolist() == expected
+        offers += batch.observations.item(0, HOUSE_MARK + 1)
+    assert offers > 0
+    for rows in (batch.observations, torch.tensor(batch.observations)):
+        assert has_house(rows).tolist() == has_house(scaled(rows)).tolist() == expected
+    assert (symmetry.OBSERVATIONS[:, HOUSE_MARK] == HOUSE_MARK).all()
+
+
+@pytest.mark.parametrize("read", [house_of, Game.from_observation, GameBatch.from_observations])
+def test_a_house_cannot_be_forgotten(read):
+    seen = played_game(2, moves=30, **HOUSE).observe(0)
+    array = seen["observation"]
+    for blind in (array, {"observation": array}, seen | {"house": 0 * seen["house"]}):
+        with pytest.raises(KatanError, match="without its house"):
+            read(blind)
+
+
+def test_an_observation_that_was_stored_without_the_mark_is_taken_with_its_house():
+    seen = played_game(2, moves=30, **HOUSE).observe(0)
+    stored = seen | {"observation": seen["observation"].copy()}
+    stored["observation"][HOUSE_MARK] = 0
+    for game in (Game.from_observation(stored), GameBatch.from_observations(stored).game(0)):
+        assert np.array_equal(game.observe(0)["observation"], seen["observation"])
+        assert not game.position().get("offered", {}).get("brick", {}).get("brick")
+    assert not has_house(stored)
 
 
 @pytest.mark.parametrize("options", [HOUSE, {"board": BAY, "dice_deck": 5}])
@@ -61,6 +112,7 @@ def test_positions_records_and_datasets_keep_the_house(options):
     houses = {each.observe(0)["house"].tobytes() for each in list(record.replay())[:-1]}
     assert {row.tobytes() for row in rows["house"][rows["games"] == 0]} == houses
     assert not rows["house"][rows["games"] == 1].any()
+    assert np.array_equal(has_house(rows["observations"]), rows["games"] == 0)
 
 
 def test_a_typed_record_may_say_custom_anywhere_and_leave_out_the_harbours():
@@ -174,7 +226,7 @@ def test_the_other_environments_give_the_house_in_the_info(options):
 
 
 @pytest.mark.parametrize("options", [{"players": 3}, HOUSE])
-def test_opponents_get_the_house_if_they_can_take_it(options):
+def test_opponents_get_the_house_or_are_refused(options):
     given = {}
 
     def single(seen):
@@ -191,10 +243,23 @@ def test_opponents_get_the_house_if_they_can_take_it(options):
             given["older"] = True
             return masks.argmax(axis=1)
 
-    for rival in (Knowing(), Older()):
+    class Open:
+        def act_batch(self, observations, masks, **more):
+            given["open"] = more["house"][0, House.DICE_DECK]
+            return masks.argmax(axis=1)
+
+    def play(rival):
         env = katan_env.SingleSeatEnv(opponents=[single, rival], **options)
         env.reset(seed=0)
         for _ in range(4):
             env.step(env.action_masks().argmax())
-    extra = {"house"} if options is HOUSE else set()
-    assert given == {"single": extra, "knowing": options.get("dice_deck", 0), "older": True}
+
+    play(Knowing())
+    play(Open())
+    if options is HOUSE:
+        with pytest.raises(KatanError, match=r"act_batch\(self, observations, masks, house\)"):
+            play(Older())
+        assert given == {"single": {"house"}, "knowing": 24, "open": 24}
+    else:
+        play(Older())
+        assert given == {"single": set(), "knowing": 0, "open": 0, "older": True}

@@ -57,9 +57,8 @@ def test_a_batch_gives_the_results_of_the_aec_environment_game_after_game(option
         assert env.truncations["player_0"] == batch.truncated[1]
         if batch.terminated[1] or batch.truncated[1]:
             assert batch.game(1, final=True).position() == env.game.position()
-            assert np.array_equal(
-                batch.observe(1, final=True)[1], env.observe("player_1")["observation"]
-            )
+            (last,) = batch.observe(1, np.arange(len(batch)) == 1, final=True)
+            assert np.array_equal(last, env.observe("player_1")["observation"])
             env.reset()
             endings += 1
 
@@ -133,7 +132,8 @@ def test_games_go_on_after_a_failed_reward_as_if_it_had_not_been_called(restart,
         with pytest.raises(ZeroDivisionError):
             shaky.step(actions, where)
         assert outputs(shaky) == outputs(steady)
-        assert np.array_equal(shaky.observe(0, final=True), steady.observe(0, final=True))
+        ended = steady.terminated | steady.truncated
+        assert np.array_equal(*(each.observe(0, ended, final=True) for each in (shaky, steady)))
         for batch in (steady, shaky):
             batch.step(actions, where)
         assert not steady.rewards[~where].any()

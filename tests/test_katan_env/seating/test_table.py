@@ -107,7 +107,6 @@ def test_an_opponent_that_joins_late_reads_the_whole_game_and_can_talk():
     ("new_game", "expected"),
     [
         (lambda: None, type(None)),
-        (lambda depth=3: depth, int),
         (lambda where: where, Table),
         (lambda depth=3, table=None: table, Table),
         (lambda *, table: table, Table),
