@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from .thoughts import without_thoughts
 from .vocabulary import RESOURCE_NAMES, tidy
 
 _LONGEST_REPLY = 20_000  # characters read, from the end, where the conclusion is
@@ -49,16 +50,6 @@ _DOUBT = re.compile(r"\?|n['\u2019]t\b|\b(?:no|not|never|or|if|unless|but|wait|m
 _MARKUP = re.compile(r"\\(?:boxed|text\w*|math\w+)\b|\\[()\[\]]|</?\w+>|[`*$\"{}\u201c\u201d]")
 _EDGES = " .!_'[]<>"
 
-_THOUGHT = r"(?:\w+:)?(?:think|thinking|thought|reasoning|analysis|scratchpad)"
-_THOUGHT_END = re.compile(
-    rf"[<\[\u25c1]/{_THOUGHT}[>\]\u25b7]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>", re.I
-)
-_THOUGHT_START = re.compile(
-    rf"[<\[\u25c1]{_THOUGHT}[>\]\u25b7]|<\|begin_of_thought\|>|<\|channel\|>analysis", re.I
-)
-
-_SPEECH_START = re.compile(r'\bsay[*_" ]{0,4}:|<say>(?!.*</say>)', re.IGNORECASE)
-
 _ANSWER = "(?:move|answer|action|choice|decision)"
 _LABEL = rf"(?:(?:my|the) )?(?:(?:final|chosen|best)[ _])?{_ANSWER}"
 _SAY = r"\bsay[*_ ]{0,4}:[*_ \t]*"
@@ -95,13 +86,10 @@ class _Part(NamedTuple):
 
 
 def read_reply(reply: str) -> Reading:
-    *thoughts, text = _THOUGHT_END.split(reply)
-    is_in_speech = thoughts and _SPEECH_START.search(thoughts[-1].rpartition("\n")[2])
-    if is_in_speech or _THOUGHT_START.search(text):
-        return Reading(None, "")
+    text = without_thoughts(reply.replace("\r\n", "\n"))
     if len(text) > _LONGEST_REPLY:
         text = text[-_LONGEST_REPLY:].partition("\n")[2]
-    parts = list(_parts(text := text.replace("\r\n", "\n")))
+    parts = list(_parts(text))
     words = " ".join(part.text for part in parts if part.kind == "speech")
     if answers := [part for part in parts if part.kind in ("answer", "final")]:
         return Reading(_settled(answers), words)
