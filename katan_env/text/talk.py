@@ -15,9 +15,19 @@ _UNSEEN = ("Cc", "Cf", "Cs")  # Unicode's control and format characters, and hal
 _JOINERS = "\u200c\u200d"  # some scripts and emoji need these two
 _NUMBER_WORDS = ("zero", "one", "two", "three")
 _SEAT = rf"(?:[0-3]|{'|'.join(_NUMBER_WORDS)})\b"
+_DETERMINER = (
+    "an?|any|each|every|either|one|another|other|this|that|which|whichever|the(?= player)"
+    "|first|next|last|same|leading|winning|losing"
+)
+_COUNTED = (
+    "(?:bricks?|clay|lumber|woods?|wool|sheep|grains?|wheat|ores?|stones?|cards?|resources?"
+    "|points?|vps?|roads|knights|times|turns|more|extra|free|spare|of|for (?:[0-9]|one|two))\\b"
+)
 _NAMED_SEATS = re.compile(
-    rf"\b(?:(?:seat|player)[ #_-]{{0,2}}{_SEAT}|p[0-3]\b"
-    rf"|(?:seats|players) #?{_SEAT}(?:(?:,? (?:and|or|&) |, ?|/)#?{_SEAT})*)",
+    # In "any player 2 wool", the player is described, and the number counts the wool.
+    rf"\b(?:(?P<amount>(?:{_DETERMINER}) (?:seat|player) {_SEAT}(?:[ -]{_COUNTED}|:[0-9]))"
+    rf"|(?:seat|player)[ #_-]{{0,2}}{_SEAT}|p[0-3]\b"
+    rf"|(?:seats|players) #?{_SEAT}(?:(?:,? (?:and|or|&) |, ?|/)#?{_SEAT})+)",
     re.IGNORECASE | re.ASCII,
 )
 _ONE_SEAT = re.compile(_SEAT, re.IGNORECASE | re.ASCII)
@@ -61,6 +71,7 @@ def with_seats_named(text: str, players: int, name: Callable[[list[int], str], s
     def replace(phrase: re.Match[str]) -> str:
         numbers = _ONE_SEAT.findall(phrase[0].lower())
         seats = [int(n) if n.isdigit() else _NUMBER_WORDS.index(n) for n in numbers]
-        return name(seats, phrase[0]) if max(seats) < players else phrase[0]
+        names_seats = max(seats) < players and not phrase["amount"]
+        return name(seats, phrase[0]) if names_seats else phrase[0]
 
     return _NAMED_SEATS.sub(replace, text)

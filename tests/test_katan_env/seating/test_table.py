@@ -200,3 +200,21 @@ def test_seats_in_talk_are_renumbered_and_other_numbers_are_not():
         "Seat 2, 2 ore for player 0? seats 1, 2 and 3 want corner 3; P3 too; seat 12"
     )
     assert renumbered("seat 1 or seat 3", -1, 3) == "seat 0 or seat 3"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "I will give any player 2 wool for 1 ore",
+        "Each seat 1 card, or the leading player two sheep",
+        "I pay the player 3 of my ore, and the other players 2 grain",
+        "I offer every player 2:1, or another player 2 for 1",
+    ],
+)
+def test_an_amount_after_a_described_player_is_no_seat(words):
+    assert renumbered(words, 1, 4) == words
+
+
+def test_a_seat_before_a_card_is_still_a_seat():
+    words = "I give player {} wool, as I know that seat {} leads; block the seat {} ore hex"
+    assert renumbered(words.format(1, 2, 3), 1, 4) == words.format(2, 3, 0)
