@@ -1,6 +1,7 @@
 """An OpenAI-compatible endpoint on loopback, with a script behind it."""
 
 import json
+import sys
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,7 +27,11 @@ def completion(content, finish="stop", **message):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request |= {"path": self.path, "key": self.headers["Authorization"]}
+        request |= {
+            "path": self.path,
+            "key": self.headers["Authorization"],
+            "headers": self.headers,
+        }
         with self.server.lock:
             self.server.requests.append(request)
             number = len(self.server.requests)
@@ -49,11 +54,16 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 64
 
+    def handle_error(self, request, address):
+        if not isinstance(sys.exception(), ConnectionError):  # a client may give up
+            super().handle_error(request, address)
+
 
 @pytest.fixture
-def endpoint(monkeypatch):
+def endpoint(monkeypatch, tmp_path):
     """Its `script` takes a request's number, and gives a body, a whole response, or None."""
     pytest.importorskip("openai")
+    monkeypatch.chdir(tmp_path)  # a contest with a model leaves a journal
     with Server(("127.0.0.1", 0), Handler) as server:
         server.requests, server.lock, server.script = [], threading.Lock(), lambda _: None
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

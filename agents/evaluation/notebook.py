@@ -72,7 +72,13 @@ class Notebook:
     ) -> None:
         self._place = {"game": place[0], "seat": place[1]}
         self._replies, self._moves_noted = deque(past.replies.get(place, ())), past.moves[place]
-        self._write, self._in_flight = write, in_flight
+        self._append, self._in_flight = write, in_flight
+
+    def _write(self, kind: str, line: Line) -> None:
+        try:
+            self._append({"kind": kind, **self._place, **line})
+        except OSError as error:
+            raise Explained(str(error), blames_agent=False) from error
 
     @property
     def has_replies(self) -> bool:
@@ -89,7 +95,7 @@ class Notebook:
     def _ask(self, agent: TextAgent, prompt: str) -> Reply:
         with self._in_flight.asking():
             reply = agent._fresh_reply(prompt)
-            self._write({"kind": "reply", **self._place, **vars(reply), "prompt": prompt})
+            self._write("reply", {**vars(reply), "prompt": prompt})
         return reply
 
     def _recall(self, agent: TextAgent, prompt: str) -> Reply:
@@ -112,8 +118,7 @@ class Notebook:
         if self._moves_noted:
             self._moves_noted -= 1
         else:
-            made = {"move": move, "said": words, "fallback": is_fallback}
-            self._write({"kind": "move", **self._place, **made})
+            self._write("move", {"move": move, "said": words, "fallback": is_fallback})
 
 
 def _out_of_reach_of_signals(call: Callable[[], Reply]) -> Reply:

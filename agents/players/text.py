@@ -32,6 +32,7 @@ from katan_env.support.arrays import Array
 from katan_env.support.waiting import awaited, side_by_side
 
 from ..agent import Agent, as_batch, checked_batch, one_by_one
+from .trial import trial_of
 
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
@@ -47,6 +48,11 @@ _COMPLAINTS = {
     "cut_off": "You were asked before, and your reply was cut off for its length. Be briefer.",
     "refused": "You were asked before, and gave no move. This is only a board game.",
     "failed": "",
+}
+_FLAWS = {
+    "cut_off": "was cut off by the token limit, so raise max_tokens",
+    "refused": "was a refusal",
+    "failed": "was an error",
 }
 
 
@@ -77,6 +83,14 @@ class Decision(NamedTuple):
     complaint: str
     """About the last reply that was of no use."""
 
+    def failure(self) -> str:
+        """What was wrong with the last reply."""
+        reply = self.replies[-1]
+        shown = ascii(reply.text if reply.flaw == "failed" else reply.text[-200:])
+        if reply.flaw:
+            return f"{_FLAWS[reply.flaw]}: {shown}"
+        return f"ended with {shown}, to which we say: {self.complaint}"
+
 
 class TextAgent(Agent):
     """Turns `reply(prompt)` into a player. It is seat 0 in every prompt, wherever it sits."""
@@ -94,6 +108,8 @@ class TextAgent(Agent):
     """How often to ask again, with the reason, after a reply without a legal move."""
     concurrency: int | None = None
     """How many replies to wait for at once. Unless set, 16 if `reply` is async, and else 1."""
+    give_up_after: int | None = 8
+    """How many fallbacks stop it, beyond four for each move that it gave. None for no limit."""
 
     @abstractmethod
     def reply(self, prompt: str) -> str | Reply | Awaitable[str | Reply]:
@@ -119,12 +135,13 @@ class TextAgent(Agent):
         if states_of(game)[0]["is_drafting"]:  # only a fallback leaves an offer half composed
             return self.fallback(seen)
         table = asking_table()
-        actions, words, *_ = self._come_to_decision(game, masks[0], table)
+        actions, words, *_ = self._decide_on_trial(game, masks[0], table)
         first = actions[0] if actions else self.fallback(seen)
         if table:
             words = renumbered(spoken(words), table.seat, game.players) if self.talk else ""
             table.say(words)
-            table.counts["fallbacks"] += not actions
+            if not actions:
+                table.note_fallback()
             if table.journal:
                 table.journal.note_move(_named(game, actions or [first]), words, not actions)
         self._plan(game, actions)
@@ -148,6 +165,21 @@ class TextAgent(Agent):
             "retries": checks.integer("retries", self.retries, 0, 100),
             "waits": self._calls_at_once() > 1,
         }
+
+    def _decide_on_trial(self, game: Game, mask: Array, table: Table | None) -> Decision:
+        if self.give_up_after is None:
+            return self._come_to_decision(game, mask, table)
+        limit = checks.integer("give_up_after", self.give_up_after, 1)
+        trial = trial_of(self)
+        is_recalled = bool(table and table.journal and table.journal.has_replies)
+        with trial.deciding(limit, table):
+            decision = self._come_to_decision(game, mask, table)
+            if decision.actions:
+                trial.note_move()
+            else:
+                is_outage = all(reply.flaw == "failed" for reply in decision.replies)
+                trial.note_fallback(decision.failure(), is_outage, is_recalled)
+        return decision
 
     def _come_to_decision(self, game: Game, mask: Array, table: Table | None) -> Decision:
         self._manner()

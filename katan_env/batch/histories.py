@@ -1,6 +1,7 @@
 """The history of each game of a batch. Only its start and its decisions need to be noted."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,17 @@ _RECENT = 511  # decisions; only when a game's row is full does Python have to d
 _ROW = np.dtype([("count", "i2"), ("actions", "i2", _RECENT)])
 
 
+@dataclass
+class _Notes:
+    """What a game has besides its decisions, and how far its moves have been counted."""
+
+    counted_to: Array  # the game as it then stood
+    counted_bytes: int = 0  # of its decisions
+    moves: int = 0
+    talk: list[Remark] = field(default_factory=list)
+    fallbacks: tuple[int, ...] = ()
+
+
 class Histories:
     """They begin where the games stand when this is made."""
 
@@ -29,7 +41,7 @@ class Histories:
         self._skips_forced = bool(arrays.settings[0]["skip_forced"])
         # All of these are by a game's place in the batch.
         self._earlier: defaultdict[int, bytes] = defaultdict(bytes)
-        self._talk: defaultdict[int, list[Remark]] = defaultdict(list)
+        self._notes: dict[int, _Notes] = {}
         self._followed: dict[int, Followed] = {}
         self._games_followed: Counter[int] = Counter()
         self._last: dict[int, History] = {}
@@ -63,7 +75,21 @@ class Histories:
 
     def say(self, game: int, seat: int, text: str) -> None:
         if words := spoken(text):
-            self._talk[game].append(Remark(len(self.of(game).told()), seat, words))
+            notes = self._counted(game)
+            notes.talk.append(Remark(notes.moves, seat, words))
+
+    def note_fallback(self, game: int) -> None:
+        notes = self._counted(game)
+        notes.fallbacks += (notes.moves,)
+
+    def _counted(self, game: int) -> _Notes:
+        """Only a replay tells a draft's cards from moves, so it goes on from the last one."""
+        notes = self._notes.setdefault(game, _Notes(self._starts[game : game + 1]))
+        now, actions = copy_states(self._arrays.states[game : game + 1]), self._actions(game)
+        since = self._decisions(actions[notes.counted_bytes :], notes.counted_to, now)
+        notes.moves += len(History(notes.counted_to.tobytes(), since).told())
+        notes.counted_to, notes.counted_bytes = now, len(actions)
+        return notes
 
     def leave(self, games: Array) -> None:
         """Call this before other games take these places."""
@@ -91,15 +117,21 @@ class Histories:
             if followed := self._followed.pop(game, None):
                 followed.close(self._up_to(ends, game))
             self._earlier.pop(game, None)
-            self._talk.pop(game, None)
+            self._notes.pop(game, None)
         self._rows["count"][games] = 0
 
     def _up_to(self, ends: Array, game: int) -> History:
-        start, row = self._starts[game : game + 1], self._rows[game]
-        actions = self._earlier.get(game, b"") + row["actions"][: row["count"]].tobytes()
-        moves = int(ends["moves"][game] - start["moves"][0])
-        decisions = Decisions(actions, self._skips_forced, moves)
-        return History(start.tobytes(), decisions, talk=self._talk.get(game, ()))
+        start = self._starts[game : game + 1]
+        decisions = self._decisions(self._actions(game), start, ends[game : game + 1])
+        notes = self._notes.get(game) or _Notes(start)
+        return History(start.tobytes(), decisions, talk=notes.talk, fallbacks=notes.fallbacks)
+
+    def _actions(self, game: int) -> bytes:
+        row = self._rows[game]
+        return self._earlier.get(game, b"") + bytes(row["actions"][: row["count"]])
+
+    def _decisions(self, actions: bytes, start: Array, end: Array) -> Decisions:
+        return Decisions(actions, self._skips_forced, int(end["moves"][0] - start["moves"][0]))
 
 
 class Followed:
@@ -120,6 +152,10 @@ class Followed:
     def say(self, seat: int, text: str) -> None:
         if isinstance(self._source, Histories):
             self._source.say(self._place, seat, text)
+
+    def note_fallback(self) -> None:
+        if isinstance(self._source, Histories):
+            self._source.note_fallback(self._place)
 
 
 @kernel

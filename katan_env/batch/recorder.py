@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..position import write_position
-from ..records.record import Record, write_record
+from ..records.record import FALLBACK, Record, write_record
 from ..support.arrays import Array
 from ..support.files import MAX_TEXT_BYTES, as_path, numbered, write_atomically, write_new
 from ..text.history import History
@@ -29,7 +29,8 @@ class Recorder:
     def save(self, histories: Mapping[int, History]) -> None:
         for game, history in histories.items():
             start, names = history.start[0], self.names.get(game, ())
-            parts = _in_parts(write_position(start), history.told(), names, history.talk)
+            position, told = write_position(start), history.told()
+            parts = _in_parts(position, told, names, history.talk, history.fallbacks)
             first = self._write(self._folder / f"game-{start['seed']}.katan", parts[0])
             for number, part in enumerate(parts[1:], 2):
                 self._write(first.with_stem(f"{first.stem}.part-{number}"), part)
@@ -55,17 +56,19 @@ def _in_parts(
     told: Array,
     names: Sequence[str],
     talk: Sequence[Remark],
+    fallbacks: Sequence[int],
     goes_on: bool = False,
 ) -> list[bytes]:
     """Records that are small enough to load, usually one. Each starts where the last one ends."""
     notes = {len(told): _GOES_ON} if goes_on else {}
-    data, half = write_record(position, told, names, {}, notes, talk).encode(), len(told) // 2
+    comments, half = dict.fromkeys(fallbacks, FALLBACK), len(told) // 2
+    data = write_record(position, told, names, comments, notes, talk).encode()
     if len(data) <= MAX_TEXT_BYTES or not half:
         return [data]
     middle = Record(position, tuple(write_moves(told[:half]))).game().position()
     earlier = [each for each in talk if each.move < half]
     later = [each._replace(move=each.move - half) for each in talk[len(earlier) :]]
     return [
-        *_in_parts(position, told[:half], names, earlier, goes_on=True),
-        *_in_parts(middle, told[half:], names, later, goes_on),
+        *_in_parts(position, told[:half], names, earlier, fallbacks, goes_on=True),
+        *_in_parts(middle, told[half:], names, later, [move - half for move in fallbacks], goes_on),
     ]

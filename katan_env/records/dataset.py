@@ -18,6 +18,7 @@ from ..position import read_position, write_position
 from ..rewards import standings_of
 from ..support import checks
 from ..support.arrays import Array
+from ..text.history import ENDS_A_MOVE
 from ..text.transcript import write_moves
 from .record import Record
 from .replaying import play_all
@@ -56,6 +57,7 @@ def to_dataset(
     """A row for each decision, in order of play. docs/formats.md describes the arrays.
 
     `agent`, a name in the records or a list of them, keeps only the decisions made under that name.
+    A language model's fallbacks are nobody's decisions, and get no rows.
     Of records that hold the same game, each decision is kept once, and a warning counts the copies.
     """
     checks.flag("skip_forced", skip_forced)
@@ -130,6 +132,7 @@ def _distinct(games: Iterable[_Decisions]) -> list[tuple[int, _Decisions]]:
     for index, game in enumerate(games):
         _, first = firsts.setdefault(game.digest, (index, game))
         first.names.update(game.names | first.names)
+        first.is_row[:] &= game.is_row  # a copy may have lost the marks of its fallbacks
     if copies := index + 1 - len(firsts):
         warnings.warn(
             f"dropped {copies} of {index + 1} records, as copies of other games", stacklevel=3
@@ -146,11 +149,12 @@ def _decisions(record: Record, skip_forced: bool) -> _Decisions:
     players = int(start[0]["options"]["players"])
     if len(names := list(map(str, record.names)) or [""] * players) != players:
         raise KatanError(f"expected {players} names, not {len(names)}")
-    winner = end.states[0]["winner"]
+    winner, ends = end.states[0]["winner"], ENDS_A_MOVE[end.steps["action"]]
+    is_fallback = np.isin(ends.cumsum() - ends, record.fallbacks)
     return _Decisions(
         start,
         end.steps.copy(),
-        ~(end.steps["is_forced"] & skip_forced),
+        ~((end.steps["is_forced"] & skip_forced) | is_fallback),
         dict(enumerate(names)),
         np.where(np.arange(SEATS) == winner, 1, -1) * (winner != NOBODY),
         standings_of(end.states, SEATS).points[0].copy(),

@@ -27,6 +27,8 @@ from .headers import write_headers
 from .reading import TALK_VERSION, read_record
 from .replaying import play_all, play_recorded
 
+FALLBACK = "fallback: no reply named a legal move"  # the comment on such a move
+
 
 class Trade(NamedTuple):
     """At the move with this index, the active `seat` gave cards to `partner` and got others."""
@@ -58,7 +60,8 @@ class Record:
         if names and len(names) != game.players:
             raise KatanError(f"expected {game.players} names, not {len(names)}")
         start, moves = game.start_position(), tuple(game.moves())
-        return cls(start, moves, tuple(map(str, names)), talk=tuple(game.talk()))
+        comments = {move: FALLBACK for move in history_of(game).fallbacks if move < len(moves)}
+        return cls(start, moves, tuple(map(str, names)), comments, talk=tuple(game.talk()))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -73,6 +76,12 @@ class Record:
         if not isinstance(text, str):
             raise WrongType(f"a record is text, not {type(text).__name__}")
         return cls(*read_record(text))
+
+    @property
+    def fallbacks(self) -> tuple[int, ...]:
+        """The indices of the moves that were made for a language model that named none."""
+        marked = (move for move, text in self.comments.items() if FALLBACK in text.lower())
+        return tuple(sorted(move for move in marked if move < len(self.moves)))
 
     def dumps(self) -> str:
         start = read_position(self.position, 0, {})
@@ -110,8 +119,10 @@ class Record:
     def replay(self) -> Iterator[Game]:
         """The game at the start and after each move, as independent copies."""
         game = Game.from_position(self.position, seed=0)
-        talk = deque(self._talk())
+        talk, fallbacks = deque(self._talk()), set(self.fallbacks)
         for count in range(len(self.moves) + 1):
+            if count - 1 in fallbacks:
+                history_of(game).note_fallback()
             if count:
                 play_recorded(game, self.moves[count - 1])
             while talk and talk[0].move == count:
@@ -122,7 +133,7 @@ class Record:
         """The game after the last move. The seed decides what chance does from there on."""
         start = read_position(self.position, seed_or_random(seed), {})
         end = play_all(start, self.moves)
-        return game_after(history_after(start, end.steps, self._talk()), end.states)
+        return game_after(history_after(start, end.steps, self._talk(), self.fallbacks), end.states)
 
     def trades(self) -> list[Trade]:
         """Each completed trade between two players, in order of play."""

@@ -19,6 +19,11 @@ _GAMES_NAMED = 6
 class Explained(KatanError):
     """Raised by our own code inside an agent. Its message says all, so no line of code is named."""
 
+    def __init__(self, message: str, blames_agent: bool = True) -> None:
+        super().__init__(message)
+        self.blames_agent = blames_agent
+        """If not, a contest ends with this error as it is, or with its cause if it has one."""
+
 
 def blame(name: str, where: str, error: BaseException) -> KatanError:
     """An error that says whose code raised this one, and when."""
@@ -50,6 +55,8 @@ class Referee(NamedTuple):
             try:
                 return function(concerned)
             except (Exception, SystemExit) as error:
+                if isinstance(error, Explained) and not error.blames_agent:
+                    raise error.__cause__ or error from None
                 raise blame(self.name, self._place(concerned, when), error) from error
 
         def complaint(index: int) -> str:

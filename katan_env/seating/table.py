@@ -1,5 +1,6 @@
 """A game as one seat knows it, beyond the observation: its moves, its talk and its limit."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -7,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..batch.histories import Followed
 from ..engine.action_ids import Kind
 from ..errors import WrongType
 from ..game import Game, history_of
@@ -49,6 +51,8 @@ class Table:
         """The game is stopped after so many turns. None if there is no limit."""
         self.counts: Counter[str] = Counter()
         """Internal: what a language model has used here, and its fallbacks."""
+        self.laid_at = time.perf_counter()
+        """Internal: it tells the tables of a new contest from those of one that was stopped."""
         self.remarks_read = 0
         """Internal: how much of the talk has been in a prompt."""
         self.journal: Any = None
@@ -75,6 +79,11 @@ class Table:
     def say(self, text: str) -> None:
         """As `Game.say` for this seat."""
         self._game.say(self.seat, text)
+
+    def note_fallback(self) -> None:
+        """Internal: the seat's next move is not its model's."""
+        self.counts["fallbacks"] += 1
+        (self._game if isinstance(self._game, Followed) else self._history).note_fallback()
 
     def ask(self, player: Any, observation: Mapping[str, Array]) -> int:
         """The player's action. A `TextAgent` finds this table, however it is wrapped."""

@@ -1,4 +1,4 @@
-"""How a game came to be where it is: its start, its moves and its talk."""
+"""How a game came to be where it is: its start, its moves, its talk and its fallbacks."""
 
 import struct
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.action_ids import KIND_OF, Kind
 from ..engine.chance import DRAW
 from ..engine.replay import SAID, tell_actions
 from ..engine.state import STATE
@@ -16,6 +17,8 @@ from .talk import Remark, spoken
 _PLAYED = np.dtype([("action", "=i2"), ("outcome", "i1")])
 _pack = struct.Struct("=hb").pack
 _LINK_BYTES = 64 * _PLAYED.itemsize
+ENDS_A_MOVE = ~np.isin(KIND_OF, (Kind.GIVE, Kind.ASK))  # by action: all but the cards of a draft
+_ENDS_A_MOVE = ENDS_A_MOVE.tolist()
 
 Chain = tuple["Chain", Any] | None  # all but the last item, and the last
 
@@ -34,7 +37,16 @@ class History:
     What has been added never changes, so copies share it, and a copy costs the same at any length.
     """
 
-    __slots__ = ("_decisions", "_earlier", "_recent", "_start", "_talk", "is_whole")
+    __slots__ = (
+        "_count",
+        "_decisions",
+        "_earlier",
+        "_recent",
+        "_start",
+        "_talk",
+        "fallbacks",
+        "is_whole",
+    )
 
     def __init__(
         self,
@@ -43,21 +55,28 @@ class History:
         played: bytes = b"",
         talk: Iterable[Remark] = (),
         is_whole: bool = True,
+        fallbacks: tuple[int, ...] = (),
     ) -> None:
         self._start, self._decisions, self._recent = start, decisions, played
         self._earlier: Chain = None
         self._talk: Chain = None
+        self._count: int | None = None  # of the moves; kept up once it has been asked for
+        self.fallbacks = fallbacks
+        """The indices of the moves that were made for a language model that named none."""
         self.is_whole = is_whole
         """False if moves were made before the start, and nobody noted them."""
         for remark in talk:
             self.add_remark(remark)
 
     def __reduce__(self) -> tuple[Any, ...]:  # a chain is too deep for pickle
-        return History, (self._start, self._decisions, self._played(), self.talk, self.is_whole)
+        notes = self.talk, self.is_whole, self.fallbacks
+        return History, (self._start, self._decisions, self._played(), *notes)
 
     def copy(self) -> "History":
-        twin = History(self._start, self._decisions, self._recent, (), self.is_whole)
-        twin._earlier, twin._talk = self._earlier, self._talk
+        twin = History(
+            self._start, self._decisions, self._recent, (), self.is_whole, self.fallbacks
+        )
+        twin._earlier, twin._talk, twin._count = self._earlier, self._talk, self._count
         return twin
 
     @property
@@ -73,13 +92,24 @@ class History:
         if len(self._recent) >= _LINK_BYTES:
             self._earlier, self._recent = (self._earlier, self._recent), b""
         self._recent += _pack(action, outcome)
+        if self._count is not None:
+            self._count += _ENDS_A_MOVE[action]
 
     def add_remark(self, remark: Remark) -> None:
         self._talk = self._talk, remark
 
     def say(self, seat: int, text: str) -> None:
         if words := spoken(text):
-            self.add_remark(Remark(len(self.told()), seat, words))
+            self.add_remark(Remark(self._moves_made(), seat, words))
+
+    def note_fallback(self) -> None:
+        """The next move is one."""
+        self.fallbacks += (self._moves_made(),)
+
+    def _moves_made(self) -> int:
+        if self._count is None:
+            self._count = len(self.told())
+        return self._count
 
     def told(self) -> Array:
         """The moves as records of `SAID`. The cards of a draft are told only as its offer."""
@@ -100,10 +130,12 @@ class History:
         return b"".join([*_unchained(self._earlier), self._recent])
 
 
-def history_after(start: Array, steps: Array, talk: Iterable[Remark]) -> History:
+def history_after(
+    start: Array, steps: Array, talk: Iterable[Remark], fallbacks: tuple[int, ...]
+) -> History:
     """From records of `STEP`."""
     played = steps[list(_PLAYED.names or ())].astype(_PLAYED)
-    return History(start.tobytes(), None, played.tobytes(), talk)
+    return History(start.tobytes(), None, played.tobytes(), talk, fallbacks=fallbacks)
 
 
 def _unchained(chain: Chain) -> list[Any]:

@@ -67,7 +67,7 @@ def test_a_prompt_has_the_latest_moves_as_its_reader_saw_and_numbers_them():
 
 def test_the_prompts_of_a_game_start_alike_up_to_the_end_of_the_board():
     agent = Scripted("Hm.")
-    agent.history = 5
+    agent.history, agent.give_up_after = 5, None
     katan_agents.evaluate(agent, "random", games=1, max_turns=12)
     starts = {
         prompt[: prompt.index("\n\n", prompt.index("\ncorner 53"))] for prompt in agent.prompts
@@ -158,12 +158,49 @@ def test_after_its_retries_it_plays_a_fallback_that_the_report_counts():
     agent = Scripted("Pass.")
     assert (move_of(agent, game_with({"hand": {"ore": 4}})), len(agent.prompts)) == ("end", 3)
     agent = Scripted("Pass.")
-    agent.retries = 1
+    agent.retries, agent.give_up_after = 1, None
     report = katan_agents.evaluate(WithoutOffers(agent), games=4, names=["mute", "r"], **OPENING)
     mute, opponent = report.agents
     assert 2 * mute.fallbacks == 2 * mute.decisions == len(agent.prompts) >= 32
     assert (opponent.fallbacks, sum(report.results["fallbacks"])) == (0, mute.fallbacks)
     assert f"mute played a fallback at {mute.fallbacks} of" in str(report)
+
+
+class Fitful(PromptReader):
+    retries = 0
+
+    def __init__(self, gives_move):
+        self.gives_move, self.asked = gives_move, 0
+
+    def reply(self, prompt):
+        self.asked += 1
+        return super().reply(prompt) if self.gives_move(self.asked) else "Not loaded"
+
+
+@pytest.mark.parametrize(
+    ("gives_move", "reason"),
+    [
+        (lambda _: False, "its first 8 decisions"),
+        (lambda asked: asked == 1, "12 of its 13 decisions"),
+        (lambda asked: asked % 10 == 1, "16 of its 18 decisions"),
+        (lambda asked: asked <= 100, "308 of its 408 decisions"),
+    ],
+)
+def test_any_model_that_seldom_gives_a_move_stops_the_contest(gives_move, reason):
+    agent = Fitful(gives_move)
+    with pytest.raises(KatanError, match=f"no legal move at {reason}.*Not loaded"):
+        katan_agents.evaluate(agent, games=120, **OPENING)
+    agent.gives_move = lambda asked: asked % 3 == 0  # mended, it may enter another contest
+    assert katan_agents.evaluate(agent, games=4, **OPENING).agents[0].fallbacks >= 8
+
+
+def test_a_journal_that_cannot_be_written_is_not_the_models_failure(tmp_path, monkeypatch):
+    def write(*_):
+        raise OSError(28, "No space left on device", "contest.jsonl")
+
+    monkeypatch.setattr("katan_agents.evaluation.journal.Journal.write", write)
+    with pytest.raises(OSError, match="No space left"):
+        katan_agents.evaluate(PromptReader(), games=1, journal=tmp_path / "j.jsonl", **OPENING)
 
 
 def test_offers_of_several_actions_take_one_reply_each_and_do_not_mix():
