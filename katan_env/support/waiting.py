@@ -1,11 +1,13 @@
 """Waiting for slow players: several at once, and not for ever."""
 
 import json
+import math
 import os
 import queue
 import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -15,6 +17,7 @@ from ..errors import KatanError
 
 Answer = TypeVar("Answer")
 
+SECONDS_BETWEEN_LOOKS = 0.5  # On Windows, Ctrl-C cannot end a wait, so none may be long.
 _NOTICE_BYTES = 4096
 _notices: BinaryIO | None = None
 _loop: Any = None
@@ -29,6 +32,22 @@ class Patience(NamedTuple):
     seconds: float
     complaint: Callable[[int], str]
     """What to say if the call with this index takes longer."""
+
+
+def take(waiting: queue.SimpleQueue[Answer], seconds: float = math.inf) -> Answer:
+    """As `waiting.get`, but Ctrl-C ends it on every system."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > SECONDS_BETWEEN_LOOKS:
+        with suppress(queue.Empty):
+            return waiting.get(timeout=SECONDS_BETWEEN_LOOKS)
+    return waiting.get(timeout=max(left, 0))
+
+
+def result_of(future: Future[Answer]) -> Answer:
+    """As `future.result`, but Ctrl-C ends it on every system."""
+    done: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
+    future.add_done_callback(done.put)
+    return take(done).result()
 
 
 def side_by_side(
@@ -55,7 +74,7 @@ def side_by_side(
         for _ in calls:
             starting = list(islice(unstarted, at_once - len(started_at)))
             started_at |= dict.fromkeys(starting, time.monotonic())
-            oldest, left = next(iter(started_at)), None
+            oldest, left = next(iter(started_at)), math.inf
             if patience:
                 left = max(started_at[oldest] + patience.seconds - time.monotonic(), 0)
                 if _notices:
@@ -63,7 +82,7 @@ def side_by_side(
             for index in starting:
                 threading.Thread(target=run, args=(index,), daemon=True).start()
             try:
-                index, answers[index], error = finished.get(timeout=left)
+                index, answers[index], error = take(finished, left)
             except queue.Empty:
                 raise Overdue(patience and patience.complaint(oldest)) from None
             if error is not None:
@@ -111,7 +130,7 @@ def awaited(awaitable: Awaitable[Answer]) -> Answer:
         if _loop is None:
             _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, daemon=True).start()
-    answer, exit_ = asyncio.run_coroutine_threadsafe(outcome(), _loop).result()
+    answer, exit_ = result_of(asyncio.run_coroutine_threadsafe(outcome(), _loop))
     if exit_ is not None:
         raise exit_
     return answer  # type: ignore[no-any-return]
