@@ -1,5 +1,6 @@
 """Playing scheduled games, in blocks that give the same result wherever they run."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from katan_env.internal.games import (
     arrays_of,
     blame,
     is_compiled,
+    is_ours,
     one_way_seed,
     recorder_of,
     seat,
@@ -26,6 +28,7 @@ from katan_env.internal.games import (
 from katan_env.support.arrays import Array
 
 from ..players.chat import ChatModel
+from ..players.greedy import GreedyAgent
 from ..players.network import NetworkAgent
 from .alphabeta import AlphaBetaSeats
 from .entrants import ALPHABETA, Entrant, make_player
@@ -34,6 +37,9 @@ from .tally import NO_CHOICE, RESULT, count_activity
 
 BLOCK_GAMES = 48  # whole rotations for every table size
 _SECONDS_BETWEEN_NEWS = 0.2
+# A call to torch has a fixed cost, which many games should share. With a large network that cost is
+# slight, and smaller blocks keep more cores busy.
+_MOST_GAMES_JOINED, _MOST_GAMES_TIMES_WEIGHTS = 512, 2**26
 
 
 class Block(NamedTuple):
@@ -60,7 +66,7 @@ class BlockRunner:
 
     entrants: Sequence[Entrant]
     names: Sequence[str]
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
     batch_options: Mapping[str, Any] = field(default_factory=dict)
     move_timeout: float | None = None
     shares_agents: bool = False
@@ -77,8 +83,42 @@ class BlockRunner:
     def is_compiled(self) -> bool:
         return all(map(is_compiled, self.entrants))
 
-    def play(self, block: Block) -> Played:
-        match = _Match(self, block)
+    @property
+    def plays_in_bulk(self) -> bool:
+        """Whether a torch network plays, and the others may go first until all games wait for it.
+
+        A block's games share each agent's random numbers, so a new order changes them. Here that
+        can only change how `greedy` breaks ties.
+        """
+        if self.is_compiled or not all(map(is_ours, self.entrants)):
+            return False
+        return all(
+            each.is_deterministic if isinstance(each, NetworkAgent) else type(each) is GreedyAgent
+            for each in map(unwrapped, self.entrants)
+        )
+
+    def joined(self, blocks: Sequence[Block]) -> list[Block]:
+        """The blocks of a whole contest, as this runner plays them.
+
+        torch rounds differently in a batch of another size, so this must not depend on the machine.
+        """
+        if not self.plays_in_bulk:
+            return list(blocks)
+        networks = [unwrapped(each).network for each in self.entrants if not is_compiled(each)]
+        weights = max(sum(each.numel() for each in network.parameters()) for network in networks)
+        size = min(_MOST_GAMES_JOINED, _MOST_GAMES_TIMES_WEIGHTS / max(weights, 1))
+        count = 2 * math.ceil(sum(len(each.seeds) for each in blocks) / size / 2)  # for two cores
+        return [
+            blocks[indices[0]]._replace(
+                seeds=np.concatenate([blocks[each].seeds for each in indices]),
+                lineups=np.concatenate([blocks[each].lineups for each in indices]),
+            )
+            for indices in np.array_split(np.arange(len(blocks)), min(count, len(blocks)))
+        ]
+
+    def play(self, block: Block, games: Sequence[Game] = ()) -> Played:
+        """`games`, one for each seed, take the place of those that it would deal."""
+        match = _Match(self, block, games)
         while match.step():
             pass
         return match.news(is_last=True)
@@ -106,11 +146,12 @@ class BlockRunner:
 class _Match:
     """The games of one block, played side by side."""
 
-    def __init__(self, runner: BlockRunner, block: Block) -> None:
+    def __init__(self, runner: BlockRunner, block: Block, games: Sequence[Game] = ()) -> None:
         self._block, seeds = block, block.seeds.tolist()
-        numbers = {seed: game for game, seed in enumerate(seeds, block.first_game)}
-        dealt = {seed: runner.deal(seed, game) for seed, game in numbers.items()}
-        games = [dealt[seed] for seed in seeds]
+        if not games:
+            numbers = {seed: game for game, seed in enumerate(seeds, block.first_game)}
+            dealt = {seed: runner.deal(seed, game) for seed, game in numbers.items()}
+            games = [dealt[seed] for seed in seeds]
         self._batch = GameBatch(games, restart=False, history=True, **runner.batch_options)
         if recorder := recorder_of(self._batch):
             for game, lineup in enumerate(block.lineups):
@@ -128,12 +169,12 @@ class _Match:
         for asked in self._asked.values():
             for (game, _), table in asked.tables.items():
                 self._tables[game].append(table)
-        self._slow = self._find_slow([unwrapped(runner.entrants[each]) for each in present])
+        agents = [unwrapped(runner.entrants[each]) for each in present]
+        self._slow = self._find_slow(agents, runner.plays_in_bulk)
 
-    def _find_slow(self, agents: Sequence[Any]) -> set[int]:
+    def _find_slow(self, agents: Sequence[Any], in_bulk: bool) -> set[int]:
         """The players that are asked only once all games wait for them, to save calls."""
-        # A block's games share each agent's random numbers, so a new order would change them.
-        if all(isinstance(each, NetworkAgent) and each.is_deterministic for each in agents):
+        if in_bulk:
             return {at for at, each in enumerate(agents) if not is_compiled(each)}
         # A model is slow at any concurrency, so that this can change without changing the games.
         models = [isinstance(each, ChatModel) for each in agents]
