@@ -6,7 +6,6 @@ import importlib
 import os
 import re
 import sys
-import sysconfig
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -139,9 +138,17 @@ def check_chosen_by_user(name: str) -> None:
 def _is_users_own(file: str | None) -> bool:
     if file is None or {"site-packages", "dist-packages"} & set(Path(file).parts):
         return False
-    ours = [Path(str(sys.modules[name].__file__)).parent for name in ("katan_env", "katan_agents")]
-    folders = [Path(sysconfig.get_path("stdlib")), *ours]
+    # Where modules really came from. Homebrew's `sysconfig` names the standard library by a link.
+    standard, *ours = (
+        Path(str(sys.modules[name].__file__)).parent for name in ("os", "katan_env", "katan_agents")
+    )
+    folders = [standard, standard.with_name("DLLs"), *ours]
     return not any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def search_path() -> list[str]:
+    """Where this process finds modules, for another that must unpickle a user's classes."""
+    return [os.path.abspath(folder) for folder in (*sys.path, "")]
 
 
 def own_modules() -> list[ModuleType]:

@@ -1,32 +1,29 @@
-"""Playing blocks in other processes: on the cores of this machine with loky, or on Ray."""
+"""Playing blocks: in this process, in others on this machine, or on Ray."""
 
 import os
-import pickle
 import queue
-import re
-import signal
 import sys
 import tempfile
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from katan_env.errors import KatanError
 from katan_env.internal.games import is_compiled
-from katan_env.support.waiting import check_deadline, post_deadlines
+from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS, check_deadline, post_deadlines
 
-from ..parallel.cluster import Workers, search_path
+from ..parallel import serving
+from ..parallel.cluster import Workers
+from ..parallel.messages import CannotTravel, pack_error, pickled, unpack_error, unpickled
+from ..parallel.processes import Process
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
 from .notebook import InFlight, Line, Past
@@ -34,7 +31,7 @@ from .notebook import InFlight, Line, Past
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
 _SECONDS_FOR_REPLIES = 120
-_SETTLED = "settled"
+_THREADS = "OMP_NUM_THREADS"
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
@@ -60,20 +57,21 @@ def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
 def play_here(runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
     in_flight = InFlight()
     try:
-        for job in jobs:
-            job.play(runners[job.runner], keep, in_flight)
+        with _one_torch_thread():
+            for job in jobs:
+                job.play(runners[job.runner], keep, in_flight)
     finally:
         in_flight.close(_seconds_for_replies(runners))
 
 
-def _pickled(runners: Sequence[BlockRunner]) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(runners))  # it carries lambdas, and classes of `__main__`
-    except Exception as error:
-        names = _names(runners, lambda each: not (isinstance(each, str) or is_compiled(each)))
-        raise KatanError(
-            f"{names} cannot be pickled for other processes ({error}); {_REMEDY}"
-        ) from None
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """As in a worker. On a busy machine, torch's threads wait for each other at each call."""
+    with ExitStack() as stack:
+        if (torch := sys.modules.get("torch")) and _THREADS not in os.environ:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield
 
 
 def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) -> str:
@@ -81,16 +79,53 @@ def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) ->
     return " or ".join({name: None for name, entrant in seated if is_suspect(entrant)})
 
 
-def _play_pickled(pickled: bytes, job: Job, keep: Keep, in_flight: InFlight) -> None:
-    """Each block gets the agents as they were sent."""
-    try:
-        runner = pickle.loads(pickled)[job.runner]
-    except (Exception, SystemExit) as error:
-        raise KatanError(
-            "an agent cannot be unpickled in another process "
-            f"({type(error).__name__}: {error}); {_REMEDY}"
-        ) from error
-    job.play(runner, keep, in_flight)
+class _Parcel:
+    """The runners, for another process. Each block there gets the agents as they were sent."""
+
+    def __init__(self, runners: Sequence[BlockRunner]) -> None:
+        self._runners = [replace(each, entrants=()) for each in runners]
+        try:
+            self._entrants = [pickled(each.entrants) for each in runners]
+        except CannotTravel as error:
+            names = _names(runners, lambda each: not (isinstance(each, str) or is_compiled(each)))
+            raise KatanError(
+                f"{names} cannot be pickled for other processes ({error}); {_REMEDY}"
+            ) from None
+
+    def play(self, job: Job, keep: Keep, in_flight: InFlight) -> None:
+        try:
+            entrants = unpickled(self._entrants[job.runner])
+        except CannotTravel as error:
+            raise KatanError(
+                f"an agent cannot be unpickled in another process ({error}); {_REMEDY}"
+            ) from error.__cause__
+        job.play(replace(self._runners[job.runner], entrants=entrants), keep, in_flight)
+
+    def play_whole(self, job: Job) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
+        """For Ray, which passes nothing on before the end: the finished games, and any error."""
+        news: list[Played | Line] = []
+        try:
+            self.play(job, lambda _, played: news.append(played), InFlight())
+        except (Exception, KeyboardInterrupt) as error:
+            return news, pack_error(error)
+        return news, None
+
+
+def play_on_ray(
+    runners: Sequence[BlockRunner],
+    jobs: Sequence[Job],
+    workers: int,
+    address: str,
+    wait_seconds: float,
+    keep: Keep,
+) -> None:
+    parcel = _Parcel(runners)
+    with closing(Workers([lambda: parcel] * workers, address, wait_seconds)) as cluster:
+        for index, (news, error) in cluster.map("play_whole", jobs):
+            for played in news:
+                keep(jobs[index], played)
+            if error is not None:
+                raise unpack_error(error)
 
 
 def play_in_processes(
@@ -98,140 +133,107 @@ def play_in_processes(
 ) -> None:
     # Compiled agents neither hang nor crash, so this process can play while the others start.
     plays_too = all(runner.is_compiled for runner in runners)
-    workers, waiting = min(processes, len(jobs)) - plays_too, deque(jobs)
-    inbox = _Inbox(keep, len(jobs))
-
-    def tell(job: Job, played: Played | Line) -> None:
-        keep(job, played)
-        inbox.read()
-
-    try:
-        with _pool(runners, workers, inbox.messages) as pool:
-            starts = [pool.executor.submit(int) for _ in range(workers)]
-            _compile_for_all(runners)
-            for start in starts:
-                arguments = (pool.executor, start, waiting, inbox.messages)
-                threading.Thread(target=_feed_a_worker, args=arguments, daemon=True).start()
-            try:
-                for job in _taken_from(waiting) if plays_too else ():
-                    job.play(runners[job.runner], tell, InFlight())
-                    inbox.unfinished -= 1
-                while inbox.unfinished:
-                    inbox.read(seconds=0.5)  # on Windows, Ctrl-C cannot end a wait
-                    for file in pool.deadlines.iterdir():
-                        check_deadline(file, _GRACE_SECONDS)
-            except BaseException as error:
-                waiting.clear()
-                if jobs[0].past and not plays_too and not isinstance(error, BrokenExecutor):
-                    pool.settle()
-                    inbox.wait_until_settled(workers, _seconds_for_replies(runners))
-                raise
-    except BrokenExecutor as error:
-        codes = re.search(r"\{(.*)\}", str(error))
-        raise KatanError(
-            f"a process has ended without warning{f', with {codes[1]}' if codes else ''}; "
-            f"{_names(runners, lambda _: True)} was to play in it"
-        ) from error
-    finally:
-        inbox.read(raises=False)
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        closing(_Pool(runners, jobs, keep)) as pool,
+    ):
+        pool.start(min(processes, len(jobs)) - plays_too, deadlines := Path(folder))
+        try:
+            if plays_too:
+                pool.play_too()
+            while pool.unfinished:
+                pool.read(SECONDS_BETWEEN_LOOKS)
+                for file in deadlines.iterdir():
+                    check_deadline(file, _GRACE_SECONDS)
+        except BaseException:
+            if jobs[0].past and not plays_too:
+                pool.await_replies()
+            raise
+        if not plays_too:  # a user's agent may have files to flush, or a thread that hangs
+            Process.let_exit(pool.processes, _SECONDS_TO_EXIT)
 
 
-class _Inbox:
-    """Workers' games as they finish, None for each job that is done, and errors."""
+class _Pool:
+    """A thread for each process hands it a job whenever it is free, and passes on what it tells."""
 
-    def __init__(self, keep: Keep, jobs: int) -> None:
-        self._keep, self.unfinished, self._settled = keep, jobs, 0
-        self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    def __init__(self, runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
+        self._runners, self._waiting, self._keep = runners, deque(jobs), keep
+        self.unfinished = len(jobs)
+        self.processes: list[Process] = []
+        self._threads: list[threading.Thread] = []
+        # Arguments for `keep`, None for each job that is done, and errors.
+        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def start(self, count: int, deadlines: Path) -> None:
+        make = partial(_Worker, _Parcel(self._runners), deadlines)
+        for _ in range(count):
+            self.processes.append(Process({_THREADS: os.environ.get(_THREADS, "1")}))
+        _compile_for_all(self._runners)
+        for process in self.processes:
+            thread = threading.Thread(target=self._feed, args=(process, make), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _jobs(self) -> Iterator[Job]:
+        with suppress(IndexError):
+            while True:
+                yield self._waiting.popleft()
+
+    def _feed(self, process: Process, make: Callable[[], Any]) -> None:
+        try:
+            process.begin(None, make)
+            process.result()
+            for job in self._jobs():
+                process.begin("play", job)
+                self._inbox.put(process.result(self._inbox.put))
+        except ChildProcessError:
+            death = f"a process has ended without warning, with status {process.status}"
+            names = _names(self._runners, lambda _: True)
+            self._inbox.put(KatanError(f"{death}; {names} was to play in it"))
+        except BaseException as error:
+            self._inbox.put(error)
+            with suppress(ChildProcessError):
+                process.result(self._inbox.put)  # replies that were in flight, until it ends
+
+    def play_too(self) -> None:
+        def keep(job: Job, played: Played | Line) -> None:
+            self._keep(job, played)
+            self.read()
+
+        for job in self._jobs():
+            job.play(self._runners[job.runner], keep, InFlight())
+            self.unfinished -= 1
 
     def read(self, seconds: float = 0, raises: bool = True) -> None:
         """All that has come, after waiting so long for the first."""
         with suppress(queue.Empty):
             while True:
-                message, seconds = self.messages.get(timeout=seconds), 0
+                message, seconds = self._inbox.get(timeout=seconds), 0
                 if message is None:
                     self.unfinished -= 1
-                elif message == _SETTLED:
-                    self._settled += 1
                 elif not isinstance(message, BaseException):
                     self._keep(*message)
                 elif raises:
                     raise message
 
-    def wait_until_settled(self, workers: int, seconds: float) -> None:
-        """Until no worker has a reply in flight."""
-        deadline = time.monotonic() + seconds
-        while self._settled < workers and time.monotonic() < deadline:
-            self.read(seconds=0.1, raises=False)
+    def await_replies(self) -> None:
+        """Each worker asks no model again, and ends once it has no reply in flight."""
+        self._waiting.clear()
+        for process in self.processes:
+            process.ask_to_stop()
+        deadline = time.monotonic() + _seconds_for_replies(self._runners)
+        while any(each.is_alive() for each in self._threads) and time.monotonic() < deadline:
+            self.read(0.1, raises=False)
 
-
-def _taken_from(waiting: deque[Job]) -> Iterator[Job]:
-    """Several threads may take from one queue."""
-    with suppress(IndexError):
-        while True:
-            yield waiting.popleft()
-
-
-def _feed_a_worker(pool: Any, start: Any, waiting: deque[Job], messages: Any) -> None:
-    """A job is handed out only when a worker is free, since another may get to it sooner."""
-    try:
-        start.result()
-        for job in _taken_from(waiting):
-            messages.put(pool.submit(_play_in_worker, job).result())
-    except BaseException as error:
-        messages.put(error)
-
-
-class _Pool(NamedTuple):
-    executor: Any
-    deadlines: Path  # a folder, in which each worker says by when its agent must answer
-    settle: Callable[[], None]  # tells the workers to ask no model again
-
-
-@contextmanager
-def _pool(runners: Sequence[BlockRunner], size: int, inbox: Any) -> Iterator[_Pool]:
-    """loky's pool, and a pipe for two things that it lacks.
-
-    It hears nothing from a job before its end, so a failure would lose the finished games of every
-    block in play. And its workers wait for ever if this process is killed.
-    """
-    import loky  # slow to import
-
-    context = loky.backend.get_context("loky")
-    ours, theirs = context.Pipe()
-    alarm, sound = context.Pipe(duplex=False)
-    listener = threading.Thread(target=_pass_on, args=(ours, inbox), daemon=True)
-    with ours, theirs, alarm, sound, tempfile.TemporaryDirectory() as folder:
-        # As an argument, so many bytes would make each worker's start wait for the one before.
-        (agents := Path(folder, "agents")).write_bytes(_pickled(runners))
-        (deadlines := Path(folder, "deadlines")).mkdir()
-        pool = loky.ProcessPoolExecutor(
-            size,
-            context=context,
-            initializer=_start_worker,
-            initargs=(agents, deadlines, theirs, alarm, context.Lock(), search_path()),
-            env={
-                "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # one core each
-                "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or importing torch passes for a leak
-            },
-        )
-        last_call = threading.Timer(_SECONDS_TO_EXIT, ours.send, ["exit"])
-        listener.start()
-        try:
-            yield _Pool(pool, deadlines, partial(sound.send, "settle"))
-            if not all(runner.is_compiled for runner in runners):
-                last_call.start()  # a user's agent may have files to flush, or a thread that hangs
-                pool.shutdown()
-        finally:
-            pool.shutdown(kill_workers=True)
-            last_call.cancel()
-            theirs.close()
-            listener.join(_SECONDS_TO_EXIT)
-
-
-def _pass_on(link: Any, inbox: Any) -> None:
-    with suppress(EOFError, OSError):
-        while True:
-            inbox.put(link.recv())
+    def close(self) -> None:
+        """The games that the workers had told of are kept."""
+        for process in self.processes:
+            process.kill()
+        for thread in self._threads:
+            thread.join()
+        for process in self.processes:
+            process.close()
+        self.read(raises=False)
 
 
 def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
@@ -243,71 +245,17 @@ def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
         rehearsal.play(Block(np.zeros(1, np.int64), lineups, 0))
 
 
-_worker: dict[str, Any] = {}
+class _Worker:
+    """It lives in another process, and notes in `deadlines` by when its agent must answer."""
 
+    def __init__(self, parcel: _Parcel, deadlines: Path) -> None:
+        self._parcel, self._in_flight = parcel, InFlight()
+        post_deadlines(deadlines / str(os.getpid()))
+        serving.when_asked_to_stop(self._stop)
 
-def _start_worker(
-    agents: Path, deadlines: Path, link: Any, alarm: Any, sending: Any, path: list[str]
-) -> None:
-    def tell(job: Job, played: Played | Line) -> None:
-        with sending:
-            link.send((job, played))
+    def play(self, job: Job) -> None:
+        self._parcel.play(job, lambda *news: serving.tell(news), self._in_flight)
 
-    def settle_on_alarm() -> None:
-        with suppress(OSError):
-            alarm.poll(None)
-            in_flight.close(_SECONDS_FOR_REPLIES)
-            with sending:
-                link.send(_SETTLED)
-
-    def exit_with_parent() -> None:
-        try:
-            link.poll(None)  # the parent speaks only to end us, and its death closes the pipe
-        finally:
-            os._exit(1)
-
-    for name in ("SIGINT", "SIGHUP"):  # the terminal's signals are for the parent to deal with
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
-    in_flight = InFlight()
-    for watch in (exit_with_parent, settle_on_alarm):
-        threading.Thread(target=watch, daemon=True).start()
-    post_deadlines(deadlines / str(os.getpid()))
-    sys.path[:] = path
-    _worker.update(pickled=agents.read_bytes(), keep=tell, in_flight=in_flight)
-
-
-def _play_in_worker(job: Job) -> None:
-    _play_pickled(job=job, **_worker)
-
-
-def play_on_ray(
-    runners: Sequence[BlockRunner],
-    jobs: Sequence[Job],
-    workers: int,
-    address: str,
-    wait_seconds: float,
-    keep: Keep,
-) -> None:
-    makers = [partial(_RayWorker, _pickled(runners))] * workers
-    with closing(Workers(makers, address, wait_seconds)) as cluster:
-        for index, (news, error) in cluster.map("play", jobs):
-            for played in news:
-                keep(jobs[index], played)
-            if error is not None:
-                raise error
-
-
-class _RayWorker(NamedTuple):
-    pickled: bytes
-
-    def play(self, job: Job) -> tuple[list[Played | Line], BaseException | None]:
-        """The games that finished, and what went wrong, if anything."""
-        news: list[Played | Line] = []
-        try:
-            _play_pickled(self.pickled, job, lambda _, played: news.append(played), InFlight())
-        except (Exception, KeyboardInterrupt) as error:
-            # Neither a traceback nor a cause is pickled with an error.
-            error.add_note("".join(traceback.format_exception(error.__cause__ or error)))
-            return news, error
-        return news, None
+    def _stop(self) -> None:
+        self._in_flight.close(_SECONDS_FOR_REPLIES)
+        os._exit(0)

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import pickle
 import pkgutil
 import re
 import socket
@@ -12,10 +11,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-import cloudpickle
-
 from katan_env.errors import KatanError
 from katan_env.support.extras import require
+
+from ..user_code import search_path
+from .messages import CannotTravel, pickled, unpickled
 
 WAIT_SECONDS = 300
 _SECONDS_BETWEEN_NOTICES = 10
@@ -56,11 +56,6 @@ def without_dashboard() -> contextlib.AbstractContextManager[Any]:
     return mock.patch.object(node, "start_api_server")
 
 
-def search_path() -> list[str]:
-    """Where this process finds modules, for another that must unpickle a user's classes."""
-    return [os.path.abspath(folder) for folder in (*sys.path, "")]
-
-
 def _connect(ray: Any, address: str, cores: int) -> None:
     quietly = {"logging_level": logging.ERROR, "log_to_driver": False}
     if is_local(address):
@@ -85,7 +80,7 @@ class _Host:
         sys.path += [each for each in path if each not in sys.path]
         with contextlib.suppress(OSError):  # another machine need not have it
             os.chdir(folder)
-        self._guest = pickle.loads(make)()
+        self._guest = unpickled(make)()
 
     def call(self, method: str, *arguments: Any) -> Any:
         return getattr(self._guest, method)(*arguments)
@@ -112,8 +107,10 @@ class Workers:
         try:
             self._host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Host)
             self._start(range(len(makers)))
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, CannotTravel):
+                raise KatanError(f"your code cannot be copied to Ray ({error})") from error
             raise
 
     def _start(self, workers: Sequence[int]) -> None:
@@ -121,7 +118,7 @@ class Workers:
         self._await_cores([self._actors[worker].has_core.remote() for worker in workers])
         starts = [
             self._actors[worker].start.remote(
-                cloudpickle.dumps(self._makers[worker]), search_path(), os.getcwd()
+                pickled(self._makers[worker]), search_path(), os.getcwd()
             )
             for worker in workers
         ]

@@ -1,76 +1,153 @@
-"""Other processes on this machine that work in step with this one.
+"""Other processes on this machine. Each holds one object, whose methods this process calls.
 
-A pool, such as loky's, passes each call through threads, which wait for the GIL while this process
-computes. A run needs many answers a second, and workers that can meet in the middle of a call.
+An executor passes each call through threads, which wait for the GIL while this process computes,
+and hears nothing of a call before its end. A run needs many answers a second, and barriers in the
+middle of a call. A contest needs each game as it finishes.
 """
 
 import os
 import pickle
-import select
 import subprocess
 import sys
-import threading
 import time
-import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Any
+from multiprocessing.connection import Pipe
+from types import ModuleType
+from typing import Any
 
-import cloudpickle
+from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
-from katan_env.errors import KatanError
+from ..user_code import own_modules, search_path
+from .messages import CannotTravel, Kind, comes_soon, pickled, unpack_error
+from .serving import barrier, serve
 
-from ..user_code import own_modules
-from .cluster import search_path
+__all__ = ["CannotTravel", "Process", "Processes", "barrier"]
 
-_SECONDS_AWAKE = 0.1
-# Signals are for the first process, which ends the others once it has saved.
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+# Signals are for the parent, which ends the others once it has saved. SIGTERM gets a handler,
+# since programs that a user's code starts would inherit SIG_IGN, and could not be terminated.
 _PROGRAM = f"""
 import signal, sys
-for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-    if hasattr(signal, name):
-        signal.signal(getattr(signal, name), signal.SIG_IGN)
-parent, *sys.path[:] = sys.argv[1:]
-from {__name__} import serve
-serve(int(parent))
+signal.signal(signal.SIGTERM, lambda *_: None)
+for name in {{"SIGINT", "SIGHUP"}} & vars(signal).keys():
+    signal.signal(getattr(signal, name), signal.SIG_IGN)
+calls, lifeline, *sys.path[:] = sys.argv[1:]
+from {serve.__module__} import serve
+serve(int(calls), int(lifeline))
 """
 
 
-class CannotTravel(Exception):
-    """A user's code or data cannot be copied to another process."""
+def _handing_over(handles: list[int]) -> dict[str, Any]:
+    """The arguments of `Popen` with which a child gets these, under the same numbers."""
+    if sys.platform == "win32":
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        return {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles})}
+    return {"pass_fds": handles}
 
 
-class _Channel:
-    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
-        self._incoming, self._outgoing = incoming, outgoing
+class Process:
+    """One thread at a time may talk to it. It ends when this process does, however that ends."""
 
-    def send(self, message: Any) -> None:
-        self._outgoing.write(pickle.dumps(message))
-        self._outgoing.flush()
+    def __init__(self, environment: Mapping[str, str] = ONE_THREAD) -> None:
+        self._calls, calls = Pipe()
+        lifeline, self._lifeline = Pipe(duplex=False)
+        with calls, lifeline:
+            handles = [calls.fileno(), lifeline.fileno()]
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-c", _PROGRAM, *map(str, handles), *search_path()],
+                stdin=subprocess.DEVNULL,
+                env={**os.environ, **environment},
+                **_handing_over(handles),
+            )
 
-    def receive(self) -> Any:
-        # The other side is usually about to answer, and a core that has gone idle wakes slowly.
-        until = time.perf_counter() + _SECONDS_AWAKE * (os.name == "posix")
-        while time.perf_counter() < until and not select.select([self._incoming], [], [], 0)[0]:
-            os.sched_yield()
-        return pickle.load(self._incoming)
+    def begin(self, method: Any, *arguments: Any, by_value: Sequence[ModuleType] = ()) -> None:
+        """Start a call of the object's method, or of a function.
+
+        With None for the method, the one argument is a function that makes the object.
+        """
+        self.send(pickled((method, arguments), by_value))
+
+    def send(self, call: bytes) -> None:
+        try:
+            self._calls.send_bytes(call)
+        except OSError:
+            raise self._death() from None
+
+    def receive(self) -> tuple[Kind, Any]:
+        try:
+            has_come = comes_soon(self._calls)
+            while not (has_come or self._calls.poll(SECONDS_BETWEEN_LOOKS)):
+                # A fork of the child may outlive it, and hold the pipe open.
+                if self._child.poll() is not None and not self._calls.poll():
+                    raise EOFError
+            message = self._calls.recv_bytes()
+        except (EOFError, OSError):
+            raise self._death() from None
+        kind, content = pickle.loads(message)
+        return kind, unpack_error(content) if kind == "error" else content
+
+    def result(self, hear: Callable[[Any], object] = lambda _: None) -> Any:
+        """Of the call that was begun. `hear` gets all that the process will `tell` until then."""
+        while (message := self.receive())[0] == "news":
+            hear(message[1])
+        return _content(*message)
+
+    @property
+    def status(self) -> int | None:
+        return self._child.returncode
+
+    def _death(self) -> OSError:
+        return ChildProcessError(
+            f"a process of the run ended with status {self._child.wait()}; "
+            "if memory ran out, try fewer threads or games"
+        )
+
+    def ask_to_stop(self) -> None:
+        """See `when_asked_to_stop`."""
+        with suppress(OSError):
+            self._lifeline.send_bytes(b"")
+
+    def kill(self) -> None:
+        """With any that it has started. What it had sent can still be received."""
+        import psutil  # slow to import
+
+        if self._child.poll() is None:
+            family = []
+            with suppress(psutil.Error):
+                family = psutil.Process(self._child.pid).children(recursive=True)
+            for member in (self._child, *family):
+                with suppress(psutil.Error):
+                    member.kill()
+            self._child.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._calls.close()
+        self._lifeline.close()
+
+    @staticmethod
+    def let_exit(processes: Sequence["Process"], seconds: float) -> None:
+        """Give idle ones so long to flush their files, and to run what they registered for exit."""
+        deadline = time.monotonic() + seconds
+        for process in processes:
+            process._calls.close()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process._child.wait(max(deadline - time.monotonic(), 0))
 
 
 class Processes:
-    """Each holds one object, whose methods are called. It has the calls of `cluster.Workers`."""
+    """Several that work in step with this one. It has the calls of `cluster.Workers`."""
 
     def __init__(self, count: int) -> None:
-        command = [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *search_path()]
-        one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._processes: list[Any] = [
-            subprocess.Popen(command, env=os.environ | one_thread, **pipes) for _ in range(count)
-        ]
-        self._channels = [_Channel(each.stdout, each.stdin) for each in self._processes]
-        self._own_modules = own_modules() if count else []
+        self._processes = [Process() for _ in range(count)]
+        # A user's modules travel as they are now: the script may have changed them on import.
+        self._by_value = own_modules() if count else []
 
     def __len__(self) -> int:
-        return len(self._channels)
+        return len(self._processes)
 
     def start(self, makers: Sequence[Callable[[], Any]]) -> None:
         """Begin to make each one's object. Wait for that with `results`."""
@@ -78,141 +155,34 @@ class Processes:
 
     def begin(self, method: str, *arguments: Any) -> None:
         """Have every process start on the same call."""
-        call = self._pickled((method, arguments)) if self._channels else b""
-        for index in range(len(self)):
-            self._send(index, call)
+        call = pickled((method, arguments), self._by_value) if self._processes else b""
+        for process in self._processes:
+            process.send(call)
 
     def begin_each(self, method: Any, arguments: Sequence[Sequence[Any]]) -> None:
         """The same, with arguments of their own. `method` may also be a function."""
-        for index, call in enumerate([self._pickled((method, each)) for each in arguments]):
-            self._send(index, call)
+        calls = [pickled((method, each), self._by_value) for each in arguments]
+        for process, call in zip(self._processes, calls, strict=True):
+            process.send(call)
 
     def results(self) -> list[Any]:
         """All are awaited, even if one has failed."""
-        answers = [self._receive(index) for index in range(len(self))]
-        return [_content(*each) for each in answers]
+        messages = [process.receive() for process in self._processes]
+        return [_content(*each) for each in messages]
 
     def barrier(self) -> None:
         """Wait until all the others have called the function `barrier`, and let them go on."""
-        for index in range(len(self)):
-            _content(*self._receive(index))
-        for index in range(len(self)):
-            self._send(index, None)
-
-    def _pickled(self, call: Any) -> bytes:
-        """A user's modules travel as they are now: the script may have changed them on import."""
-        known = cloudpickle.list_registry_pickle_by_value()
-        modules = [
-            each
-            for each in self._own_modules
-            if each.__name__ not in known and each.__name__ in sys.modules
-        ]
-        try:
-            for module in modules:
-                cloudpickle.register_pickle_by_value(module)
-            return bytes(cloudpickle.dumps(call))
-        except Exception as error:
-            raise CannotTravel(f"{type(error).__name__}: {error}") from error
-        finally:
-            for module in modules:
-                cloudpickle.unregister_pickle_by_value(module)
-
-    def _send(self, index: int, message: Any) -> None:
-        try:
-            self._channels[index].send(message)
-        except OSError:
-            raise self._death(index) from None
-
-    def _receive(self, index: int) -> Any:
-        try:
-            return self._channels[index].receive()
-        except (EOFError, pickle.UnpicklingError):
-            raise self._death(index) from None
-
-    def _death(self, index: int) -> OSError:
-        return ChildProcessError(
-            f"a process of the run ended with status {self._processes[index].wait()}; "
-            "if memory ran out, try fewer threads or games"
-        )
-
-    def ask_to_stop(self) -> None:
-        """For those that `follow_parent`. On Windows this would kill, and Ctrl-C reaches all."""
-        for process in self._processes if os.name == "posix" else ():
-            process.terminate()
+        for process in self._processes:
+            _content(*process.receive())
+        for process in self._processes:
+            process.send(b"")
 
     def close(self) -> None:
-        for process in self._processes:
-            process.kill()
-        for process in self._processes:
-            process.wait()
-            for pipe in (process.stdin, process.stdout):
-                with suppress(OSError):
-                    pipe.close()
-        self._processes, self._channels = [], []
+        while self._processes:
+            self._processes.pop().close()
 
 
-def _content(has_failed: bool, content: Any) -> Any:
-    if has_failed:
-        raise pickle.loads(content)
+def _content(kind: Kind, content: Any) -> Any:
+    if kind == "error":
+        raise content
     return content
-
-
-_to_first: _Channel
-
-
-def barrier() -> None:
-    """In one of the other processes, the counterpart of `Processes.barrier`."""
-    _to_first.send((False, None))
-    _to_first.receive()
-
-
-def serve(parent: int) -> None:
-    global _to_first
-    _to_first = _Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # a user's prints must stay out of the channel
-    sys.stdout = sys.stderr
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    held = None
-    with suppress(EOFError, OSError):
-        while True:
-            call = _to_first.receive()
-            try:
-                method, arguments = _opened(call)
-                if method is None:
-                    held, result = arguments[0](), None
-                else:
-                    result = (method if callable(method) else getattr(held, method))(*arguments)
-                answer = False, result
-            except BaseException as error:
-                answer = True, _portable(error)
-            _to_first.send(answer)
-
-
-def _opened(call: bytes) -> Any:
-    try:
-        return pickle.loads(call)
-    except Exception as error:
-        raise CannotTravel(f"{type(error).__name__}: {error}") from None
-
-
-def _portable(error: BaseException) -> bytes:
-    error.add_note(
-        "".join(["In another process of the run:\n", *traceback.format_exception(error)])
-    )
-    try:
-        pickle.loads(pickled := cloudpickle.dumps(error))
-    except Exception:
-        return pickle.dumps(KatanError(f"{type(error).__name__}: {error}"))
-    return bytes(pickled)
-
-
-def _end_with(parent: int) -> None:
-    """Even in the middle of a long call, and even if the first process was killed."""
-    import psutil
-
-    with suppress(psutil.Error):
-        first = psutil.Process(parent)
-        while first.is_running() and first.status() != psutil.STATUS_ZOMBIE:
-            threading.Event().wait(0.5)
-    os._exit(1)

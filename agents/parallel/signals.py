@@ -1,12 +1,18 @@
 """Ctrl-C, SIGTERM and a closed terminal, which all let work be saved."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from .serving import when_asked_to_stop
+
 _HANGUP = getattr(signal, "SIGHUP", None)
+# So soon after itself, a signal is an echo: a wrapper may pass on one that its whole group got.
+_SECONDS_OF_ECHO: dict[int, float] = {signal.SIGINT: 0.1, signal.SIGTERM: 1.0}
 
 _follows_parent = False
 
@@ -31,9 +37,12 @@ def _handling(numbers: Sequence[int], handler: Callable[[list[int]], None]) -> I
     signal: both the terminal and its shell send one, and saving takes a moment.
     """
     received: list[int] = []
+    times: dict[int, float] = {}
 
     def receive(number: int, _: Any) -> None:
-        if not (received and number == _HANGUP):
+        since = time.monotonic() - times.get(number, -math.inf)
+        if not (received and (number == _HANGUP or since < _SECONDS_OF_ECHO[number])):
+            times[number] = time.monotonic()
             received.append(number)
             handler(received)
 
@@ -53,16 +62,19 @@ def stopping_on_signals() -> Iterator[None]:
     """SIGTERM and a closed terminal raise `Stopped`, so that they save what Ctrl-C saves."""
 
     def stop(received: list[int]) -> None:
+        if received[-1] == signal.SIGINT:
+            raise KeyboardInterrupt
         if received[-1] != _HANGUP:
             raise Stopped(received[0])
         signal.raise_signal(signal.SIGTERM)  # which uvicorn, while it serves, handles itself
 
-    with _handling([signal.SIGTERM], stop):
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a script's background
+    with _handling([signal.SIGTERM] if is_ignored else [signal.SIGTERM, signal.SIGINT], stop):
         yield
 
 
 def follow_parent() -> None:
-    """For a process whose parent passes signals on, so that each may come more than once.
+    """For a `Process` whose parent passes signals on, so that each may come more than once.
 
     A signal ends it at once while it has nothing to save. Otherwise only the parent is in a hurry.
     """
@@ -70,6 +82,7 @@ def follow_parent() -> None:
     _follows_parent = True
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    when_asked_to_stop(lambda: signal.raise_signal(signal.SIGTERM))
 
 
 @contextmanager

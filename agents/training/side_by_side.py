@@ -12,16 +12,16 @@ from typing import Any
 from tqdm import tqdm
 
 from katan_env.errors import KatanError
+from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
-from ..parallel.processes import CannotTravel, Processes
+from ..parallel.processes import CannotTravel, Process
 from ..parallel.signals import follow_parent, stopping_gently
-from ..user_code import adopt, imported_things
+from ..user_code import adopt, imported_things, own_modules
 from . import run as training
 from .config import TrainConfig
 from .folder import RunFolder
 from .memory import runs_at_once
 
-_SECONDS_BETWEEN_LOOKS = 0.5
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 _SELF_EXPLAINING = (KatanError, FloatingPointError, OSError, ImportError)
 
@@ -91,7 +91,8 @@ def _in_processes(
 ) -> Iterator[Ending]:
     """A run leaves `waiting` once it has ended."""
     configs, unstarted, stops = dict(waiting), list(waiting), list[None]()
-    running: dict[Future[Any], tuple[Path, Processes]] = {}
+    modules = own_modules()
+    running: dict[Future[Any], tuple[Path, Process]] = {}
     with ExitStack() as stack:
         stack.enter_context(stopping_gently(lambda: stops.append(None)))
         threads = stack.enter_context(ThreadPoolExecutor(at_once))
@@ -100,15 +101,15 @@ def _in_processes(
         )
         while running or (unstarted and not stops):
             if unstarted and not stops and len(running) < at_once:
-                run, process = unstarted.pop(0), stack.enter_context(closing(Processes(1)))
+                run, process = unstarted.pop(0), stack.enter_context(closing(Process()))
                 things = imported_things(map(str, asdict(configs[run]).values()))
-                with suppress(ChildProcessError):  # `results` will say so
-                    process.begin_each(_train_for_parent, [(run, configs[run], things)])
-                running[threads.submit(process.results)] = run, process
+                with suppress(ChildProcessError):  # `result` will say so
+                    process.begin(_train_for_parent, run, configs[run], things, by_value=modules)
+                running[threads.submit(process.result)] = run, process
                 continue
             for _, process in running.values() if stops else ():
-                process.ask_to_stop()  # again and again, for one that was not listening yet
-            for ended in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+                process.ask_to_stop()
+            for ended in wait(running, SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                 (run, process), error = running.pop(ended), ended.exception()
                 process.close()
                 if isinstance(error, CannotTravel):

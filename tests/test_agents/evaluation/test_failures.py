@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 from helpers import SAMPLES, run_python
@@ -16,7 +18,8 @@ from helpers import SAMPLES, run_python
 import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import processes
-from katan_env import KatanError
+from katan_agents.evaluation.matches import Block, BlockRunner
+from katan_env import Game, KatanError
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 5}
 FLAGS = ["--offers-per-turn", "0", "--points-to-win", "5", "--against", "greedy"]
@@ -52,6 +55,12 @@ def bots(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield tmp_path
     sys.modules.pop("tiring_bots", None)
+
+
+@pytest.fixture
+def new_children():
+    before = set(psutil.Process().children())
+    return lambda: set(psutil.Process().children()) - before
 
 
 def first_legal(seen):
@@ -131,11 +140,11 @@ def test_an_agent_that_never_answers_is_timed_out():
     assert in_time == katan_agents.evaluate(first_legal, **settings)
 
 
-def test_an_agent_that_hangs_in_compiled_code_is_timed_out_too(bots, monkeypatch):
+def test_an_agent_that_hangs_in_compiled_code_is_timed_out_too(bots, monkeypatch, new_children):
     monkeypatch.setattr(processes, "_GRACE_SECONDS", 0)
     with pytest.raises(KatanError, match=r"Tiring.* gave no answer .* 0.5 seconds, in game \d "):
         katan_agents.evaluate("tiring_bots:Tiring('spin')", "random", games=4, move_timeout=0.5)
-    assert not multiprocessing.active_children()
+    assert not new_children()
 
 
 def test_a_worker_of_a_pool_plays_its_contest_alone(monkeypatch):
@@ -189,6 +198,24 @@ def test_a_closed_terminal_saves_the_finished_games_of_unfinished_blocks(bots, h
     assert not (bots / "games.csv").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+def test_a_sigterm_to_the_whole_job_ends_a_contest_with_a_journal(bots):
+    command = [sys.executable, "-m", "katan_agents", "evaluate", "tiring_bots:Tiring('hang', 30)"]
+    command += ["--processes", "2", "--journal", "j.jsonl", *FLAGS]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
+        try:
+            deadline = time.monotonic() + 200
+            while len(hanging := list(bots.glob("hanging-*"))) < 2:
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            os.killpg(process.pid, signal.SIGTERM)
+            os.kill(int(hanging[0].name.split("-")[1]), signal.SIGKILL)  # nor are the dead awaited
+            assert process.wait(60) == 128 + signal.SIGTERM
+        finally:
+            process.kill()
+
+
 def rows_in(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
@@ -237,21 +264,71 @@ def test_an_agent_that_cannot_be_pickled_is_named_with_the_cause():
         katan_agents.evaluate(Locked(), processes=2)
 
 
+def test_a_worker_reads_the_positions_once_and_the_agents_for_each_block(monkeypatch, capsys):
+    class Counting:
+        calls = 0
+
+        def act(self, seen):
+            self.calls += 1
+            print(self.calls)
+            return first_legal(seen)
+
+    runner = BlockRunner([Counting(), "random"], ["a", "b"], {}, {"max_decisions": 1})
+    parcel = processes._Parcel([replace(runner, starts=[Game(seed=0), Game(seed=1)])])
+    monkeypatch.setattr(Game, "__setstate__", pytest.fail)
+    block = Block(np.arange(2), np.zeros((2, 4), int), 0)
+    for _ in range(2):
+        assert parcel.play_whole(processes.Job(0, block))[1] is None
+    assert capsys.readouterr().out.split() == ["1", "2"] * 2
+
+
+def test_a_workers_files_are_flushed_at_the_end(bots):
+    class Diarist:
+        def act(self, seen):
+            if not hasattr(sys, "diary"):
+                sys.diary = open("diary", "a")  # noqa: SIM115
+            sys.diary.write(".")
+            return first_legal(seen)
+
+    report = katan_agents.evaluate(Diarist(), "random", 49, max_turns=1, processes=2)
+    assert len((bots / "diary").read_text()) == report.agents[0].decisions
+
+
+@pytest.mark.parametrize(("variable", "threads"), [(None, 1), ("3", 3)])
+def test_a_contest_in_one_process_borrows_torchs_threads(variable, threads, monkeypatch):
+    def failing(seen):
+        raise ValueError(f"{torch.get_num_threads()} threads")
+
+    torch = pytest.importorskip("torch")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if variable:
+        monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        for timeout in (None, 60):  # with one, the agent is called on another thread
+            with pytest.raises(KatanError, match=f"{threads} threads"):
+                katan_agents.evaluate(failing, "random", 1, move_timeout=timeout)
+            assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_built_in_agents_give_the_same_report_in_any_number_of_processes():
     settings = {"games": 150, "points_to_win": 5}
     reports = [katan_agents.evaluate("greedy", processes=n, **settings) for n in (1, 3)]
     assert reports[0] == reports[1]
 
 
-def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypatch):
+def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypatch, new_children):
     def lingering(seen):
-        if threading.active_count() < 4:
+        if all(each.daemon for each in threading.enumerate()[1:]):
             threading.Thread(target=time.sleep, args=[600]).start()
         return first_legal(seen)
 
     monkeypatch.setattr(processes, "_SECONDS_TO_EXIT", 0.5)
     assert katan_agents.evaluate(lingering, games=49, max_turns=1, processes=2).games == 49
-    assert not multiprocessing.active_children()
+    assert not new_children()
 
 
 @pytest.mark.parametrize(
