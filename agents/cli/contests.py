@@ -3,6 +3,8 @@
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,11 +48,20 @@ def add_commands(commands: Any) -> None:
         (two, "for each of the two, and each seed of a study (1000)"),
         (many, "(1000; for a run, 250 a checkpoint)"),
     ):
-        parser.add_argument("--games", type=int, help=games)
+        parser.add_argument("--games", type=int, help=f"{games}; needed for an llm: model")
         _add_settings(parser)
 
 
+def whole_number(text: str) -> int:
+    """It may have an exponent, as in 1e4. A float would round a seed."""
+    with suppress(InvalidOperation):
+        if (number := Decimal(text)) % 1 == 0:
+            return int(number)
+    return int(text)
+
+
 def _add_settings(parser: Any) -> None:
+    parser.register("type", int, whole_number)
     add = parser.add_argument
     add("--names", nargs="+", metavar="NAME", help="what to call the agents")
     add("--seed", type=int, help="(0)")
@@ -60,7 +71,10 @@ def _add_settings(parser: Any) -> None:
     add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
     add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat of each game")
     add("--record-to", type=as_path, metavar="FOLDER", help="save every game")
-    add("--journal", type=as_path, metavar="FILE", help="keep games and replies, to go on from")
+    meaning = "keep games and replies, to go on from (for an llm: model, in journals/)"
+    add("--journal", type=as_path, metavar="FILE", help=meaning)
+    add("--no-journal", dest="journal", action="store_false", help="keep none for an llm: model")
+    add("--mended", action="store_true", help="go on from a journal, though your code has changed")
     add("--processes", type=int, help="on this machine (one a core)")
     add("--workers", type=int, help="play on this many Ray actors instead")
     add("--ray-address", help="a Ray cluster to join")

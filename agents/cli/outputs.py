@@ -24,7 +24,7 @@ def check_apart(chosen: Mapping[str, Any]) -> None:
     given = (chosen.get(key, []) for key in _INPUTS)
     inputs = (as_path(it) for each in given for it in (each if isinstance(each, list) else [each]))
     taken = {_identity(path): "an input" for path in inputs if os.path.isfile(path)}
-    for key in filter(chosen.__contains__, _OUTPUTS):
+    for key in filter(chosen.get, _OUTPUTS):
         if (identity := _identity(chosen[key])) in taken:
             raise KatanError(f"--{key} cannot write {chosen[key]}: it is also {taken[identity]}")
         taken[identity] = f"named by --{key}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .intervals import difference_interval
-from .scoreboard import Scoreboard, by_board, describe_each_length
+from .scoreboard import Scoreboard, by_board, cautions, describe_each_length
 from .tables import as_csv
 
 
@@ -35,6 +35,8 @@ class Comparison(Scoreboard):
             **{"difference": self.difference, "interval_low": low, "interval_high": high},
             **{"partial": self.partial, "truncated_a": a.truncated, "truncated_b": b.truncated},
             **{"seeds_a": len(a.seeds), "seeds_b": len(b.seeds)},
+            **{f"{key}_a": count for key, count in cautions(a).items()},
+            **{f"{key}_b": count for key, count in cautions(b).items()},
         }
         return as_csv(row, [row.values()])
 

@@ -13,10 +13,10 @@ from .entrants import name_entrants
 from .report import Report
 from .running import MOST_GAMES, Outcome, play_contest
 from .scoreboard import Score, Scoreboard
-from .studies import named_study, seed_of, trained_runs
+from .studies import Study, named_study, trained_runs
 
 
-def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings: Any) -> Any:
+def evaluate(agent: Any, against: Any = "greedy", games: int | None = None, **settings: Any) -> Any:
     """Seat one agent against copies of another, or against a list, which shares the other seats.
 
     That gives a `Report`. A list of agents, or a study, gives a `Scoreboard`: each agent, and each
@@ -28,7 +28,7 @@ def evaluate(agent: Any, against: Any = "greedy", games: int = 1000, **settings:
 
 
 def compare(
-    a: Any, b: Any, against: Any = "greedy", games: int = 1000, **settings: Any
+    a: Any, b: Any, against: Any = "greedy", games: int | None = None, **settings: Any
 ) -> Comparison:
     """Evaluate two agents or studies in the same games, and say how much more often the first wins.
 
@@ -40,7 +40,7 @@ def compare(
 def _play_each(
     contenders: Sequence[Any],
     against: Any,
-    games: int,
+    games: int | None,
     conclude: Callable[[list[Score]], Outcome],
     /,
     names: Sequence[str] | None = None,
@@ -52,21 +52,21 @@ def _play_each(
         names = [*names, *name_entrants(opponents, None)]
     names = name_entrants([*contenders, *opponents], names)
     seated: list[tuple[int, Any, str]] = []
-    seeds: dict[int, tuple[int, ...]] = {}
+    studies: dict[int, Study] = {}
     for at, (contender, name) in enumerate(zip(contenders, names, strict=False)):
         if study := named_study(contender):
-            runs = trained_runs(as_path(study.core))
-            for run in runs:
+            studies[at] = trained_runs(as_path(study.core))
+            for run in studies[at].runs.values():
                 agent = str(study._replace(core=str(run.absolute())))
                 seated.append((at, agent, f"{name.rstrip('/')}/{run.name}"))
-            seeds[at] = tuple(map(seed_of, runs))
         else:
             seated.append((at, contender, name))
     owners, agents, their_names = zip(*seated, strict=True)
 
     def score(at: int, reports: Sequence[Report]) -> Score:
         own = tuple(each for owner, each in zip(owners, reports, strict=True) if owner == at)
-        return Score(names[at], seeds.get(at, ()), own)
+        runs, unfinished = studies.get(at, Study({}, ()))
+        return Score(names[at], tuple(runs), own, unfinished)
 
     return play_contest(
         [*agents, *opponents],
@@ -79,23 +79,23 @@ def _play_each(
     )
 
 
-def tournament(agents: Sequence[Any], games: int = 1000, **settings: Any) -> Report:
+def tournament(agents: Sequence[Any], games: int | None = None, **settings: Any) -> Report:
     """Play agents against each other, rotating the seats on every board.
 
     If an agent fails or Ctrl-C is pressed, the error's `report` has the games that had finished.
 
     Args:
         agents: What `load` takes, `"alphabeta"`, agents, or functions of the observation.
-        games: How many in all.
+        games: How many in all: 1,000, but a contest with an `llm:` model must state it.
         settings: `seed` (0); `names`; `processes` (1) on this machine, or `workers` on Ray with its
             `ray_address` and `ray_wait` (300 seconds); `progress` (False); `move_timeout`, in
-            seconds; `max_turns`; `record_to`; `positions`; `journal`; and the options of `Game`,
-            with `offers_per_turn` 3 unless given. Only the seed, the positions and the options
-            affect results.
+            seconds; `max_turns`; `record_to`; `positions`; `journal`, which an `llm:` model has
+            unless it is False; `mended`; and the options of `Game`, with `offers_per_turn` 3 unless
+            given. Only the seed, the positions and the options affect results.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) < 2:
         raise KatanError("a tournament needs a list of at least two agents")
-    if checks.integer("games", games, 1, MOST_GAMES) < len(agents):
+    if games is not None and checks.integer("games", games, 1, MOST_GAMES) < len(agents):
         raise KatanError(f"{len(agents)} agents need at least as many games, not {games}")
     return play_contest(
         agents,

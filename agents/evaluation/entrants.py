@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Sequence
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any
 
 from katan_env import Game
@@ -16,10 +16,10 @@ from katan_env.support.files import as_path
 from ..agent import Agent
 from ..players.chat import ChatModel
 from ..players.maskable_ppo import MaskablePPOAgent
-from ..players.names import ALPHABETA, AgentName
+from ..players.names import ALPHABETA, NAMES, AgentName, is_checkpoint
 from ..players.outside import as_agent
 from ..players.simple import WithoutOffers
-from ..registry import is_network, load
+from ..registry import is_network, is_untrained, load, pinned
 from . import alphabeta
 from .studies import named_study, seed_folders
 
@@ -30,9 +30,7 @@ _OUTSIDER = AgentName(ALPHABETA, builtin=True)
 def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[str]:
     """A name for each. One that is taken gets a number."""
     if names is None:
-        names = [
-            str(each) if isinstance(each, str | PathLike) else name_of(each) for each in agents
-        ]
+        names = list(map(_own_name, agents))
     elif isinstance(names, str):
         raise WrongType(f"names must be a list, not {checks.brief(names)}")
     distinct: dict[str, None] = {}
@@ -46,6 +44,12 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
     if len(distinct) != len(agents):
         raise WrongType(f"expected {len(agents)} names, not {len(distinct)}")
     return list(distinct)
+
+
+def _own_name(agent: Any) -> str:
+    if isinstance(agent, str):
+        return pinned(agent)
+    return str(agent) if isinstance(agent, PathLike) else name_of(agent)
 
 
 def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
@@ -64,6 +68,14 @@ def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
         return load(agent, 0)
     if not isinstance(agent, str | PathLike):
         return as_agent(agent)
+    run = AgentName.parse(agent).core if isinstance(agent, str) else fspath(agent)
+    if (
+        run not in NAMES
+        and is_checkpoint(run)
+        and as_path(run).is_dir()
+        and is_untrained(as_path(run))
+    ):
+        raise KatanError(f"{run} has not trained; to play its starting weights, name {run}/latest")
     try:
         loaded = load(agent, 0)
     except (KatanError, MissingExtra, OSError):

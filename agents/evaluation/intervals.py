@@ -48,12 +48,14 @@ def difference_interval(wins: Array, other_wins: Array, games: Array) -> tuple[f
     lead = wins.mean(axis=0) - other_wins.mean(axis=0)
     difference = float(lead.sum() / total)
     sides = [each for each in (wins, other_wins) if len(each) > 1]
-    # What each run makes of a deal in its own way is part of the spread between runs already.
-    shared = ((lead - difference * games) ** 2).sum() - sum(_own_luck(s, games) for s in sides)
+    own = sum(_own_luck(each, games) for each in sides)
     # As above, one made-up deal: its lead is half of its games away from the mean.
-    squares = max(float(shared), 0.0) + (total / deals / 2) ** 2
-    over_deals = student_t(deals - 1) * math.sqrt(squares * deals / (deals - 1)) / total
-    reach = math.hypot(over_deals, reach_over_seeds(*(s.sum(axis=1) / total for s in sides)))
+    shared = max(((lead - difference * games) ** 2).sum() - own, 0) + (total / deals / 2) ** 2
+    scale = student_t(deals - 1) * math.sqrt(deals / (deals - 1)) / total
+    # What each run makes of a deal in its own way is part of the spread between runs. But runs that
+    # agree by chance must not claim more than their games can tell.
+    over_seeds = reach_over_seeds(*(each.sum(axis=1) / total for each in sides))
+    reach = math.hypot(scale * math.sqrt(shared), max(over_seeds, scale * math.sqrt(own)))
     return max(difference - reach, -1.0), min(difference + reach, 1.0)
 
 

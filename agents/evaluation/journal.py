@@ -1,13 +1,17 @@
 """A contest's journal, from which it can go on. docs/language_models.md has the format."""
 
+import hashlib
 import json
 import os
+import re
 import threading
 import time
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,18 +25,30 @@ from katan_env.support.arrays import Array
 from katan_env.support.files import check_replaceable
 
 from ..players.text import Reply
+from .identity import has_changed
 from .matches import Block, Played
 from .notebook import Line, Past, Place, digest
 from .tally import RESULT
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 _SIGNATURE = "katan_journal"
-_LONGEST_HEADER = 2**26
+_FOLDER = Path("journals")
+_LONGEST_LINE, _CHUNK = 2**26, 2**20
 _SECONDS_BETWEEN_SYNCS = 1
 
 
+def default_journal(contest: Mapping[str, Any], model: str, addresses: Any) -> Path:
+    """Where the same contest will look again. Two endpoints may give one name to two models."""
+    told_apart = json.dumps([_compared(contest), addresses], sort_keys=True)
+    readable = re.sub(r"[^A-Za-z0-9.]+", "-", model)[-60:].strip("-.")
+    _FOLDER.mkdir(exist_ok=True)
+    return _FOLDER / f"{readable}-{hashlib.sha256(told_apart.encode()).hexdigest()[:12]}.jsonl"
+
+
 @contextmanager
-def open_journal(path: Path, contest: Mapping[str, Any]) -> Iterator["Journal"]:
+def open_journal(
+    path: Path, contest: Mapping[str, Any], mended: bool = False
+) -> Iterator["Journal"]:
     """Nothing in the file changes before there is something new to add to it."""
     check_replaceable(path)
     if path.suffix.lower() == ".csv":  # which results would replace
@@ -48,6 +64,7 @@ def open_journal(path: Path, contest: Mapping[str, Any]) -> Iterator["Journal"]:
         stack.callback(_remove, lock)
         journal = Journal(path, file, contest)
         stack.callback(journal.close)
+        journal.check_code(mended)
         yield journal
 
 
@@ -66,8 +83,9 @@ class Journal:
         self._moves = defaultdict[int, Counter[Place]](Counter)
         self._games: dict[tuple[int, int], tuple[Array, str]] = {}  # by field and number
         self._replaced: dict[tuple[int, int], list[str]] = {}  # by field, for each finished block
+        self._code = _code_of(contest)  # of the agents that played so far
         self._length = 0  # of the whole lines, in bytes
-        self._mending: bytes | None = b""  # what the next line needs before it, after those
+        self._lead_in: bytes | None = b""  # what the next line needs before it, after those
         header = {_SIGNATURE: JOURNAL_VERSION, "contest": contest}
         self._read(_encoded(header))
         self._is_repeat = self._length > 0
@@ -76,40 +94,65 @@ class Journal:
 
     def _read(self, own_header: bytes) -> None:
         with self._path.open("rb") as file:
-            line = file.readline(_LONGEST_HEADER)
+            line = file.readline(_LONGEST_LINE)
             if own_header.startswith(line) and not line.endswith(b"\n"):
                 return
             self._check_header(line)
             self._keep_line(line)
-            for number, line in enumerate(file, 2):
+            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), b""), 2):
                 try:
                     if line.strip():
                         self._take(json.loads(line))
                 except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-                    if line.endswith(b"\n") and file.read(1024).strip():
+                    if not _is_last(line, file):
                         raise KatanError(f"line {number} of {self._path} is damaged") from None
                     return
                 self._keep_line(line)
 
     def _keep_line(self, line: bytes) -> None:
         self._length += len(line)
-        self._mending = b"" if line.endswith(b"\n") else b"\n"
+        self._lead_in = b"" if line.endswith(b"\n") else b"\n"
 
     def _check_header(self, line: bytes) -> None:
         try:
             header = json.loads(line)
-            version, theirs = header[_SIGNATURE], dict(header.get("contest", {}))
-        except (ValueError, LookupError, TypeError, RecursionError):
+            version, theirs = header[_SIGNATURE], {"agents": [], **header.get("contest", {})}
+            self._code, compared = _code_of(theirs), _compared(theirs, version)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise KatanError(f"{self._path} is not a journal; name a new file") from None
-        if version != JOURNAL_VERSION:
+        if version not in (1, JOURNAL_VERSION):
             raise KatanError(f"{self._path}: a journal of version {version} needs a later katan")
-        if difference := _difference("contest", theirs, self._contest):
+        if difference := _difference("contest", compared, _compared(self._contest, version)):
             raise KatanError(
                 f"{self._path} is the journal of another contest: {difference}; "
                 "give the same command as before, or name a new file"
             )
+        if version == 1:
+            self._code = _code_of(self._contest)
+            if any(self._code):
+                reason = "is of release 3, and cannot tell whether your agents have changed since"
+                warnings.warn(f"the journal {self._path} {reason}", stacklevel=2)
+
+    def check_code(self, mended: bool) -> None:
+        """A block that was not finished is played again, so only the others and replies matter."""
+        pairs = zip(self._contest["agents"], self._code, strict=True)
+        changed = [agent for agent, was in pairs if has_changed(was, agent.get("code"))]
+        for agent in () if mended else changed:
+            if self._replaced or (self._replies and "instructions" in agent):
+                raise KatanError(
+                    f"the code or attributes of {agent['name']} have changed since it played in "
+                    f"the journal {self._path}. If it plays as before, as when you have only "
+                    "mended a crash, add --mended (in Python, mended=True) to keep its games and "
+                    "replies. Otherwise, name a new file as the journal"
+                )
+        if changed:
+            line = {"kind": "code", "code": _code_of(self._contest)}
+            self._lead_in = (self._lead_in or b"") + _encoded(line)
 
     def _take(self, line: Line) -> None:
+        if line["kind"] == "code":
+            self._code = [line["code"][agent] for agent in range(len(self._code))]
+            return
         field, game = int(line["field"]), int(line["game"])
         match checks.one_of("kind", line["kind"], ("reply", "move", "game", "block")):
             case "reply":
@@ -174,14 +217,14 @@ class Journal:
         with self._writing:
             if self._file.closed:  # the reply of a thread that was given up
                 return
-            mending, self._mending = self._mending, self._mending or b""
+            lead_in, self._lead_in = self._lead_in, self._lead_in or b""
             try:
-                if mending is not None:
+                if lead_in is not None:
                     self._file.truncate(self._length)
-                rest = data = (mending or b"") + data
+                rest = data = (lead_in or b"") + data
                 while rest:
                     rest = rest[self._file.write(rest) :]
-                self._length, self._mending = self._length + len(data), None
+                self._length, self._lead_in = self._length + len(data), None
                 if time.monotonic() - self._synced_at > _SECONDS_BETWEEN_SYNCS:
                     os.fsync(self._file.fileno())
                     self._synced_at = time.monotonic()
@@ -191,6 +234,13 @@ class Journal:
     def close(self) -> None:
         with self._writing, self._file, suppress(OSError):
             os.fsync(self._file.fileno())
+
+
+def _is_last(line: bytes, file: BinaryIO) -> bool:
+    """Whether only its own rest follows, or the zeros that a crash can leave."""
+    while line and not line.endswith(b"\n"):
+        line = file.readline(_CHUNK)
+    return not any(chunk.strip(b"\0 \t\r\n") for chunk in iter(partial(file.read, _CHUNK), b""))
 
 
 def _encoded(line: Line) -> bytes:
@@ -213,12 +263,25 @@ def _result_of(line: Line) -> Array:
     return result
 
 
+def _code_of(contest: Mapping[str, Any]) -> list[str | None]:
+    return [agent.get("code") for agent in contest["agents"]]
+
+
+def _compared(contest: Mapping[str, Any], version: int = JOURNAL_VERSION) -> dict[str, Any]:
+    """What must be the same. Version 1 knew an agent without weights or a model by name alone."""
+    compared: dict[str, Any] = {"agents": len(contest["agents"])}
+    for number, agent in enumerate(contest["agents"], 1):
+        is_named = version == 1 and not agent.keys() & {"weights", "model"}
+        left_out = {"code", "class" if version == 1 else "name", "class" if is_named else "name"}
+        compared |= {f"agent {number}'s {key}": agent[key] for key in agent if key not in left_out}
+    return compared | {key: value for key, value in contest.items() if key != "agents"}
+
+
 def _difference(name: str, theirs: Any, ours: Any) -> str | None:
     if isinstance(theirs, dict) and isinstance(ours, dict):
-        name = f"{ours['name']}'s " if "name" in ours and theirs.get("name") == ours["name"] else ""
         # An option that an older journal lacks was off.
         keys = [key for key in {**ours, **theirs} if key in theirs or ours[key]]
-        parts = [(name + key, theirs.get(key), ours.get(key)) for key in keys]
+        parts = [(key, theirs.get(key), ours.get(key)) for key in keys]
     elif isinstance(theirs, list) and isinstance(ours, list) and len(theirs) == len(ours):
         parts = [(name, *pair) for pair in zip(theirs, ours, strict=True)]
     elif theirs != ours:

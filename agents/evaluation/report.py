@@ -1,6 +1,6 @@
 """What a set of games says about each agent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -71,7 +71,7 @@ class Report(Printable):
     def _parts(self) -> list[str | Rows]:
         return [
             f"{describe_games(self)}: {describe_lengths(self)}",
-            [_standing_row(agent) for agent in self.agents],
+            with_fallbacks([_standing_row(agent) for agent in self.agents], self.agents),
             [_style_row(agent) for agent in self.agents],
             [self._pairwise_row(index) for index in range(len(self.agents))],
             "\n".join(footnotes(self)),
@@ -140,6 +140,16 @@ def win_cells(agent: AgentResult) -> dict[str, str]:
         "wins": str(agent.wins),
         **rate_cells(agent.win_rate, agent.interval),
     }
+
+
+def with_fallbacks(rows: Rows, agents: Sequence[AgentResult]) -> Rows:
+    """If there were any, they stand beside the win rates, since a table is copied without notes."""
+    if not any(agent.fallbacks for agent in agents):
+        return rows
+    return [
+        {**row, "fallbacks": f"{agent.fallbacks} of {agent.decisions}"}
+        for row, agent in zip(rows, agents, strict=True)
+    ]
 
 
 def rate_cells(rate: float, interval: tuple[float, float]) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """Running a contest: checking its settings, having its blocks played, and keeping the results."""
 
 import multiprocessing
+import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -18,6 +20,7 @@ from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
 from katan_env.internal.games import (
     ENVIRONMENT_OFFERS,
     is_compiled,
+    name_of,
     unwrapped,
 )
 from katan_env.support import checks
@@ -28,8 +31,8 @@ from ..parallel.cluster import WAIT_SECONDS
 from ..players.chat import ChatModel
 from . import schedule
 from .entrants import ALPHABETA, Entrant, enter, name_entrants
-from .identity import checksum_of, identity_of
-from .journal import Journal, open_journal
+from .identity import checksum_of, identity_of, note_effects_of_play
+from .journal import Journal, default_journal, open_journal
 from .matches import Block, BlockRunner, Played
 from .notebook import Line
 from .processes import Job, play_here, play_in_processes, play_on_ray
@@ -38,7 +41,7 @@ from .starts import board_of, contest_starts, options_of, read_positions
 from .summary import Finished, make_report
 from .tally import RESULT
 
-MOST_GAMES = 10**7
+MOST_GAMES, _USUAL_GAMES = 10**7, 1000
 _DEFAULTS: dict[str, Any] = {"offers_per_turn": ENVIRONMENT_OFFERS}
 _LONGEST_WAIT = 10**6  # seconds
 _POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
@@ -50,7 +53,7 @@ Outcome = TypeVar("Outcome")
 def play_contest(
     agents: Sequence[Any],
     fields: Sequence[Sequence[int]],
-    games: int,
+    games: int | None,
     line_up: Callable[[int, int, int], Array],
     conclude: Callable[..., Outcome],
     *,
@@ -64,7 +67,8 @@ def play_contest(
     move_timeout: float | None = None,
     max_turns: int = 1000,
     record_to: str | PathLike[str] | None = None,
-    journal: str | PathLike[str] | None = None,
+    journal: str | PathLike[str] | Literal[False] | None = None,
+    mended: bool = False,
     positions: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Outcome:
@@ -72,7 +76,9 @@ def play_contest(
 
     `line_up` takes the number of deals, the size of the table and the seed.
     """
-    games = checks.integer("games", games, 1, MOST_GAMES)
+    is_stated = games is not None
+    games = checks.integer("games", games if is_stated else _USUAL_GAMES, 1, MOST_GAMES)
+    mended = checks.flag("mended", mended)
     seed = checks.integer("seed", checks.seed_from_text(seed), 0)
     processes = checks.integer("processes", processes, 1, 4096)
     if not checks.integer("workers", workers, 0, 4096) and ray_address:
@@ -80,12 +86,11 @@ def play_contest(
     ray_wait = checks.number("ray_wait", ray_wait, 0, _LONGEST_WAIT)
     if move_timeout is not None:
         move_timeout = checks.number("move_timeout", move_timeout, 0.001, _LONGEST_WAIT)
-    batch_options = {
-        "max_turns": checks.integer("max_turns", max_turns, 1, 10**9),
-        "record_to": record_to,
-    }
+    max_turns = checks.integer("max_turns", max_turns, 1, 10**9)
+    batch_options = {"max_turns": max_turns, "record_to": record_to}
     typed = {} if positions is None else read_positions(positions)
-    starts, options = contest_starts(typed, options, _DEFAULTS, seed), _DEFAULTS | options
+    starts = contest_starts(typed, options, _DEFAULTS, seed, games, max_turns)
+    options = _DEFAULTS | options
     sample, *_ = samples = starts or [Game(seed=0, **options)]
     agreed, options["players"] = _shared_options(samples), sample.players
     if isinstance(board := options.get("board"), str):
@@ -94,6 +99,12 @@ def play_contest(
         agreed["positions"] = str(positions)
     names = name_entrants(agents, names)
     entrants = [enter(agent, name, samples) for agent, name in zip(agents, names, strict=True)]
+    models = [each for each in map(unwrapped, entrants) if isinstance(each, ChatModel)]
+    if models and not is_stated:
+        raise KatanError(
+            f"{name_of(models[0])} may cost money, and one game takes hundreds of thousands of "
+            "tokens: say how many games to play, as in --games 4, or in Python games=4"
+        )
     if record_to is not None and not ray_address:  # a cluster writes to its own disks
         check_writable(as_path(record_to), create=True)
     warn_of_stalling(max(options_of(each)["points_to_win"] for each in samples), sample.players)
@@ -113,8 +124,8 @@ def play_contest(
     blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
     keeping = ExitStack()
     kept = None
-    if journal is not None:
-        settings = {"games": games, "seed": seed, "max_turns": int(max_turns), **agreed}
+    if journal is not False and (journal is not None or models):
+        settings = {"games": games, "seed": seed, "max_turns": max_turns, **agreed}
         if options.get("board") is not None:
             settings["board"] = board_of(sample)
         if starts:
@@ -123,9 +134,15 @@ def play_contest(
         if workers and any("instructions" in agent for agent in contest["agents"]):
             raise KatanError(
                 "a Ray worker hands over nothing before the end of its block, so a journal could "
-                "lose a language model's replies: play without workers"
+                "lose a language model's replies: play without workers, or with --no-journal"
             )
-        kept = keeping.enter_context(open_journal(as_path(journal), contest))
+        if journal is None:
+            addresses = [os.environ.get("OPENAI_BASE_URL"), *(it._address[0] for it in models)]
+            journal = default_journal(contest, models[0].model, addresses)
+            news = "Going on from" if journal.exists() else "The replies are kept in"
+            print(f"{news} the journal {journal}", file=sys.stderr)
+        kept = keeping.enter_context(open_journal(as_path(journal), contest, mended))
+        keeping.callback(note_effects_of_play, entrants, contest)
     bar = tqdm(total=games * len(runners), unit="game", disable=not progress, mininterval=0.5)
     ledger = _Ledger(runners, blocks, bar.update, kept)
     try:

@@ -8,7 +8,15 @@ import numpy as np
 from katan_env.support.arrays import Array
 
 from .intervals import mean_interval
-from .report import Report, describe_games, describe_lengths, footnotes, rate_cells, win_cells
+from .report import (
+    Report,
+    describe_games,
+    describe_lengths,
+    footnotes,
+    rate_cells,
+    win_cells,
+    with_fallbacks,
+)
 from .tables import Printable, Rows, as_csv
 
 
@@ -21,6 +29,8 @@ class Score:
     """Those of a study's runs. An agent has none."""
     reports: tuple[Report, ...]
     """What `evaluate` gives for each run, or for the agent."""
+    unfinished: tuple[int, ...] = ()
+    """Seeds that have not finished their training. They count only if no seed has."""
 
     @property
     def win_rates(self) -> list[float]:
@@ -38,6 +48,15 @@ class Score:
     @property
     def truncated(self) -> int:
         return sum(report.truncated for report in self.reports)
+
+    @property
+    def fallbacks(self) -> int:
+        """Decisions at which it was a `TextAgent` that named no legal move."""
+        return sum(report.agents[0].fallbacks for report in self.reports)
+
+    @property
+    def opponent_fallbacks(self) -> int:
+        return sum(agent.fallbacks for report in self.reports for agent in report.agents[1:])
 
 
 @dataclass(frozen=True)
@@ -69,7 +88,17 @@ class Scoreboard(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but `results`."""
-        keys = ("name", "seeds", "win_rate", "interval", "win_rates", "truncated")
+        keys = (
+            "name",
+            "seeds",
+            "win_rate",
+            "interval",
+            "win_rates",
+            "truncated",
+            "unfinished",
+            "fallbacks",
+            "opponent_fallbacks",
+        )
         return {
             "scores": [{key: getattr(score, key) for key in keys} for score in self.scores],
             "games": self.games,
@@ -85,6 +114,7 @@ class Scoreboard(Printable):
                 "win_rate": score.win_rate,
                 **dict(zip(("interval_low", "interval_high"), score.interval, strict=True)),
                 **{"truncated": score.truncated, "partial": self.partial},
+                **cautions(score),
             }
             for score in self.scores
         ]
@@ -94,16 +124,28 @@ class Scoreboard(Printable):
         opponents = ", ".join(agent.name for agent in self.reports[0].agents[1:])
         has_study = any(score.seeds for score in self.scores)
         notes = [_note_on_seeds(score) for score in self.scores if score.seeds]
+        notes += [_note_on_unfinished(score) for score in self.scores if score.unfinished]
         notes += [note for report in self.reports for note in footnotes(report)]
+        rows = [_row_over_seeds(each) if has_study else _row(each) for each in self.scores]
         return [
             f"{describe_games(self.reports[0])} each, against {opponents}",
-            [_row_over_seeds(each) if has_study else _row(each) for each in self.scores],
+            with_fallbacks(rows, [each.reports[0].agents[0] for each in self.scores]),
             *self._findings(),
             "\n".join(dict.fromkeys(notes)),
         ]
 
     def _findings(self) -> list[str]:
         return [describe_each_length([each for each in self.reports if each.truncated])]
+
+
+def cautions(score: Score) -> dict[str, int]:
+    """The columns of a CSV file that say what a win rate is worth."""
+    return {
+        "unfinished_seeds": len(score.unfinished),
+        "decisions": sum(report.agents[0].decisions for report in score.reports),
+        "fallbacks": score.fallbacks,
+        "opponent_fallbacks": score.opponent_fallbacks,
+    }
 
 
 def by_board(score: Score) -> tuple[Array, Array]:
@@ -132,6 +174,11 @@ def _row_over_seeds(score: Score) -> dict[str, str]:
         **rate_cells(score.win_rate, score.interval),
         "lowest and highest seed": f"{min(rates):.1%}, {max(rates):.1%}" if score.seeds else "-",
     }
+
+
+def _note_on_unfinished(score: Score) -> str:
+    unfinished, counted = (", ".join(map(str, each)) for each in (score.unfinished, score.seeds))
+    return f"{score.name} has unfinished seeds ({unfinished}). Its figures are of seeds {counted}."
 
 
 def _note_on_seeds(score: Score) -> str:

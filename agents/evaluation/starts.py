@@ -1,7 +1,9 @@
 """Games that start from a user's positions, in training or in a contest."""
 
+import warnings
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,10 +18,9 @@ Positions: TypeAlias = Mapping[str, Mapping[str, Any]]  # by file, as they were 
 
 
 def read_positions(folder: str | PathLike[str]) -> Positions:
-    """Every .json file of a folder that is not hidden, or one file. `start_from` checks them."""
+    """One file, or all .json files in a folder and those within it. `start_from` checks them."""
     if (path := as_path(folder)).is_dir():
-        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() == ".json"]
-        if not (files := [file for file in files if not file.name.startswith(".")]):
+        if not (files := _json_files(path)):
             raise KatanError(f"{path} holds no position: those are .json files")
     elif path.exists():
         files = [path]
@@ -34,19 +35,56 @@ def read_positions(folder: str | PathLike[str]) -> Positions:
     return positions
 
 
+def _json_files(folder: Path) -> list[Path]:
+    """All but hidden ones. Any other file, or a link to a folder, is named in a warning."""
+    found = []
+    for each in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
+        if each.is_dir() and not each.is_symlink():
+            found += _json_files(each)
+        elif each.suffix.lower() == ".json":
+            found.append(each)
+        else:
+            warnings.warn(f"{each} is left out: a position is a .json file", stacklevel=2)
+    return found
+
+
 def start_from(
-    positions: Positions, file: str, given: Mapping[str, Any], defaults: Mapping[str, Any]
+    positions: Positions,
+    file: str,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+    max_turns: int = 1000,
 ) -> Game:
     """As an environment does it: a position may overrule a default, but not what is `given`."""
     try:
         game = game_from(read_position(positions[file], 0, given, defaults))
         if game.actor is None:
             raise InvalidPosition("the game is over already")
+        if game.turns >= max_turns:
+            raise InvalidPosition(f"it is at turn {game.turns}, and max_turns is {max_turns}")
+        if _can_end_unasked(game, options_of(game)["points_to_win"]):
+            raise InvalidPosition("forced moves alone can end it, before any player has a choice")
         if given.get("players", game.players) != game.players:
             raise InvalidPosition(f"it has {game.players} players, not {given['players']}")
     except InvalidPosition as error:
         raise InvalidPosition(f"{file}: {error}") from None
     return game
+
+
+def _can_end_unasked(game: Game, points_to_win: int) -> bool:
+    if game.actor is None:
+        return True
+    if len(legal := np.flatnonzero(game.observe(game.actor)["action_mask"])) > 1:
+        return False
+    # After a roll, no forced move gains a point. But a seat that has enough wins in its turn.
+    is_decided = any(game.points(seat) >= points_to_win for seat in range(game.players))
+    if game.move_name(int(legal[0])) == "roll" and not is_decided:
+        return False
+    for move in game.outcomes(int(legal[0])):
+        (after := game.copy()).play(move)
+        if _can_end_unasked(after, points_to_win):
+            return True
+    return False
 
 
 def table_size(position: Mapping[str, Any]) -> int:
@@ -55,16 +93,28 @@ def table_size(position: Mapping[str, Any]) -> int:
 
 
 def contest_starts(
-    positions: Positions, given: Mapping[str, Any], defaults: Mapping[str, Any], seed: int
+    positions: Positions,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any],
+    seed: int,
+    games: int,
+    max_turns: int,
 ) -> list[Game]:
     """Shuffled, so that a contest with fewer deals than positions plays a fair sample of them."""
-    starts = {file: start_from(positions, file, given, defaults) for file in positions}
+    starts = {file: start_from(positions, file, given, defaults, max_turns) for file in positions}
     sizes = {game.players: file for file, game in starts.items()}
     if len(sizes) > 1:
-        found = " and ".join(f"{file} has {size}" for size, file in sizes.items())
-        raise InvalidPosition(f"a contest has one number of players, but {found}")
-    games = list(starts.values())
-    return [games[index] for index in np.random.default_rng(seed).permutation(len(games))]
+        unlike = " and ".join(f"{file} has {size}" for size, file in sizes.items())
+        raise InvalidPosition(f"a contest has one number of players, but {unlike}")
+    for size in sizes:
+        if (deals := -(-games // size)) < len(starts):
+            warnings.warn(
+                f"{games} games start from only {deals} of the {len(starts)} positions, since each "
+                f"is played once for each seat; all of them need {size * len(starts)} games",
+                stacklevel=2,
+            )
+    found = list(starts.values())
+    return [found[index] for index in np.random.default_rng(seed).permutation(len(found))]
 
 
 def options_of(game: Game) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import warnings
+import zlib
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
+from katan_env.internal.games import NUMBERS, SWITCHES
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
 from ..evaluation.entrants import name_entrants
 from ..evaluation.intervals import reach_over_seeds, wilson_interval
-from ..evaluation.studies import seed_folders
-from ..training.config import read_settings
-from ..training.folder import RunFolder
+from ..evaluation.studies import check_seeds, latest_header, seed_folders
+from ..players.names import AgentName
 from . import figures
 from .figures import Curve, Panel
 
@@ -31,7 +32,13 @@ AXES = {
 }
 BANDS = ("interval", "range")
 _GAMES = "eval/games"
+_LOG = "progress.csv"
 _FAR_SHORTER = 0.8
+_USUAL_TABLE = {
+    **{name: number.default for name, number in NUMBERS.items()},
+    **{"rules": None, "board": "shuffled", "positions": "", **dict.fromkeys(SWITCHES)},
+}
+_ALL_RATED = ("rules", "offers_per_turn")  # of another option, only the commonest value is
 
 
 class _Logged(NamedTuple):
@@ -69,17 +76,17 @@ def plot(
         figures.check_format(as_path(out))
     is_rating = str(column).startswith(RATING)
     logs = [_logs_of(path, x_column, column) for path in paths]
-    opponents = [_opponents(list(each)) if is_rating else "" for each in logs]
-    is_shared = len(set(opponents)) == 1
+    tables = [_rated_at(next(iter(each))) if is_rating else [] for each in logs]
+    shared = set.intersection(*map(set, tables))
     curves, labels = [], []
-    for path, name, opponent, of_runs in zip(paths, names, opponents, logs, strict=True):
+    for path, name, table, of_runs in zip(paths, names, tables, logs, strict=True):
         curve = _curve(path, list(of_runs.values()), band, is_rating)
         scaled = (np.clip(each, 0, 1) * 100 if is_rating else each for each in curve[1:])
         curves.append(Curve(curve.x / unit, *scaled))
         seeds = f"{len(of_runs)} seed{'s' * (len(of_runs) > 1)}" * (path not in of_runs)
-        about = ", ".join(filter(None, [seeds, "" if is_shared else opponent]))
+        about = ", ".join(filter(None, [seeds, *(each for each in table if each not in shared)]))
         labels.append(f"{name} ({about})" if about else name)
-    y_label = " ".join(filter(None, ["Win rate", opponents[0] * is_shared, "(%)"]))
+    y_label = " ".join(["Win rate", *shared.intersection(tables[0][:1]), "(%)"])
     figure = figures.draw([Panel(y_label if is_rating else column, curves)], x_label, labels)
     if is_rating:
         figure.axes[0].set_ylim(bottom=0)
@@ -89,14 +96,18 @@ def plot(
 
 
 def _logs_of(path: Path, x_column: str, column: str) -> dict[Path, _Logged]:
-    if not (seeds := seed_folders(path)) and not RunFolder(path).log_file.is_file():
+    if not (seeds := seed_folders(path)) and not (path / _LOG).is_file():
         raise KatanError(f"{path} is neither a run nor a study: it has no progress.csv, or seed-N")
-    logs = {run: _read(RunFolder(run).log_file, x_column, column) for run in seeds or [path]}
-    if not (found := {run: log for run, log in logs.items() if len(log.x)}):
+    logs = {run: _read(run / _LOG, x_column, column) for run in seeds or [path]}
+    # A seed that failed at once has at most the rating of its start.
+    if not (
+        found := {run: log for run, log in logs.items() if len(log.x) and (log.x[-1] or not seeds)}
+    ):
         hint = "; it needs evaluations above 0, or plot another column" * (column == RATING)
         raise KatanError(f"{path} has not logged any {column}{hint}")
     for run in (run for run in logs if run not in found):
         warnings.warn(f"{run} has not logged any {column}, and is left out", stacklevel=2)
+    check_seeds(found, may_differ=("steps", "minutes"))
     return found
 
 
@@ -116,10 +127,23 @@ def _read(path: Path, x_column: str, column: str) -> _Logged:
     return _Logged(*np.reshape(table, (-1, 3)).T)
 
 
-def _opponents(runs: list[Path]) -> str:
-    files = [file for run in runs if (file := RunFolder(run).config_file).is_file()]
-    names = {read_settings(file).get("evaluation_opponent", "greedy"): None for file in files}
-    return f"against {' or '.join(names)}" if names else ""
+def _rated_at(run: Path) -> list[str]:
+    """In words, the opponent of a run's ratings, and then each option of their games."""
+    if not (config := latest_header(run).get("config")):
+        return []
+    words = [f"against {AgentName.parse(config['evaluation_opponent']).pinned()}"]
+    for name, usual in _USUAL_TABLE.items():
+        given = config.get(name)
+        values = given if isinstance(given, list) else [usual if given is None else given]
+        rated = values if name in _ALL_RATED else [max(values, key=values.count)]
+        if rated not in ([None], [""]):
+            words.append(f"{name} {'/'.join(sorted(set(map(_in_brief, rated))))}")
+    return words
+
+
+def _in_brief(value: Any) -> str:
+    """A board of the user's own has no name."""
+    return f"{zlib.crc32(str(value).encode()):08x}" if isinstance(value, dict) else str(value)
 
 
 def _curve(path: Path, logs: list[_Logged], band: str, is_rating: bool) -> Curve:

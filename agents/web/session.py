@@ -14,11 +14,14 @@ from katan_env.internal.text import RESOURCE_NAMES, read_list, tidy, write_count
 from katan_env.support import checks
 from katan_env.support.files import as_path
 
-from ..registry import load, unambiguous
+from ..players.names import AgentName
+from ..registry import load, pinned, unambiguous
 from .frames import StaleRequest, placed
 from .live_game import SEAT, LiveGame, choice_of
 
-_BUILT_IN = ("champion", "search", "greedy", "haggler", "random")
+_BUILT_IN = [
+    AgentName(name).pinned() for name in ("champion", "search", "greedy", "haggler", "random")
+]
 _COSTS = {item.name.lower(): write_counts(COSTS[item], RESOURCE_NAMES) for item in Item}
 _SAVE_FAULTS = {
     errno.EEXIST: "that is a file, not a folder",
@@ -47,8 +50,9 @@ class Session:
                 f"{players} players need 1 or {players - 1} agents, not {len(against)}"
             )
         # The page picks among these by name, so it can never have a path read or code imported.
-        self._agent_names = list(dict.fromkeys([*against, *_BUILT_IN]))
-        self._meanings = {name: f"builtin:{name}" for name in _BUILT_IN}
+        against = list(map(pinned, against))
+        self._agent_names = list(dict.fromkeys([*against, *map(str, _BUILT_IN)]))
+        self._meanings = {str(name): str(name._replace(builtin=True)) for name in _BUILT_IN}
         self._meanings |= {name: unambiguous(name) for name in against}
         rules, offers = options.pop("rules", "katan"), options.pop("offers_per_turn", None)
         rules_name = tidy(rules) if isinstance(rules, str) else "custom"

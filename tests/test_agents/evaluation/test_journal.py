@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -24,18 +25,24 @@ from katan_env import KatanError
 SHORT = {"against": "random", "games": 8, "max_turns": 6, "offers_per_turn": 1}
 
 
+def connection(fails_at, error):
+    """A library's connection, whose troubles are no part of the agent that holds it."""
+    line = threading.Condition()
+    line.fails_at, line.error = fails_at, error or RuntimeError("rate limit")
+    return line
+
+
 class Paid(katan_agents.TextAgent):
     history, talk = 5, True
 
     def __init__(self, fails_at=None, error=None, concurrency=1):
-        self.bills, self.concurrency, self.lock = [], concurrency, threading.Lock()
-        self.fails_at, self.error = fails_at, error or RuntimeError("rate limit")
+        self.bills, self.concurrency, self.line = [], concurrency, connection(fails_at, error)
 
     def reply(self, prompt):
-        with self.lock:
-            if len(self.bills) == self.fails_at:
-                self.fails_at = None
-                raise self.error
+        with self.line:
+            if len(self.bills) == self.line.fails_at:
+                self.line.fails_at = None
+                raise self.line.error
             self.bills.append(prompt)
         time.sleep(0.002 * (self.concurrency > 1))  # so that others are in flight at the failure
         return katan_agents.Reply(reply_to(prompt), None, len(prompt), 3)
@@ -127,9 +134,10 @@ def test_records_that_are_asked_for_later_cost_no_reply(journal):
         ({"offers_per_turn": None}, "offers_per_turn"),
         ({"rules": "official"}, "rules"),
         ({"board": BOARD}, "board"),
-        ({"against": "no-offers:random"}, "name"),
-        ({"history": 6}, "5 for Paid's history"),
-        ({"instructions": "Win."}, "Paid's instructions"),
+        ({"against": "no-offers:random"}, "True for agent 2's offers"),
+        ({"against": "greedy", "names": ["Paid", "random"]}, "'RandomAgent' for agent 2's class"),
+        ({"history": 6}, "5 for agent 1's history"),
+        ({"instructions": "Win."}, "agent 1's instructions"),
     ],
 )
 def test_the_journal_of_another_contest_is_refused_and_left_untouched(change, reason, journal):
@@ -185,7 +193,7 @@ def test_an_agent_that_remembers_recalls_what_the_journal_has(journal):
     [
         (lambda _: b"my thesis", "is not a journal"),
         (lambda _: b'{"a": 1}\n', "is not a journal"),
-        (lambda data: data.replace(b'journal": 1', b'journal": 2'), "version 2"),
+        (lambda data: data.replace(b'journal": 2', b'journal": 3'), "version 3"),
         (lambda data: data.replace(b'"kind": "move"', b'"kind: "move"', 1), r"line \d .* damaged"),
     ],
 )
@@ -202,17 +210,23 @@ def test_a_file_that_is_no_sound_journal_is_left_untouched(spoil, reason, journa
 def test_results_do_not_replace_the_journal(name, journal):
     flags = f"--against random --games 1 --max-turns 1 --journal {name} --results {name}"
     assert main(["evaluate", "random", *flags.split()]) == 2
-    assert not Path(name).exists() or lines_of(Path(name))[0]["katan_journal"] == 1
+    assert not Path(name).exists() or lines_of(Path(name))[0]["katan_journal"] == 2
 
 
 def test_two_contests_cannot_share_a_journal_at_once(journal):
-    with open_journal(journal, {}), pytest.raises(KatanError, match="another contest is using"):
+    with (
+        open_journal(journal, {"agents": []}),
+        pytest.raises(KatanError, match="another contest is using"),
+    ):
         katan_agents.evaluate("random", "random", 1, journal=journal)
 
 
-def test_the_sample_of_version_1_gives_its_results_and_goes_on(journal):
+@pytest.mark.filterwarnings("ignore:the journal .* is of release 3")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_sample_gives_its_results_and_goes_on(version, journal):
     settings = {"against": "random", "games": 1, "players": 2, "max_turns": 1, "journal": journal}
-    lines = (SAMPLES / "journal-v1.jsonl").read_bytes().splitlines(keepends=True)
+    settings["mended"] = version > 1  # each version of Python compiles to other code
+    lines = (SAMPLES / f"journal-v{version}.jsonl").read_bytes().splitlines(keepends=True)
     reports = []
     for count in (len(lines), len(lines) - 2):
         journal.write_bytes(b"".join(lines[:count]))
@@ -220,6 +234,34 @@ def test_the_sample_of_version_1_gives_its_results_and_goes_on(journal):
         assert agent.bills == []
     assert reports[0] == reports[1]
     assert reports[0].agents[0].usage["replies"] == sum(b'"prompt": ' in line for line in lines) > 3
+
+
+def test_a_journal_of_version_1_knows_its_bots_by_name_and_its_champion_by_weights(journal):
+    settings = {"games": 1, "max_turns": 1, "journal": journal}
+    whole = katan_agents.evaluate("champion", "random", **settings)
+    header, *lines = lines_of(journal)
+    header["katan_journal"], header["contest"]["agents"][0]["name"] = 1, "champion"
+    del header["contest"]["agents"][1]["class"]
+    journal.write_text("".join(f"{json.dumps(line)}\n" for line in (header, *lines)))
+    assert katan_agents.evaluate("champion", "random", **settings) == whole
+    with pytest.raises(KatanError, match="'random' for agent 2's name"):
+        katan_agents.evaluate("champion", "greedy", **settings)
+
+
+def test_a_long_torn_tail_is_dropped_unread_but_never_with_what_follows_it(journal, monkeypatch):
+    monkeypatch.setattr("katan_agents.evaluation.journal._LONGEST_LINE", 2**16)
+    settings = {"games": 1, "max_turns": 1, "journal": journal}
+    whole, sound = katan_agents.evaluate("greedy", **settings), journal.read_bytes()
+    start, last = sound[:-1].rsplit(b"\n", 1)
+    journal.write_bytes(start + b"\n" + bytes(2**25))
+    tracemalloc.start()
+    assert katan_agents.evaluate("greedy", **settings) == whole
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (peak < 2**24, journal.read_bytes()) == (True, sound)
+    journal.write_bytes(start + b"\n" + bytes(2**17) + b"\n" * 2000 + last)
+    with pytest.raises(KatanError, match=r"line 3 of .* damaged"):
+        katan_agents.evaluate("greedy", **settings)
 
 
 class Billed(katan_agents.TextAgent):
@@ -270,7 +312,7 @@ def test_the_command_goes_on_after_ctrl_c_and_after_a_kill(endpoint, tmp_path, m
 
     name = "llm:m(talk=True, concurrency=1)"
     monkeypatch.chdir(tmp_path)
-    whole = katan_agents.evaluate(name, **SHORT | {"games": 2})
+    whole = katan_agents.evaluate(name, journal=False, **SHORT | {"games": 2})
     unbroken, endpoint.requests, endpoint.script = len(endpoint.requests), [], script
     flags = "--against random --games 2 --max-turns 6 --offers-per-turn 1 --journal j.jsonl"
     command = [sys.executable, "-m", "katan_agents", "evaluate", name, *flags.split()]

@@ -1,4 +1,4 @@
-"""A checkpoint in the current folder that has one of our names."""
+"""Names that could mean two things, today or after a later release."""
 
 import shutil
 
@@ -46,4 +46,18 @@ def test_builtin_means_ours_in_a_contest(name, namesakes):
 def test_the_pages_own_list_of_agents_means_ours(namesakes):
     namesakes()
     session = Session(["builtin:greedy"], seed=0)
-    assert session.new_game(["champion"], "katan", True)["setup"]["opponents"] == ["champion"]
+    assert session.new_game(["greedy"], "katan", True)["setup"]["opponents"] == ["greedy"]
+
+
+def test_results_and_pages_name_the_champion_by_its_number(tmp_path):
+    agents = ["champion", "no-offers:search(simulations=18)"]
+    meant = ["champion-2", "no-offers:search:champion-2(simulations=18)"]
+    kept = {"record_to": tmp_path, "journal": tmp_path / "journal"}
+    report = katan_agents.evaluate(*agents, 1, players=2, max_turns=1, **kept)
+    assert [agent.name for agent in report.agents] == meant
+    assert list(Record.load(report.results["record"][0]).names) == meant
+    assert all(f'"{name}"' in kept["journal"].read_text() for name in meant)
+    state = Session(agents, seed=0).state()
+    assert state["setup"]["opponents"] == meant
+    assert state["setup"]["agents"][2] == "search:champion-2"
+    assert state["full_names"][1] == "Orange (champion-2)"

@@ -7,6 +7,7 @@ import pytest
 from helpers import CITY, katan_json, make_position
 
 import katan_agents
+from katan_agents.evaluation.starts import read_positions, start_from
 from katan_env import KatanError, Record
 
 NEARLY_WON = {"settlements": [0], "cities": [21], "hand": CITY}, {"settlements": [53]}
@@ -52,6 +53,7 @@ def test_the_commands_take_a_folder(words, save, capsys):
         ({"seats": 3}, {}, r"one number of players, but .*a.json has 2 and .*b.json has 3"),
         ({}, {"players": 3}, "a.json: it has 2 players, not 3"),
         ({}, {"points_to_win": 10}, "a.json: the position has points_to_win=4"),
+        ({"turns": 30}, {"max_turns": 30}, "b.json: it is at turn 30, and max_turns is 30"),
         ({"phase": "lunch"}, {}, "b.json: unknown phase"),
         ({}, {"dice_dek": 1}, "did you mean 'dice_deck'"),
     ],
@@ -59,6 +61,29 @@ def test_the_commands_take_a_folder(words, save, capsys):
 def test_positions_that_do_not_fit_are_named(keys, options, reason, save):
     with pytest.raises(KatanError, match=reason):
         katan_agents.evaluate("greedy", games=2, positions=save(a={}, b=keys), **options)
+
+
+def test_no_position_is_left_out_in_silence(save):
+    folder = save(a={"turns": 10}, b={"turns": 20})
+    (folder / "late").mkdir()
+    (folder / "b.json").rename(folder / "late" / "b.json")
+    (folder / "c.json.txt").touch()
+    with pytest.warns(UserWarning, match=r"c\.json\.txt is left out"):
+        assert [each["turns"] for each in read_positions(folder).values()] == [10, 20]
+    with pytest.warns(UserWarning, match="only 1 of the 2 positions.* need 4 games"):
+        (folder / "c.json.txt").unlink()
+        katan_agents.evaluate("greedy", games=2, positions=folder)
+
+
+def test_a_position_that_can_end_before_any_choice_is_refused():
+    def start(hand):
+        seats = {"settlements": [0], "hand": hand}, {"cities": [21], "settlements": [40]}
+        position = make_position(*seats, seats=2, points_to_win=3, rules="official", phase="roll")
+        return start_from({"a.json": position}, "a.json", {"offers_per_turn": 0}, {})
+
+    with pytest.raises(KatanError, match=r"a\.json: forced moves alone can end it"):
+        start({})
+    assert start(CITY).actor == 0
 
 
 def test_a_journal_knows_its_positions_by_what_they_hold(save, tmp_path):

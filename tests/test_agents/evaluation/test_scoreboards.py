@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import SAMPLES, katan_json
 from interval_coverage import Side, coverage
+from stored_runs import write_latest
 
 import katan_agents
 from katan_agents.cli import main
@@ -81,17 +82,80 @@ def test_a_comparison_of_studies_counts_their_seeds_and_says_so(studies):
     assert 0 < of_runs.interval[0] == with_study.interval[0]
 
 
-def test_seeds_that_are_behind_are_named(studies):
-    (studies / "lone" / "seed-1").mkdir()
-    config = katan_agents.TrainConfig(
-        steps=10**6, threads=1, games=4, rollout_steps=8, evaluations=0
+def test_unfinished_seeds_count_only_if_none_has_finished_and_every_form_says_so(tmp_path):
+    for seed, steps in enumerate((100, 0, 50)):
+        write_latest(tmp_path / f"seed-{seed}", steps, seed=seed)
+    (tmp_path / "seed-3").mkdir()
+    with pytest.warns(UserWarning, match="seed-[123] has not finished its training, and is left"):
+        board = katan_agents.evaluate(tmp_path, games=1, max_turns=1)
+    assert (board.scores[0].seeds, board.to_dict()["scores"][0]["unfinished"]) == ((0,), (1, 2, 3))
+    assert "unfinished seeds (1, 2, 3). Its figures are of seeds 0." in board.to_latex()
+    assert next(csv.DictReader(board.to_csv().splitlines()))["unfinished_seeds"] == "3"
+    write_latest(tmp_path / "seed-0", 99, seed=0)
+    with pytest.warns(UserWarning, match="has not finished"):
+        (score,) = katan_agents.evaluate(tmp_path, games=1, max_turns=1).scores
+    assert (score.seeds, score.unfinished) == ((0, 2), (0, 1, 2, 3))
+    with pytest.raises(KatanError, match=r"has not trained; .* name .*seed-1/latest"):
+        katan_agents.evaluate("greedy", f"no-offers:{tmp_path}/seed-1")
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"seed": 0}, "seed-0 and .*seed-1 were trained with the same --seed"),
+        ({"seed": 1, "entropy": 0.5}, r"entropy is 0\.04 in .*seed-0 and 0\.5 in"),
+        ({"seed": 1, "init": "champion-1"}, "init is 'champion' in"),
+    ],
+)
+def test_runs_that_are_not_seeds_of_one_study_are_refused(settings, reason, tmp_path):
+    usual = {"entropy": 0.04, "init": "champion"}
+    write_latest(tmp_path / "seed-0", **usual)
+    write_latest(tmp_path / "seed-1", **usual | settings)
+    with pytest.raises(KatanError, match=reason):
+        katan_agents.evaluate(tmp_path)
+
+
+def test_seeds_may_differ_in_their_machine_and_are_known_by_their_own_number(tmp_path):
+    write_latest(tmp_path / "seed-0", threads=1, init="champion", opponents=["old/seed-0"])
+    write_latest(
+        tmp_path / "seed-1", seed=7, threads=8, init="champion-2", opponents=["old/seed-1"]
     )
-    katan_agents.train("lone/seed-2", config, progress=False, callback=lambda *_: False)
-    with pytest.warns(UserWarning) as warned:
-        (score,) = katan_agents.evaluate("lone", games=1, max_turns=1).scores
-    assert score.seeds == (0, 2)
-    assert re.search("seed-1 has no checkpoint", str(warned[0].message))
-    assert re.search("seed-2 has not finished", str(warned[1].message))
+    assert katan_agents.evaluate(tmp_path, games=1, max_turns=1).scores[0].seeds == (0, 7)
+
+
+def test_a_copy_of_a_run_is_no_further_seed(studies):
+    shutil.copytree("lone/seed-0", "lone/seed-1")
+    with pytest.raises(KatanError, match="have the same weights"):
+        katan_agents.evaluate("lone")
+
+
+def test_fallbacks_stand_beside_the_win_rate_in_every_form():
+    class Forgetful(katan_agents.TextAgent):
+        retries = 0
+
+        def reply(self, prompt):
+            first = prompt.split("Legal moves:\n")[1].splitlines()[0]
+            return "Hm." if first.startswith("road") else f"Move: {first}"
+
+    found = katan_agents.compare(Forgetful(), "random", Forgetful(), 1, players=2, max_turns=1)
+    own, opponent = found.reports[0].agents
+    assert own.fallbacks == opponent.fallbacks == 2
+    for result in (found, found.reports[0]):
+        for page in (str(result), result.to_markdown(), result.to_latex()):
+            assert re.search(f"Forgetful .*%.* 2 of {own.decisions}", page)
+    (row,) = csv.DictReader(found.to_csv().splitlines())
+    assert [row[key] for key in ("fallbacks_a", "fallbacks_b", "opponent_fallbacks_b")] == [*"202"]
+    board = katan_agents.Scoreboard(found.scores)
+    for scores in (csv.DictReader(board.to_csv().splitlines()), board.to_dict()["scores"]):
+        assert [int(score["fallbacks"]) for score in scores] == [2, 0]
+
+
+def test_a_whole_number_may_have_an_exponent(capsys):
+    flags = "--games", "1e1", "--max-turns", "1e0", "--seed", 2**62 + 1, "--hand-limit", "1.2e1"
+    report = katan_json(capsys, "evaluate", "random", *flags, *FLAGS)
+    assert (report["games"], report["seed"], report["options"]["hand_limit"]) == (10, 2**62 + 1, 12)
+    with pytest.raises(SystemExit):
+        main(["evaluate", "random", "--games", "1.5"])
 
 
 def test_a_study_takes_no_seat_and_hides_no_name(studies):
@@ -154,6 +218,19 @@ def test_runs_that_are_all_alike_claim_no_certainty():
     assert mean_interval(wins, games) == (0, pytest.approx(0.02, abs=0.001))
     low, high = difference_interval(wins + 4, wins + 4, games)
     assert low < 0 < high
+
+
+def test_seeds_that_agree_by_chance_claim_no_more_than_their_games_can_tell():
+    random, games = np.random.default_rng(0), np.full(250, 4)
+    wins, others = (
+        np.array([random.permutation(each) for _ in range(3)])
+        for each in random.binomial(4, 0.25, (2, 250))
+    )
+    least = 1.96 * np.sqrt(0.25 * 0.75 / 3000)
+    assert np.ptp(mean_interval(wins, games)) / 2 == pytest.approx(least, rel=0.15)
+    assert np.ptp(difference_interval(wins, others, games)) / 2 == pytest.approx(
+        least * 2**0.5, rel=0.15
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from helpers import SAMPLES, logged
+from stored_runs import write_latest
 
 import katan_agents
 from katan_agents.cli import main
@@ -14,9 +15,8 @@ from katan_env import KatanError
 HEADS = "time/steps,time/seconds,train/entropy,eval/win_rate,eval/games"
 
 
-def write_run(folder, rows, heads=HEADS, opponent="greedy"):
-    folder.mkdir(parents=True)
-    (folder / "config.toml").write_text(f'evaluation_opponent = "{opponent}"')
+def write_run(folder, rows, heads=HEADS, **settings):
+    write_latest(folder, **{"seed": folder.name, "evaluation_opponent": "greedy"} | settings)
     lines = [heads, *(",".join(map(str, row)) for row in rows)]
     (folder / "progress.csv").write_text("\n".join(lines) + "\n3000000,18")  # half a row
     return folder
@@ -79,6 +79,7 @@ def test_a_log_without_the_games_gets_no_band(tmp_path):
 def test_a_mean_is_of_the_same_seeds_all_the_way(study):
     write_run(study / "seed-3", [(10**6, 60, 1, 0.2, 96), (15 * 10**5, 90, 1, 0.7, 96)])
     (study / "seed-4").mkdir()
+    write_run(study / "seed-5", [(0, 0, "", 0.7, 1000)])  # only its start was rated
     with pytest.warns(UserWarning, match="left out"), pytest.warns(UserWarning, match="shortest"):
         figure = katan_agents.plot(study, names=["mine"])
     np.testing.assert_allclose(points(figure), [[1, 20], [1.5, 40]])
@@ -86,10 +87,39 @@ def test_a_mean_is_of_the_same_seeds_all_the_way(study):
 
 
 def test_curves_against_different_opponents_say_so(study):
-    other = write_run(study.parent / "other", [(1, 1, 1, 0.2, 96)], opponent="champion")
+    other = write_run(study.parent / "other", [(1, 1, 1, 0.2, 96)], evaluation_opponent="champion")
     figure = katan_agents.plot([study, other], names=["a", "b"])
-    assert legend(figure) == ["a (3 seeds, against greedy)", "b (against champion)"]
+    assert legend(figure) == ["a (3 seeds, against greedy)", "b (against champion-2)"]
     assert figure.axes[0].get_ylabel() == "Win rate (%)"
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"players": [2, 2, 4]}, [" (players 4)", " (players 2)"]),
+        ({"players": [4, 4, 2], "points_to_win": 10}, ["", ""]),
+        ({"offers_per_turn": [0, 0, 3]}, ["", " (offers_per_turn 0/3)"]),
+        ({"board": ["small"]}, [" (board shuffled)", " (board small)"]),
+        (
+            {"positions": "ends", "win_out_of_turn": True},
+            ["", " (positions ends, win_out_of_turn True)"],
+        ),
+    ],
+)
+def test_ratings_from_different_tables_say_so(settings, words, study):
+    other = write_run(study.parent / "other", [(1, 1, 1, 0.2, 96)], **settings)
+    figure = katan_agents.plot([study / "seed-0", other], names=["a", "b"])
+    assert legend(figure) == [f"a{words[0]}", f"b{words[1]}"]
+    assert figure.axes[0].get_ylabel() == "Win rate against greedy (%)"
+
+
+def test_a_curve_is_no_mean_of_runs_that_are_not_seeds_of_one_study(study):
+    write_latest(study / "seed-2", seed="seed-0")
+    with pytest.raises(KatanError, match="same --seed"):
+        katan_agents.plot(study)
+    write_latest(study / "seed-2", seed=2, evaluation_opponent="random")
+    with pytest.raises(KatanError, match="evaluation_opponent is 'greedy' in"):
+        katan_agents.plot(study)
 
 
 def test_names_stay_text_in_every_format(study):
