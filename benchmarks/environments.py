@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from workloads import single_steps
 
 import katan_env
 
@@ -18,16 +19,7 @@ BURSTS = 31
 
 
 def single() -> Step:
-    env, random = gymnasium.make("Katan-v1", offers_per_turn=0), np.random.default_rng(0)
-    masks = env.get_wrapper_attr("action_masks")
-    env.reset(seed=0)
-
-    def step() -> None:
-        legal = masks().nonzero()[0]
-        if any(env.step(legal[int(random.random() * len(legal))])[2:4]):
-            env.reset()
-
-    return step
+    return single_steps(offers_per_turn=0).__next__
 
 
 def vector(games: int) -> Step:

@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py [PART ...] [--peer-python PATH] [--earlier-python PATH]
 
-fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the one named. The part
-`house` compares with an earlier release, which is installed in the other Python that you name.
+fastcatan needs Python 3.12 and the alphabeta extra: in this Python, or in the one named. The parts
+`house` and `environments` compare with an earlier release, in the other Python that you name.
 """
 
 import argparse
@@ -19,7 +19,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pettingzoo
 import workloads
 from turns import Rival, take_turns
@@ -67,10 +66,26 @@ def batch(chosen: argparse.Namespace) -> None:
     report("GameBatch: the default game, with trade", rates["default"])
 
 
+def beside_earlier(
+    chosen: argparse.Namespace, workload: str, earlier: dict[str, Any], ours: dict[str, Any]
+) -> tuple[float, float, str]:
+    """Our rate and the other Python's in CPU time, each with its own arguments."""
+    with (
+        Rival(chosen.earlier_python, "workloads.py") as theirs,
+        Rival(sys.executable, "workloads.py") as own,
+    ):
+        pairs = [
+            (own.run(workload, **ours)["cpu"], theirs.run(workload, **earlier)["cpu"])
+            for _ in range(100)
+        ]
+    of = "this release" if chosen.earlier_python == sys.executable else "the earlier release"
+    rate = 1 / statistics.median(seconds for seconds, _ in pairs)
+    return rate, rate * statistics.median(one / other for one, other in pairs), of
+
+
 def house(chosen: argparse.Namespace) -> None:
     """Each kind of game beside the earlier release's plain game at a table of the same size."""
     rules = {"dice_deck": 24, "friendly_robber": 2}
-    of = "this release, plain" if chosen.earlier_python == sys.executable else "the earlier release"
     kinds: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "no house rules": ({}, {}),
         "no house rules, no trade": (LIKE_FOR_LIKE, {}),
@@ -82,18 +97,9 @@ def house(chosen: argparse.Namespace) -> None:
             {**rules, "board": "small"},
         ),
     }
-    with (
-        Rival(chosen.earlier_python, "workloads.py") as earlier,
-        Rival(sys.executable, "workloads.py") as ours,
-    ):
-        for what, (shared, more) in kinds.items():
-            given = {"games": GAMES, "steps": 50, **shared}
-            runs: dict[str, Callable[[], dict[str, float]]] = {
-                "earlier": partial(earlier.run, "batch", **given),
-                "ours": partial(ours.run, "batch", **given, **more),
-            }
-            rates = {name: 1 / seconds["cpu"] for name, seconds in take_turns(runs, 60).items()}
-            report(f"GameBatch: {what}", rates["ours"], rates["earlier"], of)
+    for what, (shared, more) in kinds.items():
+        given = {"games": GAMES, "steps": 50, **shared}
+        report(f"GameBatch: {what}", *beside_earlier(chosen, "batch", given, given | more))
 
 
 def threads(_: argparse.Namespace) -> None:
@@ -111,20 +117,12 @@ def threads(_: argparse.Namespace) -> None:
             hog.kill()
 
 
-def aec_rate(env: Any, seconds: float = 2.0) -> float:
-    random, steps = np.random.default_rng(0), 0
-    env.reset(seed=0)
+def aec_rate(env: Any, steps: int = 20_000) -> float:
+    loop = workloads.aec_steps(env)
+    next(loop)
     started = time.perf_counter()
-    while time.perf_counter() - started < seconds:
-        env.reset()
-        for _ in env.agent_iter():
-            observation, _, terminated, truncated, _ = env.last()
-            if terminated or truncated:
-                env.step(None)
-            else:
-                legal = np.flatnonzero(observation["action_mask"])
-                env.step(legal[random.integers(len(legal))])
-                steps += 1
+    for _ in range(steps):
+        next(loop)
     return steps / (time.perf_counter() - started)
 
 
@@ -137,6 +135,17 @@ def aec(_: argparse.Namespace) -> None:
     )
     report("PettingZoo's connect four: AEC loop", rates["peer"])
     report("katan_env.env(): AEC loop", rates["ours"], rates["peer"], "connect four")
+
+
+def environments(chosen: argparse.Namespace) -> None:
+    """Each beside the earlier release, which plays the same games."""
+    kinds: dict[str, dict[str, Any]] = {"AEC loop": {"kind": "aec", "steps": 2000}}
+    for rivals in ("random", "function"):
+        given = {"kind": rivals, "steps": 200}
+        kinds[f"Katan-v1 against {rivals}"] = given
+        kinds[f"Katan-v1 against {rivals}, no trade"] = given | {"offers_per_turn": 0}
+    for what, given in kinds.items():
+        report(what, *beside_earlier(chosen, "environment", given, given))
 
 
 def stock_rate(env: Any, rollouts: int, **settings: Any) -> float:
@@ -205,7 +214,10 @@ def memory(_: argparse.Namespace) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (batch, house, threads, aec, start, memory, training)}
+PARTS = {
+    part.__name__: part
+    for part in (batch, house, threads, aec, environments, start, memory, training)
+}
 
 
 def main() -> None:

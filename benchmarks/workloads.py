@@ -1,8 +1,11 @@
-"""A batch of games, as a rival. It uses public names only, so any release can run it."""
+"""Batches and environments, as a rival. It uses public names only, so any release can run it."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import gymnasium
+import numpy as np
 from turns import Stopwatch, serve
 
 import katan_env
@@ -29,5 +32,54 @@ def batch(games: int, steps: int, **options: Any) -> dict[str, float]:
     return watch.each(games * steps)
 
 
+def aec_steps(env: Any) -> Iterator[None]:
+    """The usual loop of PettingZoo, with random legal moves, for game after game."""
+    random = np.random.default_rng(0)
+    env.reset(seed=0)
+    while True:
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                legal = np.flatnonzero(observation["action_mask"])
+                env.step(legal[random.integers(len(legal))])
+                yield
+        env.reset()
+
+
+def single_steps(rivals: str = "random", **options: Any) -> Iterator[None]:
+    """One `Katan-v1`, against its own random rivals or a function that plays as they do."""
+    random = np.random.default_rng(0)
+
+    def pick(seen: dict[str, Any]) -> Any:
+        legal = seen["action_mask"].nonzero()[0]
+        return legal[int(random.random() * len(legal))]
+
+    env = gymnasium.make("Katan-v1", opponents=pick if rivals == "function" else None, **options)
+    _, info = env.reset(seed=0)
+    while True:
+        _, _, terminated, truncated, info = env.step(pick(info))
+        if terminated or truncated:
+            _, info = env.reset()
+        yield
+
+
+@cache
+def _loop(kind: str, **options: Any) -> Iterator[None]:
+    steps = aec_steps(katan_env.env(**options)) if kind == "aec" else single_steps(kind, **options)
+    next(steps)
+    return steps
+
+
+def environment(kind: str, steps: int, **options: Any) -> dict[str, float]:
+    """Seconds for a step of `aec`, or of `Katan-v1` against `random` or a `function`."""
+    loop, watch = _loop(kind, **options), Stopwatch()
+    with watch:
+        for _ in range(steps):
+            next(loop)
+    return watch.each(steps)
+
+
 if __name__ == "__main__":
-    serve(batch)
+    serve(batch, environment)

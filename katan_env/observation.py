@@ -196,13 +196,12 @@ def scaled(seen: Any) -> Any:
     array = np.asarray(array)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"an observation holds numbers, not {array.dtype}")
-    return scaled_unchecked(array)
+    return scaled_unchecked(array.astype(np.float32))
 
 
 def scaled_unchecked(array: Array) -> Array:
-    floats = array.astype(np.float32)
-    floats /= _DIVISORS
-    return floats
+    """Of int8 or float32."""
+    return array / _DIVISORS  # type: ignore[no-any-return]
 
 
 def tensors(observation: Any) -> Tensors:

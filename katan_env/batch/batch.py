@@ -163,6 +163,7 @@ class GameBatch:
         self._lock = threading.RLock()
         self._everyone = np.ones(len(arrays.states), bool)
         self._observations = arrays.views.view(np.int8).reshape(-1, OBSERVATION_SIZE)
+        self._is_observed = bool(arrays.settings[0]["observe"])
         self._houses = _read_only(arrays.houses)
         self.action_masks = _read_only(arrays.masks)
         """The actors' legal actions: int8, (games, actions)."""
@@ -218,7 +219,7 @@ class GameBatch:
         return self._houses
 
     def _check_observed(self) -> None:
-        if not self._arrays.settings[0]["observe"]:
+        if not self._is_observed:
             raise KatanError("this batch was made with observations=False; observe() still works")
 
     @property
@@ -235,9 +236,11 @@ class GameBatch:
 
         If any action is illegal, raises `IllegalMove` and changes no game.
         """
+        self._step(checks.integers("actions", actions, len(self)), self._chosen(where))
+
+    def _step(self, actions: Array, chosen: Array) -> None:
+        """For arrays that are known to be of the right type and length."""
         arrays = self._arrays
-        actions = checks.integers("actions", actions, len(self))
-        chosen = self._chosen(where)
         with self._lock:
             if self._own_reward:
                 self._own_reward.check_idle()

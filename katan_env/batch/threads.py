@@ -134,7 +134,8 @@ class StepThreads:
 
     def step(self) -> None:
         if not self._wakes:
-            return self.step_alone()
+            (self._repeat_alone or self.step_alone)()
+            return
         start = time.perf_counter()
         if self._steps_alone:
             self._steps_alone -= 1

@@ -8,7 +8,7 @@ from ..support.arrays import Array
 from . import turn
 from .card_counting import tighten
 from .chance import next_seed
-from .components import NOBODY, SEATS, Card
+from .components import SEATS, Card
 from .legal import is_legal, write_mask
 from .rules.awards import points, public_points
 from .rules.building import can_place_road
@@ -71,14 +71,6 @@ def complete_position(states: Array) -> None:
 @kernel
 def seed_after(seed: int) -> int:
     return next_seed(seed)
-
-
-@kernel
-def fill_points(states: Array, scores: Array) -> None:
-    """Public points while someone is to act, and true points after that."""
-    state = states[0]
-    for seat in range(len(scores)):
-        scores[seat] = points(state, seat) if state.actor == NOBODY else public_points(state, seat)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The PettingZoo AEC environment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from gymnasium import spaces
@@ -67,7 +67,8 @@ class KatanEnv(AECEnv):
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._is_scaled = scaled
+        self._is_scaled, self._no_rewards = scaled, dict.fromkeys(self._seats, 0.0)
+        self._infos: Any = None
         self._make_observation_spaces()
         self.action_spaces = {agent: actions.space() for agent in self._seats}
         self.state_space = state_space(scaled)
@@ -91,25 +92,27 @@ class KatanEnv(AECEnv):
         if self._game.shows_house != self._shows_house:  # a position has brought house rules
             self._make_observation_spaces()
         self.agents = self.possible_agents[:]
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._skip_agent_selection = None
-        self._follow_game(None)
+        self._follow_game()
 
     def step(self, action: Any) -> None:
         game = self._game
-        if game.actor == NOBODY:
+        if game.actors[0] == NOBODY:
             self._dismiss_agent(action)
             return
         agent, was_replaced = self.agent_selection, game.step(action)
         self._cumulative_rewards[agent] = 0.0
-        paid = game.rewards()
-        self.rewards = dict(zip(self.agents, paid, strict=True))
-        if any(paid):
+        if any(game.rewards):
+            self.rewards = dict(zip(self.agents, game.rewards, strict=True))
             self._accumulate_rewards()
-        self._follow_game(agent if was_replaced else None)
+        else:
+            self.rewards = self._no_rewards.copy()
+        self._follow_game()
+        if was_replaced:
+            self.infos[agent]["illegal_action"] = 1
 
     def _dismiss_agent(self, action: Any) -> None:
         if not self.agents:
@@ -120,12 +123,9 @@ class KatanEnv(AECEnv):
             )
         self._was_dead_step(None)
 
-    def _follow_game(self, corrected: str | None) -> None:
-        game = self._game
-        self.infos = dict(zip(self.agents, game.infos(), strict=True))
-        if corrected:
-            self.infos[corrected]["illegal_action"] = 1
-        if (actor := game.actor) != NOBODY:
+    def _follow_game(self) -> None:
+        game, self._infos = self._game, None
+        if (actor := game.actors[0]) != NOBODY:
             self.agent_selection = self.possible_agents[actor]
         else:
             self.terminations = dict.fromkeys(self.agents, bool(game.batch.terminated[0]))
@@ -133,6 +133,33 @@ class KatanEnv(AECEnv):
             self.agent_selection = self.agents[0]
         if self.render_mode == "human":
             self.render()
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """Made when first asked for after a step, since the usual loop needs only one of them."""
+        if self._infos is None:
+            self._infos = {agent: self._game.info(self._seats[agent]) for agent in self.agents}
+        return self._infos  # type: ignore[no-any-return]
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self._infos = infos
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        """As PettingZoo's own, but a generator is quicker."""
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        agent, infos = self.agent_selection, self._infos
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self._game.info(self._seats[agent]) if infos is None else infos[agent],
+        )
 
     def observe(self, agent: str) -> dict[str, Array]:
         try:

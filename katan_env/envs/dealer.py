@@ -7,11 +7,12 @@ import numpy as np
 
 from ..batch.batch import SETTINGS, GameBatch
 from ..batch.own_reward import STATE_BYTES
-from ..engine.calls import deal_all
+from ..engine.calls import deal_all, seed_after
 from ..engine.state import STATE
 from ..errors import InvalidPosition
 from ..options import ENVIRONMENT_OFFERS, make_template
 from ..position import read_position
+from ..support import checks
 from ..support.arrays import Array
 
 _DEFAULTS = {"offers_per_turn": ENVIRONMENT_OFFERS}
@@ -24,6 +25,7 @@ class Dealer:
         self._given = {name: value for name, value in options.items() if name not in SETTINGS}
         self._settings = {name: options[name] for name in SETTINGS if name in options}
         self._template = make_template(_DEFAULTS | self._given)
+        self._last_seeds: dict[int, int] = {}
         self.players = int(self._template[0]["options"]["players"])
         self.shows_house = bool(self._template["house"].any())
         """Whether any game so far has had house rules. What is shown once is shown from then on."""
@@ -33,8 +35,18 @@ class Dealer:
         settings = {"restart": False, "history": True, "players": self.players, **self._settings}
         return GameBatch(count, seed=0, threads=threads, **settings)
 
-    def deal(self, seeds: Sequence[int], positions: Sequence[object] = ()) -> Array:
-        """A state for each seed, which starts from the position beside it unless that is None."""
+    def deal(
+        self, games: Sequence[int], seeds: Sequence[Any], positions: Sequence[object] = ()
+    ) -> Array:
+        """A state for each of these places of the batch, from the position beside it, if any.
+
+        Where the seed is None, games follow each other as in a `GameBatch`.
+        """
+        last = self._last_seeds
+        seeds = [
+            seed_after(last[game]) if seed is None and game in last else checks.seed_or_random(seed)
+            for game, seed in zip(games, seeds, strict=True)
+        ]
         states = np.zeros(len(seeds), STATE)
         deal_all(states, self._template, np.array(seeds, np.int64))
         for row, position in enumerate(positions):
@@ -46,5 +58,6 @@ class Dealer:
                     f"the position has {found} players, and the environment {self.players}"
                 )
             states.view(STATE_BYTES)[row : row + 1] = np.frombuffer(read, STATE_BYTES)
+        last.update(zip(games, seeds, strict=True))
         self.shows_house |= bool(states["house"].any())
         return states

@@ -10,10 +10,9 @@ from ..batch.batch import GameBatch, check_keywords, place_games
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.action_ids import ACTIONS
-from ..engine.calls import fill_points, seed_after
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
 from ..errors import IllegalMove, NotReset
-from ..jit.binding import call_and_bind
+from ..observation import Own, Player, tensors
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
@@ -25,6 +24,9 @@ from .dealer import Dealer
 _HIDDEN = ("hands", "cards", "new_cards", "deck")
 _HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
 _STATE_HIGH = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
+_COLUMNS = tensors(np.arange(len(OBSERVATION_HIGH)))
+_PUBLIC_POINTS = _COLUMNS.players[:, Player.PUBLIC_POINTS].tolist()
+_TRUE_POINTS = int(_COLUMNS.own[Own.POINTS])
 _NO_MOVES = np.zeros(ACTIONS, np.int8)
 
 
@@ -43,58 +45,49 @@ class OneGame:
         # Every seat can look at any time, so a skipped move would tell it of a rival's cards.
         options = {"players": players, "skip_forced": False, **options}
         self._dealer = Dealer(options if rules is None else {"rules": rules, **options})
-        self._seed: int | None = None
+        self._has_started = False
         self._attach(self._dealer.make_batch(1))
+        self.actors[0] = NOBODY
 
     @property
     def batch(self) -> GameBatch:
-        if self._seed is None:
+        if not self._has_started:
             raise NotReset("call reset() before step(), observe(), state() or render()")
         return self._batch
 
     def reset(self, seed: int | None, options: object) -> None:
-        """Without a seed, games follow each other as in a `GameBatch`."""
         match options:
             case {"options": int(), **others}:  # PettingZoo's API tests pass this to reset
                 options = others
-        position = reset_options(options).get("position")
-        if seed is None and self._seed is not None:
-            seed = seed_after(self._seed)
-        seed = checks.seed_or_random(seed)
-        place_games(self._batch, np.ones(1, bool), self._dealer.deal([seed], [position]))
-        self._seed = self._batch._stream[0] = seed
+        states = self._dealer.deal([0], [seed], [reset_options(options).get("position")])
+        place_games(self._batch, np.ones(1, bool), states)
+        self._batch._stream[:], self._has_started = states["seed"], True
 
     def _attach(self, batch: GameBatch) -> None:
         """Take the batch's only rows once: indexing them anew would cost as much as the move."""
         self._batch, arrays = batch, batch._arrays
         self._seen, self._mask = batch.observations[0], arrays.masks[0]
-        self._actors, self._actions = arrays.actors.data, arrays.actions.data
-        self._rewards, self._winners = arrays.rewards[0].data, arrays.winners.data
-        scores = np.zeros(self._dealer.players, np.int64)
-        self._count_points = call_and_bind(fill_points, arrays.states, scores)
-        self._points = scores.data
+        self._actions, self.actors = arrays.actions.data, arrays.actors.data
+        """Its one entry is the seat that decides next, or NOBODY if no game is in progress."""
+        self._values, self._is_legal = self._seen.data, self._mask.data
+        self.rewards, self._winners = arrays.rewards[0].data, arrays.winners.data
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_on_illegal", "_dealer", "_batch", "_seed")
+        kept = ("_on_illegal", "_dealer", "_batch", "_has_started")
         return {name: getattr(self, name) for name in kept}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
         self._attach(self._batch)
 
-    @property
-    def actor(self) -> int:
-        """The seat that decides next, or NOBODY once the game has ended."""
-        return NOBODY if self._seed is None else self._actors[0]
-
     def step(self, action: Any) -> bool:
-        """Returns whether the action was illegal, and so replaced."""
-        batch, action = self.batch, checked_action(action)
+        """Returns whether the action was illegal, and so replaced. A game must have begun."""
+        batch, action = self._batch, checked_action(action)
         with batch._lock:
             if batch._own_reward:
                 batch._own_reward.check_idle()
-            if is_illegal := not self._mask.item(action):
-                if self._on_illegal == "raise" or self._actors[0] == NOBODY:
+            if is_illegal := not self._is_legal[action]:
+                if self._on_illegal == "raise" or self.actors[0] == NOBODY:
                     raise IllegalMove(refusal(batch._arrays.states[0], action))
                 action = int(batch.random_actions()[0])
             self._actions[0] = action
@@ -102,7 +95,7 @@ class OneGame:
         return is_illegal
 
     def observe(self, seat: int) -> dict[str, Array]:
-        if seat == self.actor:
+        if seat == self.actors[0]:
             return {"observation": self._seen.copy(), "action_mask": self._mask.copy()}
         return {"observation": self.observe_seats([seat])[0], "action_mask": _NO_MOVES.copy()}
 
@@ -116,7 +109,7 @@ class OneGame:
 
     def observe_seats(self, seats: Sequence[int]) -> Array:
         arrays = self.batch._arrays
-        states = arrays.finals if self.actor == NOBODY else arrays.states
+        states = arrays.finals if self.actors[0] == NOBODY else arrays.states
         return observe(states, np.zeros(len(seats), np.int64), np.array(seats, np.int64))
 
     def state(self, scaled: bool) -> Array:
@@ -124,11 +117,10 @@ class OneGame:
         whole = np.concatenate([self.observe(0)["observation"], *hidden])
         return np.divide(whole, _STATE_HIGH, dtype=np.float32) if scaled else whole
 
-    def rewards(self) -> list[Any]:
-        return self._rewards.tolist()
-
-    def infos(self) -> list[dict[str, int]]:
-        """For each seat. Its points are the public ones, or at the end its true ones."""
-        self._count_points()
-        winner = self._winners[0]
-        return [{"points": each, "winner": winner, "illegal_action": 0} for each in self._points]
+    def info(self, seat: int) -> dict[str, Any]:
+        """Its points are the public ones, or at the end its true ones."""
+        if (actor := self.actors[0]) == NOBODY:
+            points = self.observe_seats([seat]).item(_TRUE_POINTS)
+        else:
+            points = self._values[_PUBLIC_POINTS[(seat - actor) % self._dealer.players]]
+        return {"points": points, "winner": self._winners[0], "illegal_action": 0}

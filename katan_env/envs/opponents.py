@@ -14,19 +14,20 @@ from ..seating.players import can_act, has_memory, name_of, reseed, unwrapped
 from ..seating.seats import Seated, Seating
 from ..support import checks
 from ..support.arrays import Array
+from .random_moves import RandomMoves
 
 
 class Opponents:
     """Who plays the rivals' seats in each of several games. `None` stands for `at_random`."""
 
     def __init__(
-        self, given: Any, batch: GameBatch, players: int, learner: int, at_random: Seated
+        self, given: Any, batch: GameBatch, players: int, learner: int, at_random: RandomMoves
     ) -> None:
         self._batch, self._at_random, self._seating = batch, at_random, Seating(batch, [])
-        self._rival_seats = (learner + np.arange(1, players)) % players
+        self._learner, self._rival_seats = learner, (learner + np.arange(1, players)) % players
         self._opponents: list[Any] = []  # in the order of the seating's players
         self._is_unseated = np.zeros(self._seating.lineups.shape, bool)
-        self._no_actions = np.full(len(batch), NOBODY, np.int64)
+        self._actions = np.full(len(batch), NOBODY, np.int64)
         self.given: list[Any] = [None] * len(batch)
         self.replace([given] * len(batch), range(len(batch)))
 
@@ -47,6 +48,7 @@ class Opponents:
         playing, self._seating.lineups[:, seats] = np.unique(indices[:, seats], return_inverse=True)
         self._opponents = [known[index] for index in playing]
         self._seating.players = [seated[index] for index in playing]
+        self._are_all_random = self._seating.players == [self._at_random]
 
     def _seated(self, opponent: Any) -> Seated:
         if opponent is None:
@@ -68,13 +70,14 @@ class Opponents:
 
     def play(self) -> bool:
         """One decision in each game that waits for a rival. Returns False if none does."""
-        if not (due := list(self._seating.due())):
-            return False
-        actions = self._no_actions.copy()
-        for index, games in due:
-            self._seating.players[index].choose(games, actions)
-        self._batch.step(actions, actions != NOBODY)
-        return True
+        seating, actions = self._seating, self._actions
+        if self._are_all_random:  # sorting the games by player would take as long as the move
+            is_any_due = self._at_random.choose_for_rivals(self._learner, seating.is_due, actions)
+        else:
+            is_any_due = seating.choose(actions)
+        if is_any_due:
+            self._batch._step(actions, seating.is_due)
+        return is_any_due
 
 
 def _read_lineup(given: Any, players: int) -> list[Any]:

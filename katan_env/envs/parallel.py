@@ -75,18 +75,18 @@ class KatanParallelEnv(ParallelEnv):
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         game, agents = self._game, self.possible_agents
-        if game.actor == NOBODY:
+        if game.actors[0] == NOBODY:
             raise NotReset("no game is in progress: call reset()")
         if not isinstance(actions, Mapping):
             raise WrongType(f"actions must map agents to actions, not {checks.brief(actions)}")
-        if (actor := agents[game.actor]) not in actions:
+        if (actor := agents[game.actors[0]]) not in actions:
             raise KatanError(f"{actor} is to decide, and has no action")
         was_replaced = game.step(actions[actor])
         seen, infos = self._look()
         infos[actor]["illegal_action"] = int(was_replaced)
         return (
             seen,
-            dict(zip(agents, game.rewards(), strict=True)),
+            dict(zip(agents, game.rewards, strict=True)),
             dict.fromkeys(agents, bool(game.batch.terminated[0])),
             dict.fromkeys(agents, bool(game.batch.truncated[0])),
             infos,
@@ -94,11 +94,11 @@ class KatanParallelEnv(ParallelEnv):
 
     def _look(self) -> tuple[dict[str, Array], Infos]:
         game, agents = self._game, self.possible_agents
-        self.agents = [] if game.actor == NOBODY else agents[:]
+        self.agents = [] if game.actors[0] == NOBODY else agents[:]
         rows = game.observe_seats(range(len(agents)))
-        infos: Infos = dict(zip(agents, game.infos(), strict=True))
+        infos: Infos = {agent: game.info(seat) for seat, agent in enumerate(agents)}
         for seat, info in enumerate(infos.values()):
-            info["is_actor"] = seat == game.actor
+            info["is_actor"] = seat == game.actors[0]
             mask = game.batch.action_masks[0] if info["is_actor"] else IDLE_MASK
             info["action_mask"] = mask.copy()
             info |= game.house()

@@ -79,7 +79,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         if self._tables.is_over[0]:
             raise NotReset("the game is over: call reset()")
         try:
-            outcome = self._tables.play([checked_action(action)])
+            outcome = self._tables.play(np.array([checked_action(action)], np.int64))
         except IllegalMove as error:
             raise IllegalMove(str(error).removeprefix("game 0: ")) from None
         seen, info = self._look()
@@ -94,12 +94,12 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def _look(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        seen, infos = self._tables.look()
-        return seen[0], {key: row.item() if row.ndim == 1 else row[0] for key, row in infos.items()}
+        seen, info = self._tables.look(0)
+        return seen, info
 
     def action_masks(self) -> Array:
         """The legal actions, as int8 like `action_space.sample` takes them. It is never empty."""
-        return self._tables.masks()[0]
+        return self._tables.batch.action_masks[0].copy()
 
     @property
     def game(self) -> Game:

@@ -49,7 +49,7 @@ class SubEnv:
         return self._tables.opponents.given[self._index]
 
     def action_masks(self) -> Array:
-        return self._tables.masks(np.array([self._index]))[0]
+        return self._tables.batch.action_masks[self._index].copy()
 
     def render(self) -> Any:
         return self._vector._display.show(self.game, self._tables.seat)

@@ -11,9 +11,10 @@ import numpy as np
 from .. import observation
 from ..batch.batch import GameBatch, arrays_of, place_games, record_unfinished
 from ..engine.action_ids import ACTIONS
-from ..engine.calls import seed_after
 from ..engine.components import NOBODY
+from ..engine.rules.awards import points, public_points
 from ..errors import InvalidPosition, KatanError, NotReset
+from ..jit.compiler import kernel
 from ..support import checks
 from ..support.arrays import Array
 from .common import IDLE_MASK, ILLEGAL_ACTION_POLICIES
@@ -22,16 +23,13 @@ from .opponents import Opponents
 from .random_moves import RandomMoves
 
 _MOST_FRUITLESS_GAMES = 100
-_COLUMNS = observation.tensors(np.arange(observation.SIZE))
-_PUBLIC_POINTS = int(_COLUMNS.players[0, observation.Player.PUBLIC_POINTS])
-_TRUE_POINTS = int(_COLUMNS.own[observation.Own.POINTS])
 
 
 class Sight(NamedTuple):
-    """What the learner is shown. Each array is new, and has a row for each of some games."""
+    """What the learner is shown of one game, or of some with a row for each. Each array is new."""
 
     observations: Array
-    infos: dict[str, Array]
+    infos: dict[str, Any]
 
 
 class Outcome:
@@ -43,7 +41,7 @@ class Outcome:
         self.rewards = np.zeros(games)
         self.terminated, self.truncated = np.zeros(games, bool), np.zeros(games, bool)
         self.endings: list[tuple[Array, Sight]] = []  # of the games that were restarted at once
-        self.deals = np.zeros(games, np.int64)
+        self.deals: dict[int, int] = {}
 
 
 class Tables:
@@ -96,12 +94,8 @@ class Tables:
         is_all = len(games) == len(self.is_over)
         if not is_all and (self._has_failed or not self._has_started):
             raise NotReset("call reset() for all the games first")
-        following: Any = self._next_seeds(games) if self._has_started else [None] * len(games)
-        seeds = [
-            checks.seed_or_random(after if seed is None else seed)
-            for seed, after in zip(seeds, following, strict=True)
-        ]
-        states, outcome = self._dealer.deal(seeds, positions), Outcome(np.zeros_like(self.is_over))
+        states = self._dealer.deal(games.tolist(), seeds, positions)
+        seeds, outcome = states["seed"].tolist(), Outcome(np.zeros_like(self.is_over))
         self._has_started = self._has_failed = True
         self._steps[games] = 0
         if is_all:
@@ -109,7 +103,7 @@ class Tables:
         self._begin(games, states, [position is not None for position in positions], outcome)
         self._let_rivals_play(outcome)
         self._has_failed = False
-        return seeds
+        return list(seeds)
 
     def replace_opponents(self, lineups: Sequence[Any], games: list[int]) -> None:
         self.opponents.replace(lineups, games)
@@ -119,14 +113,17 @@ class Tables:
             self.opponents.sit_down(np.array(games), are_new=False)
             self._has_failed = has_failed
 
-    def play(self, actions: Any) -> Outcome:
-        """The learner's move in each game, then the rivals'. A game that was over begins anew."""
+    def play(self, actions: Array) -> Outcome:
+        """The learner's move in each game, then the rivals'. A game that was over begins anew.
+
+        The actions must be an int64 for each game, in an array that may be changed.
+        """
         if self._has_failed:
             raise NotReset("an opponent, a reward or a position failed: call reset()")
-        outcome, was_over = Outcome(~self.is_over), self.is_over.nonzero()[0]
+        batch, outcome, was_over = self.batch, Outcome(~self.is_over), self.is_over.nonzero()[0]
         if self._on_illegal == "replace":
-            actions = self._made_legal(actions)
-        self.batch.step(actions, outcome.counts)
+            self._make_legal(actions)
+        batch._step(actions, outcome.counts)
         self._has_failed = True
         self._take_note(outcome)
         self._deal_next(was_over, outcome)
@@ -136,57 +133,45 @@ class Tables:
         self._has_failed = False
         return outcome
 
-    def look(self, games: Array | slice = slice(None)) -> Sight:
-        batch = self.batch
-        seen, has_ended = batch.observations[games], batch.actors[games] == NOBODY
-        points = seen[:, _PUBLIC_POINTS].astype(np.int64)
-        if np.count_nonzero(has_ended):
-            chosen = np.zeros(len(batch), bool)
-            chosen[games] = has_ended
-            seen = seen.copy()
-            seen[has_ended] = batch.observe(self.seat, chosen)
-            points[has_ended] = seen[has_ended, _TRUE_POINTS]
-        winners = arrays_of(batch).states["winner"][games].astype(np.int64)
+    def look(self, games: Array | slice | int = slice(None)) -> Sight:
+        batch, figures = self.batch, np.empty((3, len(self.is_over)), np.int64)
+        _fill_figures(arrays_of(batch).states, self.seat, self._was_replaced, figures)
+        chosen = figures[:, games]
+        scores, winners, were_replaced = chosen.tolist() if chosen.ndim == 1 else chosen
         infos = {
-            "points": points,
+            "points": scores,
             "winner": winners,
-            "illegal_action": self._was_replaced[games].astype(np.int64),
+            "illegal_action": were_replaced,
             "is_success": winners == self.seat,
-            "action_mask": self.masks(games),
+            "action_mask": batch.action_masks[games].copy(),
         }
         if self._dealer.shows_house:
             infos["house"] = batch.house[games].copy()
-        return Sight(self._show(seen), infos)
+        return Sight(self._show(batch.observations[games]), infos)
 
-    def masks(self, games: Array | slice = slice(None)) -> Array:
-        batch = self.batch
-        masks = batch.action_masks[games].copy()
-        if np.count_nonzero(has_ended := batch.actors[games] == NOBODY):
-            masks[has_ended] = IDLE_MASK
-        return masks
-
-    def _made_legal(self, actions: Any) -> Array:
-        batch = self.batch
-        checked = checks.integers("actions", actions, len(batch))
-        checked[self.is_over] = 0
-        if ((checked >= 0) & (checked < ACTIONS)).all():  # or the batch refuses them
-            is_legal = batch.action_masks[np.arange(len(batch)), checked] != 0
+    def _make_legal(self, actions: Array) -> None:
+        actions[self.is_over] = 0
+        if ((actions >= 0) & (actions < ACTIONS)).all():  # or the batch refuses them
+            is_legal = self._batch.action_masks[np.arange(len(actions)), actions] != 0
             self._was_replaced = ~(is_legal | self.is_over)
-            self._at_random.choose(self._was_replaced.nonzero()[0], checked)
-        return checked
+            self._at_random.choose(self._was_replaced.nonzero()[0], actions)
 
     def _let_rivals_play(self, outcome: Outcome) -> None:
         while self.opponents.play():
             self._take_note(outcome)
 
     def _take_note(self, outcome: Outcome) -> None:
-        batch = self._batch
-        if np.count_nonzero(batch.rewards):
-            outcome.rewards += batch.rewards[:, self.seat] * outcome.counts
-        if np.count_nonzero(batch.terminated) or np.count_nonzero(batch.truncated):
+        batch, arrays = self._batch, arrays_of(self._batch)
+        if not _has_news(arrays.rewards, arrays.terminated, arrays.truncated):
+            return
+        outcome.rewards += batch.rewards[:, self.seat] * outcome.counts
+        if np.count_nonzero(ended := batch.terminated | batch.truncated):
             outcome.terminated |= batch.terminated & outcome.counts
             outcome.truncated |= batch.truncated & outcome.counts
-            self._close(batch.terminated | batch.truncated, outcome)
+            # No step writes the rows of an ended game, so they can show it to the learner.
+            batch.observations[ended] = batch.observe(self.seat, ended)
+            arrays.masks[ended] = IDLE_MASK
+            self._close(ended, outcome)
 
     def _cut_late_games(self, max_steps: int, outcome: Outcome) -> None:
         """As Gymnasium's `TimeLimit` does, this also flags a game that ended on its last step."""
@@ -215,13 +200,11 @@ class Tables:
     def _deal_next(self, games: Array, outcome: Outcome) -> None:
         if not len(games):
             return
-        outcome.deals[games] += 1
-        if outcome.deals.max() > _MOST_FRUITLESS_GAMES:
+        places = games.tolist()
+        outcome.deals |= {game: outcome.deals.get(game, 0) + 1 for game in places}
+        if max(outcome.deals.values()) > _MOST_FRUITLESS_GAMES:
             raise KatanError("games are truncated before the learner has anything to decide")
-        self._begin(games, self._dealer.deal(self._next_seeds(games)), False, outcome)
-
-    def _next_seeds(self, games: Array) -> list[int]:
-        return [seed_after(seed) for seed in self._batch.seeds[games].tolist()]
+        self._begin(games, self._dealer.deal(places, [None] * len(games)), False, outcome)
 
     def _begin(self, games: Array, states: Array, is_from_position: Any, outcome: Outcome) -> None:
         chosen = np.zeros(len(self.is_over), bool)
@@ -232,3 +215,20 @@ class Tables:
         self._at_random.streams[games] = states["seed"]
         self.opponents.sit_down(games, are_new=True)
         self._take_note(outcome)  # forced moves alone may have ended a game
+
+
+@kernel
+def _has_news(rewards: Array, terminated: Array, truncated: Array) -> bool:
+    for game in range(len(rewards)):
+        for seat in range(rewards.shape[1]):
+            if rewards[game, seat] or terminated[game] or truncated[game]:
+                return True
+    return False
+
+
+@kernel
+def _fill_figures(states: Array, seat: int, was_replaced: Array, figures: Array) -> None:
+    for game in range(len(states)):
+        state, has_ended = states[game], states[game].actor == NOBODY
+        figures[0, game] = points(state, seat) if has_ended else public_points(state, seat)
+        figures[1, game], figures[2, game] = state.winner, was_replaced[game]

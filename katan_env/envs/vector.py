@@ -122,7 +122,7 @@ class SingleSeatVectorEnv(VectorEnv):
         if self.autoreset_mode == AutoresetMode.DISABLED and self._tables.is_over.any():
             game = self._tables.is_over.argmax()
             raise NotReset(f'game {game} is over: call reset(options={{"reset_mask": ...}})')
-        outcome = self._tables.play(actions)
+        outcome = self._tables.play(checks.integers("actions", actions, self.num_envs))
         seen, infos = self._tables.look()
         infos = _vouched_for(infos, np.ones(self.num_envs, bool))
         if outcome.endings:
@@ -142,7 +142,7 @@ class SingleSeatVectorEnv(VectorEnv):
         return _vouched_for({"final_obs": seen, "final_info": _vouched_for(infos, ended)}, ended)
 
     def action_masks(self) -> Array:
-        return self._tables.masks()
+        return self._tables.batch.action_masks.copy()
 
     def game(self, index: int) -> Game:
         """A copy of one game as it stands, hidden cards and all."""

@@ -7,7 +7,8 @@ from typing import Any
 from ..batch.batch import GameBatch, arrays_of, histories_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import SEATS
-from ..observation import as_seen
+from ..jit.compiler import kernel
+from ..observation import HOUSE_MARK, as_seen
 from ..support.arrays import Array
 from .blame import Referee
 from .players import (
@@ -75,6 +76,8 @@ class Asked:
     def __init__(self, agent: Any, referee: Referee, seed_of: SeedOf | None) -> None:
         self._agent, self._referee, self._seed_of = agent, referee, seed_of
         self._own_players: dict[tuple[int, int], Any] = {}
+        self.at_once = calls_at_once(agent)
+        """How many answers are waited for side by side, or 0 if it is asked in batches."""
         self.tables: dict[tuple[int, int], Table] = {}
         """By game and seat, unless the agent is asked in batches."""
 
@@ -96,17 +99,11 @@ class Asked:
             if remembers:
                 (player,) = referee.call(partial(take, seat), [game], when="as it took a seat")
                 self._own_players[game, seat] = player
+                self.at_once = max(calls_at_once(player), 1)
 
     def _seed_from_game(self, game: int, seat: int) -> int:
         seed = int(arrays_of(self._referee.batch).states["seed"][game])
         return int(derive_seeds(seed, SEATS)[seat])
-
-    @property
-    def at_once(self) -> int:
-        """How many answers are waited for side by side, or 0 if it is asked in batches."""
-        if self._own_players:
-            return max(calls_at_once(next(iter(self._own_players.values()))), 1)
-        return calls_at_once(self._agent)
 
     def choose(self, games: Array, actions: Array) -> None:
         referee = self._referee
@@ -114,17 +111,28 @@ class Asked:
             chosen = referee.call(self._ask_in, games.tolist(), at_once)
         else:
             (chosen,) = referee.call(self._ask_in_all, [games])
-        referee.check_legal(games, chosen)
         actions[games] = chosen
+        if not _are_legal(referee.batch.action_masks, games, actions):
+            referee.check_legal(games, chosen)
 
     def _ask_in(self, game: int) -> int:
         batch = self._referee.batch
         place = game, batch.actors.item(game)
         seen, mask = batch.observations[game].copy(), batch.action_masks[game].copy()
+        house = batch.house[game] if seen.item(HOUSE_MARK) else None
         player = self._own_players.get(place, self._agent)
-        return self.tables[place].ask(player, as_seen(seen, mask, batch.house[game]))
+        return self.tables[place].ask(player, as_seen(seen, mask, house))
 
     def _ask_in_all(self, games: Array) -> Any:
         batch = self._referee.batch
         rows = batch.observations[games], batch.action_masks[games], batch.house[games]
         return ask_batch(self._agent, *rows).tolist()
+
+
+@kernel
+def _are_legal(masks: Array, games: Array, actions: Array) -> bool:
+    """The actions are known to be in range."""
+    legal = 0
+    for game in games:
+        legal += masks[game, actions[game]]
+    return legal == len(games)

@@ -127,7 +127,7 @@ def ask(player: Any, seen: Mapping[str, Array]) -> int:
         row = seen["observation"], seen["action_mask"], house_of(seen)
         return int(ask_batch(player, *(np.asarray(each)[None] for each in row))[0])
     action = getattr(player, "act", player)(seen)
-    is_wrapped = getattr(action, "ndim", None) == 0  # by NumPy or torch
+    is_wrapped = type(action) is not np.int64 and getattr(action, "ndim", None) == 0  # as by torch
     return checked_action(action.item() if is_wrapped else action)
 
 
