@@ -150,7 +150,8 @@ def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
     if house is None and isinstance(observations, Mapping):
         house = observations.get("house")
     houses = houses_for(whole, house)
-    whole.reshape(-1, SIZE)[:, HOUSE_MARK] = houses.any(axis=1)  # release 3 stored no marks
+    if house is not None:  # release 3 stored its datasets without marks
+        whole.reshape(-1, SIZE)[:, HOUSE_MARK] = houses.any(axis=1)
     return np.frombuffer(whole, OBSERVATION), houses
 
 
@@ -161,7 +162,9 @@ def checked_views(observations: Any) -> Array:
 def checked_houses(house: Any, count: int) -> Array:
     """A row for each of `count` observations, which a kernel may trust. None gives zeros."""
     shape = count, HOUSE_SIZE
-    array = np.zeros(shape, np.int8) if house is None else checks.as_array("house", house)
+    if house is None:
+        return np.zeros(shape, np.int8)
+    array = checks.as_array("house", house)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"house holds numbers, not {array.dtype}")
     if array.shape[-1:] != (HOUSE_SIZE,) or array.size != count * HOUSE_SIZE:
@@ -175,7 +178,7 @@ def houses_for(observations: Any, house: Any) -> Array:
     """A checked row for each observation. One that is marked must not get a row of zeros."""
     is_marked = checks.as_array("an observation", has_house(observations)).reshape(-1)
     houses = checked_houses(house, len(is_marked))
-    if (is_marked > houses.any(axis=1)).any():
+    if np.count_nonzero(is_marked) and not houses[is_marked].any(axis=1).all():
         raise KatanError(
             "this observation is of a game with house rules or sea, and came without its house: "
             "pass house=batch.house too, or the whole dict that has it"

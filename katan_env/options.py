@@ -95,7 +95,7 @@ def checked_number(name: str, value: Any) -> int | None:
         return None
     if name in HOUSE_RULES and isinstance(value, bool | np.bool_):
         if value and number.high > 1:
-            raise WrongType(f"{name} takes a number, and is not just on or off. {number.meaning}")
+            raise WrongType(f"{name} must be an integer, not just switched on. {number.meaning}")
         return int(value)
     return checks.integer(name, value, number.low, number.high)
 

@@ -114,4 +114,4 @@ OBSERVATION_HIGH.flags.writeable = False
 
 # No offer gives brick for brick, so that count is free to say whether the game has a house.
 HOUSE_COLUMN = int(Turn.OFFERED)
-HOUSE_MARK = (OBSERVATION.fields or {})["turn"][1] + HOUSE_COLUMN
+HOUSE_MARK = OBSERVATION.fields["turn"][1] + HOUSE_COLUMN  # type: ignore[index]

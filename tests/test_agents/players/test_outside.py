@@ -180,6 +180,10 @@ def test_a_normalised_model_plays_with_its_statistics_or_not_at_all(scaled, tmp_
     wanted, _ = model.predict(shown, action_masks=masks != 0, deterministic=True)
     assert np.array_equal(agent.act_batch(seen, masks), wanted)
     assert katan_agents.evaluate(name, games=4, max_turns=1).agents[0].decisions >= 16
+    housed = GameBatch(64, seed=0, friendly_robber=2)  # the same games, but for the mark
+    assert np.array_equal(agent.act_batch(housed.observations, masks, housed.house), wanted)
+    with pytest.raises(KatanError, match="without its house"):
+        agent.act_batch(housed.observations, masks)
     model.set_env(model.env)  # which clears the last observations
     model.save("cleared")
     with pytest.raises(KatanError, match="VecNormalize"):

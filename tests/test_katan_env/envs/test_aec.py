@@ -221,3 +221,20 @@ def test_an_environment_pickles_in_mid_game():
     twin = pickle.loads(pickle.dumps(env))
     assert play_out(twin)[0] == play_out(env)[0]
     assert twin.game.position() == env.game.position()
+
+
+def test_infos_have_each_seats_points_and_stay_as_they_were_given():
+    env, given = katan_env.env(players=3, points_to_win=4, offers_per_turn=0), []
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        seen, _, is_over, _, info = env.last()
+        points = env.game.points if is_over else env.game.public_points
+        assert info == env.infos[agent]
+        assert [each["points"] for each in env.infos.values()] == [
+            points(int(name[-1])) for name in env.agents
+        ]
+        given.append((env.infos[agent], info.copy()))
+        env.step(None if is_over else seen["action_mask"].argmax())
+    assert all(kept == copied for kept, copied in given)
+    env.reset()
+    assert len(list(env.agent_iter(5))) == 5

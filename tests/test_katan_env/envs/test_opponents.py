@@ -140,3 +140,13 @@ def test_opponents_that_were_replaced_are_let_go():
     assert old() is None
     assert len(games.opponents[0][1].places()) == 2
     assert np.array_equal(games.action_masks().any(axis=1), [True, True])
+
+
+def test_random_rivals_play_alike_whoever_plays_in_the_other_games():
+    alone, mixed = (SingleSeatVectorEnv(2, seat=1, max_turns=9) for _ in range(2))
+    mixed.set_attr("opponents", [None, Diarist()])
+    for games in (alone, mixed):
+        games.reset(seed=0)
+    for _ in range(80):
+        assert np.array_equal(step(alone)[0][0], step(mixed)[0][0])
+    assert alone.game(1).moves() != mixed.game(1).moves()
