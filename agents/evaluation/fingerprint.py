@@ -77,7 +77,7 @@ class _Walk:
         if space.get("__file__") and not self._is_own(space["__name__"], space["__file__"]):
             yield code.co_qualname
             return
-        yield from (code, function.__defaults__, function.__kwdefaults__)
+        yield from (code, function.__defaults__, function.__kwdefaults__, vars(function))
         yield from (space[name] for name in _operands(code, "LOAD_GLOBAL") if name in space)
         if any(True for _ in _operands(code, "IMPORT_NAME")):  # which may be a relative one
             yield from self._source_of(space.get("__package__") or "")

@@ -135,13 +135,17 @@ class Journal:
 
     def check_code(self, mended: bool) -> None:
         """A block that was not finished is played again, so only the others and replies matter."""
-        pairs = zip(self._contest["agents"], self._code, strict=True)
-        changed = [agent for agent, was in pairs if has_changed(was, agent.get("code"))]
-        for agent in () if mended else changed:
-            if self._replaced or (self._replies and "instructions" in agent):
+        agents, seated = self._contest["agents"], self._contest.get("fields", ())
+        changed = [
+            at for at, was in enumerate(self._code) if has_changed(was, agents[at].get("code"))
+        ]
+        for at in () if mended else changed:
+            used = {field for field, _ in self._replaced}
+            used |= self._replies.keys() if "instructions" in agents[at] else set()
+            if any(at in each for field, each in enumerate(seated) if field in used):
                 raise KatanError(
-                    f"the code or attributes of {agent['name']} have changed since it played in "
-                    f"the journal {self._path}. If it plays as before, as when you have only "
+                    f"the code or attributes of {agents[at]['name']} have changed since it played "
+                    f"in the journal {self._path}. If it plays as before, as when you have only "
                     "mended a crash, add --mended (in Python, mended=True) to keep its games and "
                     "replies. Otherwise, name a new file as the journal"
                 )

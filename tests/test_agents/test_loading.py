@@ -72,7 +72,8 @@ def test_a_run_stands_for_trained_weights_though_its_start_was_rated_best(tmp_pa
     save_checkpoint(tmp_path / "latest.safetensors", trained, {"steps": 9})
     with pytest.warns(UserWarning, match="its latest is used"):
         assert load(tmp_path).features_version == load(str(tmp_path)).features_version == 1
-    assert load(tmp_path / "best").features_version == 2
+    with pytest.warns(UserWarning, match="starting weights"):
+        assert load(tmp_path / "best").features_version == 2
     save_checkpoint(tmp_path / "best.safetensors", start, {"steps": 5})
     assert path_of(str(tmp_path)) == tmp_path
 

@@ -156,14 +156,14 @@ def test_a_champion_whose_network_was_changed_is_another_agent():
 
 def test_a_bot_that_crashed_before_a_block_was_done_goes_on_once_mended(edit):
     edit("return pick(seen)", "return 1 / 0")
+    agents = ["greedy", "edited_bot:Bot"]
     with pytest.raises(KatanError, match="ZeroDivisionError"):
-        play("edited_bot:Bot")
+        play(agents)
     edit()
-    whole = katan_agents.evaluate("edited_bot:Bot", **SHORT)
-    assert play("edited_bot:Bot") == play("edited_bot:Bot") == whole
+    assert play(agents) == play(agents) == katan_agents.evaluate(agents, **SHORT)
     edit("return pick(seen)", "return 1 / 0")
     with pytest.raises(KatanError, match=CHANGED):
-        play("edited_bot:Bot")
+        play(agents)
 
 
 def test_a_mended_model_keeps_its_replies_if_it_is_said_to_play_as_before():
