@@ -2,13 +2,12 @@
 
 import os
 import queue
-import sys
 import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +23,7 @@ from ..parallel import serving
 from ..parallel.cluster import Workers
 from ..parallel.messages import CannotTravel, pack_error, pickled, unpack_error, unpickled
 from ..parallel.processes import Process
+from ..parallel.threads import THREADS_VARIABLE, one_torch_thread
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Played
 from .notebook import InFlight, Line, Past
@@ -31,7 +31,6 @@ from .notebook import InFlight, Line, Past
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
 _SECONDS_FOR_REPLIES = 120
-_THREADS = "OMP_NUM_THREADS"
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
@@ -57,21 +56,11 @@ def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
 def play_here(runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
     in_flight = InFlight()
     try:
-        with _one_torch_thread():
+        with one_torch_thread():
             for job in jobs:
                 job.play(runners[job.runner], keep, in_flight)
     finally:
         in_flight.close(_seconds_for_replies(runners))
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """As in a worker. On a busy machine, torch's threads wait for each other at each call."""
-    with ExitStack() as stack:
-        if (torch := sys.modules.get("torch")) and _THREADS not in os.environ:
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        yield
 
 
 def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) -> str:
@@ -166,8 +155,9 @@ class _Pool:
 
     def start(self, count: int, deadlines: Path) -> None:
         make = partial(_Worker, _Parcel(self._runners), deadlines)
+        threads = {THREADS_VARIABLE: os.environ.get(THREADS_VARIABLE, "1")}
         for _ in range(count):
-            self.processes.append(Process({_THREADS: os.environ.get(_THREADS, "1")}))
+            self.processes.append(Process(threads))
         _compile_for_all(self._runners)
         for process in self.processes:
             thread = threading.Thread(target=self._feed, args=(process, make), daemon=True)

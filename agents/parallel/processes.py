@@ -24,7 +24,7 @@ from .serving import barrier, serve
 
 __all__ = ["CannotTravel", "Process", "Processes", "barrier"]
 
-ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 # Signals are for the parent, which ends the others once it has saved. SIGTERM gets a handler,
 # since programs that a user's code starts would inherit SIG_IGN, and could not be terminated.
 _PROGRAM = f"""
@@ -50,7 +50,7 @@ def _handing_over(handles: list[int]) -> dict[str, Any]:
 class Process:
     """One thread at a time may talk to it. It ends when this process does, however that ends."""
 
-    def __init__(self, environment: Mapping[str, str] = ONE_THREAD) -> None:
+    def __init__(self, environment: Mapping[str, str] = _ONE_THREAD) -> None:
         self._calls, calls = Pipe()
         lifeline, self._lifeline = Pipe(duplex=False)
         with calls, lifeline:
