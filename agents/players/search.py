@@ -25,6 +25,9 @@ from .network import Analysis, NetworkAgent, ScorerAgent
 _WIDEST = 6  # moves tried
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 18, 100_000  # the fewest give each move one in each stage
 _SIMULATIONS_AT_ONCE = 2**14
+_MOST_CERTAIN = (
+    10.0  # logits between two moves tried: a gap without noise may be a forecast's error
+)
 
 
 class _Tuning(NamedTuple):
@@ -98,6 +101,29 @@ class _Race:
         """The network's, moved by what was found. The best move has the highest."""
         logits = self._priors + self.values() / self._prior_weight
         return np.asarray(logits - logits.max())
+
+    def noise(self) -> Array:
+        """The standard error of each move's gap to the best. The moves pool their variance."""
+        own, best = self._chances[:, :, 0], self._left[0]
+        gaps = [(own[move] - own[best])[:met] for move, met in enumerate(self._worlds_met)]
+        del gaps[best]
+        squares, freedom = sum(len(each) * each.var() for each in gaps), sum(map(len, gaps))
+        return np.asarray(np.sqrt(squares / max(freedom - len(gaps), 1) / self._worlds_met))
+
+    def improved_policy(self, plans: Array, logits: Array) -> Array:
+        """By action id, given all the moves that the network considers, and their logits.
+
+        As in regularised policy optimisation (Grill et al. 2020), values shift the prior as far as
+        the evidence warrants. The moves tried share their probability by a softmax of their scores,
+        whose temperature is the noise. Nothing was learned of the others, so they keep theirs.
+        """
+        scale = np.hypot(self.noise() / self._prior_weight, 1)  # with no noise, as `logits`
+        odds = np.exp(np.maximum(self.logits() / scale, -_MOST_CERTAIN))
+        priors, is_move = np.exp(self._priors, dtype=float), logits > -np.inf
+        # Mixed offers may begin with the same card, so their shares are added up.
+        policy = np.bincount(plans[is_move, 0], np.exp(logits[is_move], dtype=float), ACTIONS)
+        np.add.at(policy, self.plans[:, 0], priors.sum() * odds / odds.sum() - priors)
+        return np.asarray(policy / policy.sum())
 
 
 class SearchAgent(NetworkAgent):
@@ -178,12 +204,21 @@ class SearchAgent(NetworkAgent):
         races = self._races(
             views, masks, houses, rows, memories, self._stream.copy(), tries_all=True
         )
+        priors = self._priors(views, masks, houses, memories)
         for row, race in enumerate(races):
-            odds, chances[row] = np.exp(race.logits()), race.win_chances()
-            # Mixed offers may begin with the same card.
-            np.add.at(probabilities[row], race.plans[:, 0], odds / odds.sum())
+            probabilities[row] = race.improved_policy(*next(priors))
+            chances[row] = race.win_chances()
             np.fmax.at(values[row], race.plans[:, 0], race.values().clip(0, 1))
         return Analysis(probabilities, chances, values)
+
+    def _priors(
+        self, views: Array, masks: Array, houses: Array, memories: Array
+    ) -> Iterator[tuple[Array, Array]]:
+        """For each row, every move that the network considers, and their logits."""
+        for first in range(0, len(views), step := self.rows_at_once):
+            rows = np.arange(first, min(first + step, len(views)))
+            found = self.guide.favourites(views, masks, houses, rows, memories[rows], ACTIONS)
+            yield from zip(found.plans, found.logits, strict=True)
 
     def _races(
         self,

@@ -92,20 +92,41 @@ def test_an_analysis_is_what_the_search_finds(name):
     assert (is_tried <= masks).all()
     assert set(is_tried.sum(axis=1)) <= set(range(1, 7))
     assert is_tried.sum() > len(seen)
-    assert found.probabilities.sum(axis=1, where=is_tried) == pytest.approx(1)
+    assert found.probabilities.sum(axis=1, where=masks > 0) == pytest.approx(1)
     assert found.win_chances.sum(axis=1) == pytest.approx(1)
     chosen = found.action_values[np.arange(len(seen)), found.probabilities.argmax(axis=1)]
     assert chosen == pytest.approx(found.win_chances[:, 0], abs=1e-6)
 
 
-def test_an_analysis_still_unpacks_as_two_values():
+def test_an_analysis_has_action_values_only_from_a_search():
     seen = Game(seed=0, players=3)
     seen = seen.observe(seen.actor)
     for name, has_values in (("champion", False), ("search(simulations=18)", True)):
         found = pickle.loads(pickle.dumps(load(name, 0).analyse(seen)))
-        probabilities, chances = found
-        assert (probabilities.shape, chances.shape) == ((actions.SIZE,), (3,))
+        assert (found.probabilities.shape, found.win_chances.shape) == ((actions.SIZE,), (3,))
         assert (found.action_values is not None) == has_values
+
+
+@pytest.mark.parametrize("name", ["champion-1", "champion-2"])
+def test_a_searchs_policy_is_soft_and_leaves_untried_moves_as_the_network_has_them(name):
+    seen, masks = decisions(12)
+    prior = load(name).analyse_batch(seen, masks).probabilities
+    found = load(f"search:{name}", 0, simulations=18).analyse_batch(seen, masks)
+    is_tried = ~np.isnan(found.action_values)
+    assert (found.probabilities[prior > 0] > 0).all()
+    assert found.probabilities[is_tried].min() > 1e-6
+    is_left = ~is_tried & (prior > 1e-30)
+    assert is_left.any()
+    assert found.probabilities[is_left] == pytest.approx(prior[is_left], rel=1e-3, abs=0)
+
+
+def test_more_simulations_make_a_searchs_policy_surer():
+    rows = decisions(12)
+    few, many = (
+        load("search", 0, simulations=count).analyse_batch(*rows).probabilities.max(axis=1).mean()
+        for count in (18, 240)
+    )
+    assert few + 0.03 < many
 
 
 def test_a_search_with_a_temperature_draws_among_the_moves_that_it_tried(tmp_path):
