@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from katan_agents.analysis.analyst import Analyst
+from katan_agents.analysis.chart import draw_chart
 from katan_agents.analysis.decisions import Decision
 from katan_agents.analysis.drafts import whole_move
-from katan_agents.analysis.games import Replay, decisions_by_seat, find_mistakes
-from katan_agents.lookahead.playouts import joined
+from katan_agents.analysis.games import decisions_by_seat, find_mistakes
+from katan_agents.analysis.replay import Replay
 from katan_agents.registry import load_network
 from katan_env import Game, GameBatch, Record
-from katan_env.internal.games import states_of
 from katan_env.support.arrays import Array
 
 PLANTED = 3  # in each game, all in one seat
@@ -27,6 +27,7 @@ LEAST_CHOICES = 3  # a random move among fewer is too often a good one
 PLANTING_ODDS = 0.15
 MOST_ROUNDS = 1000
 POSITIONS, WORLDS = 4, 16  # for each game of the calibration
+CHART_EFFORT = 0.1
 BINS = np.array([0, 0.05, 0.15, 0.25, 0.4, 0.6, 0.8, 0.95])
 
 
@@ -114,7 +115,8 @@ def calibration(agent: Any, games: int, offers: int) -> None:
         moves.append(
             [(chance, at.actor == winner) for (at, _), chance in zip(chosen, chances, strict=True)]
         )
-        chart = analyst.table_chances(joined([states_of(at) for at, _ in chosen]))
+        replays = (Replay(Record(at.position(), ())) for at, _ in chosen)
+        chart = [draw_chart(each, analyst, CHART_EFFORT).win_chances[0] for each in replays]
         charts.append([(row[seat], seat == winner) for row in chart for seat in range(4)])
     print_calibration("The chance given to the move that was played", np.array(moves))
     print_calibration("The chart, for every seat", np.array(charts))

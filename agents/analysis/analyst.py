@@ -1,12 +1,14 @@
 """A network that judges games, with its look-ahead and its random numbers."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from katan_env.support.arrays import Array
+from katan_env.support.machine import usable_cores
 
 from ..lookahead.playouts import Lookahead
+from ..players.network import ScorerAgent
 
 
 class Analyst:
@@ -16,8 +18,10 @@ class Analyst:
         self.network, self._random = network, np.random.default_rng(seed)
         self.lookahead = Lookahead(network, finds_wins=True, threads=threads)
 
-    def draw_seeds(self, worlds: int) -> Array:
-        return self._random.integers(2**63, size=worlds)
+    @classmethod
+    def on_all_cores(cls, network: Any, seed: int) -> Self:
+        """Or on one, since anyone else's network may not be safe in threads."""
+        return cls(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
 
-    def table_chances(self, states: Array) -> Array:
-        return self.lookahead.table_chances(states, self._random)
+    def draw_seeds(self, worlds: int | tuple[int, ...]) -> Array:
+        return self._random.integers(2**63, size=worlds)

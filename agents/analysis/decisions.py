@@ -8,39 +8,44 @@ import numpy as np
 
 from katan_env import Game
 from katan_env.internal.games import has_memory, states_of
-from katan_env.internal.text import read_text
 from katan_env.support.arrays import Array
 
 from ..agent import as_batch, checked_batch
+from ..lookahead.guide import NO_ACTION
 from ..lookahead.playouts import Trial
 from .analyst import Analyst
-from .drafts import whole_move
+from .drafts import actions_left, whole_move
 from .results import MoveChance, PositionAnalysis
 
 _OFFERS_TRIED = 12
 _SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
 
 
+def _probabilities(player: Any, seen: Any) -> Array:
+    return np.asarray(player.analyse_batch(*as_batch(seen)).probabilities[0])
+
+
+def _likeliest(player: Any, seen: Any) -> Any:
+    action = _probabilities(player, seen).argmax()
+    if has_memory(player):
+        player.act(seen)
+    return action
+
+
+def favourite_move(network: Any, game: Game) -> str:
+    choose = partial(_likeliest, copy.copy(network) if has_memory(network) else network)
+    return whole_move(game, choose(game.observe(game.actor or 0)), choose)
+
+
 def move_probabilities(network: Any, game: Game) -> dict[str, float]:
     """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
-
-    def probabilities(player: Any, seen: Any) -> Array:
-        opinion = player.analyse_batch(*as_batch(seen))
-        return np.asarray(opinion.probabilities[0])
-
-    def likeliest(player: Any, seen: Any) -> Any:
-        action = probabilities(player, seen).argmax()
-        if has_memory(player):
-            player.act(seen)
-        return action
-
     seen = game.observe(game.actor or 0)
-    shares, found = probabilities(network, seen), dict[str, float]()
+    shares, found = _probabilities(network, seen), dict[str, float]()
     if remembers := has_memory(network):  # copies go on with offers that take several actions
         (network := copy.copy(network)).act(seen)
     for action in np.flatnonzero(shares).tolist():
         composer = copy.copy(network) if remembers else network
-        move = whole_move(game, action, partial(likeliest, composer))
+        move = whole_move(game, action, partial(_likeliest, composer))
         found[move] = found.get(move, 0.0) + float(shares[action])
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
@@ -59,12 +64,15 @@ class Decision:
         self._view, mask, self._houses = checked_batch(*as_batch(game.observe(game.actor or 0)))
         seen = judge.favourites(self._view, mask, self._houses, np.arange(1), judge.memories(1), 0)
         self._memory = seen.memories[0]
-        winning = analyst.lookahead.winning_action(states_of(game))
+        (winning,) = analyst.lookahead.winning_actions(states_of(game))
+        can_win = winning != NO_ACTION and bool(
+            mask[0, winning]
+        )  # not while an offer awaits answers
         self.musts = [next(iter(self.probabilities))]
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
-        self.musts += [] if winning is None else [game.move_name(winning)]
+        self.musts += [game.move_name(winning)] if can_win else []
         self.musts += [] if played is None else [played]
-        self.misses_win = winning is not None and _loses_sure_win(game, played, analyst)
+        self.misses_win = can_win and played is not None and _loses_sure_win(game, played, analyst)
         self._chances: dict[str, Array] = {}
         self._lengths: dict[str, float] = {}
 
@@ -72,7 +80,7 @@ class Decision:
         self._chances.clear()
 
     def trial(self, moves: list[str], seeds: Array) -> Trial:
-        plans = [read_text(states_of(self.game)[0], move).actions for move in moves]
+        plans = [actions_left(self.game, move) for move in moves]
         return Trial(self._view, self._houses[0], self._memory, plans, seeds)
 
     def add_evidence(self, move: str, chances: Array, lengths: Array) -> None:
@@ -105,14 +113,12 @@ class Decision:
         return PositionAnalysis(self.game.actor or 0, tuple(self.ranked()), self.played)
 
 
-def _loses_sure_win(game: Game, move: str | None, analyst: Analyst) -> bool:
-    """An offer only puts it off, since the seat may still withdraw."""
-    if move is None or move.startswith("offer"):
-        return False
+def _loses_sure_win(game: Game, move: str, analyst: Analyst) -> bool:
     (after := game.copy()).play(move)
     if after.winner is not None:
         return False
-    return after.active != game.active or analyst.lookahead.winning_action(states_of(after)) is None
+    (winning,) = analyst.lookahead.winning_actions(states_of(after))
+    return bool(after.active != game.active or winning == NO_ACTION)
 
 
 def try_moves(

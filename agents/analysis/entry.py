@@ -11,13 +11,14 @@ from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import name_of
 from katan_env.support import checks
 from katan_env.support.files import as_path
-from katan_env.support.machine import usable_cores
 
-from ..players.network import NetworkAgent, ScorerAgent
+from ..players.network import NetworkAgent
 from ..registry import load_network
 from .analyst import Analyst
+from .chart import draw_chart
 from .decisions import analyse_position
-from .games import Replay, analyse_game
+from .games import analyse_game
+from .replay import Replay
 from .results import GameAnalysis, PositionAnalysis
 
 
@@ -48,15 +49,15 @@ def analyse(
     if is_position and (winner := replay.games[index].winner) is not None:
         raise KatanError(f"the game is over, so there is no move to find: seat {winner} has won")
     network = _judging_network(agent)
-    # Anyone else's network may not be safe in threads.
-    analyst = Analyst(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
+    analyst = Analyst.on_all_cores(network, seed)
     if is_position:
         judge = replay.judges(network)[index]
         return analyse_position(replay.games[index], analyst, effort, replay.choice(index), judge)
     layout = "analysing {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=100, bar_format=layout, disable=not progress, leave=False) as bar:
+        chart = draw_chart(replay, analyst, effort)
         return analyse_game(
-            replay, analyst, effort, lambda share: bar.update(round(100 * share) - bar.n)
+            replay, chart, analyst, effort, lambda share: bar.update(round(100 * share) - bar.n)
         )[0]
 
 

@@ -1,87 +1,37 @@
 """A whole record: every seat's costliest decisions, and its luck."""
 
-import copy
 from collections.abc import Callable
-from itertools import compress, pairwise
 from typing import Any
 
-import numpy as np
-
-from katan_env import Game, Record
-from katan_env.internal.games import game_from, has_memory, states_of
 from katan_env.support.arrays import Array
 
-from ..lookahead.playouts import joined
-from ..players.text import actions_for
 from .analyst import Analyst
+from .chart import Chart
 from .decisions import Decision, scaled
+from .drafts import is_draft
+from .replay import Replay
 from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
 from .suspects import disputed, find_suspects, measure
 
-_MOST_DECISIONS, _CHANCE_MOVES_AT_ONCE = 1500, 64
+_MOST_DECISIONS = 1500
 _LEAST_COST = 0.002
-_HAGGLING = ("offer", "counter", "decline", "withdraw")
+_HAGGLING = ("offer", "counter", "decline", "withdraw", "give")
 _SWINGS = 3
 _LUCK_KINDS = {"roll": "rolls", "buy": "cards", "steal": "thefts"}
 
 
-class Replay:
-    """A record's positions, and its moves in our own spelling."""
-
-    def __init__(self, record: Record) -> None:
-        # Positions only: copies that also carried their moves would make a long record quadratic.
-        self.games = [game_from(states_of(game)) for game in record.replay()]
-        self.moves = [
-            game.copy().play(move) for game, move in zip(self.games, record.moves, strict=False)
-        ]
-        self.names = record.names or [f"Seat {seat}" for seat in range(self.games[0].players)]
-
-    def choice(self, index: int) -> str | None:
-        """The move that was chosen after `index` moves, without its chance outcome."""
-        return self.moves[index].partition(" = ")[0] if index < len(self.moves) else None
-
-    def turn(self, index: int) -> int:
-        game = self.games[index]
-        return 0 if game.phase.startswith("setup") else game.turns + 1
-
-    def judges(self, network: Any) -> list[Any]:
-        """For each position, the network with the deciding seat's memory of the record so far."""
-        if not has_memory(network):
-            return [network] * len(self.games)
-        players, judges = [network.new_game() for _ in range(self.games[0].players)], []
-        for index, game in enumerate(self.games):
-            judges.append(copy.copy(player := players[seat := game.actor or 0]))
-            if move := self.choice(index):
-                game, seen = game.copy(), game.observe(seat)
-                player.act(seen)
-                for action in actions_for(game, move, seen["action_mask"])[:-1]:
-                    game.step(action)  # an offer that is composed card by card
-                    player.act(game.observe(seat))
-        return judges
-
-    def win_chances(self, analyst: Analyst) -> Array:
-        """A seat's discards are judged at their start only. Each judgement plays out all that are
-        left, so one for every card would take the square of their number.
-        """
-        steps = [(game.phase, game.actor) for game in self.games]
-        is_new = [not (now == before and now[0] == "discard") for before, now in pairwise(steps)]
-        judged = compress(self.games, [True, *is_new])
-        return analyst.table_chances(joined([*map(states_of, judged)]))[np.cumsum([0, *is_new])]
-
-
 def analyse_game(
-    replay: Replay, analyst: Analyst, effort: float, report: Callable[[float], Any]
+    replay: Replay, chart: Chart, analyst: Analyst, effort: float, report: Callable[[float], Any]
 ) -> tuple[GameAnalysis, dict[int, PositionAnalysis]]:
     """Also returns each decision that was weighed. `report` is told the share of work done."""
-    chances = tuple(map(tuple, replay.win_chances(analyst).round(4).tolist()))
-    luck, players = _luck(replay, analyst), replay.games[0].players
+    chances, players = tuple(map(tuple, chart.win_chances.tolist())), replay.games[0].players
     seats: list[SeatAnalysis] = []
     weighed: dict[int, PositionAnalysis] = {}
     for seat, decisions in enumerate(decisions_by_seat(replay, analyst, effort)):
         mistakes, results = find_mistakes(
             replay, decisions, analyst, effort, lambda share: report((len(seats) + share) / players)
         )
-        seats.append(_seat_analysis(replay, seat, mistakes, luck))
+        seats.append(_seat_analysis(replay, seat, mistakes, chart.luck))
         weighed |= results
     report(1)
     return GameAnalysis(replay.games[-1].winner, tuple(seats), chances), weighed
@@ -123,37 +73,20 @@ def find_mistakes(
 
 
 def _free_choices(replay: Replay, most: int) -> list[int]:
-    """The moves that were not forced. Of too many, haggling goes first, then the early turns."""
+    """The moves that were not forced. Of too many, haggling goes first, then the early turns.
+
+    An offer that was typed card by card is one choice, made at its first card.
+    """
     free = [
         index
         for index, game in enumerate(replay.games[:-1])
         if game.observe(game.actor or 0)["action_mask"].sum() > 1
+        and not (index and is_draft(replay.moves[index - 1]))
     ]
     by_need = sorted(
         free, key=lambda i: (replay.moves[i].startswith(_HAGGLING), replay.turn(i) > 0, -i)
     )
     return sorted(by_need[:most])
-
-
-def _luck(replay: Replay, analyst: Analyst) -> dict[int, Array]:
-    """By chance move and seat: the chance after its outcome, less the mean over all outcomes."""
-    luck, indices = {}, [index for index, move in enumerate(replay.moves) if " = " in move]
-    for first in range(0, len(indices), _CHANCE_MOVES_AT_ONCE):
-        some = indices[first : first + _CHANCE_MOVES_AT_ONCE]
-        odds = {index: replay.games[index].outcomes(replay.choice(index) or "") for index in some}
-        ends = [_after(replay.games[index], move) for index in some for move in odds[index]]
-        rows = iter(analyst.table_chances(joined(ends)))
-        for index in some:
-            chances = {move: next(rows) for move in odds[index]}
-            expected = sum(share * chances[move] for move, share in odds[index].items())
-            luck[index] = chances[replay.moves[index]] - expected
-    return luck
-
-
-def _after(game: Game, move: str) -> Array:
-    game = game.copy()
-    game.play(move)
-    return states_of(game)
 
 
 def _seat_analysis(

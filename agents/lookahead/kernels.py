@@ -1,6 +1,6 @@
 """The compiled steps between a network's decisions. They know nothing of the network."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from katan_env.internal.engine import (
     KIND_OF,
     NOBODY,
     OBSERVATION,
-    RESOURCES,
     STATE,
     Kind,
     Phase,
@@ -34,18 +33,21 @@ from katan_env.support.arrays import Array
 
 from ..features.candidates import OFFERS_TRIED
 from .guide import NO_ACTION
-from .sure_wins import WinSearch, shortest_win
+from .sure_wins import WinSearch, drop_offer, shortest_win
 
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending
 _PLAIN_ROLL = 8
+# Any other move is one that the last search for a sure win foresaw, or leaves the hands alone.
+_IS_NEWS = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.BUY, Kind.ROBBER, Kind.STEAL, Kind.TRADE))
 
 PLAYOUT = np.dtype(
     [
-        ("horizon", "i4"),  # from this turn on, stop where seat 0 decides, unless it is to roll
+        ("horizon", "i4"),  # from this turn on, stop where the game can be judged
+        ("is_for_all", "?"),  # by every seat; or else by seat 0
         ("has_stopped", "?"),
+        ("was_searched", "?"),  # for a sure win, with no news since
         ("winner", "i1"),  # who has won, or is sure to in this turn
         ("moves_to_win", "i2"),
-        ("winning_action", "i2"),  # the next move of that sure win
     ],
     align=True,
 )
@@ -61,10 +63,10 @@ class Playouts(NamedTuple):
     houses: Array
 
     @classmethod
-    def of(cls, states: Array, horizon: int | Array) -> Self:
+    def of(cls, states: Array, horizon: Array, is_for_all: bool = False) -> Self:
         count = len(states)
         progress = np.zeros(count, PLAYOUT)
-        progress["horizon"] = horizon
+        progress["horizon"], progress["is_for_all"] = horizon, is_for_all
         masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, HOUSE_SIZE))
         return cls(states, progress, np.empty(count, OBSERVATION), masks, houses)
 
@@ -80,14 +82,15 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
             if action != NO_ACTION:
                 is_refused |= not is_legal(state, action)
                 if not is_refused:
-                    play(state, action, DRAW)
-        while legal_count(state) == 1 and not is_at_horizon(state, progress.horizon):
-            play(state, nth_legal(state, 0), DRAW)
-        progress.moves_to_win, progress.winning_action = shortest_win(state, search)
+                    play_on(state, action, progress)
+        while legal_count(state) == 1 and not is_at_horizon(state, progress):
+            play_on(state, nth_legal(state, 0), progress)
+        if not progress.was_searched:
+            progress.moves_to_win, progress.was_searched = shortest_win(state, search)[0], True
         progress.winner = state.active if progress.moves_to_win else state.winner
         if is_refused:
             progress.winner = 1
-        progress.has_stopped = progress.winner != NOBODY or is_at_horizon(state, progress.horizon)
+        progress.has_stopped = progress.winner != NOBODY or is_at_horizon(state, progress)
         if progress.winner == NOBODY:
             write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
@@ -95,11 +98,18 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
 
 
 @compiled
-def is_at_horizon(state: State, horizon: int) -> bool:
+def play_on(state: State, action: int, progress: Any) -> None:
+    play(state, action, DRAW)
+    progress.was_searched &= not _IS_NEWS[action]
+
+
+@compiled
+def is_at_horizon(state: State, progress: Any) -> bool:
     phase = state.phase
-    if horizon == QUIET:
+    if progress.horizon == QUIET:
         return phase == Phase.ROLL or phase == Phase.MAIN or phase >= Phase.ANSWER
-    return state.turns >= horizon and state.actor == 0 and phase != Phase.ROLL
+    can_judge = phase == Phase.MAIN if progress.is_for_all else state.actor == 0
+    return state.turns >= progress.horizon and can_judge and phase != Phase.ROLL
 
 
 @compiled
@@ -119,13 +129,12 @@ def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
     state = zeros(1, STATE)[0]
     for row in rows:
         overwrite(state, playouts.states[row])
+        drop_offer(state)
         state.active, state.dice = seat, _PLAIN_ROLL
-        state.card_played = state.offers_made = state.is_drafting = 0
+        state.card_played = state.offers_made = 0
         for card in range(CARD_KINDS):
             state.new_cards[card] = 0
-        for give in range(RESOURCES):
-            state.draft_gives[give] = state.draft_asks[give] = 0
-        play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # drops any offer, and resumes the turn
+        play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # resumes the turn, and lists its moves
         write_observation(state, seat, playouts.views[row])
         write_mask(state, playouts.masks[row])
         write_house(state, playouts.houses[row])

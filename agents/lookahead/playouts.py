@@ -6,16 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import NOBODY, SEATS, STATE, Phase
+from katan_env.internal.engine import NOBODY, SEATS, STATE
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
 from .guide import NO_ACTION, Guide
 from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
-from .sure_wins import WinSearch
-
-_ENDINGS = 8  # ways in which a pending robbery is played out, since the card stolen is random
-_NOT_QUIET = (Phase.DISCARD, Phase.ROBBER, Phase.STEAL)
+from .sure_wins import WinSearch, find_winning_actions
 
 
 class Trial(NamedTuple):
@@ -52,14 +49,11 @@ class Lookahead:
     def __init__(self, guide: Guide, finds_wins: bool, threads: int = 1) -> None:
         self._guide, self._finds_wins, self._threads = guide, finds_wins, threads
 
-    def winning_action(self, states: Array) -> int | None:
-        """The first move of a sure win for the actor of a one-game array, if there is one."""
-        playouts = Playouts.of(joined([states]), QUIET)
-        nothing = np.full((1, 1), NO_ACTION)
-        advance(playouts, np.zeros(1, np.int64), nothing, WinSearch.allocate(self._finds_wins))
-        progress = playouts.progress[0]
-        is_found = progress["moves_to_win"] and playouts.states["moves"] == states["moves"]
-        return int(progress["winning_action"]) if is_found else None
+    def winning_actions(self, states: Array) -> Array:
+        """The first move of the active seat's sure win in each state, or NO_ACTION."""
+        actions = np.empty(len(states), np.int64)
+        find_winning_actions(states, WinSearch.allocate(self._finds_wins), actions)
+        return actions
 
     def try_plans(self, trials: Sequence[Trial], rounds: int = 1) -> list[Results]:
         """Play each move, and go on until the seat decides in its turn after so many `rounds`.
@@ -92,18 +86,17 @@ class Lookahead:
             )
         ]
 
-    def table_chances(self, states: Array, random: np.random.Generator) -> Array:
-        """Every seat's chance in each state, whoever is to move, judged with empty memories.
+    def table_chances(self, states: Array, plays_round: Array) -> Array:
+        """Every seat's chance after a playout of each state, with its own hidden cards and dice.
 
-        Each seat judges its own prospects, so no hand is overlooked and the viewpoint never
-        changes. The judgements are then scaled to add up to one.
+        It lasts a round, or else only until no placement or robbery is pending. Then each seat
+        judges its own prospects, so no hand is overlooked and the viewpoint never changes. The
+        judgements are scaled to add up to one. All memories start empty.
         """
-        counts = np.where(np.isin(states["phase"], _NOT_QUIET), _ENDINGS, 1)
-        ends = _taken(states, np.repeat(np.arange(len(states)), counts))
-        ends["streams"] = random.integers(2**63, size=ends["streams"].shape)
-        playouts = Playouts.of(ends, QUIET)
-        memories = self._empty_memories(len(ends))
-        chances = self._play_out(playouts, np.full((len(ends), 1), NO_ACTION), memories)
+        horizons = np.where(plays_round, states["turns"] + _players(states), QUIET)
+        playouts = Playouts.of(states, horizons, is_for_all=True)
+        memories = self._empty_memories(len(states))
+        chances = self._play_out(playouts, np.full((len(states), 1), NO_ACTION), memories)
         chances = chances[:, : _players(states)[0]]
         if len(rows := np.flatnonzero(playouts.progress["winner"] == NOBODY)):
             for seat in range(chances.shape[1]):
@@ -111,7 +104,7 @@ class Lookahead:
                 empty = self._empty_memories(len(rows))[:, 0]
                 chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
             chances /= chances.sum(axis=1, keepdims=True)
-        return np.add.reduceat(chances, np.cumsum(counts) - counts) / counts[:, None]
+        return chances
 
     def _empty_memories(self, games: int) -> Array:
         return np.zeros((games, SEATS, self._guide.memory_size), np.float32)

@@ -13,8 +13,10 @@ from katan_env.internal.engine import (
     COSTS,
     DRAW,
     EDGES,
+    FIRST_ID,
     KIND_OF,
     NO_HARBOUR,
+    NOBODY,
     RESOURCES,
     ROAD_SUPPLY,
     SETTLEMENT_SUPPLY,
@@ -29,6 +31,7 @@ from katan_env.internal.engine import (
     bit_count,
     compiled,
     is_legal,
+    kernel,
     overwrite,
     play,
     points,
@@ -64,13 +67,20 @@ class WinSearch(NamedTuple):
 
 @compiled
 def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
-    """The number of moves in the shortest sure win, and the first of them; or (0, -1)."""
-    if not len(search.queue) or state.actor != state.active or not is_within_reach(state):
+    """The number of moves in the shortest sure win, and the first of them; or (0, -1).
+
+    An offer only puts a win off, since the seat can withdraw it whatever the answers are.
+    """
+    if not len(search.queue) or state.winner != NOBODY:
         return 0, -1
     queue, seat = search.queue, state.active
     overwrite(queue[0], state)
+    is_offering = drop_offer(queue[0])
+    if not is_within_reach(queue[0]):
+        return 0, -1
     search.searches[0] += 1
-    search.depths[0], done, found = 0, 0, 1
+    search.depths[0], search.first_actions[0] = is_offering, FIRST_ID[Kind.WITHDRAW]
+    done, found = 0, 1
     while done < found < len(queue) - 1:
         for action in _SURE_ACTIONS:
             if not is_legal(queue[done], action):
@@ -79,13 +89,33 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
             overwrite(after, queue[done])
             play(after, action, DRAW)
             search.depths[found] = search.depths[done] + 1
-            search.first_actions[found] = search.first_actions[done] if done else action
+            search.first_actions[found] = (
+                search.first_actions[done] if search.depths[done] else action
+            )
             if after.winner == seat:
                 return search.depths[found], search.first_actions[found]
             if found < len(queue) - 1 and is_within_reach(after) and is_new(after, search):
                 found += 1
         done += 1
     return 0, -1
+
+
+@kernel
+def find_winning_actions(states: Array, search: WinSearch, actions: Array) -> None:
+    for row in range(len(states)):
+        actions[row] = shortest_win(states[row], search)[1]
+
+
+@compiled
+def drop_offer(state: State) -> bool:
+    """Resume the turn without the offer that is open or being composed. False if there is none."""
+    if not (state.is_drafting or state.phase == Phase.ANSWER or state.phase == Phase.CHOOSE):
+        return False
+    state.is_drafting = 0
+    for resource in range(RESOURCES):
+        state.draft_gives[resource] = state.draft_asks[resource] = 0
+    play(state, FIRST_ID[Kind.WITHDRAW], DRAW)
+    return True
 
 
 @compiled

@@ -9,8 +9,10 @@ from katan_env.internal.pictures import short_names
 from katan_env.support import checks
 
 from ..analysis.analyst import Analyst
+from ..analysis.chart import Chart, draw_chart
 from ..analysis.decisions import analyse_position, move_probabilities
-from ..analysis.games import Replay, analyse_game
+from ..analysis.games import analyse_game
+from ..analysis.replay import Replay
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network, unambiguous
 from .frames import NAME_WIDTH, frame_of, placed
@@ -27,19 +29,19 @@ class Review:
         self._network = load_network(self._loaded_as)
         self._judges = self._replay.judges(self._network)
         self._names = short_names(self._replay.names, NAME_WIDTH)
-        self._chances: list[list[float]] | None = None
+        self._chart: Chart | None = None
         first = self._replay.games[0]
         if first.actor is not None and self._network.has_win_chances:
-            self._chances = self._replay.win_chances(Analyst(self._network, 0)).round(4).tolist()
+            self._chart = draw_chart(self._replay, Analyst.on_all_cores(self._network, 0), 1)
         self._analysis: dict[str, Any] = {"done": 0, "seats": None, "failure": None}
         self._weighed: dict[int, PositionAnalysis] = {}
 
     def start_analysis(self, effort: float = 1.0) -> None:
         """In the background, so that the page can be used meanwhile."""
-        if self._chances is not None:
-            threading.Thread(target=self._analyse, args=[effort], daemon=True).start()
+        if self._chart is not None:
+            threading.Thread(target=self._analyse, args=[self._chart, effort], daemon=True).start()
 
-    def _analyse(self, effort: float) -> None:
+    def _analyse(self, chart: Chart, effort: float) -> None:
         def report(share: float) -> None:
             self._analysis["done"] = share
 
@@ -47,7 +49,7 @@ class Review:
         try:
             analyst = Analyst(load_network(self._loaded_as), 0)
             if replay.moves:
-                found, self._weighed = analyse_game(replay, analyst, effort, report)
+                found, self._weighed = analyse_game(replay, chart, analyst, effort, report)
                 seats = found.to_dict()["seats"]
             else:
                 self._weighed = {0: analyse_position(replay.games[0], analyst, effort)}
@@ -78,7 +80,7 @@ class Review:
                 {**talk_entry(seat, words, self._names), "move": move}
                 for move, seat, words in self._record.talk
             ],
-            "chances": self._chances,
+            "chances": None if self._chart is None else self._chart.win_chances.tolist(),
         }
 
     def analysis(self) -> dict[str, Any]:

@@ -8,13 +8,16 @@ import torch
 from helpers import CITY, RESOURCES, SAMPLES, game_with, katan_json, make_position, trail
 
 from katan_agents.analysis.analyst import Analyst
+from katan_agents.analysis.chart import draw_chart
 from katan_agents.analysis.decisions import analyse_position, move_probabilities
 from katan_agents.analysis.entry import analyse
-from katan_agents.analysis.games import Replay, _free_choices
+from katan_agents.analysis.games import _free_choices
+from katan_agents.analysis.replay import Replay
 from katan_agents.cli import main
 from katan_agents.nn import Network, Output
 from katan_agents.players.network import Analysis
 from katan_agents.registry import load_network
+from katan_agents.web.review import Review
 from katan_env import Game, KatanError, Record, actions
 
 SAMPLE = Record.load(SAMPLES / "record-v1.katan")
@@ -30,6 +33,10 @@ class Idle(Network):
     def forward(self, observations, masks):
         logits = 7.0 * (torch.arange(374) == actions.ids(actions.Kind.END)[0]) * masks
         return Output(logits, logits[:, 0], torch.zeros(len(masks), 4))
+
+
+def chart_of(record, network="champion-1", effort=0.02):
+    return draw_chart(Replay(record), Analyst(load_network(network), 0), effort)
 
 
 def test_a_win_by_a_trade_and_a_build_heads_the_commands_json(tmp_path, capsys):
@@ -131,12 +138,88 @@ def test_luck_averages_out_over_the_outcomes_and_favours_who_was_paid():
 
 
 def test_the_chart_does_not_move_when_only_the_viewpoint_does():
-    chances = Replay(SAMPLE).win_chances(Analyst(load_network("champion-1"), 0))
-    assert chances.sum(axis=1) == pytest.approx(1)
-    for index, move in enumerate(SAMPLE.moves):
+    chances = chart_of(SAMPLE).win_chances
+    assert chances.sum(axis=1) == pytest.approx(1, abs=0.001)
+    for index, move in enumerate(SAMPLE.moves[:250]):  # later, an answer may decide the game
         if move in ("end", "decline", "withdraw") and chances[index : index + 2].max() < 1:
             assert chances[index + 1] == pytest.approx(chances[index], abs=1e-6)
     assert chances[:, 2].std() > 0.1
+
+
+def about_to_win(moves):
+    """Seat 1 can build its last point after any roll but a seven, which halves its hand."""
+    player = {**NINE_POINTS, "hand": {"ore": 3, "grain": 2, "brick": 3}}
+    return Record.of(game_with(RIVAL, player, moves=moves))
+
+
+class Wasteful(Idle):
+    """It also discards the cards of a city first."""
+
+    def forward(self, observations, masks):
+        output = super().forward(observations, masks)
+        is_ore = torch.arange(374) == actions.ids(actions.Kind.DISCARD)[RESOURCES.index("ore")]
+        return output._replace(logits=output.logits + 7.0 * is_ore)
+
+
+@pytest.mark.parametrize(("roll", "after"), [(6, 1), (7, 1 / 4)])
+def test_the_chart_and_luck_know_who_is_about_to_win(roll, after):
+    chart = chart_of(about_to_win(["end", f"roll = {roll}"]), Wasteful())
+    before = 5 / 6 + 1 / 6 * 1 / 4
+    # After a seven, it may still be paid enough to win in its next turn.
+    assert chart.win_chances[:, 1] == pytest.approx([before, before, after], abs=0.05)
+    assert chart.luck[1][1] == pytest.approx(after - before, abs=0.05)
+    assert chart.luck[1].sum() == pytest.approx(0, abs=1e-6)
+
+
+def test_near_the_end_the_chart_agrees_with_the_table_if_no_card_is_hidden():
+    rival = {"cities": [13, 39, 41, 15], "settlements": [47], "hand": {"ore": 3}}
+    player = {"cities": [0, 2, 52], "settlements": [21, 30, 33], "hand": {"ore": 1}}
+    game = game_with(player, rival, offers_per_turn=0)
+    best = analyse(game, "champion-1", effort=0.5).moves[0]
+    game.play(best.move)
+    assert chart_of(Record.of(game), effort=0.5).win_chances[0, 0] == pytest.approx(
+        best.win_chance, abs=0.07
+    )
+
+
+@pytest.mark.parametrize(
+    "haggling",
+    [
+        ["offer 1 ore for 1 wool", "decline", "decline", "decline"],
+        ["offer 2 ore for 1 wool", "accept", "decline", "decline", "withdraw"],
+        ["give ore", "ask wool", "propose", "give wool", "ask grain", "propose", "decline"],
+    ],
+)
+def test_a_sure_win_outlasts_an_offer(haggling):
+    game = game_with({**NINE_POINTS, "hand": CITY}, {"hand": {"wool": 1}}, moves=haggling)
+    found = analyse(Record.of(game), Idle(), effort=0.02)
+    assert set(found.win_chances) == {(1, 0, 0, 0)}
+    assert not found.seats[0].mistakes
+    moves = analyse(Record.of(game), Idle(), move=0, effort=0.02).moves
+    assert moves[0].move.startswith("city")
+    assert {each.win_chance for each in moves if each.move.startswith("offer")} == {1}
+
+
+def test_a_trade_that_gives_a_sure_win_away_is_beaten_by_withdrawing():
+    moves = ["offer 2 ore for 1 wool", "accept", "decline", "decline", "trade 1"]
+    game = game_with({**NINE_POINTS, "hand": CITY}, {"hand": {"wool": 1}}, moves=moves)
+    (mistake,) = analyse(Record.of(game), Idle(), effort=0.1).seats[0].mistakes
+    assert (mistake.played, mistake.better) == ("trade 1", "withdraw")
+
+
+@pytest.mark.parametrize("agent", ["champion-1", "champion-2"])
+def test_an_offer_typed_card_by_card_is_one_choice_and_each_step_can_be_analysed(agent):
+    game = game_with({**RIVAL, "hand": {"wool": 2, "ore": 1}}, {"hand": {"brick": 1}})
+    typed = ("give ore", "give wool", "ask brick", "propose", "give brick", "ask ore")
+    record = Record(game.position(), typed)
+    offer = "offer 1 wool + 1 ore for 1 brick"
+    assert _free_choices(Replay(record), 99) == [0, 4]
+    assert len(analyse(record, agent, effort=0.02).win_chances) == 7
+    review = Review(record, "a game", agent)
+    for index, played in enumerate([*[offer] * 4, "give brick", "ask ore", None]):
+        advice = analyse(record, agent, move=index, effort=0.02)
+        assert advice.played == review.step(index)["played"] == played
+        assert played in {None, *(each.move for each in advice.moves)}
 
 
 def test_the_charts_work_grows_no_faster_than_the_discards_in_a_record(monkeypatch):
@@ -152,7 +235,7 @@ def test_the_charts_work_grows_no_faster_than_the_discards_in_a_record(monkeypat
         while game.phase == "discard":
             game.play(game.legal_moves()[0])
         rows.clear()
-        chances = Replay(Record.of(game)).win_chances(Analyst(network, 0))
+        chances = draw_chart(Replay(Record.of(game)), Analyst(network, 0), 1).win_chances
         assert len(chances) == len(game.moves()) + 1
         work.append(sum(rows) / len(chances))
     assert work[1] < work[0]

@@ -11,7 +11,10 @@ from katan_env.internal.games import states_of
 
 def searched(game):
     """The moves of the shortest sure win, and how many positions were looked at."""
-    playouts, search = Playouts.of(joined([states_of(game)]), QUIET), WinSearch.allocate(True)
+    playouts, search = (
+        Playouts.of(joined([states_of(game)]), np.array([QUIET])),
+        WinSearch.allocate(True),
+    )
     advance(playouts, np.zeros(1, np.int64), np.full((1, 1), NO_ACTION), search)
     return playouts.progress["moves_to_win"][0], np.count_nonzero(search.visited)
 

@@ -1,0 +1,52 @@
+"""A record, position by position."""
+
+import copy
+from itertools import filterfalse
+from typing import Any
+
+from katan_env import Record
+from katan_env.internal.games import game_from, has_memory, states_of
+
+from ..players.text import actions_for
+from .drafts import is_draft
+
+
+class Replay:
+    """A record's positions, and its moves in our own spelling."""
+
+    def __init__(self, record: Record) -> None:
+        # Positions only: copies that also carried their moves would make a long record quadratic.
+        self.games = [game_from(states_of(game)) for game in record.replay()]
+        self.moves = [
+            game.copy().play(move) for game, move in zip(self.games, record.moves, strict=False)
+        ]
+        self.names = record.names or [f"Seat {seat}" for seat in range(self.games[0].players)]
+
+    def choice(self, index: int) -> str | None:
+        """The move that was chosen after `index` moves, without its chance outcome.
+
+        For a card of an offer, it is the whole offer, unless the record ends before that is made.
+        """
+        if index == len(self.moves):
+            return None
+        later = (self.moves[each] for each in range(index, len(self.moves)))
+        return next(filterfalse(is_draft, later), self.moves[index]).partition(" = ")[0]
+
+    def turn(self, index: int) -> int:
+        game = self.games[index]
+        return 0 if game.phase.startswith("setup") else game.turns + 1
+
+    def judges(self, network: Any) -> list[Any]:
+        """For each position, the network with the deciding seat's memory of the record so far."""
+        if not has_memory(network):
+            return [network] * len(self.games)
+        players, judges = [network.new_game() for _ in range(self.games[0].players)], []
+        for index, game in enumerate(self.games):
+            judges.append(copy.copy(player := players[seat := game.actor or 0]))
+            if index < len(self.moves):
+                game, seen, move = game.copy(), game.observe(seat), self.moves[index]
+                player.act(seen)
+                for action in actions_for(game, move, seen["action_mask"])[:-1]:
+                    game.step(action)  # an offer that is composed card by card
+                    player.act(game.observe(seat))
+        return judges
