@@ -14,7 +14,6 @@ from .evaluation.comparison import Comparison
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
 from .evaluation.scoreboard import Score, Scoreboard
-from .features.describe import ACTION_FEATURE_NAMES, action_features
 from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import Reply, Table, TextAgent
 from .plots.learning_curves import plot
@@ -24,7 +23,6 @@ from .training.returns import chain_advantages
 from .training.study import resume, train
 
 __all__ = [
-    "ACTION_FEATURE_NAMES",
     "Agent",
     "AgentResult",
     "Comparison",
@@ -38,7 +36,6 @@ __all__ = [
     "Table",
     "TextAgent",
     "TrainConfig",
-    "action_features",
     "analyse",
     "chain_advantages",
     "compare",

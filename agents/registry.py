@@ -172,12 +172,12 @@ def _check_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ..
 def _search(trained: Trained, seed: int | None, computing: Computing, **settings: Any) -> Agent:
     from .players.search import SearchAgent
 
-    if not (guide := agent_for(trained, 0, 0.0, computing)).has_win_chances:
+    if not (evaluator := agent_for(trained, 0, 0.0, computing)).has_win_chances:
         raise KatanError(
             f"search cannot use {trained.architecture.name}: it needs each seat's chance of "
             "winning, which a network gives as win_logits"
         )
-    return SearchAgent(guide, seed, **settings)
+    return SearchAgent(evaluator, seed, **settings)
 
 
 def agent_for(
@@ -219,7 +219,7 @@ def load_network(agent: Any) -> NetworkAgent:
     agent = load(agent) if isinstance(agent, PathLike) or is_network(agent) else agent
     if not isinstance(agent, NetworkAgent):
         raise WrongType(f"{name_of(agent)} cannot be used here: it is not a network")
-    return getattr(agent, "guide", agent)
+    return getattr(agent, "evaluator", agent)
 
 
 def find_trained(name: str) -> Trained:

@@ -12,38 +12,34 @@ from torch import Tensor, nn
 
 import katan_agents
 import katan_env
-from katan_env import actions, observation
+from katan_agents.nn import FEATURES, Network
 
 GAMES, STEPS, MINIBATCHES = 64, 64, 8
 LEARNING_RATE, CLIP_RANGE, ENTROPY_WEIGHT, GAE_LAMBDA = 1e-2, 0.2, 0.01, 0.8
 RULES: dict[str, Any] = {"rules": "official", "offers_per_turn": 0}
+OF_ACTIONS = [f"action_{name}" for name in ("kind", "points", "total_pips", "hand_short")]
+OF_SEATS = ["seat_points_to_go", "seat_lead", "seat_production"]
 
 
 def two_layers(inputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 1))
 
 
-class Player(nn.Module):
+class Player(Network):
+    reads = ("features",)
+
     def __init__(self) -> None:
         super().__init__()
-        self.score = two_layers(len(katan_agents.ACTION_FEATURE_NAMES))
-        self.value = two_layers(observation.tensors(observation.HIGH).players.size)
+        self.score = two_layers(sum(FEATURES[name][-1] for name in OF_ACTIONS))
+        self.value = two_layers(sum(FEATURES[name][-1] for name in OF_SEATS))
 
-    def forward(self, observations: np.ndarray, masks: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The log chance of each action, and the value for the seat that decides."""
-        scores = self.score(torch.from_numpy(katan_agents.action_features(observations, masks)))
-        logits = torch.full((len(masks), actions.SIZE), -1e9).masked_scatter(
-            torch.tensor(masks > 0), scores
-        )
-        seats = torch.from_numpy(observation.tensors(observation.scaled(observations)).players)
-        return logits.log_softmax(dim=1), self.value(seats.flatten(1))[:, 0]
-
-    def act(self, seen: dict[str, np.ndarray]) -> int:
-        return int(self.act_batch(seen["observation"][None], seen["action_mask"][None])[0])
-
-    @torch.no_grad()
-    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return np.asarray(self(observations, masks)[0].argmax(dim=1))
+    def forward(self, observations: Tensor, masks: Tensor, features: Any) -> tuple[Tensor, Tensor]:
+        """The log probability of each action, and the value for the seat that decides."""
+        legal = masks.nonzero(as_tuple=True)
+        scores = self.score(torch.cat([features[name][legal] for name in OF_ACTIONS], dim=1))
+        logits = torch.full(masks.shape, -1e9).index_put(legal, scores[:, 0])
+        values = self.value(torch.cat([features[name] for name in OF_SEATS], dim=1))
+        return logits.log_softmax(dim=1), values[:, 0]
 
 
 @torch.no_grad()
@@ -55,12 +51,14 @@ def play(player: Player, batch: katan_env.GameBatch) -> dict[str, np.ndarray]:
         step = {
             name: getattr(batch, name).copy() for name in ("observations", "action_masks", "actors")
         }
-        log_chances, values = player(batch.observations, batch.action_masks)
-        chosen = log_chances.exp().multinomial(1)
+        log_probs, values = player(
+            torch.tensor(batch.observations), torch.tensor(batch.action_masks)
+        )
+        chosen = log_probs.exp().multinomial(1)
         batch.step(chosen[:, 0].numpy())
         step |= {
             "actions": chosen,
-            "log_chances": log_chances.gather(1, chosen)[:, 0],
+            "log_probs": log_probs.gather(1, chosen)[:, 0],
             "values": values,
         }
         step |= {
@@ -80,12 +78,12 @@ def play(player: Player, batch: katan_env.GameBatch) -> dict[str, np.ndarray]:
 def learn(player: Player, optimizer: torch.optim.Optimizer, rollout: dict[str, np.ndarray]) -> None:
     for rows in torch.randperm(len(rollout["actions"])).chunk(MINIBATCHES):
         old = {name: torch.from_numpy(array)[rows] for name, array in rollout.items()}
-        log_chances, values = player(old["observations"].numpy(), old["action_masks"].numpy())
-        ratio = (log_chances.gather(1, old["actions"])[:, 0] - old["log_chances"]).exp()
+        log_probs, values = player(old["observations"], old["action_masks"])
+        ratio = (log_probs.gather(1, old["actions"])[:, 0] - old["log_probs"]).exp()
         advantages = (old["advantages"] - old["advantages"].mean()) / old["advantages"].std()
         clipped = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
         policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
-        entropy = -(log_chances.exp() * log_chances).sum(dim=1).mean()
+        entropy = -(log_probs.exp() * log_probs).sum(dim=1).mean()
         value_loss = (values - old["returns"]).square().mean()
         optimizer.zero_grad()
         (policy_loss + value_loss - ENTROPY_WEIGHT * entropy).backward()

@@ -15,7 +15,7 @@ from katan_env import Game
 from katan_env.internal.games import states_of
 from katan_env.support.arrays import Array
 
-from ..lookahead.guide import NO_ACTION
+from ..lookahead.evaluator import NO_ACTION
 from ..lookahead.playouts import joined
 from .analyst import Analyst
 from .decisions import favourite_move

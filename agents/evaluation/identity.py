@@ -106,7 +106,7 @@ def _traits(agent: Any) -> dict[str, Any]:
         return {}
     settings = [key for key in ("temperature", "simulations") if hasattr(agent, key)]
     traits = {key: getattr(agent, key) for key in settings}
-    if weights := _weights(getattr(agent, "guide", agent)):
+    if weights := _weights(getattr(agent, "evaluator", agent)):
         traits["weights"] = _checksum(weights[name] for name in sorted(weights))
     return traits
 

@@ -32,7 +32,7 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..features.candidates import OFFERS_TRIED
-from .guide import NO_ACTION
+from .evaluator import NO_ACTION
 from .sure_wins import WinSearch, drop_offer, shortest_win
 
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending

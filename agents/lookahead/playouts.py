@@ -10,7 +10,7 @@ from katan_env.internal.engine import NOBODY, SEATS, STATE
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
-from .guide import NO_ACTION, Guide
+from .evaluator import NO_ACTION, Evaluator
 from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
 from .sure_wins import WinSearch, find_winning_actions
 
@@ -46,8 +46,8 @@ class Lookahead:
     miss it. Only a compiled network may be given more than one thread.
     """
 
-    def __init__(self, guide: Guide, finds_wins: bool, threads: int = 1) -> None:
-        self._guide, self._finds_wins, self._threads = guide, finds_wins, threads
+    def __init__(self, evaluator: Evaluator, finds_wins: bool, threads: int = 1) -> None:
+        self._evaluator, self._finds_wins, self._threads = evaluator, finds_wins, threads
 
     def winning_actions(self, states: Array) -> Array:
         """The first move of the active seat's sure win in each state, or NO_ACTION."""
@@ -107,10 +107,10 @@ class Lookahead:
         return chances
 
     def _empty_memories(self, games: int) -> Array:
-        return np.zeros((games, SEATS, self._guide.memory_size), np.float32)
+        return np.zeros((games, SEATS, self._evaluator.memory_size), np.float32)
 
     def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        found = self._guide.favourites(
+        found = self._evaluator.favourites(
             playouts.views, playouts.masks, playouts.houses, rows, memories, 0
         )
         return found.win_chances.astype(float)
@@ -121,7 +121,7 @@ class Lookahead:
         Those of a game that goes on are clockwise from its actor.
         """
         actors, progress = playouts.states["actor"], playouts.progress
-        chances, share = np.zeros((len(actors), SEATS)), self._guide.rows_at_once
+        chances, share = np.zeros((len(actors), SEATS)), self._evaluator.rows_at_once
 
         def play_share(first: int) -> None:
             own = rows = np.arange(first, min(first + share, len(actors)))
@@ -131,7 +131,7 @@ class Lookahead:
                 if not len(rows := rows[~progress["has_stopped"][rows]]):
                     break
                 seats = rows, actors[rows]
-                found = self._guide.favourites(
+                found = self._evaluator.favourites(
                     playouts.views, playouts.masks, playouts.houses, rows, memories[seats], 1
                 )
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories

@@ -13,8 +13,8 @@ from katan_env.internal.engine import ACTIONS, SEATS, Column
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
+from ..features.extractor import FeatureExtractor
 from ..features.schema import UNIT, Act, Goal, Hand, Seat, Table
-from ..features.study import Studies
 
 # These rest on a scorer's own forecast of the winner: how many columns of each come before that.
 _BEFORE_FORECAST = {
@@ -80,7 +80,7 @@ class Features(Mapping[str, Tensor]):
 
     def _make(self, name: str, span: slice) -> Tensor:
         if not name.startswith("action_"):
-            block = self._studies.situations["table" if name.startswith("table_") else "seats"]
+            block = self._extractor.situations["table" if name.startswith("table_") else "seats"]
             return self._scaled(block[..., span])
         places, features = self._of_legal_actions
         found = self._scaled(features[:, span])
@@ -90,14 +90,14 @@ class Features(Mapping[str, Tensor]):
         return torch.from_numpy(np.ascontiguousarray(features)).to(self._device) / UNIT
 
     @cached_property
-    def _studies(self) -> Studies:
-        return Studies(self._views, self._houses, version=2)
+    def _extractor(self) -> FeatureExtractor:
+        return FeatureExtractor(self._views, self._houses, version=2)
 
     @cached_property
     def _of_legal_actions(self) -> tuple[Tensor, Array]:
         places = np.flatnonzero(self._masks.view(bool))
         no_forecast = np.zeros((len(self._views), SEATS), np.float32)
-        features = self._studies.describe(*np.divmod(places, ACTIONS), no_forecast)
+        features = self._extractor.describe(*np.divmod(places, ACTIONS), no_forecast)
         return torch.from_numpy(places).to(self._device), features
 
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from katan_env.internal.engine import ACTIONS, SEATS
 
 from ..features.candidates import next_actions
+from ..features.extractor import FeatureExtractor
 from ..features.schema import UNIT, Seat
-from ..features.study import Studies
 from ..scorer.weights import BIASED, JUDGE_WIDTH, KEEP_SHARE, Shape, Worth
 from .features import on_the_cpu, uncompiled
 from .house import HouseInput, no_house
@@ -116,18 +116,19 @@ class _Positions:
         self, observations: Tensor, action_masks: Tensor, house: Tensor, version: int
     ) -> None:
         self._views, self._masks, houses = on_the_cpu(observations, action_masks, house)
-        self._studies, self._device = Studies(self._views, houses, version), observations.device
+        self._extractor = FeatureExtractor(self._views, houses, version)
+        self._device = observations.device
         self.seats, self.table = (
-            torch.tensor(self._studies.situations[name], device=self._device)
+            torch.tensor(self._extractor.situations[name], device=self._device)
             for name in ("seats", "table")
         )
 
     @uncompiled
     def candidates(self, win_logits: Tensor) -> list[Tensor]:
         """Their features, their positions and their action ids."""
-        owners, candidates = self._studies.candidates(self._masks)
+        owners, candidates = self._extractor.candidates(self._masks)
         chances = win_logits.detach().softmax(dim=1).cpu().numpy()
-        features, ids = self._studies.describe(owners, candidates, chances), np.empty_like(owners)
+        features, ids = self._extractor.describe(owners, candidates, chances), np.empty_like(owners)
         next_actions(self._views, owners, candidates, ids)
         return [torch.from_numpy(each).to(self._device) for each in (features, owners, ids)]
 

@@ -15,7 +15,7 @@ from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 
 from ..agent import BatchAgent, as_batch, checked_batch
-from ..lookahead.guide import Favourites
+from ..lookahead.evaluator import Favourites
 from ..networks.architecture import Tensors, Trained
 from ..scorer.deciding import decide, make_notes
 from ..scorer.favourites import find_favourites
@@ -115,7 +115,7 @@ class NetworkAgent(BatchAgent):
     def favourites(
         self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
-        """Internal: see `Guide`."""
+        """Internal: see `Evaluator`."""
 
     @property
     @abstractmethod

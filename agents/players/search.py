@@ -1,4 +1,4 @@
-"""Look-ahead over sampled hidden cards, with any network that gives win chances as the guide.
+"""Look-ahead over sampled hidden cards, whose evaluator is any network that gives win chances.
 
 The network's likeliest moves are each tried in the same sampled worlds, with the same dice. From
 there the network plays every seat, from that seat's own observation, for a round; its estimate of
@@ -17,7 +17,7 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..lookahead.guide import Favourites
+from ..lookahead.evaluator import Favourites
 from ..lookahead.playouts import Lookahead, Trial
 from ..networks.architecture import Tensors
 from .network import Analysis, NetworkAgent, ScorerAgent
@@ -129,16 +129,17 @@ class _Race:
 class SearchAgent(NetworkAgent):
     def __init__(
         self,
-        guide: NetworkAgent,
+        evaluator: NetworkAgent,
         seed: int | None = None,
         temperature: float = 0.0,
         simulations: int | None = None,
     ) -> None:
         super().__init__(seed, temperature)
-        self.guide, self.is_compiled, self.memory_size = guide, guide.is_compiled, guide.memory_size
+        self.evaluator = evaluator
+        self.is_compiled, self.memory_size = evaluator.is_compiled, evaluator.memory_size
         self._tuning = _IN_TORCH
-        if isinstance(guide, ScorerAgent):
-            self._tuning = _OF_SCORERS[guide.features_version]
+        if isinstance(evaluator, ScorerAgent):
+            self._tuning = _OF_SCORERS[evaluator.features_version]
         if simulations is not None:
             self.simulations = simulations
 
@@ -158,13 +159,13 @@ class SearchAgent(NetworkAgent):
 
     @property
     def network(self) -> Any:
-        return self.guide.network
+        return self.evaluator.network
 
     def load_weights(self, tensors: Tensors) -> None:
-        self.guide.load_weights(tensors)
+        self.evaluator.load_weights(tensors)
 
     def favourites(self, *arguments: Any, **named: Any) -> Favourites:
-        return self.guide.favourites(*arguments, **named)
+        return self.evaluator.favourites(*arguments, **named)
 
     def seated(self, batch: GameBatch) -> Seated:
         return _Seats(self, batch)
@@ -217,7 +218,7 @@ class SearchAgent(NetworkAgent):
         """For each row, every move that the network considers, and their logits."""
         for first in range(0, len(views), step := self.rows_at_once):
             rows = np.arange(first, min(first + step, len(views)))
-            found = self.guide.favourites(views, masks, houses, rows, memories[rows], ACTIONS)
+            found = self.evaluator.favourites(views, masks, houses, rows, memories[rows], ACTIONS)
             yield from zip(found.plans, found.logits, strict=True)
 
     def _races(
@@ -231,12 +232,14 @@ class SearchAgent(NetworkAgent):
         tries_all: bool = False,
     ) -> Iterator[_Race]:
         """Many decisions run side by side, so that a torch network gets large batches."""
-        lookahead = Lookahead(self.guide, finds_wins=False)
+        lookahead = Lookahead(self.evaluator, finds_wins=False)
         at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
-            found = self.guide.favourites(views, masks, houses, rows[some], memories[some], _WIDEST)
+            found = self.evaluator.favourites(
+                views, masks, houses, rows[some], memories[some], _WIDEST
+            )
             races = [
                 _Race(views[row : row + 1], houses[row], Favourites(*own), self._tuning)
                 for row, *own in zip(rows[some], *found, strict=True)

@@ -15,7 +15,7 @@ from katan_env.internal.games import Seated, arrays_of
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..lookahead.guide import NO_ACTION, Favourites
+from ..lookahead.evaluator import NO_ACTION, Favourites
 from ..networks import rows as packed
 from ..networks.architecture import Tensors
 from ..networks.choices import draw, log_policy

@@ -16,8 +16,8 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..features.candidates import cards_drafted, next_action
+from ..features.extractor import SITUATION
 from ..features.schema import ACT_FEATURES
-from ..features.study import SITUATION
 from .forward import (
     FORECAST,
     Scoring,

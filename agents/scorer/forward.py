@@ -8,14 +8,14 @@ from katan_env.internal.engine import HOUSE_SIZE, SEATS, View, compiled, zeros
 from katan_env.support.arrays import Array
 
 from ..features.candidates import CANDIDATES
-from ..features.schema import ACT_FEATURES
-from ..features.study import (
+from ..features.extractor import (
     SITUATION,
-    STUDY,
+    WORKSPACE,
     describe_candidate,
     describe_position,
     find_candidates,
 )
+from ..features.schema import ACT_FEATURES
 from .layers import add_layer, assign
 from .weights import JUDGE_WIDTH, MAX_WIDTH, Weights
 
@@ -51,15 +51,15 @@ def list_choices(view: View, mask: Array, weights: Weights, scoring: Scoring) ->
 @compiled
 def score_candidates(view: View, house: Array, weights: Weights, scoring: Scoring) -> bool:
     """Fill in the forecast and each listed candidate's logit; false for an impossible view."""
-    study, version = zeros(1, STUDY)[0], features_version(weights)
-    if not describe_position(view, house, version, study, scoring.situation):
+    workspace, version = zeros(1, WORKSPACE)[0], features_version(weights)
+    if not describe_position(view, house, version, workspace, scoring.situation):
         return False
     joined = zeros(_WIDEST_INPUT, np.float32)
-    read_seats(weights, study.state.options.players, scoring, joined)
+    read_seats(weights, workspace.state.options.players, scoring, joined)
     chances = scoring.forecast.win_chances
     for index in range(scoring.count):
         candidate = scoring.candidates[index] + 0
-        describe_candidate(view, version, study, chances, candidate, scoring.features[index])
+        describe_candidate(view, version, workspace, chances, candidate, scoring.features[index])
     if scoring.count:
         judge_candidates(weights, joined, scoring)
     return True

@@ -11,6 +11,7 @@ import katan_agents
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.nn import HouseInput, Network, Scorer
+from katan_agents.nn.features import Features
 from katan_agents.training.luck import LUCK_SHAPE, measure_luck
 from katan_env import Game, GameBatch, KatanError
 from katan_env.engine.house import HOUSE_RULES
@@ -86,10 +87,11 @@ def test_features_see_no_way_across_the_sea():
     player = {"settlements": [8], "roads": ["8-12"], "hand": {"brick": 1, "lumber": 1}}
     seen = game_with(player, seats=2, offers_per_turn=0, **island({4, 8, 9})).observe(0)
     seen["observation"][HOUSE_MARK] = 0
-    rows = seen["observation"][None], seen["action_mask"][None]
-    room = katan_agents.ACTION_FEATURE_NAMES.index("road_room")
-    knowing, blind = (katan_agents.action_features(*rows, each) for each in (seen["house"], None))
-    assert knowing[:, room].sum() < blind[:, room].sum()
+    *rows, house = (
+        torch.tensor(seen[key][None]) for key in ("observation", "action_mask", "house")
+    )
+    knowing, blind = (Features(*rows, each)["action_road_room"].sum() for each in (house, None))
+    assert knowing < blind
 
 
 @pytest.mark.parametrize("name", ["champion", SAMPLES / "run-v3-board"], ids=["scorer", "board"])

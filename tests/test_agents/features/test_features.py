@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from helpers import CITY, SAMPLES, game_with, trail
 
 import katan_agents
@@ -15,6 +16,7 @@ from katan_agents.features.candidates import (
     PROPOSAL_GIVES,
 )
 from katan_agents.features.schema import UNIT, Goal, Seat
+from katan_agents.nn.features import Features
 from katan_agents.scorer.deciding import decide, make_notes
 from katan_agents.scorer.forward import SCORING
 from katan_env import Game, actions
@@ -48,25 +50,17 @@ def own_features(game, column):
 def test_each_legal_action_has_named_features():
     game = game_with({"settlements": [8], "hand": {**CITY, "wool": 4}}, offers_per_turn=0)
     seen = game.observe(0)
-    rows = katan_agents.action_features(seen["observation"][None], seen["action_mask"][None])
-    moves = map(game.move_name, np.flatnonzero(seen["action_mask"]))
-    found = {
-        move: dict(zip(katan_agents.ACTION_FEATURE_NAMES, row, strict=True))
-        for move, row in zip(moves, rows, strict=True)
-    }
-    city, bank = found["city 8"], found["bank wool brick"]
-    assert (city["kind_city"], city["points"], city["change_ore"], city["total_pips"]) == (
-        1,
-        1,
-        -1.5,
-        2.75,
+    features = Features(*(torch.tensor(seen[key][None]) for key in ("observation", "action_mask")))
+    ids = {game.move_name(action): action for action in np.flatnonzero(seen["action_mask"])}
+    city, bank = (
+        {name: each[0, ids[move]].tolist() for name, each in features.items() if each.ndim == 3}
+        for move in ("city 8", "bank wool brick")
     )
-    assert (bank["kind_bank"], bank["points"], bank["change_wool"], bank["change_brick"]) == (
-        1,
-        0,
-        -2,
-        0.5,
-    )
+    assert city["action_kind"][actions.Kind.CITY] == bank["action_kind"][actions.Kind.BANK] == 1
+    assert (city["action_points"], bank["action_points"]) == ([1], [0])
+    assert city["action_total_pips"] == [2.75]
+    assert city["action_change"] == [0, 0, 0, -1, -1.5]
+    assert bank["action_change"] == [0.5, 0, -2, 0, 0]
 
 
 def test_a_plan_may_take_a_road_a_trade_with_the_bank_and_two_builds():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import RESOURCES, SETTLEMENT, game_with, trail
 
-from katan_agents.lookahead.guide import NO_ACTION
+from katan_agents.lookahead.evaluator import NO_ACTION
 from katan_agents.lookahead.kernels import QUIET, Playouts, advance
 from katan_agents.lookahead.playouts import joined
 from katan_agents.lookahead.sure_wins import WinSearch

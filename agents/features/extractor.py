@@ -26,7 +26,7 @@ from .schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
 from .seats import write_seat, write_table
 from .survey import SURVEY, take_survey
 
-Study: TypeAlias = Any  # one record of STUDY
+Workspace: TypeAlias = Any  # one record of WORKSPACE
 
 SITUATION = np.dtype(
     [
@@ -36,7 +36,7 @@ SITUATION = np.dtype(
     ]
 )
 # What the first stage finds, and the second builds on. It must start as zeros.
-STUDY = np.dtype(
+WORKSPACE = np.dtype(
     [("state", STATE), ("survey", SURVEY), ("foresight", FORESIGHT), ("plans", PLANS, SEATS)],
     align=True,
 )
@@ -50,9 +50,11 @@ def find_candidates(view: View, mask: Array, version: int, candidates: Array) ->
 
 
 @compiled
-def describe_position(view: View, house: Array, version: int, study: Study, situation: Any) -> bool:
+def describe_position(
+    view: View, house: Array, version: int, workspace: Workspace, situation: Any
+) -> bool:
     """False for an impossible view."""
-    state, survey = study.state, study.survey
+    state, survey = workspace.state, workspace.survey
     if not rebuild(view, house, state):
         return False
     take_survey(view, state, survey)
@@ -60,47 +62,47 @@ def describe_position(view: View, house: Array, version: int, study: Study, situ
     write_house(state, situation.house)
     write_table(view, state, survey, situation.table)
     if version > 1:
-        look_ahead(state, survey, study.foresight, study.plans)
+        look_ahead(state, survey, workspace.foresight, workspace.plans)
         add_to_table(state, situation.table)
     for seat in range(state.options.players):
         row = situation.seats[seat]
         write_seat(view, state, survey, seat, row)
         if version > 1:
-            add_to_seat(state, survey, study.foresight.races, study.plans, seat, row)
+            add_to_seat(state, survey, workspace.foresight.races, workspace.plans, seat, row)
     return True
 
 
 @compiled
 def describe_candidate(
-    view: View, version: int, study: Study, win_chances: Array, candidate: int, row: Array
+    view: View, version: int, workspace: Workspace, win_chances: Array, candidate: int, row: Array
 ) -> None:
     for slot in range(ACT_FEATURES):
         row[slot] = 0
-    write_action(view, study.state, study.survey, candidate, row)
+    write_action(view, workspace.state, workspace.survey, candidate, row)
     if version > 1:
         add_to_action(
             view,
-            study.state,
-            study.survey,
-            study.foresight,
-            study.plans,
+            workspace.state,
+            workspace.survey,
+            workspace.foresight,
+            workspace.plans,
             win_chances,
             candidate,
             row,
         )
 
 
-class Studies:
+class FeatureExtractor:
     """Both stages for many decisions, from Python. The arrays must have been checked."""
 
     def __init__(self, views: Array, houses: Array, version: int) -> None:
         self._views, self._version = views, version
-        self._studies, self.situations = (
-            np.zeros(len(views), STUDY),
+        self._workspaces, self.situations = (
+            np.zeros(len(views), WORKSPACE),
             np.empty(len(views), SITUATION),
         )
         if (
-            row := _describe_positions(views, houses, version, self._studies, self.situations)
+            row := _describe_positions(views, houses, version, self._workspaces, self.situations)
         ) >= 0:
             raise KatanError(f"no game gives the observation in row {row}")
 
@@ -113,17 +115,19 @@ class Studies:
     def describe(self, rows: Array, candidates: Array, win_chances: Array) -> Array:
         features = np.empty((len(rows), ACT_FEATURES), np.int8)
         _describe_candidates(
-            self._views, self._version, self._studies, win_chances, rows, candidates, features
+            self._views, self._version, self._workspaces, win_chances, rows, candidates, features
         )
         return features
 
 
 @kernel
 def _describe_positions(
-    views: Array, houses: Array, version: int, studies: Array, situations: Array
+    views: Array, houses: Array, version: int, workspaces: Array, situations: Array
 ) -> int:
     for row in range(len(views)):
-        if not describe_position(views[row], houses[row], version, studies[row], situations[row]):
+        if not describe_position(
+            views[row], houses[row], version, workspaces[row], situations[row]
+        ):
             return row
     return -1
 
@@ -142,7 +146,7 @@ def _list_candidates(views: Array, masks: Array, version: int, rows: Array, foun
 def _describe_candidates(
     views: Array,
     version: int,
-    studies: Array,
+    workspaces: Array,
     win_chances: Array,
     rows: Array,
     candidates: Array,
@@ -151,5 +155,10 @@ def _describe_candidates(
     for index in range(len(rows)):
         row = rows[index]
         describe_candidate(
-            views[row], version, studies[row], win_chances[row], candidates[index], features[index]
+            views[row],
+            version,
+            workspaces[row],
+            win_chances[row],
+            candidates[index],
+            features[index],
         )

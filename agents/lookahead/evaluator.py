@@ -31,7 +31,7 @@ class Favourites(NamedTuple):
         )
 
 
-class Guide(Protocol):
+class Evaluator(Protocol):
     memory_size: int
     rows_at_once: int
 
