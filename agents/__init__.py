@@ -1,7 +1,7 @@
 """Agents for katan_env, and the means to train and evaluate them.
 
-The names in `__all__` are public, and later releases keep them. So are those of the modules `nn`
-and `sb3`, which load torch. Other modules are internal.
+The names in `__all__` are public, and later releases keep them. So are those of the modules
+`algorithms`, `nn` and `sb3`, which load torch. Other modules are internal.
 """
 
 import importlib
@@ -18,8 +18,8 @@ from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import Reply, Table, TextAgent
 from .plots.learning_curves import plot
 from .registry import load
+from .returns import chain_advantages
 from .training.config import TrainConfig
-from .training.returns import chain_advantages
 from .training.study import resume, train
 
 __all__ = [
@@ -50,6 +50,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "nn":  # on first use, since it loads torch
-        return importlib.import_module(".nn", __name__)
+    if name in ("algorithms", "nn"):  # on first use, since they load torch
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -15,9 +15,10 @@ from katan_env.support import checks
 from katan_env.support.files import as_path
 
 from .agent import Agent, BatchAgent
+from .networks.agent import Computing, NetworkAgent
 from .networks.architecture import Architecture, Trained
 from .networks.checkpoint import SUFFIX, InvalidCheckpoint, load_checkpoint, read_checkpoint
-from .networks.policy import Computing
+from .networks.scorer.agent import ScorerAgent
 from .players.chat import LLM, ChatModel, read_model_name
 from .players.greedy import GreedyAgent
 from .players.names import (
@@ -30,7 +31,6 @@ from .players.names import (
     is_checkpoint,
     is_path,
 )
-from .players.network import NetworkAgent, ScorerAgent
 from .players.outside import find_outside_agent
 from .players.simple import HagglerAgent, RandomAgent, WithoutOffers
 from .user_code import IMPORT_PATH, check_chosen_by_user, read_arguments
@@ -188,10 +188,10 @@ def agent_for(
 ) -> NetworkAgent:
     if not trained.architecture.scorer:
         from .networks.modules import has_compiled_twin, module_of
-        from .players.torch_network import TorchAgent
+        from .networks.torch_agent import TorchAgent
 
         if not has_compiled_twin(network := module_of(trained)):
-            return TorchAgent(network, seed, temperature, computing)
+            return TorchAgent(network, seed, temperature, computing or Computing())
     return ScorerAgent(trained, seed, temperature)
 
 
@@ -199,8 +199,8 @@ def _agent_of_module(network: Any, seed: int | None, temperature: float) -> Netw
     """It plays a copy, so that the caller's module keeps its mode and its device."""
     from .networks.contract import check_outputs
     from .networks.modules import has_compiled_twin, tensors_of
+    from .networks.torch_agent import TorchAgent
     from .nn import Network, Scorer
-    from .players.torch_network import TorchAgent
 
     if not isinstance(network, Network):
         raise WrongType(f"{type(network).__name__} is not a subclass of katan_agents.nn.Network")

@@ -4,9 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-VERSION = 3  # of checkpoints and runs
+VERSION = 4  # of checkpoints and runs
 
-_FIRST_BOARD = ("board", "katan_agents.networks.board:BoardNetwork")
+# By the first version that no longer used them, the names that networks had.
+_RENAMED = {
+    3: {"board": "board-1", "katan_agents.networks.board:BoardNetwork": "board-1"},
+    4: {"katan_agents.nn.scorer:Scorer": "katan_agents.networks.scorer.module:Scorer"},
+}
+_FORMER_SCORER = {"features_version": 2, "width": 192, "head_width": 128}  # `Scorer()` until 4
 
 
 def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
@@ -20,11 +25,9 @@ def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
         opponents = config.get("opponents", ()) if isinstance(config, dict) else ()
         header["network"] = "scorer-1"
         header["rivals"] = {f"opponent/{n}": {"network": "scorer-1"} for n in range(len(opponents))}
-    if version < 3:
-        header = _with_first_board(header)
-        if isinstance(rivals := header.get("rivals"), dict):
-            header["rivals"] = {name: _with_first_board(each) for name, each in rivals.items()}
-    return header
+    if isinstance(rivals := header.get("rivals"), dict):
+        header["rivals"] = {name: _network(each, version) for name, each in rivals.items()}
+    return dict(_network(header, version))
 
 
 def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
@@ -35,7 +38,7 @@ def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, An
     if version < 2 and isinstance(opponent := settings.get("evaluation_opponent"), str):
         opponent = re.sub(r"^((no-offers:)*search)$", r"\1:champion", opponent)
         settings["evaluation_opponent"] = re.sub(r"(^|:)champion$", r"\g<0>-1", opponent)
-    return _with_first_board(settings) if version < 3 else settings
+    return _renamed(settings, version)
 
 
 def _implied_settings(version: int) -> dict[str, Any]:
@@ -45,6 +48,14 @@ def _implied_settings(version: int) -> dict[str, Any]:
     return {}
 
 
-def _with_first_board(described: Any) -> Any:
-    is_first = isinstance(described, dict) and described.get("network") in _FIRST_BOARD
-    return described | {"network": "board-1"} if is_first else described
+def _network(described: Any, version: int) -> Any:
+    if version >= VERSION or not isinstance(described, dict):
+        return described
+    return {"usual_shape": _FORMER_SCORER, **_renamed(described, version)}
+
+
+def _renamed(described: dict[str, Any], version: int) -> dict[str, Any]:
+    for since, names in _RENAMED.items():
+        if version < since and (name := names.get(str(described.get("network")))):
+            return described | {"network": name}
+    return described

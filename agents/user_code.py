@@ -128,14 +128,14 @@ def check_chosen_by_user(name: str) -> None:
     if module_name in _named_by_user:
         return
     module = sys.modules.get(module_name)
-    if module_name != "__main__" and not _is_users_own(getattr(module, "__file__", None)):
+    if module_name != "__main__" and not is_users_own(getattr(module, "__file__", None)):
         raise _not_named(name)
     if getattr(find_imported(name), "__module__", module_name) != module_name:
         raise _not_named(name)
 
 
 @functools.cache
-def _is_users_own(file: str | None) -> bool:
+def is_users_own(file: str | None) -> bool:
     if file is None or {"site-packages", "dist-packages"} & set(Path(file).parts):
         return False
     # Where modules really came from. Homebrew's `sysconfig` names the standard library by a link.
@@ -160,7 +160,7 @@ def own_modules() -> list[ModuleType]:
         and name == vars(module).get("__name__") != "__main__"
         and (file := str(vars(module).get("__file__"))).endswith(".py")
         and os.path.isabs(file)
-        and _is_users_own(file)
+        and is_users_own(file)
     ]
 
 

@@ -23,7 +23,7 @@ from .records.dataset import to_dataset
 from .records.record import Record
 from .rewards import Standings, Transition
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "ENCODING_VERSION",
     "Game",

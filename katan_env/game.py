@@ -13,7 +13,7 @@ from .engine.chance import DRAW
 from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .errors import IllegalMove, InvalidPosition, KatanError
-from .observation import as_seen, checked_houses, checked_views, house_of
+from .observation import as_seen, checked_rows
 from .options import Rules, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
@@ -79,11 +79,10 @@ class Game:
         Seats are renumbered so that the observer is 0; action ids keep their meaning. Under house
         rules, give the whole dict.
         """
-        views, states = checked_views(observation), np.zeros(1, STATE)
+        (views, houses), states = checked_rows(observation), np.zeros(1, STATE)
         seed = checks.seed_or_random(seed)
         if len(views) != 1:
             raise KatanError(f"expected one observation, not {len(views)}")
-        houses = checked_houses(house_of(observation), 1)
         try:
             if sample_first(views, houses, states, seed) and states[0]["phase"] != Phase.OVER:
                 game = cls.from_position(write_position(states[0]), seed)

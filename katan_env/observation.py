@@ -155,11 +155,7 @@ def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
     return np.frombuffer(whole, OBSERVATION), houses
 
 
-def checked_views(observations: Any) -> Array:
-    return checked_rows(observations)[0]
-
-
-def checked_houses(house: Any, count: int) -> Array:
+def _checked_houses(house: Any, count: int) -> Array:
     """A row for each of `count` observations, which a kernel may trust. None gives zeros."""
     shape = count, HOUSE_SIZE
     if house is None:
@@ -167,7 +163,7 @@ def checked_houses(house: Any, count: int) -> Array:
     array = checks.as_array("house", house)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"house holds numbers, not {array.dtype}")
-    if array.shape[-1:] != (HOUSE_SIZE,) or array.size != count * HOUSE_SIZE:
+    if array.shape[-1:] != (HOUSE_SIZE,) or array.size != shape[0] * HOUSE_SIZE:
         raise KatanError(f"house must have shape {shape}, not {array.shape}")
     if np.count_nonzero(array) and ((array < 0) | (array > HOUSE_HIGH) | (array % 1 != 0)).any():
         raise KatanError("house holds values outside its space")
@@ -177,7 +173,7 @@ def checked_houses(house: Any, count: int) -> Array:
 def houses_for(observations: Any, house: Any) -> Array:
     """A checked row for each observation. One that is marked must not get a row of zeros."""
     is_marked = checks.as_array("an observation", has_house(observations)).reshape(-1)
-    houses = checked_houses(house, len(is_marked))
+    houses = _checked_houses(house, len(is_marked))
     if np.count_nonzero(is_marked) and not houses[is_marked].any(axis=1).all():
         raise KatanError(
             "this observation is of a game with house rules or sea, and came without its house: "

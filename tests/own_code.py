@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from katan_agents.nn import Network, Output
+from katan_agents.nn import Network, Output, Scorer
 from katan_env import actions, observation
 
 
@@ -19,6 +19,10 @@ class Small(Network):
     def forward(self, observations, action_masks):
         hidden = self.body(observation.scaled(observations))
         return self.policy(hidden), self.value(hidden)[:, 0]
+
+
+class Same(Scorer):
+    pass
 
 
 class EveryLayer(Network):

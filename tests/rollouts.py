@@ -5,20 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from katan_agents import TrainConfig
+from katan_agents.algorithms import PPO
 from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.modules import build, tensors_of
-from katan_agents.scorer.weights import Shape
-from katan_agents.training.collect import Collector
+from katan_agents.networks.scorer.weights import Shape
 from katan_agents.training.pool import Pool
 from katan_agents.training.rivals import Rivals
 from katan_agents.training.task import Task
+from katan_agents.training.trainer import _borrowing_globals
+from katan_agents.training.worker import Worker
 
 
-class Rollout(NamedTuple):
-    task: Task
-    policies: list
+class Watching(PPO):
+    def targets(self, rollout):
+        self.rollout = rollout
+        return super().targets(rollout) | {"values": rollout.values}
+
+
+class Played(NamedTuple):
+    worker: Worker
     summary: object
-    lessons: list
+    samples: list
+
+    @property
+    def rollout(self):
+        return self.worker.algorithms[0].rollout
 
 
 def fresh(kind):
@@ -34,15 +45,25 @@ def novice(*shape):
     return Trained(architecture, tensors)
 
 
-def make_collector(learners, games, seed=0, **settings):
-    usual = {"keep_share": 1, "rollout_steps": 128, "bfloat16": False, "seed": seed}
-    config = TrainConfig(**usual | settings, games=games, learners=len(learners))
-    task = Task(config, learners, settings.get("reward"), Rivals(config, None).pool)
-    policies = task.policies("cpu")
-    return task, policies, Collector(task, task.tables(1, 0)[0], [seed], policies)
+def make_task(learners=(), positions=None, **settings):
+    usual = {"keep_share": 1, "rollout_steps": 128, "bfloat16": False, "entropy": 0.01}
+    config = TrainConfig(**usual | settings, learners=len(learners) or 1)
+    rivals = Rivals(config, None)
+    return Task(config, learners, Watching, rivals, settings.get("reward"), positions or {})
+
+
+def make_worker(learners, games, seed=0, group=None, **settings):
+    task = make_task(learners, games=games, seed=seed, **settings)
+    sharing = {"group": lambda: group, "shares_steps": True} if group else {}
+    with _borrowing_globals():
+        return Worker(task, task.tables(1, 0)[0], [seed], {}, **sharing)
+
+
+def play(worker):
+    task = worker._task
+    draw = Pool(task.config, task.starts[0], {}).draw(None) if task.config.opponents else None
+    return Played(worker, worker.play({}, draw, 0.0), worker.samples)
 
 
 def collect(learners, games, **settings):
-    task, policies, collector = make_collector(learners, games, **settings)
-    draw = Pool(task.settings, learners[0], {}).draw(None) if task.opponents else None
-    return Rollout(task, policies, *collector.collect(draw))
+    return play(make_worker(learners, games, **settings))

@@ -8,14 +8,16 @@ import sys
 from dataclasses import MISSING, fields
 from types import SimpleNamespace
 
+import own_code
 import pytest
 from helpers import ROOT
 
 import katan_agents
 import katan_env
+from katan_agents.algorithms import PPO
 from katan_agents.cli import main
-from katan_agents.training.defaults import with_defaults
 from katan_agents.training.logs import columns
+from katan_agents.training.preparation import with_defaults
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION
 
@@ -72,13 +74,6 @@ def run_example(name, monkeypatch, *arguments):
 def test_the_example_bot_beats_random_players(monkeypatch, capsys):
     run_example("custom_bot.py", monkeypatch)
     assert re.search(r"Builder +20 +(1[5-9]|20) ", capsys.readouterr().out)
-
-
-def test_the_single_file_ppo_learns(monkeypatch, capsys):
-    run_example("self_play_ppo.py", monkeypatch, "12")
-    before, after = map(int, re.findall(r"wins (\d+)%", capsys.readouterr().out))
-    assert before < 50
-    assert after > 80
 
 
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
@@ -139,16 +134,17 @@ def test_the_table_of_settings_is_that_of_train_config():
 @pytest.mark.parametrize(
     ("column", "in_torch", "settings"),
     [
-        ("A scorer in compiled code", False, {}),
-        ("A network in torch", True, {"threads": 1}),
-        ("The same on a GPU", True, {"device": "cuda"}),
+        ("A scorer", False, {}),
+        ("Another network", True, {"threads": 1}),
+        ("In torch on a GPU", True, {"device": "cuda"}),
         ("Fresh weights", False, {}),
         ("With `init`", False, {"init": "champion"}),
     ],
 )
 def test_the_defaults_that_depend_on_the_run_are_as_documented(column, in_torch, settings):
-    policy = SimpleNamespace(plays_on_device=in_torch, keep_share=1.0)
-    config = with_defaults(katan_agents.TrainConfig(**settings), policy)
+    network = own_code.Small() if in_torch else katan_agents.nn.Scorer()
+    policy = SimpleNamespace(plays_on_device=in_torch, network=network)
+    config = with_defaults(katan_agents.TrainConfig(**settings), policy, PPO)
     ((header, *rows),) = (t for t in tables(ROOT / "docs" / "training.md") if column in t[0])
     for row in rows:
         stated = row[header.index(column)].split()[0].rstrip(",")
@@ -161,7 +157,7 @@ def test_every_logged_figure_is_documented():
 
 def test_every_public_name_is_listed():
     modules = [katan_env, actions, katan_env.observation, katan_env.symmetry]
-    for module in (*modules, katan_agents, katan_agents.nn):
+    for module in (*modules, katan_agents, katan_agents.nn, katan_agents.algorithms):
         for name in module.__all__:
             assert hasattr(module, name)
             assert f"`{name}`" in page("api.md"), name

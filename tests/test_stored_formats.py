@@ -47,8 +47,8 @@ def test_checkpoint_and_features(version):
     pairs = zip(DATASET["observations"], DATASET["action_masks"], DATASET["actions"], strict=True)
     opinions = []
     for seen, mask, action in pairs:
-        probabilities, win_chances = agent.analyse({"observation": seen, "action_mask": mask})
-        opinions.append([probabilities[action], win_chances[0]])
+        found = agent.analyse({"observation": seen, "action_mask": mask})
+        opinions.append([found.probabilities[action], found.win_chances[0]])
     errors = np.abs(opinions - np.load(SAMPLES / f"opinions-v{version}.npy"))
     # On another processor, a feature may now and then round the other way.
     assert errors.max() < 0.02
@@ -60,12 +60,14 @@ def test_a_run_resumes(tmp_path, name):
     run = shutil.copytree(SAMPLES / name, tmp_path / "run")
     before = logged(run)
     katan_agents.resume(run, steps=int(before[-1]["time/steps"]) + 1, progress=False)
-    assert logged(run)[:-1] == [row | {"eval/games": ""} for row in before]
+    assert logged(run)[:-1] == [dict.fromkeys(logged(run)[0], "") | row for row in before]
 
 
 def test_the_first_board_network_keeps_its_opinions():
     agent = katan_agents.load(SAMPLES / "run-v2-board")
-    probabilities, _ = agent.analyse_batch(DATASET["observations"], DATASET["action_masks"])
+    probabilities = agent.analyse_batch(
+        DATASET["observations"], DATASET["action_masks"]
+    ).probabilities
     chosen = probabilities[np.arange(len(probabilities)), DATASET["actions"]]
     np.testing.assert_allclose(chosen, np.load(SAMPLES / "opinions-v2-board.npy"), atol=1e-5)
 

@@ -8,7 +8,7 @@ from katan_env.support.arrays import Array
 from katan_env.support.machine import usable_cores
 
 from ..lookahead.playouts import Lookahead
-from ..players.network import ScorerAgent
+from ..networks.scorer.agent import ScorerAgent
 
 
 class Analyst:

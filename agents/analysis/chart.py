@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env import Game
+from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import states_of
 from katan_env.support.arrays import Array
 
-from ..lookahead.evaluator import NO_ACTION
 from ..lookahead.playouts import joined
 from .analyst import Analyst
 from .decisions import favourite_move

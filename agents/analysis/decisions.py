@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from katan_env import Game
+from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import has_memory, states_of
 from katan_env.support.arrays import Array
 
 from ..agent import as_batch, checked_batch
-from ..lookahead.evaluator import NO_ACTION
 from ..lookahead.playouts import Trial
 from .analyst import Analyst
 from .drafts import actions_left, whole_move

@@ -12,7 +12,7 @@ from katan_env.internal.games import name_of
 from katan_env.support import checks
 from katan_env.support.files import as_path
 
-from ..players.network import NetworkAgent
+from ..networks.agent import NetworkAgent
 from ..registry import load_network
 from .analyst import Analyst
 from .chart import draw_chart

@@ -12,7 +12,7 @@ from katan_env.support.files import as_path
 
 from ..parallel.signals import Interrupted, Stopped
 from ..training.boards import read_board
-from ..training.config import read_settings
+from ..training.config_file import read_settings
 from ..user_code import import_named
 from . import contests, plots, records, training
 from .arguments import Parser

@@ -2,10 +2,16 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from functools import partial
 from typing import Any, NoReturn
 
-from katan_env.internal.games import NUMBERS, SWITCHES
+from katan_env.errors import KatanError
+from katan_env.internal.engine import HOUSE_RULES
+from katan_env.internal.games import NUMBERS, SWITCHES, number_from_text
 from katan_env.support import checks
 
 AGENT_HELP = (
@@ -13,19 +19,41 @@ AGENT_HELP = (
 )
 
 
+def _whole_number(text: str) -> int:
+    """It may have an exponent, as in 1e4. A float would round a seed."""
+    with suppress(InvalidOperation):
+        if (number := Decimal(text)) % 1 == 0:
+            return int(number)
+    return int(text)
+
+
 class Parser(argparse.ArgumentParser):
     """Takes no abbreviations, which a later flag could make ambiguous; passes on no defaults."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+        self.register("type", int, _whole_number)
 
-    def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
-        chosen, unknown = super().parse_known_args(*arguments, **keywords)
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words = map(self._as_ours, sys.argv[1:] if args is None else args)
+        chosen, unknown = super().parse_known_args(list(words), namespace)
         if flags := [word for word in unknown if re.match("--?[a-zA-Z]", word)]:
             self.error(
                 checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions)
             )
         return chosen, unknown
+
+    def _as_ours(self, word: str) -> str:
+        """Sweeps write --learning_rate=0.01 and --overlap=False."""
+        name, equals, value = word.partition("=")
+        flag = name.replace("_", "-")
+        if not (action := self._option_string_actions.get(flag)):
+            return word
+        if isinstance(action, argparse.BooleanOptionalAction) and flag == action.option_strings[0]:
+            return dict(zip(("true", "false"), action.option_strings, strict=True)).get(
+                value.lower(), flag + equals + value
+            )
+        return flag + equals + value
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}\nSee: {self.prog} --help\n")
@@ -36,15 +64,18 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     parser: Parser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
     parser.set_defaults(command=run)
     if name not in ("draw", "dataset", "plot"):
-        meaning = "your module with a network or reward that a file names; may be repeated"
+        meaning = "your module with code that a file names; may be repeated"
         parser.add_argument(
             "--import", dest="modules", action="append", metavar="MODULE", help=meaning
         )
     return parser
 
 
-def offer_limit(text: str) -> int | None:
-    return None if text.strip().lower() == "unlimited" else int(text)
+def _number(name: str, text: str) -> int | None:
+    try:
+        return number_from_text(name, text)
+    except KatanError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_game_options(parser: Parser, offers: str) -> None:
@@ -55,8 +86,10 @@ def add_game_options(parser: Parser, offers: str) -> None:
         default = offers if may_be_unlimited else number.default
         parser.add_argument(
             f"--{name.replace('_', '-')}",
-            type=offer_limit if may_be_unlimited else int,
+            type=partial(_number, name),
             metavar="N",
+            nargs="?" if name in HOUSE_RULES else None,
+            const="on" if name in HOUSE_RULES else None,  # so that it can be told what it takes
             help=f"{number.meaning} From {values} ({default})",
         )
     meaning = "small, or a file with a board, a position or a record (shuffled)"

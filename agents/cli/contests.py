@@ -3,8 +3,6 @@
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,16 +50,7 @@ def add_commands(commands: Any) -> None:
         _add_settings(parser)
 
 
-def whole_number(text: str) -> int:
-    """It may have an exponent, as in 1e4. A float would round a seed."""
-    with suppress(InvalidOperation):
-        if (number := Decimal(text)) % 1 == 0:
-            return int(number)
-    return int(text)
-
-
 def _add_settings(parser: Any) -> None:
-    parser.register("type", int, whole_number)
     add = parser.add_argument
     add("--names", nargs="+", metavar="NAME", help="what to call the agents")
     add("--seed", type=int, help="(0)")

@@ -7,25 +7,29 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import Field, replace
 from pathlib import Path
 from typing import Any
 
 from katan_env.errors import KatanError
+from katan_env.internal.engine import HOUSE_RULES
 from katan_env.internal.games import ENVIRONMENT_OFFERS
-from katan_env.support.files import as_path
+from katan_env.support.files import as_path, numbered
 
 from ..evaluation.studies import seed_folders
 from ..registry import NAMES
 from ..training import run as training
 from ..training import study
-from ..training.config import SETTINGS, TrainConfig, read_settings, with_one_length
+from ..training.config import SETTINGS, TrainConfig, with_one_length
+from ..training.config_file import read_settings
 from ..training.curriculum import commonest_options
 from ..training.folder import RunFolder
 from ..user_code import check_backslashes, import_flags, imported_name
 from .arguments import add_command
 from .terminal import say
 
+_ARGUMENTS = ("network_args", "algorithm_args")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -44,12 +48,14 @@ def add_commands(commands: Any) -> None:
 
 def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
     default, meaning = setting.default, setting.metadata["meaning"]
-    if setting.name == "network_args":
+    if setting.name in _ARGUMENTS:
         return {"nargs": "+", "metavar": "KEY=VALUE", "help": meaning}
     shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
     flag = {"help": meaning if shown in ("", None) else f"{meaning} ({shown})"}
     if setting.type in (bool, bool | None):
         return flag | {"action": argparse.BooleanOptionalAction}
+    if setting.name in HOUSE_RULES:  # with no value, it is told what it takes
+        return flag | {"type": _value, "nargs": "*", "metavar": "X"}
     is_text = isinstance(default, str) or setting.name in ("board", "opponents")
     return flag | {
         "type": str if is_text else _value,
@@ -69,12 +75,44 @@ def _value(text: str) -> Any:
         return text
 
 
-def _read_arguments(pairs: list[str]) -> Iterator[tuple[str, Any]]:
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise KatanError(f"--network-args takes KEY=VALUE, such as width=32, not {pair}")
-        yield key, _value(text)
+def _read_arguments(name: str, words: list[str]) -> Iterator[tuple[str, Any]]:
+    for word in words:
+        key, equals, text = word.partition("=")
+        if isinstance(whole := _value(word), dict):  # as a sweep passes them
+            yield from whole.items()
+        elif equals:
+            yield key, _value(text)
+        else:
+            raise KatanError(
+                f"--{name.replace('_', '-')} takes KEY=VALUE, such as size=32, not {word}"
+            )
+
+
+def _as_meant(name: str, given: Any) -> Any:
+    """A sweep passes a list as one word. A flag with no value was meant as a switch."""
+    if given == []:
+        return True
+    if isinstance(given, list) and len(given) == 1 and name not in _ARGUMENTS:
+        is_list = isinstance(given[0], str) and given[0].startswith("[")
+        only = _value(given[0]) if is_list else given[0]
+        return only if isinstance(only, list) else given
+    return imported_name(given) if name in ("network", "reward", "algorithm") else given
+
+
+@contextmanager
+def _new_folder() -> Iterator[Path]:
+    """Jobs that start in the same second each get their own. It goes again if it stays empty."""
+    had_runs = (runs := Path("runs")).exists()
+    for folder in numbered(runs / time.strftime("%Y%m%d-%H%M%S")):
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            for each in (folder, runs)[: 2 - had_runs]:
+                each.rmdir()
 
 
 def train(
@@ -84,26 +122,27 @@ def train(
     seeds: list[int] | None = None,
     **flags: Any,
 ) -> None:
-    """Train agents by PPO self-play."""
+    """Train agents by self-play."""
     if flags.get("steps") and "minutes" in flags:
         raise KatanError("give --minutes or --steps, not both")
     if seeds and "seed" in flags:
         raise KatanError("give --seed or --seeds, not both")
     if resume and out and as_path(out).resolve() != as_path(resume).resolve():
         raise KatanError("a resumed run stays in its folder; leave out --out")
-    flags |= {key: imported_name(flags[key]) for key in ("network", "reward") if key in flags}
+    flags = {name: _as_meant(name, given) for name, given in flags.items()}
     settings = read_settings(config) if config else {}
+    for name in flags.keys() & _ARGUMENTS:
+        given = dict(_read_arguments(name, flags[name]))
+        kept = {key: value for key, value in settings.get(name, {}).items() if key not in given}
+        training.check_stored_choices({name: kept})
+        flags[name] = kept | given
     training.check_stored_choices({key: settings[key] for key in settings.keys() - flags})
-    if "network_args" in flags:
-        flags["network_args"] = settings.get("network_args", {}) | dict(
-            _read_arguments(flags["network_args"])
-        )
     settings |= with_one_length(flags)
     if resume:
         folder = study.resume(resume, seeds=seeds, **settings)
     else:
-        out = out or Path("runs") / time.strftime("%Y%m%d-%H%M%S")
-        folder = study.train(out, TrainConfig(**settings), seeds=seeds)
+        with nullcontext(out) if out else _new_folder() as place:
+            folder = study.train(place, TrainConfig(**settings), seeds=seeds)
     runs = seed_folders(folder)
     is_plain = str(folder) not in NAMES and not str(folder).startswith("-")
     words = [str(folder) if is_plain else f"./{folder}", *_rule_flags(runs[0] if runs else folder)]

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ..user_code import _is_users_own
+from ..user_code import is_users_own
 
 _PLAIN = (type(None), bool, int, float, complex, str)
 
@@ -45,7 +45,7 @@ class _Walk:
         self._package, self._imported = package, set[str]()
 
     def _is_own(self, module: str, file: str | None) -> bool:
-        return module.partition(".")[0] in ("__main__", self._package) or _is_users_own(file)
+        return module.partition(".")[0] in ("__main__", self._package) or is_users_own(file)
 
     def _has_own_class(self, kind: type) -> bool:
         file = getattr(sys.modules.get(kind.__module__), "__file__", None)

@@ -27,9 +27,9 @@ from katan_env.internal.games import (
 )
 from katan_env.support.arrays import Array
 
+from ..networks.agent import NetworkAgent
 from ..players.chat import ChatModel
 from ..players.greedy import GreedyAgent
-from ..players.network import NetworkAgent
 from .alphabeta import AlphaBetaSeats
 from .entrants import ALPHABETA, Entrant, make_player
 from .notebook import InFlight, Line, Notebook, Past

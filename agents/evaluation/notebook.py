@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from katan_env.internal.games import Explained, has_memory
+from katan_env.support.waiting import result_of
 
 from ..players.text import Reply, TextAgent
 
@@ -103,7 +104,8 @@ class Notebook:
         if asked != digest(prompt):
             raise Explained(
                 "the journal has another prompt here, so it is of another contest: an agent or "
-                "this package has changed, or an agent's chance does not come from reseed"
+                "this package has changed, or an agent's chance does not come from reseed; "
+                "name a new file as the journal"
             )
         if has_memory(agent) and type(agent).recall is TextAgent.recall:
             warnings.warn(
@@ -132,4 +134,4 @@ def _out_of_reach_of_signals(call: Callable[[], Reply]) -> Reply:
             outcome.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
-    return outcome.result()
+    return result_of(outcome)

@@ -1,6 +1,5 @@
 """Running a contest: checking its settings, having its blocks played, and keeping the results."""
 
-import multiprocessing
 import os
 import sys
 import tempfile
@@ -30,6 +29,7 @@ from katan_env.support.files import as_path
 from ..parallel.cluster import WAIT_SECONDS
 from ..players.chat import ChatModel
 from . import schedule
+from .budgets import open_budgets
 from .entrants import ALPHABETA, Entrant, enter, name_entrants
 from .identity import checksum_of, identity_of, note_effects_of_play
 from .journal import Journal, default_journal, open_journal
@@ -147,6 +147,7 @@ def play_contest(
     ledger = _Ledger(runners, blocks, bar.update, kept)
     try:
         with keeping, bar:  # closing the bar can fail too, if the terminal has gone
+            open_budgets(runners, blocks, kept, workers)
             jobs = ledger.jobs(None if record_to is None else as_path(record_to))
             if workers and jobs:
                 play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
@@ -178,14 +179,6 @@ def _processes_for(entrants: Sequence[Entrant], wanted: int, jobs: int, is_timed
     foreign = [e for e in entrants if not (is_compiled(e) or e == ALPHABETA or e in models)]
     can_travel = all(isinstance(e, str) and "__main__:" not in e for e in foreign)
     if count == 1 and not (is_timed and foreign and (wanted > 1 or can_travel)):
-        return 0
-    if count and multiprocessing.current_process().daemon:
-        if count > 1:
-            warnings.warn(
-                "a daemon process, such as a worker of a multiprocessing.Pool, may start no "
-                "others, so it plays this contest alone; the results are the same",
-                stacklevel=4,
-            )
         return 0
     return count
 
@@ -229,9 +222,9 @@ class _Ledger:
 
     def jobs(self, records: Path | None) -> list[Job]:
         """Those that the journal has not seen to their end. The others' games are taken from it."""
-        jobs = [
-            Job(runner, block) for block in self._blocks for runner in range(len(self._runners))
-        ]
+        runners = enumerate(self._runners)
+        jobs = [Job(at, block) for at, runner in runners for block in runner.joined(self._blocks)]
+        jobs.sort(key=lambda job: job.block.first_game)
         if not (journal := self._journal):
             return jobs
         left = []

@@ -17,7 +17,7 @@ from ..players.names import NAMES, AgentName, is_path
 
 _SEED = re.compile("seed-([0-9]+)")
 # They say where a run trains, and not what it learns.
-_OF_THE_MACHINE = (
+OF_THE_MACHINE = (
     *("threads", "device", "bfloat16", "compile"),
     *("workers", "ray_address", "ray_wait", "save_seconds"),
 )
@@ -103,7 +103,7 @@ def check_seeds(runs: Iterable[Path], may_differ: Collection[str] = ()) -> None:
     seeds = {run: config["seed"] for run, config in configs.items()}
     _refuse_copies(seeds, "were trained with the same --seed")
     for (one, its), (other, theirs) in pairwise(configs.items()):
-        ignored = {"seed", *_OF_THE_MACHINE, *may_differ, *["minutes"] * bool(its.get("steps"))}
+        ignored = {"seed", *OF_THE_MACHINE, *may_differ, *["minutes"] * bool(its.get("steps"))}
         for key in sorted(its.keys() & theirs.keys() - ignored):
             if _comparable(its[key]) != _comparable(theirs[key]):
                 raise KatanError(

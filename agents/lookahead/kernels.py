@@ -11,6 +11,7 @@ from katan_env.internal.engine import (
     FIRST_ID,
     HOUSE_SIZE,
     KIND_OF,
+    NO_ACTION,
     NOBODY,
     OBSERVATION,
     STATE,
@@ -32,7 +33,6 @@ from katan_env.internal.engine import (
 from katan_env.support.arrays import Array
 
 from ..features.candidates import OFFERS_TRIED
-from .evaluator import NO_ACTION
 from .sure_wins import WinSearch, drop_offer, shortest_win
 
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import NOBODY, SEATS, STATE
+from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
-from .evaluator import NO_ACTION, Evaluator
+from ..networks.agent import NetworkAgent
 from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
 from .sure_wins import WinSearch, find_winning_actions
 
@@ -46,7 +46,7 @@ class Lookahead:
     miss it. Only a compiled network may be given more than one thread.
     """
 
-    def __init__(self, evaluator: Evaluator, finds_wins: bool, threads: int = 1) -> None:
+    def __init__(self, evaluator: NetworkAgent, finds_wins: bool, threads: int = 1) -> None:
         self._evaluator, self._finds_wins, self._threads = evaluator, finds_wins, threads
 
     def winning_actions(self, states: Array) -> Array:

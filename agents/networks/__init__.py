@@ -1,1 +1,1 @@
-"""Network architectures, how each plays and learns, and the checkpoints that hold their weights."""
+"""Networks, the agents that play them, how they learn, and the checkpoints that hold them."""

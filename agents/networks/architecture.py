@@ -9,8 +9,8 @@ from katan_env.errors import KatanError
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ..scorer.weights import WIDTH_STEPS, Shape
 from ..user_code import IMPORT_PATH, find_imported
+from .scorer.weights import WIDTH_STEPS, Shape
 
 Tensors: TypeAlias = Mapping[str, Array]
 
@@ -21,17 +21,18 @@ _IN_TORCH = {
 }
 OUR_CLASSES = {path: name for name, path in _IN_TORCH.items()}
 BUILT_IN = (*SCORERS, *_IN_TORCH)
+ATTRIBUTES = ".attributes"  # a tensor of text: what was set on a module after it was made
 
 
-def plain_arguments(given: Any) -> dict[str, Any]:
-    """A network's arguments as a file will give them back. They may be given as JSON text."""
+def plain_arguments(name: str, given: Any) -> dict[str, Any]:
+    """A constructor's arguments as a file will give them back. They may be given as JSON text."""
     try:
         given = json.loads(given) if isinstance(given, str) else given
         if not isinstance(given, Mapping):
             raise TypeError(f"{checks.brief(given)} does not give them by name")
         return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
     except (TypeError, ValueError, RecursionError) as error:
-        raise KatanError(f"network_args must be what JSON can hold: {error}") from None
+        raise KatanError(f"{name} must be what JSON can hold: {error}") from None
 
 
 class Architecture(NamedTuple):
@@ -39,6 +40,8 @@ class Architecture(NamedTuple):
     arguments: Mapping[str, Any]
     kind: Any = None
     """The `Network` subclass, unless it is one of SCORERS, which play without torch."""
+    usual_shape: Shape = Shape()
+    """Of any `Scorer` in it whose constructor is not given sizes."""
 
     @classmethod
     def of_scorer(cls, shape: Shape) -> Self:
@@ -54,7 +57,7 @@ class Architecture(NamedTuple):
             unknown = checks.unknown("network", name, BUILT_IN)
             raise KatanError(f"{unknown} (nor is it module:Class)")
         kind = pkgutil.resolve_name(_IN_TORCH[name]) if name in _IN_TORCH else find_imported(name)
-        from ..nn import Network
+        from .network import Network
 
         if not (isinstance(kind, type) and issubclass(kind, Network)):
             raise KatanError(f"{name} is not a subclass of katan_agents.nn.Network")
@@ -81,5 +84,5 @@ def under(prefix: str, tensors: Tensors) -> dict[str, Array]:
     return {name.removeprefix(prefix): a for name, a in tensors.items() if name.startswith(prefix)}
 
 
-def prefixed(prefix: str, tensors: Tensors) -> dict[str, Array]:
+def prefixed(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}{name}": array for name, array in tensors.items()}

@@ -92,7 +92,7 @@ class Head(nn.Module):
 
 
 class BoardNetwork(Network):
-    keep_share = 0.33
+    keep_share, mixed_precision = 0.33, True
     reads: tuple[str, ...] = ("house",)
 
     def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 1) -> None:
@@ -137,7 +137,8 @@ class BoardNetwork(Network):
         kind = observations.device.type
         is_low = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
         dtype = torch.get_autocast_dtype(kind) if is_low else self.costs.dtype
-        blocks = observation.tensors(observations.T.contiguous().to(dtype).T)
+        blocks = observation.tensors(observations.T.contiguous().to(dtype, copy=True).T)
+        blocks.turn[:, Turn.OFFERED] = 0  # not an offer, but the mark of a game with a house
         return Tensors(*(block.transpose(0, -1) for block in blocks))
 
     def read(self, seen: Tensors) -> tuple[Tensor, ...]:
@@ -249,7 +250,7 @@ class BoardNetwork(Network):
         ground = ground.permute(2, 0, 1) @ corners.transpose(0, 1)
         ground = ground.unflatten(1, (2, SEATS)).permute(2, 0, 1, 3).flatten(2)
         seats = self.seat(torch.cat([seats, ground], -1))
-        seats = seats if house is None else seats + self.house_input(house)
+        seats = seats + self.house_input(house, observations)
         seats = seats * seen.players[Player.PRESENT, :, :, None]
         trunk = self.trunk(torch.cat([*seats, shared], -1))
         trunk = trunk if shift is None else trunk + shift

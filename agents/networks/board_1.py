@@ -1,5 +1,9 @@
-"""The `board` network of checkpoint version 2, which stored checkpoints and runs hold."""
+"""The `board` network of checkpoint version 2, which stored checkpoints and runs hold.
 
+It must go on computing the same, so it shares nothing with board.py.
+"""
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -8,9 +12,19 @@ from katan_env import actions, observation
 from katan_env.actions import Kind
 from katan_env.observation import Corner, Hex, Offer, Own, Player, Turn
 
-from .board import CORNERS, COSTS, ROADS_AHEAD, SEATS, incidence, two_layers
-
+CORNERS, SEATS, ROADS_AHEAD = 54, 4, 3
+COSTS = torch.tensor([[1.0, 1, 0, 0, 0], [1, 1, 1, 1, 0], [0, 0, 0, 2, 3], [0, 0, 1, 1, 1]])
 HAND_FEATURES = 5 + COSTS.numel() + 2 * len(COSTS) + 1
+
+
+def incidence(table: np.ndarray, columns: int) -> Tensor:
+    return torch.tensor((table[:, :, None] == np.arange(columns)).any(axis=1)).float()
+
+
+def two_layers(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(inputs, outputs), nn.ReLU(), nn.Linear(outputs, outputs), nn.ReLU()
+    )
 
 
 def places_of_actions() -> Tensor:
@@ -139,7 +153,8 @@ class FirstBoardNetwork(Network):
         return corners, torch.cat(by_seat, -1), ground, rates
 
     def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
-        seen = observation.tensors(observations.float())
+        seen = observation.tensors(observations.to(torch.float32, copy=True))
+        seen.turn[:, Turn.OFFERED] = 0  # not an offer, but the mark of a game with a house
         corners, seats, ground, rates = self.read_board(seen)
 
         corners = self.corner(corners).relu()

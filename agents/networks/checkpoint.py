@@ -4,6 +4,7 @@ Nothing is unpickled, so loading a checkpoint never runs code from it.
 """
 
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Mapping
@@ -22,9 +23,9 @@ from katan_env.support.extras import require
 from katan_env.support.files import as_path, read_text_file, write_atomically
 
 from ..features.schema import FEATURES_VERSIONS
-from ..scorer.weights import shape_of, with_house_input
 from ..upgrade import VERSION, upgraded
-from .architecture import OUR_CLASSES, SCORERS, Architecture, Trained, plain_arguments
+from .architecture import ATTRIBUTES, OUR_CLASSES, SCORERS, Architecture, Trained, plain_arguments
+from .scorer.weights import Shape, shape_of, with_house_input
 
 SUFFIX = ".safetensors"
 _READABLE = {
@@ -119,7 +120,8 @@ def describe(trained: Trained) -> dict[str, Any]:
     from .contract import fingerprint
     from .modules import module_of
 
-    return described | {"answers": fingerprint(module_of(trained))}
+    answers = fingerprint(module_of(trained))
+    return described | {"usual_shape": architecture.usual_shape._asdict(), "answers": answers}
 
 
 def save_checkpoint(path: Path, trained: Trained, info: Mapping[str, Any]) -> None:
@@ -159,12 +161,15 @@ def load_checkpoint(path: Path) -> Trained:
 def as_trained(tensors: Mapping[str, Array], info: Mapping[str, Any], source: str) -> Trained:
     """Weights with the architecture that a header names, once they are known to fit it."""
     name, arguments = info.get("network"), info.get("network_args")
+    sizes: Any = info.get("usual_shape")
     if name in SCORERS:
         return _as_scorer(tensors, source)
-    if not isinstance(name, str) or not isinstance(arguments, dict):
+    has_sizes = isinstance(sizes, dict) and sizes.keys() == set(Shape._fields)
+    if not (isinstance(name, str) and isinstance(arguments, dict) and has_sizes):
         raise InvalidCheckpoint(f"{source} is damaged: its header does not describe a network")
     try:
-        trained = Trained(Architecture.named(name, arguments), tensors)
+        architecture = Architecture.named(name, arguments)._replace(usual_shape=Shape(**sizes))
+        trained = Trained(architecture, tensors)
         from .contract import answers_as_recorded
         from .modules import module_of
 
@@ -184,42 +189,61 @@ def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
     try:
         shape.check()
         tensors = with_house_input(tensors)
-        fits = {name: each.shape for name, each in tensors.items()} == shape.tensors()
+        weights = {name: each for name, each in tensors.items() if name != ATTRIBUTES}
+        fits = {name: each.shape for name, each in weights.items()} == shape.tensors()
     except KatanError:
         fits = False
     if not fits:
         raise InvalidCheckpoint(
             f"{source} is incompatible: its tensors do not have our network's shapes"
         )
-    if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in tensors.values()):
+    if not all(each.dtype.kind == "f" and np.isfinite(each).all() for each in weights.values()):
         raise InvalidCheckpoint(f"{source} is damaged: its weights are not finite numbers")
     return Trained(Architecture.of_scorer(shape), tensors)
 
 
 def as_saved(network: Any, arguments: Mapping[str, Any]) -> Trained:
     """A module as a checkpoint would hold it, if that gives the same network back."""
-    from ..nn import Scorer
+    from .attributes import changed_attributes
     from .contract import answers_as_recorded, fingerprint
-    from .modules import has_compiled_twin, module_of, tensors_of
+    from .modules import build, has_compiled_twin, module_of, tensors_of
+    from .scorer.module import Scorer
 
     kind = type(network)
     name = f"{kind.__module__}:{kind.__qualname__}"
     if kind is Scorer and has_compiled_twin(network):
         return _as_scorer(tensors_of(network), name)
-    name = OUR_CLASSES.get(name, name)
-    trained = Trained(Architecture.named(name, plain_arguments(arguments)), tensors_of(network))
+    architecture = Architecture.named(OUR_CLASSES.get(name, name), {})
+    arguments = plain_arguments(f"the arguments of {name}", {**_arguments_of(network), **arguments})
+    shape = next((each.shape for each in network.modules() if isinstance(each, Scorer)), Shape())
+    architecture = architecture._replace(arguments=arguments, usual_shape=shape)
+    attributes = changed_attributes(network, since=build(architecture, seed=0))
+    trained = Trained(architecture, tensors_of(network) | attributes)
     if not answers_as_recorded(module_of(trained), fingerprint(network)):
         raise KatanError(
-            f"made again from {dict(arguments)} and these weights, {name} answers differently; "
-            "pass every argument that it was made with, and keep its state in parameters or buffers"
+            f"made again from the arguments {arguments} and these weights, {name} answers "
+            "differently; keep its state in parameters, buffers or plain values"
         )
     return trained
+
+
+def _arguments_of(network: Any) -> dict[str, Any]:
+    """By name, those that it was made with. Positional ones may belong to a base class."""
+    positional, keywords = network._made_with
+    names = [
+        each.name
+        for kind in type(network).__mro__
+        if "__init__" in vars(kind)
+        for each in list(inspect.signature(vars(kind)["__init__"]).parameters.values())[1:]
+        if each.kind == each.POSITIONAL_OR_KEYWORD
+    ]
+    return {**dict(zip(names, positional, strict=False)), **keywords}
 
 
 def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
     """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
 
-    `arguments` are those that the network was made with.
+    It keeps the arguments that the network was made with. `arguments` take the place of those.
     """
     if (file := as_path(path)).suffix != SUFFIX:
         raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")

@@ -1,4 +1,4 @@
-"""From logits to a choice among the legal actions, and back to its chance and its gradient.
+"""From logits to a choice among the legal actions, and back to its probability and gradient.
 
 Few of the 374 ids are legal. On the CPU, kernels visit only those. Other devices are quicker to
 take all of them, in torch.
@@ -19,43 +19,47 @@ NO_CHOICE = -1  # where the logits are not numbers
 _ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm is not a number
 
 
+def masked(logits: Tensor, rows: Tensor) -> Tensor:
+    return torch.where(masks_in(rows), logits.float(), _ILLEGAL)
+
+
 def log_policy(logits: Tensor, rows: Tensor) -> Tensor:
     legal = torch.where(masks_in(rows), logits.float(), -torch.inf)
     return legal.log_softmax(dim=1).clamp(min=_ILLEGAL)
 
 
 def draw(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-    """An action for each row, and the log of its chance at that temperature."""
+    """An action for each row, and the log of its probability at that temperature."""
     if not logits.is_cpu:
         return draw_densely(logits, rows, temperature)
-    actions, log_chances = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
-    _draw(_floats(logits), _words(rows), as_records(rows), temperature, actions, log_chances)
-    return torch.from_numpy(actions), torch.from_numpy(log_chances)
+    actions, log_probs = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    _draw(_floats(logits), _words(rows), as_records(rows), temperature, actions, log_probs)
+    return torch.from_numpy(actions), torch.from_numpy(log_probs)
 
 
 def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-    log_chances = log_policy(logits.float() / (temperature or 1), rows)
-    merit = chances = log_chances.exp()
+    log_probs = log_policy(logits.float() / (temperature or 1), rows)
+    merit = chances = log_probs.exp()
     if temperature:  # the first to pass the draw; or the likeliest, if rounding leaves none
         has_passed = (chances.cumsum(dim=1) > draws_in(rows)) & (chances > 0)
         merit = torch.where(has_passed, 2.0, chances)
     actions = merit.argmax(dim=1)
-    chosen = log_chances.gather(1, actions[:, None])[:, 0]
+    chosen = log_probs.gather(1, actions[:, None])[:, 0]
     return torch.where(chosen.isnan(), NO_CHOICE, actions), chosen
 
 
-def rate_choices(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-    """The log chance of each row's action, and the entropy of its policy."""
+def evaluate_choices(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    """The log probability of each row's action, and the entropy of its policy."""
     if not logits.is_cpu:
-        return rate_densely(logits, rows, actions)
-    log_chances, entropies = _Rated.apply(logits, rows, actions)
-    return log_chances, entropies
+        return evaluate_densely(logits, rows, actions)
+    log_probs, entropies = _Evaluated.apply(logits, rows, actions)
+    return log_probs, entropies
 
 
-def rate_densely(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-    log_chances = log_policy(logits, rows)
-    entropies = -(log_chances.exp() * log_chances).sum(dim=1)
-    return log_chances.gather(1, actions[:, None])[:, 0], entropies
+def evaluate_densely(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    log_probs = log_policy(logits, rows)
+    entropies = -(log_probs.exp() * log_probs).sum(dim=1)
+    return log_probs.gather(1, actions[:, None])[:, 0], entropies
 
 
 def _floats(tensor: Tensor) -> Array:
@@ -66,21 +70,21 @@ def _words(rows: Tensor) -> Array:
     return rows.numpy().view(np.int64)
 
 
-class _Rated(torch.autograd.Function):
-    """The forward pass lists the legal ids and their log chances, and the backward uses that."""
+class _Evaluated(torch.autograd.Function):
+    """The forward pass lists the legal ids and their log probabilities, for the backward pass."""
 
     @staticmethod
     def forward(context: Any, logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
         found, ends = np.empty((2, len(rows)), np.float32), np.empty(len(rows), np.int64)
         ids, logs = (np.empty(logits.numel(), kind) for kind in (np.int16, np.float32))
-        _rate(_floats(logits), _words(rows), actions.numpy(), ids, logs, ends, found)
+        _evaluate(_floats(logits), _words(rows), actions.numpy(), ids, logs, ends, found)
         context.arrays = actions.numpy(), ids, logs, ends, found
         return torch.tensor(found[0]), torch.tensor(found[1])
 
     @staticmethod
-    def backward(context: Any, by_log_chance: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
+    def backward(context: Any, by_log_prob: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
         actions, ids, logs, ends, found = context.arrays
-        pulls = _floats(by_log_chance.contiguous()), _floats(by_entropy.contiguous())
+        pulls = _floats(by_log_prob.contiguous()), _floats(by_entropy.contiguous())
         gradients = np.empty((len(actions), ACTIONS), np.float32)
         _differentiate(actions, ids, logs, ends, found, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
@@ -108,7 +112,7 @@ def likeliest(logits: Array, ids: Array, count: int) -> int:
 
 @kernel
 def _draw(
-    logits: Array, words: Array, rows: Array, temperature: float, actions: Array, log_chances: Array
+    logits: Array, words: Array, rows: Array, temperature: float, actions: Array, log_probs: Array
 ) -> None:
     ids, odds = zeros(ACTIONS, np.int64), zeros(ACTIONS, np.float32)
     scale = np.float32(1 / max(temperature, 1e-30) if temperature else 1)
@@ -126,14 +130,14 @@ def _draw(
                 action = ids[index]
                 break
         actions[row] = action if mass > 0 else NO_CHOICE
-        log_chances[row] = (logits[row, action] - top) * scale - np.log(mass)
+        log_probs[row] = (logits[row, action] - top) * scale - np.log(mass)
 
 
 @kernel
-def _rate(
+def _evaluate(
     logits: Array, words: Array, actions: Array, ids: Array, logs: Array, ends: Array, found: Array
 ) -> None:
-    """`ids` and `logs` get the rows end to end. `found` gets the log chances and the entropies."""
+    """`ids` and `logs` get the rows end to end. `found` gets `log_prob` and the entropies."""
     start = 0
     for row in range(len(logits)):
         stop = ends[row] = start + list_legal(words[row], ids[start:])
@@ -156,7 +160,7 @@ def _differentiate(
     logs: Array,
     ends: Array,
     found: Array,
-    by_log_chance: Array,
+    by_log_prob: Array,
     by_entropy: Array,
     gradients: Array,
 ) -> None:
@@ -165,6 +169,6 @@ def _differentiate(
             gradients[row, action] = 0
         for index in range(ends[row - 1] if row else 0, ends[row]):
             if logs[index] > -60:  # smaller chances would become denormal numbers, which are slow
-                pull = by_log_chance[row] + by_entropy[row] * (logs[index] + found[1, row])
+                pull = by_log_prob[row] + by_entropy[row] * (logs[index] + found[1, row])
                 gradients[row, ids[index]] = -np.exp(logs[index]) * pull
-        gradients[row, actions[row]] += by_log_chance[row]
+        gradients[row, actions[row]] += by_log_prob[row]

@@ -1,7 +1,7 @@
-"""Checks that a network keeps the contract of nn/network.py, each with a line that says how not."""
+"""Checks that a network keeps the contract of network.py, each with a line that says how not."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,13 +15,12 @@ from katan_env.internal.engine import ACTIONS, KIND_OF, SEATS
 from katan_env.observation import Player, tensors
 from katan_env.support import checks
 
-from ..nn import Network, Output, Scorer
-from ..nn.network import has_hook
-from .samples import sample_decisions
+from ..parallel.threads import one_torch_thread
+from .network import Network, Output, has_hook
+from .probes import probe_decisions
+from .scorer.module import Scorer
 
 READABLE = ("features", "house")
-METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-_TAKEN_NAMES = (*METRICS, "learning_rate")
 _TOLERANCE = 2e-3  # above the rounding of other processors
 
 
@@ -31,16 +30,17 @@ def as_output(returned: Any) -> Output:
 
 def _answer(network: Network, rows: Any = slice(None), memory: Any = None) -> Any:
     device = next(network.parameters(), torch.empty(0)).device
-    inputs = (torch.tensor(each[rows], device=device) for each in sample_decisions()[:2])
+    inputs = (torch.tensor(each[rows], device=device) for each in probe_decisions()[:2])
     return network(*inputs, **({} if memory is None else {"memory": memory}))
 
 
 def _truth() -> Truth:
-    return Truth(*torch.tensor(sample_decisions()[2]).float().unbind(1))
+    return Truth(*torch.tensor(probe_decisions()[2]).float().unbind(1))
 
 
 @contextmanager
-def _blaming(method: str, inputs: str) -> Iterator[None]:
+def blaming(method: str, inputs: str) -> Iterator[None]:
+    """An error in a user's method becomes one line that names it."""
     try:
         yield
     except Exception as error:
@@ -48,7 +48,7 @@ def _blaming(method: str, inputs: str) -> Iterator[None]:
         raise KatanError(f"{method} failed on {inputs}: {type(error).__name__}: {said}") from error
 
 
-def _check_tensor(what: str, found: Any, shape: tuple[int, ...], used: Any = ...) -> None:
+def check_tensor(what: str, found: Any, shape: tuple[int, ...], used: Any = ...) -> None:
     if not (isinstance(found, Tensor) and found.is_floating_point()):
         kind = found.dtype if isinstance(found, Tensor) else type(found).__name__
         raise KatanError(f"{what} must be a tensor of floats with shape {shape}, not {kind}")
@@ -68,10 +68,10 @@ def check_outputs(network: Network, name: str) -> None:
         raise KatanError(f'{name}.reads must be a tuple, such as ("features",)')
     for each in network.reads:
         checks.one_of(f"input in {name}.reads:", each, READABLE)
-    observations, masks, _ = sample_decisions()
+    observations, masks, _ = probe_decisions()
     rows, forward = len(masks), f"{name}.forward"
     inputs = [f"int8 observations {observations.shape}", f"bool masks {masks.shape}"]
-    with _blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):
+    with blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):
         returned = _answer(network)
     if not isinstance(returned, Output | tuple | list) or len(returned) not in (
         2,
@@ -81,50 +81,27 @@ def check_outputs(network: Network, name: str) -> None:
             f"{forward} must return an Output, or logits and values, not {type(returned).__name__}"
         )
     output = as_output(returned)
-    _check_tensor(f"the logits of {forward}", output.logits, (rows, ACTIONS), torch.tensor(masks))
-    _check_tensor(f"the values of {forward}", output.values, (rows,))
+    check_tensor(f"the logits of {forward}", output.logits, (rows, ACTIONS), torch.tensor(masks))
+    check_tensor(f"the values of {forward}", output.values, (rows,))
     if output.win_logits is not None:
         is_seated = torch.tensor(tensors(observations).players[..., Player.PRESENT] > 0)
-        _check_tensor(f"the win_logits of {forward}", output.win_logits, (rows, SEATS), is_seated)
+        check_tensor(f"the win_logits of {forward}", output.win_logits, (rows, SEATS), is_seated)
     if size:
-        _check_tensor(f"the memory of {forward}", output.memory, (rows, size))
+        check_tensor(f"the memory of {forward}", output.memory, (rows, size))
     elif output.memory is not None:
         raise KatanError(f"{forward} returns a memory, so {name} must set memory_size")
 
-    after, losses = f"the output for {rows} observations, and their truth", dict[str, Any]()
+    after = f"the output for {rows} observations, and their truth"
     if has_hook(network, "critic"):
-        with _blaming(f"{name}.critic", after):
+        with blaming(f"{name}.critic", after):
             values = network.critic(output, _truth())
-        _check_tensor(f"the values of {name}.critic", values, (rows,))
-    if has_hook(network, "losses"):
-        with _blaming(f"{name}.losses", after):
-            losses = network.losses(output, _truth())  # type: ignore[assignment]
-    if not isinstance(losses, Mapping):
-        raise KatanError(
-            f"{name}.losses must return a dict of tensors, not {type(losses).__name__}"
-        )
-    for key, loss in losses.items():
-        if not isinstance(key, str) or not key.isprintable() or key in ("", *_TAKEN_NAMES):
-            raise KatanError(
-                f"{name}.losses must name each loss with text that the log does not use already, "
-                f"not {checks.brief(key)}"
-            )
-        _check_tensor(f"the loss {key!r} of {name}.losses", loss, (rows,))
+        check_tensor(f"the values of {name}.critic", values, (rows,))
+    has_hook(network, "losses")  # a run tries it, along with the algorithm's
 
 
 @torch.no_grad()
 def gives_win_chances(network: Network) -> bool:
     return as_output(_answer(network)).win_logits is not None
-
-
-@torch.no_grad()
-def loss_names(network: Network) -> list[str]:
-    if not has_hook(network, "losses"):
-        return []
-    output = as_output(_answer(network))
-    return list(
-        network.losses(output, Truth(*(each.to(output.logits.device) for each in _truth())))
-    )
 
 
 def bytes_saved_per_row(network: Network) -> int:
@@ -142,11 +119,11 @@ def bytes_saved_per_row(network: Network) -> int:
 
 
 def _answers(network: Network, rows: Any = slice(None)) -> Tensor:
-    """By decision: the log chances of all ids, the value, and the chances of winning."""
+    """By decision: the log probabilities of all ids, the value, and the chances of winning."""
     output = as_output(_answer(network, rows))
     if network.memory_size:
         output = as_output(_answer(network, rows, output.memory))
-    observations, masks = (torch.tensor(each[rows]) for each in sample_decisions()[:2])
+    observations, masks = (torch.tensor(each[rows]) for each in probe_decisions()[:2])
     parts = [
         output.logits.cpu().float().masked_fill(~masks, -torch.inf).log_softmax(1).clamp(min=-50)
     ]
@@ -157,8 +134,9 @@ def _answers(network: Network, rows: Any = slice(None)) -> Tensor:
     return torch.cat(parts, dim=1)
 
 
+@one_torch_thread()
 def fingerprint(network: Network) -> list[list[float]]:
-    """Its answers to the sample decisions: of the log chances, the first and last of each kind."""
+    """Its answers to the probes: of the log probabilities, the first and last of each kind."""
     modes = {module: module.training for module in network.modules()}
     try:
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
@@ -168,7 +146,7 @@ def fingerprint(network: Network) -> list[list[float]]:
         for module, mode in modes.items():
             module.training = mode
     found = []
-    for row, mask in zip(answers, sample_decisions()[1], strict=True):
+    for row, mask in zip(answers, probe_decisions()[1], strict=True):
         legal = np.flatnonzero(mask)
         borders = np.diff(KIND_OF[legal], prepend=-1, append=-1) != 0
         found.append([*row[legal[borders[:-1] | borders[1:]]].tolist(), *row[ACTIONS:].tolist()])
@@ -190,7 +168,7 @@ def answers_as_recorded(network: Network, recorded: Any) -> bool:
 
 @torch.no_grad()
 def check_repeatable(network: Network, name: str) -> None:
-    """PPO plays a decision, and later learns from it in other company. Both must agree."""
+    """A run plays a decision, and later learns from it in other company. Both must agree."""
     trial = copy.deepcopy(network)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
@@ -201,7 +179,8 @@ def check_repeatable(network: Network, name: str) -> None:
         output = as_output(_answer(trial))
         for hook in ("critic", "losses"):
             if has_hook(trial, hook):
-                getattr(trial, hook)(output, _truth())
+                with blaming(f"{name}.{hook}", "an output and its truth"):
+                    getattr(trial, hook)(output, _truth())
         torch.set_rng_state(generator)
         if not first.allclose(_answers(trial), 1e-6, 1e-6, equal_nan=True):
             raise KatanError(
@@ -210,8 +189,8 @@ def check_repeatable(network: Network, name: str) -> None:
             )
         if not first.allclose(_answers(trial), 1e-6, 1e-6, equal_nan=True):
             raise KatanError(
-                f"{name}.forward draws random numbers even in evaluation mode, so PPO cannot tell "
-                "how far it has moved; draw them only if self.training, as nn.Dropout does"
+                f"{name}.forward draws random numbers even in evaluation mode, so a run cannot "
+                "tell how far it has moved; draw them only if self.training, as Dropout does"
             )
         # The first half stays as it was, in other company.
         half = len(first) // 2

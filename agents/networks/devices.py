@@ -11,7 +11,8 @@ from torch import Tensor
 
 from katan_env.errors import KatanError
 
-from .policy import Computing
+from .agent import Computing
+from .attributes import plain_attributes
 
 _MOST_GRAPHS = 8
 _CALLS_BEFORE_CAPTURE = 2
@@ -38,10 +39,8 @@ class Passes:
     """A network's forward pass, in the precision that was asked for, and compiled if it was."""
 
     def __init__(self, forward: Callable[..., Any], computing: Computing, **options: Any) -> None:
-        device = torch.device(computing.device)
-        self._kind, self._failures = device.type, tuple[type[Exception], ...]()
-        self.bfloat16 = has_bfloat16(device) if computing.bfloat16 is None else computing.bfloat16
-        self._forward = forward
+        self._kind, self.bfloat16 = torch.device(computing.device).type, computing.bfloat16
+        self._forward, self._failures = forward, tuple[type[Exception], ...]()
         if computing.compile:
             from torch._dynamo.exc import TorchDynamoException
 
@@ -68,17 +67,14 @@ class Replayed:
     """A function of tensors that becomes a CUDA graph once it is called alike again and again.
 
     A graph costs one call where the function made hundreds. The function must change nothing, and
-    its results hold only until the next call. `context` gives all else that it depends on. One
-    that waits for the card, as `nonzero` does, cannot be a graph, and is simply called.
+    its results hold only until the next call, and for the plain attributes that `modules` have.
+    One that waits for the card, as `nonzero` does, cannot be a graph, and is simply called.
     """
 
     def __init__(
-        self,
-        function: Callable[[Inputs], Any],
-        device: torch.device,
-        context: Callable[[], Hashable] = tuple,
+        self, function: Callable[[Inputs], Any], device: torch.device, *modules: torch.nn.Module
     ) -> None:
-        self._function, self._device, self._context = function, device, context
+        self._function, self._device, self._modules = function, device, modules
         self._can_capture = device.type == "cuda"
         self._calls: Counter[Hashable] = Counter()
         self._graphs: dict[Hashable, tuple[Any, Inputs, Any]] = {}
@@ -86,7 +82,8 @@ class Replayed:
     def __call__(self, inputs: Inputs) -> Any:
         if not self._can_capture:
             return self._function(inputs)
-        key = (self._context(), *(each.shape for each in inputs.values()))
+        attributes = [tuple(plain_attributes(each).items()) for each in self._modules]
+        key = (*attributes, *(each.shape for each in inputs.values()))
         if key not in self._graphs:
             self._calls[key] += 1
             if self._calls[key] <= _CALLS_BEFORE_CAPTURE or not self._capture(key, inputs):

@@ -1,7 +1,6 @@
-"""Making torch modules, and moving their weights to and from arrays."""
+"""Making torch modules, and moving their state to and from arrays."""
 
 import threading
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,27 +9,39 @@ from torch import Tensor, nn
 from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 
-from ..nn import HouseInput, Network, Scorer
-from .architecture import Architecture, Tensors, Trained
+from ..parallel.threads import one_torch_thread
+from .architecture import ATTRIBUTES, Architecture, Tensors, Trained
+from .attributes import changed_attributes, note_attributes, set_attributes
 from .contract import check_outputs
+from .house import HouseInput
+from .network import Network
+from .scorer.module import USUAL_SHAPE, Scorer
 
-_seeding = threading.Lock()
+_seeding = threading.RLock()  # a constructor may load another network
 
 
 def build(architecture: Architecture, seed: int) -> Network:
     """A module with fresh weights, in evaluation mode. The caller's generator is left as it was."""
-    with _seeding, torch.random.fork_rng(devices=[]):
+    with _seeding, one_torch_thread(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if shape := architecture.scorer:
-            return Scorer(**shape._asdict()).eval()
-        try:
-            network: Network = architecture.kind(**architecture.arguments).eval()
-        except (TypeError, ValueError, RuntimeError, MemoryError) as error:
-            raise KatanError(
-                f"cannot make {architecture.name} with {dict(architecture.arguments)}: {error}"
-            ) from error
-        check_outputs(network, architecture.name)
-        return network
+        shape = architecture.scorer
+        network = Scorer(**shape._asdict()).eval() if shape else _build_class(architecture)
+    note_attributes(network)
+    return network
+
+
+def _build_class(architecture: Architecture) -> Network:
+    token = USUAL_SHAPE.set(architecture.usual_shape)
+    try:
+        network: Network = architecture.kind(**architecture.arguments).eval()
+    except (TypeError, ValueError, RuntimeError, MemoryError) as error:
+        raise KatanError(
+            f"cannot make {architecture.name} with {dict(architecture.arguments)}: {error}"
+        ) from error
+    finally:
+        USUAL_SHAPE.reset(token)
+    check_outputs(network, architecture.name)
+    return network
 
 
 def module_of(trained: Trained) -> Network:
@@ -62,21 +73,6 @@ def has_compiled_twin(network: Network) -> bool:
     )
 
 
-def plain_attributes(network: nn.Module) -> dict[tuple[str, str], Any]:
-    """By layer and name, the numbers and text that a callback may set, such as a loss's weight."""
-    return {
-        (path, name): value
-        for path, layer in network.named_modules()
-        for name, value in vars(layer).items()
-        if name[0] != "_" and name != "training" and isinstance(value, int | float | str)
-    }
-
-
-def attribute_values(network: nn.Module) -> tuple[Any, ...]:
-    """The same, as a key: a CUDA graph holds only for the values that it was captured with."""
-    return tuple(plain_attributes(network).items())
-
-
 def as_array(tensor: Tensor) -> Array:
     """A copy. NumPy has no bfloat16."""
     tensor = tensor.detach().cpu()
@@ -84,7 +80,15 @@ def as_array(tensor: Tensor) -> Array:
 
 
 def tensors_of(module: nn.Module) -> dict[str, Array]:
-    return {name: as_array(tensor) for name, tensor in module.state_dict().items()}
+    tensors = {name: as_array(tensor) for name, tensor in module.state_dict().items()}
+    return tensors | changed_attributes(module)
+
+
+def buffers_of(module: nn.Module) -> dict[str, Array]:
+    """Those that a checkpoint holds."""
+    buffers = dict(module.named_buffers())
+    stored = module.state_dict() if buffers else {}
+    return {name: as_array(each) for name, each in buffers.items() if name in stored}
 
 
 def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
@@ -99,6 +103,7 @@ def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
 
 def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network") -> None:
     state, tensors = module.state_dict(), completed(module, tensors)
+    attributes = tensors.pop(ATTRIBUTES, None)
     for key in sorted(state.keys() | tensors.keys()):
         wanted, given = (
             tuple(each[key].shape) if key in each else "absent" for each in (state, tensors)
@@ -108,3 +113,4 @@ def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network")
                 f"the weights do not fit {name}: {key} is {given} in them, and {wanted} in it"
             )
     module.load_state_dict({key: torch.tensor(array) for key, array in tensors.items()})
+    set_attributes(module, attributes)

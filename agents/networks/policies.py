@@ -1,21 +1,42 @@
-"""The quickest policy for a network."""
+"""The quickest way to train each network, and the settings that suit it."""
 
-from ..scorer.weights import Worth
+from typing import Any
+
+import torch
+
+from .agent import Computing
 from .architecture import Trained
-from .policy import Computing, Policy
-from .scorer_policy import ScorerPolicy
+from .devices import has_bfloat16
+from .modules import has_compiled_twin, module_of
+from .network import has_hook
+from .policy import Policy
+from .scorer.module import Scorer
+from .scorer.policy import ScorerPolicy
+from .scorer.weights import Worth
+from .torch_policy import TorchPolicy
 
 
-def policy_for(trained: Trained, computing: Computing, worth: Worth) -> Policy:
-    if trained.architecture.scorer:
-        return ScorerPolicy(trained, computing, worth)
-    if computing.bfloat16 is None and trained.architecture.name != "board":
-        computing = computing._replace(bfloat16=False)  # it could change a user's results
-    from ..nn.network import has_hook
-    from .modules import has_compiled_twin, module_of
-    from .torch_policy import TorchPolicy
-
+def policy_for(
+    trained: Trained, seed: int, worth: Worth, device: str, bfloat16: bool | None, compile: bool
+) -> Policy:
     network = module_of(trained)
+    if bfloat16 is None:
+        bfloat16 = network.mixed_precision and has_bfloat16(torch.device(device))
+    if isinstance(network, Scorer):
+        network.worth = worth
     if has_compiled_twin(network) and not has_hook(network, "critic"):
-        return ScorerPolicy(trained, computing, worth, needs_truth=has_hook(network, "losses"))
-    return TorchPolicy(network, computing, worth)
+        return ScorerPolicy(trained, network, seed, Computing(device, bfloat16, compile))
+    return TorchPolicy(network, seed, Computing(device, bfloat16, compile))
+
+
+def usual_settings(policy: Policy, is_on_device: bool, cores: int, steps: int) -> dict[str, Any]:
+    """A scorer gets the same whether it plays in torch or not, so that the two can be compared."""
+    if policy.plays_on_device and is_on_device:
+        sizes = 4096, 64, 16384
+    elif isinstance(policy.network, Scorer):
+        sizes = 256, 128, 4096
+    else:
+        # A call to torch has a fixed cost, so a core gets many games. A short run must end some.
+        sizes = min(512 * cores, 2048, max(steps // 2048, 256) if steps else 2048), 64, 4096
+    usual = dict(zip(("games", "rollout_steps", "minibatch"), sizes, strict=True))
+    return usual | {"keep_share": policy.network.keep_share}

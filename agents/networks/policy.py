@@ -1,29 +1,31 @@
-"""All that the trainer knows of a network: an actor plays it, and `assess` lets it learn."""
+"""A network's agent as training sees it: it keeps its decisions, and gives their gradients."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from katan_env import GameBatch
+from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated
 from katan_env.support.arrays import Array
 
-from ..scorer.weights import Worth
-from .architecture import Tensors
+from .agent import NetworkAgent
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-    from ..nn import Network
+_LEAST_LOG_PROB = -30.0
 
 
 class Decisions(NamedTuple):
-    """What `assess` needs of some decisions, as arrays or as tensors on the policy's device."""
+    """Arrays, or tensors on the policy's device."""
 
     columns: dict[str, Any]
-    """Each has a row for each decision."""
+    """Each has a row for each decision. Every policy keeps `rows` (see rows.py), `games`,
+    `actions`, `log_prob` and `values`, and `win_chances` if its network gives them."""
     candidates: dict[str, Array]
     """Each has the rows from `columns["first"]` on for a decision, `columns["count"]` of them."""
 
@@ -47,6 +49,13 @@ class Decisions(NamedTuple):
             columns["first"] = np.cumsum(columns["count"], dtype=np.int64) - columns["count"]
         return cls(columns, candidates)
 
+    def mean_choices(self) -> float:
+        """How many moves there were to choose from. It is only for the log, so a few will do."""
+        few = slice(None, None, len(self.columns["games"]) // 256 + 1)
+        columns = self.columns
+        counts = columns["count"][few] if self.candidates else columns["rows"][few, :ACTIONS].sum(1)
+        return float(counts.sum()) / max(len(counts), 1)
+
 
 def _take(column: Any, rows: Any) -> Any:
     """NumPy's `take` is the quicker, but it would first copy the whole of a strided array."""
@@ -54,93 +63,92 @@ def _take(column: Any, rows: Any) -> Any:
     return column.take(rows, axis=0) if is_packed else column[rows]
 
 
-class Played(NamedTuple):
-    """An actor's decisions in the order made, and what it expected of each."""
+@dataclass
+class Evaluation:
+    """What a network makes of B decisions, as tensors: the `output` of `Algorithm.loss`."""
 
-    decisions: Decisions
-    games: Array
-    log_chances: Array
-    values: Array
-    win_chances: Array | None  # by seat, clockwise from the decider
-    bonuses: Array | None  # the same: what training pays besides the win
-    choices: int  # how many moves there were to choose from, in all
+    log_prob: Tensor
+    """(B,): of the move that was made."""
+    entropy: Tensor
+    """(B,)"""
+    values: Tensor
+    """(B,): those of the network's `critic`, if it has one."""
+    win_logits: Any
+    """(B, 4), clockwise from the decider and -10000 for an empty seat; or None."""
+    hidden: Any
+    _logits: Callable[[], Tensor]
+    _losses: Callable[[], Mapping[str, Tensor]]
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """(B, 374): -10000 or less for a move that is illegal, or that a scorer passes over."""
+        return self._logits()
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        """(B, 374): at least -30, so that a move which is never made has no gradient."""
+        return self.logits.log_softmax(dim=1).clamp(min=_LEAST_LOG_PROB)
+
+    def network_losses(self) -> Mapping[str, Tensor]:
+        """Internal: those of `Network.losses`."""
+        return self._losses()
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+
+        def each(name: str) -> Any:
+            return _joined([getattr(part, name) for part in parts])
+
+        return cls(
+            each("log_prob"),
+            each("entropy"),
+            each("values"),
+            each("win_logits"),
+            each("hidden"),
+            lambda: each("logits"),
+            lambda: _joined([part.network_losses() for part in parts]),
+        )
 
 
-class Assessment(NamedTuple):
-    """By decision, with gradients. Whatever is not None gets a loss."""
-
-    log_chances: "Tensor"  # of the choice that was made
-    entropies: "Tensor"
-    values: "Tensor | None"
-    log_wins: "Tensor | None"
-    bonuses: "Tensor | None"
-    losses: Mapping[str, "Tensor"]  # the network's own
+def _joined(parts: list[Any]) -> Any:
+    """What is not made of tensors with rows stays that of the last part."""
+    first = parts[0]
+    if isinstance(first, Mapping):
+        return {name: _joined([each[name] for each in parts]) for name in first}
+    if type(first) in (list, tuple):
+        return type(first)(map(_joined, map(list, zip(*parts, strict=True))))
+    return torch.cat(parts) if isinstance(first, Tensor) and first.ndim else parts[-1]
 
 
 class Actor(Seated, Protocol):
-    """It plays by drawing from the policy, and keeps its decisions."""
+    """Seats that draw their moves from the policy, and keep their decisions."""
 
     count: int  # of the decisions since `begin`
 
     def begin(self) -> None:
         """Start a rollout, with the policy's present weights."""
 
-    def played(self) -> Played:
-        """The arrays hold until the next `begin`."""
+    def decisions(self) -> Decisions:
+        """In the order made. The arrays hold until the next `begin`."""
 
 
-class Standing(NamedTuple):
-    """A network as it stands in the first process, where a callback may have changed it."""
-
-    tensors: Tensors
-    attributes: Mapping[tuple[str, str], Any]  # by layer and name
-
-
-class Computing(NamedTuple):
-    device: str = "cpu"
-    bfloat16: bool | None = False  # None: if the device has it
-    compile: bool = False
-
-
-class Policy(ABC):
-    keep_share: float
-    """The share of decisions to learn from, unless the user says."""
-    worth: Worth | None
-    """Set if the value is made of two forecasts, whose bonus is the points at the game's end."""
+class Policy(NetworkAgent):
     plays_on_device: bool
-    """If not, it plays on CPU cores wherever it learns, and `assess` takes varying shapes."""
-    has_memory: bool
-    has_win_chances: bool
-    has_statistics: bool = False
-
-    @property
-    @abstractmethod
-    def network(self) -> "Network":
-        """The module that learns. Its actors follow its weights."""
+    """If not, it plays on CPU cores wherever it learns, and its shapes vary."""
 
     @abstractmethod
-    def rows_at_once(self) -> int:
-        """How many decisions to give `assess` in one call."""
-
-    @abstractmethod
-    def load(self, tensors: Tensors) -> None: ...
-
-    def follow(self, standing: Standing) -> None:
-        self.load(standing.tensors)
-        for (layer, name), value in standing.attributes.items():
-            setattr(self.network.get_submodule(layer), name, value)
-
-    @abstractmethod
-    def actor(self, batch: GameBatch, steps: int, seed: int) -> Actor:
+    def actor(self, batch: GameBatch, steps: int) -> Actor:
         """For rollouts of this many steps."""
 
     @abstractmethod
-    def assess(self, decisions: Mapping[str, "Tensor"], steps: int) -> Assessment:
-        """They are runs of `steps` decisions of one seat: all the first ones, then all the next."""
+    def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
+        """Sequences of `steps` decisions of one seat: all the first ones, then all the next."""
 
     @abstractmethod
-    def settle(self) -> None:
-        """Put the network back in the mode in which it plays and learns."""
+    def rows_in_a_pass(self) -> int:
+        """How many decisions to evaluate in one call."""
 
-    def update_statistics(self, decisions: Mapping[str, "Tensor"]) -> None:  # noqa: B027
-        """Let layers such as a batch norm see the data."""
+    def update_statistics(self, decisions: Callable[[], Any]) -> None:
+        """Let layers such as a batch norm see some passes of decisions."""

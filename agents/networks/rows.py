@@ -1,4 +1,4 @@
-"""All that a decision gives a torch network, as one row of bytes, so that one copy moves it."""
+"""All that a decision gives a network, as one row of bytes, so that one copy moves it."""
 
 import numpy as np
 import torch
@@ -37,12 +37,11 @@ _SPANS = {
     name: slice(offset, offset + kind.itemsize)
     for name, (kind, offset, *_) in (ROW.fields or {}).items()
 }
-_PRESENT = (
-    observation.tensors(np.arange(ROW.itemsize)[_SPANS["observation"]])
-    .players[:, Player.PRESENT]
-    .tolist()
-)
+OBSERVATION_SPAN = _SPANS["observation"]
+_PLAYERS = observation.tensors(np.arange(observation.SIZE)).players
+_PRESENT = (OBSERVATION_SPAN.start + _PLAYERS[:, Player.PRESENT]).tolist()
 _SEATED = slice(_PRESENT[0], _PRESENT[-1] + 1, _PRESENT[1] - _PRESENT[0])
+OWN_POINTS = int(_PLAYERS[0, Player.PUBLIC_POINTS])  # a column of an observation
 _FRESH = torch.contiguous_format
 
 
@@ -70,7 +69,7 @@ def pack(
 
 def observations_in(rows: Tensor) -> Tensor:
     """A copy, as the masks are: a network may well change its inputs in place."""
-    return rows[:, _SPANS["observation"]].clone(memory_format=_FRESH)
+    return rows[:, OBSERVATION_SPAN].clone(memory_format=_FRESH)
 
 
 def masks_in(rows: Tensor) -> Tensor:

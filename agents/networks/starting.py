@@ -1,55 +1,38 @@
 """The network that a run begins with: fresh, or from another's weights."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from katan_env.errors import KatanError
 
-from ..nn import Scorer
-from ..scorer.weights import WIDTH_STEPS, Shape, grow, shape_of, with_house_input
-from .architecture import SCORERS, Architecture, Tensors, Trained
+from .architecture import ATTRIBUTES, SCORERS, Architecture, Tensors, Trained
 from .checkpoint import Checkpoint, as_trained
 from .modules import build, completed, tensors_of
-
-_DEFAULT_SIZES = {"width": 128, "head_width": 128}
+from .scorer.module import Scorer
+from .scorer.weights import WIDTH_STEPS, Shape, grow, shape_of, with_house_input
 
 
 def choose_architecture(
     name: str, arguments: Mapping[str, Any], sizes: Mapping[str, int], initial: Checkpoint | None
 ) -> Architecture:
     """What is not said about the network comes from the one to start from."""
-    before = str(initial.info.get("network")) if initial else ""
-    name, shape = name or before or SCORERS[-1], _scorer_in(initial.tensors) if initial else None
+    info, shape = (initial.info, _scorer_in(initial.tensors)) if initial else ({}, None)
+    usual = shape or Shape(**info.get("usual_shape", {}))
+    name = name or str(info.get("network", SCORERS[-1]))
     if name in SCORERS:
         for key in arguments.keys() - WIDTH_STEPS.keys():
             raise KatanError(f"{name} takes width and head_width, not {key}")
-        usual = {key: getattr(shape, key) for key in WIDTH_STEPS} if shape else _DEFAULT_SIZES
-        wanted = Shape(SCORERS.index(name) + 1, **{**usual, **sizes, **arguments})
+        wanted = usual._replace(features_version=SCORERS.index(name) + 1, **{**sizes, **arguments})
         wanted.check()
         return Architecture.of_scorer(wanted)
-    inherited = initial.info.get("network_args") if initial and name == before else None
-    chosen = Architecture.named(name, {**(inherited or {}), **arguments})
+    chosen = Architecture.named(name, {})
     if not issubclass(chosen.kind, Scorer):
         # The config.toml of a run of version 2 lists a scorer's default sizes with any network.
-        for key in sizes if sizes != _DEFAULT_SIZES else ():
+        for key in sizes if sizes != {"width": 128, "head_width": 128} else ():
             raise KatanError(f"{key} is for a scorer; {name} takes its arguments from network_args")
-        return chosen
-    chosen = chosen._replace(arguments={**(inherited or {}), **sizes, **arguments})
-    if shape:
-        own: Any = build(chosen, seed=0)
-        missing = {k: v for k, v in shape._asdict().items() if v != getattr(own.shape, k)}
-        taken = {key: value for key, value in missing.items() if _takes(chosen.kind, key)}
-        return chosen._replace(arguments={**taken, **chosen.arguments})
-    return chosen
-
-
-def _takes(kind: type, keyword: str) -> bool:
-    try:
-        inspect.signature(kind).bind_partial(**{keyword: 0})
-    except TypeError:
-        return False
-    return True
+        sizes = {}
+    inherited = info.get("network_args") if name == info.get("network") else None
+    return chosen._replace(arguments={**(inherited or {}), **sizes, **arguments}, usual_shape=usual)
 
 
 def _scorer_in(tensors: Tensors) -> Shape | None:
@@ -77,16 +60,18 @@ def first_weights(
             *({n: all_[n] for n in s.tensors()} for s, all_ in ((old, given), (new, fresh)))
         )
     given = completed(network, given)
+    described = initial.info.get("network"), initial.info.get("network_args")
+    if ATTRIBUTES in given and described == architecture[:2]:
+        fresh[ATTRIBUTES] = given[ATTRIBUTES]
     lacking, unused = sorted(fresh.keys() - given), sorted(given.keys() - fresh)
     clashes = [name for name in fresh if name in given and given[name].shape != fresh[name].shape]
-    if clashes or (lacking and unused and not (old and new)):
-        name = (clashes or unused)[0]
+    if clashes or (lacking and set(unused) - {ATTRIBUTES} and not (old and new)):
+        name = (clashes or unused)[-1]
         raise KatanError(
             f"the weights of {source}, which is {initial.info.get('network')}, do not fit "
             f"{architecture.name} {dict(architecture.arguments)}: {name} is {given[name].shape} "
             f"in them, and {fresh[name].shape if clashes else 'absent'} in it"
         )
-    described = initial.info.get("network"), initial.info.get("network_args")
     if described[0] in SCORERS or (described == architecture[:2] and not lacking and not unused):
         as_trained(*initial, source)  # it must still be the network that was saved
     tensors = {name: given.get(name, array) for name, array in fresh.items()}

@@ -1,173 +1,130 @@
-"""The policy of any `Network`. A step is one copy each way, to its device and back."""
+"""Any `Network` in training. Its rollout stays on its device."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from katan_env import GameBatch
-from katan_env.errors import KatanError
+from katan_env.internal.engine import SEATS
+from katan_env.internal.games import arrays_of, cards_held
 from katan_env.support.arrays import Array
 
-from ..nn import Network, Output, Scorer
-from ..nn.network import has_hook
-from ..scorer.weights import Worth
 from . import rows as packed
-from .architecture import Tensors
-from .choices import NO_CHOICE, draw, rate_choices
-from .contract import as_output, bytes_saved_per_row, gives_win_chances
-from .devices import Passes
-from .modules import load_tensors
-from .policy import Assessment, Computing, Policy
-from .torch_seats import TorchActor
+from .agent import Computing
+from .choices import evaluate_choices, masked
+from .contract import bytes_saved_per_row
+from .modules import buffers_of
+from .network import Network, Output, has_hook
+from .policy import Decisions, Evaluation, Policy
+from .torch_agent import Choice, TorchAgent, TorchSeats, settle
 
-_EMPTY_SEAT = -1e4  # as a logit
 # For one pass in learning: the bytes, and the rows.
 _ROOM_ON_A_CORE, _ROOM_ON_A_DEVICE = (2**27, 2304), (2**31, 2**14 + 2**11)
 
 
-class Choice(NamedTuple):
-    actions: Tensor
-    opinions: Tensor  # in columns: the action's log chance, the value, and any chances of winning
-    memory: Any
-
-
-class TorchPolicy(Policy):
-    """The network plays and learns in evaluation mode, so that both give the same answers."""
-
+class TorchPolicy(TorchAgent, Policy):
     plays_on_device = True
 
-    def __init__(self, network: Network, computing: Computing, worth: Worth | None = None) -> None:
-        # Once it has freed a large block, glibc keeps a pass's memory for the next one.
-        np.empty(31 * 2**20, np.uint8)
-        self.device, self.has_win_chances = (
-            torch.device(computing.device),
-            gives_win_chances(network),
-        )
-        self._network = network.to(self.device).eval()
-        self._passes = Passes(network, computing)
-        self.keep_share, self.has_memory = network.keep_share, network.memory_size > 0
-        self._has_critic, self._has_losses = (
-            has_hook(network, "critic"),
-            has_hook(network, "losses"),
-        )
-        self.needs_truth = self._has_critic or self._has_losses
-        self.worth = None
-        if worth and isinstance(network, Scorer):
-            self.worth = network.worth = worth
-        self.settle()
-        stored = network.state_dict().keys()
-        owners = {name.rpartition(".")[0] for name, _ in network.named_buffers() if name in stored}
-        self._with_statistics = [network.get_submodule(name) for name in owners]
-        self.has_statistics = bool(owners)
+    def __init__(self, network: Network, seed: int, computing: Computing) -> None:
+        super().__init__(network, seed, 1.0, computing)
+        self._has_critic, self._has_losses = (has_hook(network, it) for it in ("critic", "losses"))
 
-    @property
-    def network(self) -> Network:
-        return self._network
-
-    def settle(self) -> None:
-        for layer in self._network.modules():
-            # cuDNN gives a recurrent layer no gradient in evaluation mode.
-            layer.training = isinstance(layer, nn.RNNBase)
-            if isinstance(layer, nn.RNNBase):
-                layer.dropout = 0.0
-
-    def rows_at_once(self) -> int:
+    def rows_in_a_pass(self) -> int:
         """As many as leave a modest load for the backward pass. Each call has a fixed cost."""
         room, most = _ROOM_ON_A_CORE if self.device.type == "cpu" else _ROOM_ON_A_DEVICE
         return int(np.clip(room // max(bytes_saved_per_row(self._network), 1), 64, most))
 
-    def load(self, tensors: Tensors) -> None:
-        load_tensors(self._network, tensors)
+    def actor(self, batch: GameBatch, steps: int) -> "_Actor":
+        return _Actor(self, batch, steps)
 
-    def actor(self, batch: GameBatch, steps: int, seed: int) -> TorchActor:
-        return TorchActor(self, batch, steps, seed)
-
-    def output(self, rows: Tensor, memory: Tensor | None) -> Output:
-        more = {} if memory is None else {"memory": memory.clone()}
-        if self._network.reads:
-            more["house"] = packed.houses_in(rows)
-        output = as_output(
-            self._passes(packed.observations_in(rows), packed.masks_in(rows), **more)
-        )
-        if not self._passes.bfloat16:
-            return output
-        is_low = [isinstance(each, Tensor) and each.dtype == torch.bfloat16 for each in output]
-        return Output(*(a.float() if low else a for a, low in zip(output, is_low, strict=True)))
-
-    def _values(self, output: Output, rows: Tensor, in_training: bool = True) -> Tensor:
-        asks_critic = self._has_critic and in_training
-        values = (
-            self._network.critic(output, packed.truth_in(rows)) if asks_critic else output.values
-        )
+    def _values(self, output: Output, rows: Tensor) -> Tensor:
+        critic = self._has_critic and self._network.critic
+        values = critic(output, packed.truth_in(rows)) if critic else output.values
         return values.float().reshape(len(rows))  # `squeeze()` leaves a single row no axis
 
     @torch.no_grad()
-    def decide(
-        self, rows: Tensor, memory: Tensor | None, temperature: float, in_training: bool
-    ) -> Choice:
-        output = self.output(rows, memory)
-        actions, log_chances = draw(output.logits, rows, temperature)
-        values = self._values(output, rows, in_training)
-        opinions = [log_chances[:, None], values[:, None]]
-        if output.win_logits is not None:
-            opinions.append(log_wins(output, rows).exp())
-        if memory is not None:
-            memory = next_memory(output, rows, memory)
-        return Choice(actions, torch.cat(opinions, dim=1), memory)
+    def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
+        choice = super().decide(rows, memory)
+        return choice._replace(
+            output=choice.output._replace(values=self._values(choice.output, rows))
+        )
 
-    def assess(self, decisions: Mapping[str, Tensor], steps: int) -> Assessment:
-        runs = len(decisions["actions"]) // steps
-        memory, parts = decisions["memory"][:runs] if self.has_memory else None, []
-        for rows, actions in zip(
-            *(decisions[k].split(runs) for k in ("rows", "actions")), strict=True
-        ):
-            output = self.output(rows, memory)
+    def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
+        sequences, parts = len(decisions["actions"]) // steps, []
+        memory = decisions["memory"][:sequences] if self.memory_size else None
+        by_step = (decisions[name].split(sequences) for name in ("rows", "actions"))
+        for rows, actions in zip(*by_step, strict=True):
+            parts.append(self._evaluate(output := self.output(rows, memory), rows, actions))
             memory = output.memory
-            parts.append(
-                Assessment(
-                    *rate_choices(output.logits, rows, actions),
-                    values=self._values(output, rows),
-                    log_wins=None if output.win_logits is None else log_wins(output, rows),
-                    bonuses=None,
-                    losses=self._network.losses(output, packed.truth_in(rows))
-                    if self._has_losses
-                    else {},
-                )
-            )
-        return parts[0] if steps == 1 else Assessment(*map(_joined, zip(*parts, strict=True)))
+        return Evaluation.join(parts)
+
+    def _evaluate(self, output: Output, rows: Tensor, actions: Tensor) -> Evaluation:
+        log_prob, entropy = evaluate_choices(output.logits, rows, actions)
+        return Evaluation(
+            log_prob,
+            entropy,
+            self._values(output, rows),
+            output.win_logits,
+            output.hidden,
+            lambda: masked(output.logits, rows),
+            lambda: self._network.losses(output, packed.truth_in(rows)) if self._has_losses else {},
+        )
 
     @torch.no_grad()
-    def update_statistics(self, decisions: Mapping[str, Tensor]) -> None:
-        for layer in self._with_statistics:
-            layer.training = True
+    def update_statistics(self, decisions: Callable[[], Any]) -> None:
+        if not (buffers := buffers_of(self._network)):
+            return
+        for name in buffers:
+            self._network.get_submodule(name.rpartition(".")[0]).training = True
         try:
-            self.output(decisions["rows"], decisions.get("memory"))
+            for each in decisions():
+                if len(each["rows"]) > 1:  # a norm can take no statistics of a single decision
+                    self.output(each["rows"], each.get("memory"))
         finally:
-            for layer in self._with_statistics:
-                layer.training = False
-
-    def actions_of(self, choice: Choice) -> Array:
-        """This is the one wait for the device in a step."""
-        actions = choice.actions.cpu().numpy()
-        if actions.min() == NO_CHOICE:
-            name = type(self._network).__name__
-            raise KatanError(f"the logits of {name}.forward must be finite numbers")
-        return actions
+            settle(self._network)
 
 
-def log_wins(output: Output, rows: Tensor) -> Tensor:
-    seated = torch.where(packed.is_seated_in(rows), output.win_logits.float(), _EMPTY_SEAT)
-    return seated.log_softmax(dim=1)
+class _Actor(TorchSeats):
+    def __init__(self, policy: TorchPolicy, batch: GameBatch, steps: int) -> None:
+        super().__init__(policy, batch)
+        columns = {
+            "rows": (np.int8, packed.ROW.itemsize),
+            **{"actions": (np.int64,), "log_prob": (np.float32,), "values": (np.float32,)},
+            **({"win_logits": (np.float32, SEATS)} if policy.has_win_chances else {}),
+            **({"memory": (np.float32, policy.memory_size)} if policy.memory_size else {}),
+        }
+        # NumPy asks for large pages, which makes it quicker to gather rows at random.
+        self._kept = {
+            name: torch.from_numpy(np.zeros((len(batch) * steps, *shape), dtype)).to(policy.device)
+            for name, (dtype, *shape) in columns.items()
+        }
+        self._games, self.count = np.empty(len(batch) * steps, np.int64), 0
 
+    def begin(self) -> None:
+        self.count = 0
 
-def next_memory(output: Output, rows: Tensor, memory: Tensor) -> Tensor:
-    return torch.where(packed.is_forced_in(rows), memory, output.memory.float())
+    def choose(self, games: Array, actions: Array) -> None:
+        new = slice(self.count, self.count + len(games))
+        place = self._kept["rows"][new]
+        on_host = place if place.is_cpu else self._staging[: len(games)]
+        packed.as_records(on_host)["truth"] = cards_held(arrays_of(self._batch).states, games)
+        rows, choice = self._step(games, on_host)
+        made = {**choice.output._asdict(), **choice._asdict(), "rows": rows}
+        for name, kept in self._kept.items():
+            if made[name] is not place:
+                kept[new] = made[name]
+        self._games[new], self.count = games, new.stop
+        actions[games] = self._agent.actions_of(choice)
 
-
-def _joined(parts: tuple[Any, ...]) -> Any:
-    if isinstance(parts[0], Mapping):
-        return {name: torch.cat([each[name] for each in parts]) for name in parts[0]}
-    return None if parts[0] is None else torch.cat(parts)
+    def decisions(self) -> Decisions:
+        kept = {name: tensor[: self.count] for name, tensor in self._kept.items()}
+        if "win_logits" in kept:
+            kept["win_chances"] = kept.pop("win_logits").softmax(dim=1)
+        columns = {
+            name: each if name in ("rows", "memory") and not each.is_cpu else each.cpu().numpy()
+            for name, each in kept.items()
+        }
+        return Decisions(columns | {"games": self._games[: self.count]}, {})

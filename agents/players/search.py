@@ -17,10 +17,10 @@ from katan_env.support import checks
 from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
-from ..lookahead.evaluator import Favourites
 from ..lookahead.playouts import Lookahead, Trial
+from ..networks.agent import Analysis, Favourites, NetworkAgent
 from ..networks.architecture import Tensors
-from .network import Analysis, NetworkAgent, ScorerAgent
+from ..networks.scorer.agent import ScorerAgent
 
 _WIDEST = 6  # moves tried
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 18, 100_000  # the fewest give each move one in each stage

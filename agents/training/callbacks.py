@@ -1,25 +1,29 @@
 """Stable-Baselines3's callbacks in our loop. docs/training.md says what they may use."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from os import PathLike
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
-from stable_baselines3.common.logger import Logger
 
 from katan_env import Game, observation
-from katan_env.errors import WrongType
+from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
+from ..networks.attributes import unsaved_state
 from ..networks.checkpoint import SUFFIX, save_checkpoint
-from ..registry import agent_for
-from .collect import Summary
-from .self_play import SelfPlay
+from ..networks.contract import fingerprint
+from ..networks.modules import module_of
+from ..networks.torch_agent import settle
+from ..parallel.messages import CannotTravel, pickled
+from ..registry import agent_for, names_code
+from ..user_code import own_modules
+from .collector import Summary
+from .worker import differences
 
 
 def as_callback(given: Any) -> BaseCallback | None:
@@ -33,16 +37,28 @@ def as_callback(given: Any) -> BaseCallback | None:
     return ConvertCallback(given)
 
 
+class _Env(NamedTuple):
+    num_envs: int
+
+
 class Model:
     """What a callback finds as `self.model`. It stands for the first learner."""
 
-    def __init__(self, self_play: SelfPlay, logger: Logger) -> None:
-        self.config, self.logger = self_play.task.settings, logger
-        self.policy, self.n_envs = self_play.policies[0].network, self.config.games
-        self.env = SimpleNamespace(num_envs=self.n_envs)
-        self.num_timesteps = self_play.counters.steps
-        self._self_play = self_play
-        self._agents: dict[int, Any] = {}
+    def __init__(self, trainer: Any) -> None:
+        config, worker = trainer.config, trainer.workers.first
+        vars(self).update(config=config, logger=trainer.logs.logger, _trainer=trainer, _agents={})
+        vars(self).update(policy=worker.policies[0].network, algorithm=worker.algorithms[0])
+        vars(self).update(n_envs=config.games, env=_Env(config.games))
+        vars(self)["num_timesteps"] = trainer.counters.steps
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"our model has no {name}; docs/training.md lists what it has")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise KatanError(
+            f"a callback cannot set model.{name}: give settings to TrainConfig, and keep what "
+            "changes during a run on model.policy or model.algorithm"
+        )
 
     def get_env(self) -> Any:
         return self.env
@@ -57,8 +73,7 @@ class Model:
         """As one of our checkpoints, whatever ending the path has."""
         file = as_path(str(path).removesuffix(".zip").removesuffix(SUFFIX) + SUFFIX)
         file.parent.mkdir(parents=True, exist_ok=True)
-        info = {**asdict(self._self_play.counters), "config": asdict(self.config), "win_rate": None}
-        save_checkpoint(file, self._self_play.averaged(0), info)
+        save_checkpoint(file, self._trainer.averaged(0), self._trainer.info() | {"win_rate": None})
 
     def predict(
         self,
@@ -69,9 +84,10 @@ class Model:
         action_masks: Array | None = None,
     ) -> tuple[Array, Any]:
         """For a network with a memory, the state is a player for each environment."""
-        rollouts = self._self_play.counters.rollouts
+        rollouts = self._trainer.counters.rollouts
         if rollouts not in self._agents:
-            self._agents = {rollouts: agent_for(self._self_play.averaged(0), rollouts)}
+            self._agents.clear()
+            self._agents[rollouts] = agent_for(self._trainer.averaged(0), rollouts)
         agent, rows = self._agents[rollouts], np.reshape(observations, (-1, observation.SIZE))
         if rows.dtype.kind == "f" and rows.max() <= 1:  # a whole one has at least 2 players
             rows = np.rint(rows * observation.HIGH)
@@ -95,38 +111,106 @@ class Model:
 class Callbacks:
     """Games run in other processes too, so a rollout's steps are reported once it is over."""
 
-    def __init__(self, callback: BaseCallback | None, self_play: SelfPlay, logger: Logger) -> None:
-        self._callback, self._counters = callback or CallbackList([]), self_play.counters
-        self._is_wanted, self._total = callback is not None, self_play.task.settings.steps or 2**62
-        self._model: Any = Model(self_play, logger)
+    def __init__(self, given: Any) -> None:
+        self.is_given, self._callback = given is not None, as_callback(given) or CallbackList([])
 
-    def start(self) -> None:
-        self._callback.init_callback(self._model)
-        self._callback.on_training_start({"self": self._model, "total_timesteps": self._total}, {})
+    def start(self, trainer: Any) -> None:
+        self._trainer, self._model = trainer, Model(trainer)
+        total = trainer.config.steps or 2**62
+        if self.is_given:
+            self._probe, self._own_modules = module_of(trainer.averaged(0)), own_modules()
+            self._answers = fingerprint(self._probe)
+        with self._watching():
+            self._callback.init_callback(self._model)  # type: ignore[arg-type]
+            self._callback.on_training_start({"self": self._model, "total_timesteps": total}, {})
 
     def start_rollout(self) -> None:
-        self._callback.on_rollout_start()
+        with self._watching():
+            self._callback.on_rollout_start()
 
     def end_rollout(self, parts: Sequence[Summary], steps_before: int) -> bool:
         """Returns whether to go on."""
-        if not self._is_wanted:
+        if not self.is_given:
             return True
         dones, rewards = (
             np.concatenate([getattr(part, name) for part in parts], axis=1)
             for name in ("dones", "rewards")
         )
-        totals = np.linspace(steps_before, self._counters.steps, len(dones) + 1)[1:]
-        for step, total in enumerate(totals):
-            self._model.num_timesteps = round(total)
-            infos: list[dict[str, Any]] = [{} for _ in dones[step]]
-            self._callback.update_locals(
-                {"dones": dones[step], "rewards": rewards[step], "infos": infos}
-            )
-            if not self._callback.on_step():
-                return False
-        self._callback.on_rollout_end()
+        dones.flags.writeable = rewards.flags.writeable = False  # a change would come too late
+        totals = np.linspace(steps_before, self._trainer.counters.steps, len(dones) + 1)[1:]
+        with self._watching():
+            for step, total in enumerate(totals):
+                vars(self._model)["num_timesteps"] = round(total)
+                infos: list[dict[str, Any]] = [{} for _ in dones[step]]
+                self._callback.update_locals(
+                    {"dones": dones[step], "rewards": rewards[step], "infos": infos}
+                )
+                if not self._callback.on_step():
+                    return False
+            self._callback.on_rollout_end()
         return True
 
-    def end(self) -> None:
-        self._model.num_timesteps = self._counters.steps
-        self._callback.on_training_end()
+    def end(self) -> bool:
+        """Returns whether there is more to save."""
+        vars(self._model)["num_timesteps"] = self._trainer.counters.steps
+        with self._watching() as changes:
+            self._callback.on_training_end()
+        return bool(changes)
+
+    @contextmanager
+    def _watching(self) -> Iterator[dict[str, Array]]:
+        """What the callback changes reaches every process and is saved, or else is refused."""
+        changes: dict[str, Array] = {}
+        if not self.is_given:
+            yield changes
+            return
+        worker = self._trainer.workers.first
+        before, held, code = worker.snapshot(), self._held(), self._code()
+        yield changes
+        for name in {name for name, _ in held.items() ^ self._held().items()}:
+            raise KatanError(
+                f"a callback changed {name}, which a checkpoint cannot hold: change only weights, "
+                "buffers, and numbers, text or lists of those"
+            )
+        for name, _ in sorted(code.items() - self._code().items()):
+            self._refuse_global(name)
+        changes |= differences(before, worker.snapshot())
+        self._trainer.take_changes(before, changes)
+        for module in (self._model.policy, self._model.algorithm):
+            settle(module)  # it may have called `train()`
+
+    def _held(self) -> dict[str, bytes]:
+        modules = {"model.policy": self._model.policy, "model.algorithm": self._model.algorithm}
+        return {
+            f"{name}.{key.lstrip('.')}".rstrip("."): self._pickled(value)
+            for name, module in modules.items()
+            for key, value in unsaved_state(module)
+        }
+
+    def _code(self) -> dict[str, bytes]:
+        """A user's classes and functions, with the globals that they read."""
+        task, config = self._trainer.task, self._trainer.config
+        agents = (
+            dict(zip(config.opponents, task.rivals.pool, strict=True)) | task.rivals.of_algorithm
+        )
+        code = {name: recipe for name, recipe in agents.items() if names_code(name)}
+        code |= {config.network: type(self._model.policy), config.algorithm: task.algorithm}
+        return {
+            name: self._pickled(each)
+            for name, each in (code | {config.reward: task.reward}).items()
+        }
+
+    def _refuse_global(self, name: str) -> None:
+        changed = f"a callback changed a global or a class attribute that {name} reads"
+        if not self._trainer.workers.is_alone:
+            raise KatanError(
+                f"{changed}, but each process has its own: keep the value on model.policy or "
+                "model.algorithm, or train with threads=1"
+            )
+        if fingerprint(self._probe) != self._answers:
+            raise KatanError(f"{changed}, which a checkpoint cannot hold: keep it on model.policy")
+
+    def _pickled(self, thing: Any) -> bytes:
+        with suppress(CannotTravel):
+            return pickled(thing, self._own_modules)
+        return str(id(thing)).encode()

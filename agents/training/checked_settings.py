@@ -16,6 +16,10 @@ Check: TypeAlias = Callable[[str, Any], Any]  # from a setting's name and what w
 _MOST_VALUES = 100
 
 
+class Default(tuple[Any, ...]):
+    """The values of a setting that nobody gave. It equals the same values, given."""
+
+
 def setting(default: Any, check: Check, meaning: str) -> Any:
     """One whose default is None may always be None."""
     about = {"check": check, "meaning": meaning}
@@ -26,7 +30,13 @@ def setting(default: Any, check: Check, meaning: str) -> Any:
 
 
 def whole(low: int, high: int = 2**62) -> Check:
-    return lambda name, given: checks.integer(name, given, low, high)
+    return lambda name, given: checks.integer(name, as_whole(given), low, high)
+
+
+def as_whole(given: Any) -> Any:
+    """TOML and Python read 1e6 as a float."""
+    is_whole = isinstance(given, float) and given.is_integer() and abs(given) <= 2**53
+    return int(given) if is_whole else given
 
 
 def real(low: float, high: float = 2**62) -> Check:
@@ -39,10 +49,12 @@ def one_of(known: Collection[str]) -> Check:
 
 def several(check: Check, least: int = 0) -> Check:
     def check_each(name: str, given: Any) -> tuple[Any, ...]:
-        values = given if isinstance(given, list | tuple) else (given,)
+        is_many = isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) == 1
+        values = given if is_many else (given,)
         if not least <= len(values) <= _MOST_VALUES:
             raise KatanError(f"{name} must have from {least} to {_MOST_VALUES} values")
-        return tuple(check(name, each) for each in values)
+        kind = Default if isinstance(given, Default) else tuple
+        return kind(check(name, each) for each in values)
 
     return check_each
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import make_dataclass
 from typing import Any
 
+import numpy as np
+
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.games import (
@@ -15,13 +17,14 @@ from katan_env.internal.games import (
     checked_number,
     make_template,
     most_seats,
+    number_from_text,
 )
 from katan_env.internal.text import SHUFFLED
 from katan_env.support import checks
 
 from ..evaluation.starts import Positions, start_from, table_size
 from .boards import read_board
-from .checked_settings import CheckedSettings, one_of, setting, several, text
+from .checked_settings import CheckedSettings, Default, as_whole, one_of, setting, several, text
 
 _UNLIMITED = "unlimited"
 _USUAL_MIXES: dict[str, tuple[Any, ...]] = {
@@ -39,13 +42,13 @@ _MOST_STARTS_KEPT = 2**15
 
 
 def _number(name: str, given: Any) -> int | str:
-    if NUMBERS[name].default is None and (given is None or isinstance(given, str)):
-        return str(one_of([_UNLIMITED])(name, _UNLIMITED if given is None else given))
-    return checked_number(name, given) or 0
+    is_text = isinstance(given, str)
+    number = number_from_text(name, given) if is_text else checked_number(name, as_whole(given))
+    return _UNLIMITED if number is None else number
 
 
 def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str, Any, Any]:
-    return name, tuple[Any, ...], setting(_DRAWN[name], several(check, least=1), meaning)
+    return name, tuple[Any, ...], setting(Default(_DRAWN[name]), several(check, least=1), meaning)
 
 
 GameSettings: Any = make_dataclass(
@@ -66,15 +69,15 @@ GameSettings: Any = make_dataclass(
 )
 
 
-def sizes_that_fit(settings: Any) -> tuple[int, ...]:
+def sizes_that_fit(settings: Any) -> Any:
     """`players`, less any of the default sizes that no board seats. Any other misfit is refused."""
     sizes, boards = settings.players, sorted(settings.board, key=most_seats)
-    if sizes == _USUAL_MIXES["players"]:
-        sizes = [size for size in sizes if size <= most_seats(boards[-1])]
+    if isinstance(sizes, Default):
+        sizes = Default(size for size in _DRAWN["players"] if size <= most_seats(boards[-1]))
     # Every size must fit some board, and every board some size.
     make_template({"players": max(sizes), "board": boards[-1]})
     make_template({"players": min(sizes), "board": boards[0]})
-    return tuple(sizes)
+    return sizes
 
 
 def game_options(
@@ -89,6 +92,19 @@ def game_options(
     values["players"] = sizes or [size for size in settings.players if size <= most]
     drawn = {name: _as_option(pick(each)) for name, each in values.items()}
     return _switches(settings) | drawn | {"board": board}
+
+
+def draw_tables(
+    settings: Any, sizes: Sequence[int], shares: int, rollouts_done: int
+) -> list[list[dict[str, Any]]]:
+    """Each process's games. They are dealt out in order, so that all have as much to do."""
+    random = np.random.default_rng([settings.seed, rollouts_done])
+    drawn = [
+        game_options(settings, lambda values: values[int(random.integers(len(values)))], sizes)
+        for _ in range(settings.games)
+    ]
+    drawn.sort(key=lambda each: (str(each["offers_per_turn"]), each["players"], each["rules"]))
+    return [drawn[share::shares] for share in range(shares)]
 
 
 def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any]:
@@ -106,15 +122,14 @@ def _switches(settings: Any) -> dict[str, bool]:
 
 
 def check_positions(settings: Any, positions: Positions) -> None:
-    """A position overrules a setting that is left at its default, and must agree with any other."""
+    """A position overrules a setting that was not given, and must agree with any other."""
     switches = _switches(settings)
-    changed = {
-        name: values for name in _DRAWN if (values := getattr(settings, name)) != _DRAWN[name]
-    }
-    defaults = {name: _as_option(getattr(settings, name)[0]) for name in _DRAWN}
+    drawn = {name: getattr(settings, name) for name in _DRAWN}
+    given = {name: values for name, values in drawn.items() if not isinstance(values, Default)}
+    defaults = {name: _as_option(values[0]) for name, values in drawn.items()}
     for file in positions:
         start_from(positions, file, switches, defaults)
-        for name, values in changed.items():
+        for name, values in given.items():
             for index, value in enumerate(values, 1):
                 try:
                     start_from(positions, file, switches | {name: _as_option(value)}, defaults)

@@ -26,10 +26,12 @@ from ..networks.checkpoint import (
     write_tensors,
 )
 from .config import TrainConfig
+from .config_file import as_toml
 
 HISTORY_SIZE = 20
 _KIND = "katan-run"
 _LOCK = ".lock"
+_OF_WINDOWS = ("desktop.ini", "thumbs.db")  # other systems and tools hide theirs with a dot
 _BYTES_OF_TWO_ROWS = 8192
 
 
@@ -49,7 +51,7 @@ def _is_leftover(path: Path) -> bool:
 
 
 def _merit(info: Mapping[str, Any]) -> tuple[bool, float]:
-    """A quick rating is too noisy to choose by: a full one beats it, and so does a later one."""
+    """A quick evaluation is too noisy to choose by: a full one beats it, as does a later one."""
     games = info["config"]["evaluation_games"]
     is_full = (info.get("rating_games") or games) >= games
     return is_full, info["win_rate"] if is_full else info["steps"]
@@ -95,8 +97,8 @@ class RunFolder:
             raise KatanError(f"{self.path} is a file; a run needs a folder")
         if self._state_file.exists():
             raise KatanError(f"{self.path} already holds a run; use --resume, or another --out")
-        files = (file for file in self.path.glob("*") if file not in but_for)
-        if any(file.name != _LOCK and not _is_leftover(file) for file in files):
+        names = (file.name for file in self.path.glob("*") if file not in but_for)
+        if any(not name.startswith(".") and name.lower() not in _OF_WINDOWS for name in names):
             raise KatanError(f"{self.path} is not empty; choose another --out")
 
     def save_state(self, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
@@ -105,15 +107,15 @@ class RunFolder:
     def load_state(self) -> Checkpoint:
         return read_tensors(self._state_file, _KIND)
 
-    def save_config(self, config: TrainConfig) -> None:
-        write_atomically(self.config_file, config.to_toml().encode())
+    def save_config(self, config: TrainConfig, defaults: Collection[str] | None) -> None:
+        write_atomically(self.config_file, as_toml(config, defaults or ()).encode())
 
     def of_learner(self, learner: int) -> Path:
         """The first learner's files are the run's own; the others get a folder each."""
         return self.path / f"learner-{learner}" if learner else self.path
 
     def publish(self, learner: int, trained: Trained, info: Mapping[str, Any]) -> None:
-        """Save as the latest, in the history, and as the best if no rating so far was better."""
+        """Save as the latest, in the history, and as the best if none so far has won more."""
         folder = self.of_learner(learner)
         (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
         save_checkpoint(folder / f"latest{SUFFIX}", trained, info)

@@ -1,214 +1,233 @@
 """One network's gradient steps. Each process that learns has a copy, and takes a share."""
 
 import functools
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from katan_env.errors import KatanError
+from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ..networks.architecture import Tensors, under
-from ..networks.contract import METRICS, loss_names
-from ..networks.devices import Replayed, has_bfloat16
-from ..networks.modules import as_array, attribute_values
+from ..algorithms.algorithm import Algorithm
+from ..algorithms.optimizers import Optimizers
+from ..algorithms.rollout import Batch
+from ..networks.contract import blaming
+from ..networks.devices import Replayed
 from ..networks.policy import Policy
 from ..parallel.all_reduce import ProcessGroup
-from .lessons import Lessons
-from .loss import measure, total_loss
-from .optimizers import cost_of_step, make_optimizers
+from .logs import TRAINERS_METRICS
+from .samples import Samples
 
 
 class Update(NamedTuple):
     minibatches: int
     learning_rate: float
-    entropy_weight: float
+    progress: float
     is_stale: bool  # whether the rollout was played during the last update
 
 
-def trainable(policy: Policy) -> dict[str, Any]:
-    return {name: each for name, each in policy.network.named_parameters() if each.requires_grad}
+def trainable(network: nn.Module, algorithm: nn.Module) -> dict[str, nn.Parameter]:
+    named = (*algorithm.named_parameters("algorithm"), *network.named_parameters())
+    names = {each: name for name, each in named if each.requires_grad}
+    if not names:
+        raise KatanError(f"{type(network).__name__} has no parameters to train")
+    return {name: each for each, name in names.items()}
 
 
-def gradient_vector(policy: Policy) -> Tensor:
-    """Room for every gradient, the figures for the log, and the sum of the decisions' weights."""
-    parameters = trainable(policy).values()
-    if not parameters:
-        raise KatanError(f"{type(policy.network).__name__} has no parameters to train")
-    size = sum(each.numel() for each in parameters) + len(METRICS) + len(loss_names(policy.network))
-    dtype = functools.reduce(
-        torch.promote_types, (each.dtype for each in parameters), torch.float32
+def gradient_vector(parameters: Mapping[str, Any], metrics: Mapping[str, str]) -> Tensor:
+    """Room for every gradient, the metrics, the sum of the weights, and the votes to stop."""
+    dtypes = (each.dtype for each in parameters.values())
+    return next(iter(parameters.values())).new_zeros(
+        sum(each.numel() for each in parameters.values()) + len(metrics) + 2,
+        dtype=functools.reduce(torch.promote_types, dtypes, torch.float32),
     )
-    return torch.zeros(size + 1, dtype=dtype, device=next(iter(parameters)).device)
 
 
 class Learner:
-    def __init__(self, settings: Any, policy: Policy, exchange: ProcessGroup) -> None:
-        self._settings, self._policy, self._exchange = settings, policy, exchange
-        network, self._vector = policy.network, gradient_vector(policy)
-        self._device, self._named = self._vector.device, trainable(policy)
-        self._parameters, self.names = list(self._named.values()), (*METRICS, *loss_names(network))
-        self._owners = _shared_out([cost_of_step(each) for each in self._parameters], exchange.size)
-        sizes = [each.numel() for each in self._parameters]
-        self._gradient, self._figures, _ = self._vector.split([sum(sizes), len(self.names), 1])
-        parts = zip(self._parameters, self._owners, self._gradient.split(sizes), strict=True)
-        self._own = {
-            each: part.view_as(each) for each, owner, part in parts if owner == exchange.rank
-        }
-        bfloat16 = settings.bfloat16 is not False and has_bfloat16(self._device)
-        self._optimizers = make_optimizers(
-            settings.optimizer, network, self._own, settings.weight_decay, bfloat16
-        )
-        self._rows_at_once, self._steps = policy.rows_at_once(), 1
+    def __init__(
+        self,
+        config: Any,
+        policy: Policy,
+        algorithm: Algorithm,
+        metrics: Mapping[str, str],
+        group: ProcessGroup,
+    ) -> None:
+        self._config, self._policy, self._algorithm = config, policy, algorithm
+        self._group, self._sources = group, metrics
+        self._named = trainable(policy.network, algorithm)
+        self._vector = gradient_vector(self._named, metrics)
+        self._device, self._parameters = self._vector.device, list(self._named.values())
+        size = len(self._vector) - len(metrics) - 2
+        self._gradient, self._metrics, _ = self._vector.split([size, len(metrics), 2])
+        self._means = dict(zip(metrics, self._metrics.unbind(), strict=True))
+        modules = policy.network, algorithm
+        self.optimizers = Optimizers(config, modules, self._named, self._gradient, group)
+        self._rows_in_a_pass, self._steps = policy.rows_in_a_pass(), 1
         self._sums: Any = self._sum_up
         if policy.plays_on_device:
-            context = functools.partial(attribute_values, network)
-            self._sums = Replayed(self._sum_up, self._device, context)
+            self._sums = Replayed(self._sum_up, self._device, *modules)
 
-    def learn(self, lessons: Lessons, update: Update, random: np.random.Generator) -> Array:
-        """Returns the figures of `names` for each step that was taken."""
-        if changed := trainable(self._policy).keys() ^ self._named.keys():
-            raise KatanError(
-                f"{min(changed)} was frozen or thawed during the run; do that in the constructor, "
-                "and go on from this run with init"
+    def learn(self, samples: Samples, update: Update, random: np.random.Generator) -> Array:
+        """Returns each step's metrics, and then the length of its gradient."""
+        present = trainable(self._policy.network, self._algorithm)
+        for name in sorted(present.keys() | self._named.keys()):
+            if present.get(name) is not self._named.get(name):
+                raise KatanError(
+                    f"{name} was frozen, thawed or replaced during the run; do that in the "
+                    "constructor, and go on from this run with init"
+                )
+        samples, taken, wants_to_stop = self._on_device(samples), [], False
+        samples = self.caught_up(samples) if update.is_stale else samples
+        progress = torch.tensor(update.progress, device=self._device)
+        for minibatch in self._minibatches(samples, update.minibatches, random):
+            self._vector.zero_()
+            self._vector[-1:].fill_(wants_to_stop)
+            for tensors in self._passes(minibatch) if not wants_to_stop else ():
+                self._vector[:-1] += self._sums(tensors | {"progress": progress})
+            self._group.all_reduce(self._vector)
+            # They stop together, even if their copies of the algorithm disagree.
+            if wants_to_stop or (self._group.size > 1 and self._vector[-1]):
+                break
+            taken.append(self._step(update.learning_rate))
+            wants_to_stop = bool(self._algorithm.should_stop(self._means))
+        if self._group.rank == 0 and update.minibatches:
+            self._policy.update_statistics(
+                lambda: self._passes(samples.share(0, update.minibatches))
             )
-        lessons, taken = self._on_device(lessons), []
-        if update.is_stale:
-            lessons = self.caught_up(lessons)
-        for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = update.learning_rate
-        entropy_weight = torch.tensor(update.entropy_weight, device=self._device)
-        for epoch in range(self._settings.epochs):
-            lessons = lessons.shuffled(random) if epoch else lessons
-            for index in range(update.minibatches):
-                self.find_gradient(lessons.share(index, update.minibatches), entropy_weight)
-                taken.append(self._step())
-        if self._policy.has_statistics and self._exchange.rank == 0:
-            for rows, weights in lessons.share(0, update.minibatches).passes(self._rows_at_once):
-                if len(rows) > 1:  # a norm can take no statistics of a single decision
-                    self._policy.update_statistics(self._tensors(lessons, rows, weights))
-        return torch.stack(taken).cpu().numpy() if taken else np.zeros((0, len(self.names) + 1))
+        return torch.stack(taken).cpu().numpy() if taken else np.zeros((0, len(self._means) + 1))
 
-    def try_out(self, lessons: Lessons) -> None:
-        """Find a gradient, and change nothing."""
-        self.find_gradient(self._on_device(lessons), torch.zeros((), device=self._device))
-        for name, figure in zip(self.names, self._figures.tolist(), strict=True):
-            if name not in METRICS and not math.isfinite(figure):
-                network = type(self._policy.network).__name__
-                raise KatanError(f"the loss {name!r} of {network}.losses must be finite numbers")
+    def _minibatches(
+        self, samples: Samples, count: int, random: np.random.Generator
+    ) -> Iterator[Samples]:
+        for epoch in range(self._config.epochs):
+            samples = samples.shuffled(random) if epoch else samples
+            yield from (samples.share(index, count) for index in range(count))
 
-    def find_gradient(self, minibatch: Lessons, entropy_weight: Tensor) -> None:
-        self._vector.zero_()
-        self._steps = minibatch.runs.shape[1]
-        for rows, weights in minibatch.passes(self._runs_at_once(minibatch)):
-            tensors = self._tensors(minibatch, rows, weights)
-            self._vector += self._sums(tensors | {"entropy_weight": entropy_weight})
+    def _step(self, learning_rate: float) -> Tensor:
+        """Nothing here waits for the device."""
+        self._vector /= self._vector[-2].clamp(min=1e-6)
+        length = torch.linalg.vector_norm(self._gradient)
+        self._gradient *= (self._config.max_grad_norm / (length + 1e-6)).clamp(max=1)
+        self.optimizers.step(learning_rate)
+        return torch.cat([self._metrics, length[None]])
 
-    def _runs_at_once(self, lessons: Lessons) -> int:
-        """The steps of a run go through the network one by one, and each call should be large."""
-        return max(self._rows_at_once * 4 // max(lessons.runs.shape[1], 4), 1)
+    def _terms(self, tensors: Mapping[str, Tensor]) -> tuple[list[Tensor], dict[str, str], int]:
+        """The losses and then what is only logged, where each is from, and how many are losses."""
+        output, batch = self._policy.evaluate_actions(tensors, self._steps), Batch(tensors)
+        loss, own = (
+            f"{type(self._algorithm).__name__}.loss",
+            f"{type(self._policy.network).__name__}.losses",
+        )
+        with blaming(loss, f"a batch of {len(batch)} decisions"):
+            losses = self._algorithm.loss(output, batch)
+        with blaming(own, f"the output for {len(batch)} decisions, and their truth"):
+            parts = (loss, losses), (own, output.network_losses()), (loss, batch.metrics)
+        terms, sources = [], dict[str, str]()
+        for method, part in parts:
+            if not isinstance(part, Mapping):
+                raise KatanError(
+                    f"{method} must return a dict of tensors, not {type(part).__name__}"
+                )
+            for name, term in part.items():
+                _check_term(name, term, method, len(batch), (*TRAINERS_METRICS, *sources))
+                terms.append(term.float())
+                sources[name] = method
+        if len(terms) == len(batch.metrics):
+            raise KatanError(f"{loss} must return at least one loss")
+        return terms, sources, len(terms) - len(batch.metrics)
 
     def _sum_up(self, tensors: Mapping[str, Tensor]) -> Tensor:
-        found = self._policy.assess(tensors, self._steps)
-        if (*METRICS, *found.losses) != self.names:
-            raise KatanError(
-                f"{type(self._policy.network).__name__}.losses must always return the same names"
-            )
-        for name, loss in found.losses.items():
-            if loss.shape != found.entropies.shape:
-                raise KatanError(
-                    f"the loss {name!r} of {type(self._policy.network).__name__}.losses must have "
-                    f"shape {tuple(found.entropies.shape)}, not {tuple(loss.shape)}"
-                )
-        figures = measure(found, tensors, self._settings.clip_range)
-        loss = total_loss(figures, self._settings.value_weight, tensors["entropy_weight"])
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        flat = [each.to_dense().reshape(-1) for each in gradients]
-        return torch.cat([*flat, figures.detach(), tensors["weights"].sum(dim=0, keepdim=True)])
+        terms, sources, losses = self._terms(tensors)
+        for found, wanted in zip_longest(sources.items(), self._sources.items()):
+            if found != wanted:
+                raise KatanError(f"{(found or wanted)[1]} must always give the same names")
+        weights = tensors["weights"]
+        gradients = self._gradients(functools.reduce(torch.add, terms[:losses]), weights)
+        with torch.no_grad():
+            sums = (torch.stack(terms) * weights).sum(dim=1)
+            return torch.cat([*gradients, sums, weights.sum(dim=0, keepdim=True)])
 
-    def _step(self) -> Tensor:
-        """Returns the figures and the gradient's length. Nothing here waits for the device."""
-        self._exchange.all_reduce(self._vector)
-        self._vector /= self._vector[-1].clamp(min=1e-6)
-        length = torch.linalg.vector_norm(self._gradient)
-        self._gradient *= (self._settings.max_grad_norm / (length + 1e-6)).clamp(max=1)
-        for parameter, gradient in self._own.items():
-            parameter.grad = gradient.to(parameter.dtype)
-        for optimizer in self._optimizers:
-            optimizer.step()
-        self._exchange.broadcast(self._parameters, self._owners, self._vector)
-        return torch.cat([self._figures, length[None]])
+    def _gradients(self, losses: Tensor, weights: Tensor) -> list[Tensor]:
+        if not losses.requires_grad:
+            return [torch.zeros_like(self._gradient)]
+        found = torch.autograd.grad(losses, self._parameters, weights, materialize_grads=True)
+        return [each.to_dense().reshape(-1) for each in found]
 
-    def _on_device(self, lessons: Lessons) -> Lessons:
+    def try_out(self, samples: Samples) -> dict[str, str]:
+        """Find a gradient, and change nothing. Returns the metrics, with their methods."""
+        tensors = next(self._passes(self._on_device(samples)))
+        terms, sources, losses = self._terms(tensors | {"progress": self._vector[-1].float()})
+        for term, (name, method) in zip(terms, sources.items(), strict=True):
+            if not term.isfinite().all():
+                raise KatanError(f"the loss {name!r} of {method} must be finite numbers")
+        methods = " and ".join(dict.fromkeys(sources.values()))
+        with blaming(f"the gradient of {methods}", f"{len(terms[0])} decisions"):
+            gradients = self._gradients(torch.stack(terms[:losses]).sum(0), tensors["weights"])
+        if not torch.cat(gradients).isfinite().all():
+            raise KatanError(f"the gradient of {methods} must be finite numbers")
+        return sources
+
+    def _on_device(self, samples: Samples) -> Samples:
         if self._device.type == "cpu" or not self._policy.plays_on_device:
-            return lessons
-        columns = {name: self._tensor(each) for name, each in lessons.decisions.columns.items()}
-        return lessons._replace(decisions=lessons.decisions._replace(columns=columns))
+            return samples
+        columns = {name: self._tensor(each) for name, each in samples.decisions.columns.items()}
+        return samples._replace(decisions=samples.decisions._replace(columns=columns))
 
     def _tensor(self, array: Any) -> Tensor:
         if isinstance(array, Tensor):
             return array
         # What comes from Ray is read-only, which torch does not support.
-        tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
-        return tensor.to(self._device, non_blocking=self._device.type == "cuda")
+        is_fit = array.flags.c_contiguous and array.flags.writeable
+        tensor = torch.from_numpy(array if is_fit else array.copy())
+        return tensor if self._device.type == "cpu" else tensor.to(self._device, non_blocking=True)
 
-    def _tensors(self, lessons: Lessons, rows: Array, weights: Array) -> dict[str, Tensor]:
-        is_there = isinstance(lessons.decisions.columns["advantages"], Tensor)
-        columns, candidates = lessons.decisions.take(self._tensor(rows) if is_there else rows)
-        return {
-            k: self._tensor(v) for k, v in {**columns, **candidates, "weights": weights}.items()
-        }
+    def _passes(self, samples: Samples) -> Iterator[dict[str, Tensor]]:
+        """The steps of a sequence go through the network one by one, and calls should be large."""
+        self._steps = samples.sequences.shape[1]
+        is_there = isinstance(samples.decisions.columns["actions"], Tensor)
+        for rows, weights in samples.passes(
+            max(self._rows_in_a_pass * 4 // max(self._steps, 4), 1)
+        ):
+            columns, candidates = samples.decisions.take(self._tensor(rows) if is_there else rows)
+            arrays = {**columns, **candidates, "places": rows, "weights": weights}
+            yield {name: self._tensor(each) for name, each in arrays.items()}
 
     @torch.no_grad()
-    def caught_up(self, lessons: Lessons) -> Lessons:
+    def caught_up(self, samples: Samples) -> Samples:
         """Decisions that an older policy made, weighted as if this one had.
 
         PPO then clips around the present policy, and not the old one, to which it would pull back
         (Hilton, Cobbe and Schulman, 2021).
         """
-        old = self._tensor(lessons.decisions.columns["log_chances"])
-        new = old.clone()
-        for rows, weights in lessons.passes(self._runs_at_once(lessons)):
-            found = self._policy.assess(
-                self._tensors(lessons, rows, weights), lessons.runs.shape[1]
+        columns = samples.decisions.columns
+        new = (old := self._tensor(columns["log_prob"])).clone()
+        for tensors in self._passes(samples):
+            found, is_real = (
+                self._policy.evaluate_actions(tensors, self._steps),
+                tensors["weights"] > 0,
             )
-            real = np.flatnonzero(weights)
-            new[self._tensor(rows[real])] = found.log_chances[self._tensor(real)]
+            new[tensors["places"][is_real]] = found.log_prob[is_real]
         ratios = (new - old).clamp(max=1).exp().cpu().numpy()
-        is_there = isinstance(lessons.decisions.columns["log_chances"], Tensor)
-        columns = lessons.decisions.columns | {
-            "log_chances": new if is_there else new.cpu().numpy()
-        }
-        decisions = lessons.decisions._replace(columns=columns)
-        return Lessons(decisions, lessons.runs, lessons.weights * ratios[lessons.runs])
-
-    def optimizer_state(self) -> dict[str, Array]:
-        """Of the parameters that this process owns."""
-        return {
-            f"{name}/{key}": as_array(tensor)
-            for optimizer in self._optimizers
-            for name, parameter in self._named.items()
-            for key, tensor in optimizer.state.get(parameter, {}).items()
-        }
-
-    def restore(self, arrays: Tensors) -> None:
-        names = {parameter: name for name, parameter in self._named.items()}
-        for optimizer in self._optimizers:
-            state = {
-                index: {k: torch.tensor(a) for k, a in under(f"{names[each]}/", arrays).items()}
-                for index, each in enumerate(optimizer.param_groups[0]["params"])
-            }
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        is_there = isinstance(columns["log_prob"], Tensor)
+        columns = columns | {"log_prob": new if is_there else new.cpu().numpy()}
+        decisions = samples.decisions._replace(columns=columns)
+        return Samples(decisions, samples.sequences, samples.weights * ratios[samples.sequences])
 
 
-def _shared_out(costs: list[int], count: int) -> list[int]:
-    """An owner for each, so that all have about as much to do."""
-    owners, loads = [0] * len(costs), [0] * count
-    for index in sorted(range(len(costs)), key=lambda index: -costs[index]):
-        owners[index] = loads.index(min(loads))
-        loads[owners[index]] += costs[index]
-    return owners
+def _check_term(name: Any, term: Any, method: str, rows: int, taken: tuple[str, ...]) -> None:
+    if not (isinstance(name, str) and name and name.isprintable()) or name in taken:
+        raise KatanError(
+            f"{method} must name each loss with text that the log does not use already, "
+            f"not {checks.brief(name)}"
+        )
+    if not isinstance(term, Tensor) or term.shape != (rows,):
+        found = tuple(term.shape) if isinstance(term, Tensor) else type(term).__name__
+        raise KatanError(
+            f"the loss {name!r} of {method} must be a tensor with a row for each decision, "
+            f"of shape ({rows},), not {found}"
+        )

@@ -4,41 +4,46 @@ import csv
 import io
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from torch.utils.tensorboard import SummaryWriter
 
 from katan_env.errors import KatanError
 from katan_env.support.files import write_atomically
 
-from ..networks.contract import METRICS
+from .folder import RunFolder
 
-RATING_GAMES = "eval/games"
+EVALUATION_GAMES = "eval/games"
+TRAINERS_METRICS = ("gradient_norm", "gradient_steps", "learning_rate")
 _COUNTER = "time/rollouts"
 
 
-def columns(learners: int, figures: Sequence[str] = METRICS) -> list[str]:
+def columns(learners: int, metrics: Iterable[str] = ()) -> list[str]:
     return [
         *(f"time/{name}" for name in ("rollouts", "steps", "seconds", "steps_per_second")),
         *("time/playing", "time/learning"),
         *(f"rollout/{name}" for name in ("games", "turns", "truncated", "candidates")),
-        *(f"train/{name}" for name in (*figures, "learning_rate")),
-        *(rating_column(learner) for learner in range(learners)),
-        RATING_GAMES,
+        *(f"train/{name}" for name in (*metrics, *TRAINERS_METRICS)),
+        *(win_rate_column(learner) for learner in range(learners)),
+        EVALUATION_GAMES,
     ]
 
 
-def rating_column(learner: int) -> str:
+def win_rate_column(learner: int) -> str:
     return f"eval/win_rate_{learner}" if learner else "eval/win_rate"
 
 
-class CsvLog:
+class Logs:
     """A row per rollout. Rows from after the last save are dropped: that work is done again."""
 
-    def __init__(self, path: Path, names: Sequence[str], rollouts_done: int) -> None:
+    def __init__(self, run: RunFolder, names: Sequence[str], rollouts: int, steps: int) -> None:
+        self._path = run.log_file
+        self._open(names, rollouts)
+        self.logger = _open_logger(run.path, steps)
+        """Stable-Baselines3's, to which callbacks can add metrics and outputs."""
+
+    def _open(self, names: Iterable[str], rollouts_done: int) -> None:
+        path = self._path
         text = path.read_text("utf-8-sig", errors="replace") if path.exists() else ""
         stored = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
         had = list(stored.fieldnames or ())
@@ -49,27 +54,31 @@ class CsvLog:
             )
         rows = [row for row in stored if _is_done(row[_COUNTER], rollouts_done)]
         self._names = list(dict.fromkeys([*had, *names]))
-        write_atomically(
-            path, self._lines([dict(zip(self._names, self._names, strict=True)), *rows])
-        )
+        write_atomically(path, self._lines([{name: name for name in self._names}, *rows]))
         self._file = path.open("ab", buffering=0)
 
     def _lines(self, rows: Sequence[Mapping[str, Any]]) -> bytes:
         text = io.StringIO()
-        csv.DictWriter(text, self._names, extrasaction="ignore", lineterminator="\n").writerows(
-            rows
-        )
+        writer = csv.DictWriter(text, self._names, extrasaction="ignore", lineterminator="\n")
+        writer.writerows(rows)
         return text.getvalue().encode()
 
-    def write(self, figures: Mapping[str, Any]) -> None:
-        row = {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in figures.items()}
+    def write(self, metrics: Mapping[str, Any]) -> None:
+        if metrics.keys() - self._names:
+            self._file.close()
+            self._open(metrics, metrics[_COUNTER])
+        row = {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in metrics.items()}
         self._file.write(self._lines([row]))
+        for name, value in metrics.items():
+            self.logger.record(name, value)
+        self.logger.dump(metrics["time/steps"])
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
         self._file.close()
+        self.logger.close()
 
 
 def _is_done(rollouts: str | None, done: int) -> bool:
@@ -88,15 +97,17 @@ class _QuietWriter:
             self._hook(failure)
 
 
-class _TensorBoardLog(TensorBoardOutputFormat):
-    def __init__(self, folder: Path, steps_done: int) -> None:
-        if not isinstance(threading.excepthook, _QuietWriter):
-            threading.excepthook = _QuietWriter(threading.excepthook)
-        # The purge hides what an earlier process logged after its last save.
-        self.writer = SummaryWriter(str(folder), purge_step=steps_done + 1)
-        self._is_closed = False
+def _open_logger(folder: Path, steps_done: int) -> Any:
+    # These take seconds to import, and processes that only play or learn need neither.
+    from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+    from torch.utils.tensorboard import SummaryWriter
 
+    class Resumed(TensorBoardOutputFormat):
+        def __init__(self) -> None:
+            # The purge hides what an earlier process logged after its last save.
+            self.writer = SummaryWriter(str(folder / "tensorboard"), purge_step=steps_done + 1)
+            self._is_closed = False
 
-def open_logger(folder: Path, steps_done: int) -> Logger:
-    """Stable-Baselines3's, to which callbacks can add figures and outputs."""
-    return Logger(str(folder), [_TensorBoardLog(folder / "tensorboard", steps_done)])
+    if not isinstance(threading.excepthook, _QuietWriter):
+        threading.excepthook = _QuietWriter(threading.excepthook)
+    return Logger(str(folder), [Resumed()])

@@ -1,4 +1,4 @@
-"""Taking the luck of dice and deck out of the returns.
+"""The luck of dice and deck, which is a control variate for the returns.
 
 A seat's luck in a step is what it drew, less what it could expect. That is zero on average whatever
 is played, so subtracting any multiple of it leaves the expected return alone. The multiples that
@@ -31,7 +31,7 @@ from katan_env.internal.engine import (
 )
 from katan_env.support.arrays import Array
 
-from .returns import NO_DECISION, Steps, lambda_returns
+from ..returns import NO_DECISION, Chains, Steps, lambda_returns
 
 # The kinds of luck are cards of each resource, and these. Each also counts times the seat's points.
 _SEVEN, _VICTORY_POINT, _KNIGHT = range(len(Resource), len(Resource) + 3)
@@ -101,20 +101,14 @@ def _weigh(steps: Steps, win_chances: Array, luck: Array, chances: Array) -> Non
 
 
 @kernel
-def _gather(steps: Steps, luck: Array, later: Array, causes: Array) -> None:
+def _gather(latest: Array, luck: Array, causes: Array) -> None:
     """For each decision, its seat's luck until that seat's next one in the same game."""
-    for time in range(len(luck) - 1, -1, -1):
-        for game in range(len(steps.players)):
-            goes_on = np.float32(not (steps.terminated[time, game] or steps.truncated[time, game]))
+    for time in range(len(luck)):
+        for game in range(luck.shape[1]):
             for seat in range(SEATS):
-                for cause in range(_CAUSES):
-                    rest = goes_on * later[game, seat, cause]
-                    later[game, seat, cause] = rest + luck[time, game, seat, cause]
-            decision, actor = steps.decisions[time, game], steps.actors[time, game]
-            if decision != NO_DECISION:
-                for cause in range(_CAUSES):
-                    causes[decision, cause] = later[game, actor, cause]
-                    later[game, actor, cause] = 0
+                decision = latest[time, game, seat]
+                for cause in range(_CAUSES if decision != NO_DECISION else 0):
+                    causes[decision, cause] += luck[time, game, seat, cause]
 
 
 @kernel
@@ -127,14 +121,18 @@ def _add_products(causes: Array, changes: Array, is_known: Array, products: Arra
                 products[first, cause] += factor * causes[row, cause]
 
 
-def worth_of_luck(steps: Steps, luck: Array, wins: Array, win_chances: Array) -> Array:
-    """By step, game and seat, how much luck added to the chance of winning. It changes `luck`."""
-    games, own = len(steps.players), win_chances[:, :1]
-    _weigh(steps, win_chances, luck, np.zeros((games, SEATS), np.float32))
-    following, is_known = lambda_returns(steps, wins, own, 0.0)
-    causes = np.empty((len(own), _CAUSES), np.float32)
-    _gather(steps, luck, np.zeros((games, *LUCK_SHAPE), np.float32), causes)
+def worth_of_luck(
+    steps: Steps, chains: Chains, luck: Array, won: Array, win_chances: Array
+) -> Array:
+    """By step, game and seat, how much luck added to the chance of winning. It changes `luck`.
+
+    `won` says of each decision whether its seat won before its next.
+    """
+    own, causes = win_chances[:, 0], np.zeros((len(won), _CAUSES), np.float32)
+    _weigh(steps, win_chances, luck, np.zeros((len(steps.players), SEATS), np.float32))
+    _gather(chains.latest, luck, causes)
+    following = lambda_returns(chains.next, chains.terminated, won, own, 0.0, 1.0)
     products = np.eye(_CAUSES + 1, _CAUSES)  # the ridge keeps a small rollout from fitting noise
-    _add_products(causes, (following - own).ravel(), is_known, products)
+    _add_products(causes, following - own, ~chains.truncated, products)
     multiples = np.linalg.solve(products[:-1], products[-1]).astype(np.float32)
     return np.asarray(np.einsum("tgsk,k->tgs", luck, multiples))

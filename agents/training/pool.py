@@ -14,7 +14,7 @@ _REMEMBERED = 500  # pairings with each member: fewer are noisy, and more lag be
 
 
 class Draw(NamedTuple):
-    """The pool in one rollout. Its members are the task's opponents, and then the past selves."""
+    """The pool in one rollout. Its members are the run's opponents, and then the past selves."""
 
     past_selves: Sequence[Trained]
     chances: Array  # that a seat of the pool's goes to each member
@@ -34,16 +34,16 @@ def count_pairings(lineups: Array, winners: Array, learners: int, members: int) 
     return np.stack([won, np.bincount(victors[victors >= 0], learners_beaten, members)], axis=1)
 
 
-def rate_columns(settings: Any) -> list[str]:
+def rate_columns(config: Any) -> list[str]:
     """The log's names for the members' win rates. The past selves are counted from the newest."""
-    past = [f"past-{age + 1}" for age in range(max(settings.pool_size, not settings.opponents))]
-    return [f"pool/{name}" for name in (*settings.opponents, *past) if settings.pool_share]
+    past = [f"past-{age + 1}" for age in range(max(config.pool_size, not config.opponents))]
+    return [f"pool/{name}" for name in (*config.opponents, *past) if config.pool_share]
 
 
 class Pool:
-    def __init__(self, settings: Any, like: Trained, saved: Tensors) -> None:
-        self._settings, self._fixed = settings, len(settings.opponents)
-        past = (under(f"past/{index}/", saved) for index in range(settings.pool_size))
+    def __init__(self, config: Any, like: Trained, saved: Tensors) -> None:
+        self._config, self._fixed = config, len(config.opponents)
+        past = (under(f"past/{index}/", saved) for index in range(config.pool_size))
         self._past_selves = [like._replace(tensors=each) for each in past if each]
         self._pairings = np.zeros((self._fixed + len(self._past_selves) or 1, 2))
         self._pairings[:] = saved.get("pool/pairings", 0)
@@ -54,11 +54,11 @@ class Pool:
 
     def draw(self, stand_in: Trained | None) -> Draw:
         """While it is empty, its seats go to the `stand_in`."""
-        settings, (won, lost) = self._settings, self._pairings.T
+        config, (won, lost) = self._config, self._pairings.T
         weights = np.ones(len(won))
-        weights[: self._fixed] = settings.pool_weights or 1
+        weights[: self._fixed] = config.pool_weights or 1
         # One pairing each way is made up, so that no member is ever left out for good.
-        weights *= ((lost + 1) / (won + lost + 2)) ** settings.pool_priority
+        weights *= ((lost + 1) / (won + lost + 2)) ** config.pool_priority
         return Draw([stand_in] if stand_in else list(self._past_selves), weights / weights.sum())
 
     def note(self, pairings: Array) -> dict[str, float]:
@@ -67,19 +67,19 @@ class Pool:
         self._pairings /= np.maximum(self._pairings.sum(axis=1, keepdims=True) / _REMEMBERED, 1)
         rows = [*self._pairings[: self._fixed], *self._pairings[self._fixed :][::-1]]
         totals: dict[str, Any] = {}
-        for name, row in zip(rate_columns(self._settings), rows, strict=False):
+        for name, row in zip(rate_columns(self._config), rows, strict=False):
             totals[name] = totals.get(name, 0) + row  # an opponent may be named twice
         return {name: float(row[0] / row.sum()) for name, row in totals.items() if row.any()}
 
     def add(self, selves: Sequence[Trained]) -> None:
         """The oldest make room."""
-        size, fixed = self._settings.pool_size, self._fixed
+        size, fixed = self._config.pool_size, self._fixed
         past = [*self._pairings[fixed:][: len(self._past_selves)], *np.zeros((len(selves), 2))]
         self._pairings = np.array([*self._pairings[:fixed], *past[-size:]])
         self._past_selves = [*self._past_selves, *selves][-size:]
 
     def snapshot(self) -> dict[str, Array]:
-        tensors = {"pool/pairings": self._pairings.copy()} if self._settings.pool_share else {}
+        tensors = {"pool/pairings": self._pairings.copy()} if self._config.pool_share else {}
         for index, each in enumerate(self._past_selves):
             tensors |= prefixed(f"past/{index}/", each.tensors)
         return tensors

@@ -1,6 +1,8 @@
 """All that a run needs, found and checked before its folder is touched."""
 
+import json
 import sys
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,52 +10,75 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
+from katan_env.support import checks
 
+from ..algorithms import MMD, PPO, Algorithm, Distill
+from ..evaluation.starts import Positions, read_positions
 from ..networks.architecture import Trained, under
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
 from ..networks.contract import check_repeatable
 from ..networks.devices import find_device
 from ..networks.modules import module_of
+from ..networks.policies import usual_settings
 from ..networks.policy import Policy
 from ..networks.starting import choose_architecture, first_weights
-from ..parallel.all_reduce import ProcessGroup
 from ..registry import path_of, unambiguous
-from ..user_code import find_imported
-from .collect import Collector
-from .config import TrainConfig
-from .defaults import with_defaults
-from .learner import Learner, gradient_vector
-from .memory import check_memory
+from ..user_code import IMPORT_PATH, find_imported
+from .config import ALGORITHMS, TrainConfig, left_open, with_pinned_names
+from .curriculum import check_positions
+from .learner import gradient_vector, trainable
+from .memory import check_memory, cores_for
 from .pool import Draw
-from .positions import find_positions
 from .rivals import Rivals
-from .task import Task
+from .task import Task, make_policy
+from .worker import Worker
 
-_SIZES = ("width", "head_width")
+_ALGORITHMS = dict(zip(ALGORITHMS, (PPO, MMD, Distill), strict=True))
+_POSITIONS = "positions"
 
 
 class Prepared(NamedTuple):
-    task: Task  # its settings have their network and their defaults spelt out
-    policies: list[Policy]
-    rivals: Rivals
+    task: Task
+    plays_on_device: bool
+    kept: Checkpoint  # what the run saves of its beginning
 
 
-def prepare(config: TrainConfig, saved: Checkpoint | None) -> Prepared:
-    device = find_device(config.device)
+def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint | None) -> Prepared:
+    """`sibling` is another seed of its study. A new run then takes what that one has read."""
+    origin, info = saved or sibling, {"defaults": left_open(config), "init_sha256": None}
+    info = {key: origin.info.get(key) for key in info} if origin else info
+    device, algorithm = find_device(config.device), _algorithm(config.algorithm)
     config = replace(config, device="cpu") if device.type == "cpu" else config
-    config, starts = (config, _stored(config, saved)) if saved else _new(config)
-    task = Task(config, starts, _reward(config.reward), positions=find_positions(config, saved))
-    policies = task.policies(config.device)
-    task = task._replace(settings=with_defaults(config, policies[0]))
-    gradient_vector(policies[0])
-    check_memory(task.settings)
-    rivals = Rivals(config, saved)
-    return Prepared(task._replace(opponents=rivals.pool), policies, rivals)
+    config, starts = (config, _stored(config, saved)) if saved else _new(config, info)
+    policy = make_policy(config, starts[0], 0, config.device)
+    check_memory(config := with_defaults(config, policy, algorithm))
+    positions = _positions(config, origin)
+    task = Task(
+        config, starts, algorithm, Rivals(config, origin), _reward(config.reward), positions
+    )
+    packed = np.frombuffer(zlib.compress(json.dumps(positions).encode()), np.uint8)
+    kept = Checkpoint({_POSITIONS: packed} if positions else {}, info)
+    return Prepared(task, policy.plays_on_device, kept)
 
 
-def _new(config: TrainConfig) -> tuple[TrainConfig, list[Trained]]:
+def with_defaults(config: TrainConfig, policy: Policy, algorithm: type[Algorithm]) -> TrainConfig:
+    is_on_device = config.device != "cpu" and not config.workers
+    usual = usual_settings(policy, is_on_device, config.workers or cores_for(config), config.steps)
+    if config.init:  # large steps, or a push towards chance, would undo what trained weights know
+        usual |= {"learning_rate": 5e-4, "entropy": config.final_entropy}
+    else:
+        usual |= {"learning_rate": 5e-3, "entropy": 0.04}
+    for name, value in algorithm.defaults.items():
+        usual[checks.one_of(f"setting in {algorithm.__name__}.defaults:", name, usual)] = value
+    return replace(config, **{k: v for k, v in usual.items() if getattr(config, k) is None})
+
+
+def _new(config: TrainConfig, info: dict[str, Any]) -> tuple[TrainConfig, list[Trained]]:
     initial = read_checkpoint(path_of(unambiguous(config.init))) if config.init else None
-    sizes = {name: size for name in _SIZES if (size := getattr(config, name))}
+    if initial and info["init_sha256"] not in (None, initial.info["sha256"]):
+        raise KatanError(f"{config.init} has changed since the study's other seeds began from it")
+    info["init_sha256"] = initial and initial.info["sha256"]
+    sizes = {name: size for name in ("width", "head_width") if (size := getattr(config, name))}
     architecture = choose_architecture(config.network, config.network_args, sizes, initial)
     seeds = [np.random.default_rng([config.seed, index]) for index in range(config.learners)]
     starts = [
@@ -65,7 +90,8 @@ def _new(config: TrainConfig) -> tuple[TrainConfig, list[Trained]]:
         print(f"not in {config.init}, so fresh: {', '.join(starts[0].fresh)}", file=sys.stderr)
     if starts[0].unused:
         print(f"in {config.init}, but not used: {', '.join(starts[0].unused)}", file=sys.stderr)
-    return replace(config, **architecture.as_settings()), [each.trained for each in starts]
+    settings = architecture.as_settings() | with_pinned_names(vars(config))
+    return replace(config, **settings), [each.trained for each in starts]
 
 
 def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
@@ -78,19 +104,47 @@ def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
     ]
 
 
+def _algorithm(name: str) -> type[Algorithm]:
+    """One of ours, or an `Algorithm` in a module that is imported already."""
+    if name not in _ALGORITHMS and not IMPORT_PATH.fullmatch(name):
+        unknown = checks.unknown("algorithm", name, _ALGORITHMS)
+        raise KatanError(f"{unknown} (nor is it module:Class)")
+    kind = _ALGORITHMS.get(name) or find_imported(name)
+    if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
+        raise KatanError(f"{name} is not a subclass of katan_agents.algorithms.Algorithm")
+    return kind
+
+
 def _reward(name: str) -> Callable[..., Any] | None:
     if name and not callable(find_imported(name)):
         raise KatanError(f"the reward {name} is not a function")
     return find_imported(name) if name else None
 
 
-def rehearse(prepared: Prepared) -> None:
+def _positions(config: TrainConfig, origin: Checkpoint | None) -> Positions:
+    if not config.positions:
+        return {}
+    if origin and _POSITIONS in origin.tensors:
+        return dict(json.loads(zlib.decompress(origin.tensors[_POSITIONS].tobytes())))
+    check_positions(config, positions := read_positions(config.positions))
+    return positions
+
+
+def rehearsed(task: Task) -> Task:
     """A short rollout and its gradient try the user's code, and compile before the clock starts."""
-    task, policies, _ = prepared
-    games = min(task.settings.games, 8)
-    short = replace(task.settings, rollout_steps=32, games=games, workers=0, ray_address="")
-    task = task._replace(settings=short)
-    collector = Collector(task, task.tables(1, 0)[0], [0], policies, short.device)
-    members = len(task.opponents)
-    _, lessons = collector.collect(Draw((), np.full(members, 1 / max(members, 1))))
-    Learner(short, policies[0], ProcessGroup()).try_out(lessons[0])
+    config, name = task.config, task.algorithm.__name__
+    short = {"games": 8, "rollout_steps": 32, "keep_share": max(config.keep_share, 0.25)}
+    trial = task._replace(
+        config=replace(config, **short, workers=0, ray_address=""), starts=task.starts[:1]
+    )
+    worker = Worker(trial, trial.tables(1, 0)[0], [config.seed], {}, config.device)
+    held, members = worker.snapshot().keys(), len(config.opponents)
+    worker.play({}, Draw((), np.full(members, 1 / max(members, 1))), progress=0.0)
+    metrics = worker.learners[0].try_out(worker.samples[0])
+    for key in sorted(worker.snapshot().keys() - held):
+        made = key.rpartition("/")[2]
+        raise KatanError(f"{name} must make {made} in its constructor, so that a run can resume")
+    if config.teacher and config.teacher not in task.rivals.of_algorithm:
+        raise KatanError(f"{name} does not load its teacher, so leave that out")
+    parameters = trainable(worker.policies[0].network, worker.algorithms[0])
+    return task._replace(metrics=metrics, vector_bytes=gradient_vector(parameters, metrics).nbytes)

@@ -1,41 +1,49 @@
-"""The agents in a run's pool and in its ratings. A run keeps their weights, so files may move."""
+"""The other agents of a run. It keeps their weights, so that their files may move."""
 
-from functools import partial
+import hashlib
 from typing import Any
 
+from ..networks.agent import Computing
 from ..networks.architecture import Trained, prefixed, under
 from ..networks.checkpoint import Checkpoint, as_trained, describe, load_checkpoint
-from ..networks.policy import Computing
-from ..registry import path_of, recipe_for, unambiguous
+from ..registry import Recipe, path_of, recipe_for, unambiguous
 from .config import TrainConfig
 
 
 class Rivals:
     def __init__(self, config: TrainConfig, saved: Checkpoint | None) -> None:
-        self._saved, self._found = saved, dict[str, Trained]()
-        # A run's names were checked when it began. Files made since then do not change them.
-        *pool, rated_against = (
-            name if saved else unambiguous(name)
-            for name in (*config.opponents, config.evaluation_opponent)
-        )
+        self._is_new, self._found = saved is None, dict[str, Trained]()
+        for group, described in saved.info["rivals"].items() if saved else ():
+            if saved and (tensors := under(f"{group}/", saved.tensors)):
+                self._found[group] = as_trained(tensors, described, f"the run's {group}")
         self.pool = [
-            recipe_for(name, partial(self._find, f"opponent/{index}"), {}, config.pool_temperature)
-            for index, name in enumerate(pool)
+            self._recipe(f"opponent/{index}", name, config.pool_temperature)
+            for index, name in enumerate(config.opponents)
         ]
-        self.rating = recipe_for(rated_against, partial(self._find, "rating"), {})
-        self.rating(0, Computing())  # so that one which cannot be made is refused now
-        self._saved, self._described = None, {k: describe(v) for k, v in self._found.items()}
+        self.evaluation = self._recipe("rating", config.evaluation_opponent)
+        self.evaluation(0, Computing())  # so that one which cannot be made is refused now
+        self.of_algorithm: dict[str, Recipe] = {}
+        self._described: dict[str, Any] = {}
 
-    def _find(self, group: str, name: str) -> Trained:
-        if group not in self._found:
-            if self._saved and (tensors := under(f"{group}/", self._saved.tensors)):
-                self._found[group] = as_trained(tensors, self._saved.info["rivals"][group], name)
-            else:
-                self._found[group] = load_checkpoint(path_of(name))
-        return self._found[group]
+    def _recipe(self, group: str, name: str, temperature: float = 0.0) -> Recipe:
+        def find(core: str) -> Trained:
+            if group not in self._found:
+                self._found[group] = load_checkpoint(path_of(core))
+            return self._found[group]
+
+        # A run's names were checked when it began. Files made since then do not change them.
+        return recipe_for(unambiguous(name) if self._is_new else name, find, {}, temperature)
+
+    def named(self, name: str) -> Recipe:
+        """For the algorithm, which may ask for any."""
+        if name not in self.of_algorithm:
+            group = f"loaded/{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+            self.of_algorithm[name] = self._recipe(group, name)
+        return self.of_algorithm[name]
 
     def snapshot(self) -> Checkpoint:
         tensors: dict[str, Any] = {}
         for group, each in self._found.items():
             tensors |= prefixed(f"{group}/", each.tensors)
+            self._described[group] = self._described.get(group) or describe(each)
         return Checkpoint(tensors, {"rivals": self._described})

@@ -1,10 +1,9 @@
 """Starting and resuming one run. study.py has the public forms."""
 
 import importlib.util
-import re
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,24 +14,18 @@ from katan_env.support.extras import require
 from katan_env.support.files import as_path
 
 from ..evaluation.running import warn_of_stalling
+from ..evaluation.studies import OF_THE_MACHINE, seed_folders
 from ..networks.checkpoint import Checkpoint, InvalidCheckpoint
 from ..parallel.cluster import import_ray, is_local
-from ..players.chat import LLM
-from ..registry import names_code
+from ..registry import check_stored_agent
 from ..upgrade import upgraded_settings
-from ..user_code import IMPORT_PATH, check_chosen_by_user
-from .config import SETTINGS, TrainConfig, read_settings, with_one_length
+from ..user_code import check_chosen_by_user
+from .config import SETTINGS, TrainConfig, is_left_open, with_one_length, with_pinned_names
+from .config_file import read_settings
 from .folder import RunFolder
 
 # The rest would change the networks or the meaning of the logs.
-_CHANGEABLE = (
-    *("minutes", "steps", "threads", "device", "bfloat16", "compile"),
-    *("workers", "ray_address", "ray_wait", "save_seconds"),
-)
-_FOUND = (
-    *("network", "network_args", "width", "head_width", "games", "rollout_steps", "minibatch"),
-    *("keep_share", "learning_rate", "entropy"),
-)
+_CHANGEABLE = ("minutes", "steps", *OF_THE_MACHINE)
 
 
 def train(
@@ -44,8 +37,20 @@ def train(
 ) -> Path:
     config, folder = checked_config(config), RunFolder(as_path(out))
     folder.refuse_if_used()
-    _run(config, folder, None, progress, callback)
+    _run(config, folder, None, None, progress, callback)
     return folder.path
+
+
+def train_seed(run: Path, config: TrainConfig, progress: bool) -> None:
+    """Start or resume a run of a study. What its files name has been checked already."""
+    if (folder := RunFolder(run)).has_begun:
+        resume(run, progress=progress, **asdict(config))
+        return
+    folder.refuse_if_used()
+    begun = (
+        each.load_state() for each in map(RunFolder, seed_folders(run.parent)) if each.has_begun
+    )
+    _run(config, folder, None, next(begun, None), progress, None)
 
 
 def checked_config(config: Any) -> TrainConfig:
@@ -60,7 +65,7 @@ def resume(
     folder = RunFolder(as_path(run))
     with folder.claim(is_new=False):
         saved = folder.load_state()
-        _run(changed_config(folder, saved, changes), folder, saved, progress, callback)
+        _run(changed_config(folder, saved, changes), folder, saved, None, progress, callback)
     return folder.path
 
 
@@ -73,11 +78,13 @@ def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, A
     except (KeyError, TypeError) as error:
         raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
     edits = _edits(folder, before, saved.info["version"])
-    given = {name: value for name, value in changes.items() if not _is_left_open(name, value)}
+    given = {name: value for name, value in changes.items() if not is_left_open(name, value)}
     given = upgraded_settings(given, saved.info["version"]) if "network" in given else given
     wanted = with_one_length(edits) | with_one_length(given)
     leaves_ray: dict[str, Any] = {"ray_address": ""} if wanted.get("workers") == 0 else {}
     config = replace(before, **leaves_ray | wanted)
+    moving = {name: it for name in wanted if (it := getattr(config, name)) != getattr(before, name)}
+    config = replace(config, **with_pinned_names(moving))
     _refuse_changes(before, config, saved, changes, folder)
     check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
     return config
@@ -90,14 +97,8 @@ def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, An
     return {
         name: value
         for name, value in upgraded_settings(in_file, version).items()
-        if getattr(before, name) not in (value, in_file.get(name))
-        and not _is_left_open(name, value)
+        if getattr(before, name) not in (value, in_file.get(name)) and not is_left_open(name, value)
     }
-
-
-def _is_left_open(name: str, value: Any) -> bool:
-    """What is left to the default keeps the value that the run found for it."""
-    return name in _FOUND and not value and value != 0
 
 
 def _refuse_changes(
@@ -128,28 +129,27 @@ def check_stored_choices(settings: Mapping[str, Any]) -> None:
     if reward := settings.get("reward"):
         check_chosen_by_user(reward)
     for opponent in settings.get("opponents", ()):
-        _check_stored_agent(opponent, "--opponents")
-    _check_stored_agent(settings.get("evaluation_opponent", ""), "--evaluation-opponent")
+        check_stored_agent(opponent, "--opponents")
+    for name in ("evaluation_opponent", "teacher"):
+        check_stored_agent(settings.get(name, ""), f"--{name.replace('_', '-')}")
+    for text in _texts_in(settings.get("algorithm_args")):  # any of them may name an agent
+        check_stored_agent(text, "one of --algorithm-args")
 
 
-def _check_stored_agent(agent: str, flag: str) -> None:
-    if not names_code(agent):
-        return
-    name = re.sub("^(no-offers:)+", "", agent)
-    if name.startswith(LLM):
-        raise KatanError(
-            f"a language model may cost money, so a file cannot name it: pass {agent} as {flag}"
-        )
-    # Arguments, a pickle, or a path to any file would all be the file's own choice.
-    if name.startswith("sb3:") or ".py:" in name or not IMPORT_PATH.fullmatch(name):
-        raise KatanError(
-            f"{agent} runs code, so a file cannot name it: if you trust it, pass it as {flag}"
-        )
-    check_chosen_by_user(name)
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [text for part in parts for text in _texts_in(part)]
+    return [value] * isinstance(value, str)
 
 
 def _run(
-    config: TrainConfig, folder: RunFolder, saved: Checkpoint | None, progress: bool, callback: Any
+    config: TrainConfig,
+    folder: RunFolder,
+    saved: Checkpoint | None,
+    sibling: Checkpoint | None,
+    progress: bool,
+    callback: Any,
 ) -> None:
     for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
         if sys.modules.get(module) is None and not importlib.util.find_spec(module):
@@ -157,6 +157,6 @@ def _run(
     if config.workers:
         import_ray(config.ray_address)
     warn_of_stalling(max(config.points_to_win), max(config.players))
-    from .launch import launch
+    from .trainer import launch
 
-    launch(config, folder, saved, progress, callback)
+    launch(config, folder, saved, sibling, progress, callback)

@@ -74,10 +74,7 @@ def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Endi
 
 
 def _train(run: Path, config: TrainConfig, progress: bool) -> None:
-    if RunFolder(run).has_begun:  # what its files name has been checked already
-        training.resume(run, progress=progress, **asdict(config))
-    else:
-        training.train(run, config, progress=progress)
+    training.train_seed(run, config, progress)
 
 
 def _train_for_parent(run: Path, config: TrainConfig, things: dict[str, Any]) -> None:

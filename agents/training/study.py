@@ -85,13 +85,13 @@ def resume(
         if changes.keys() & _LENGTHS:
             before = TrainConfig(**saved.info["config"])
             others = {name: getattr(before, name) for name in changes.keys() - _LENGTHS}
-            lengthened[folder] = replace(config, **others)
+            lengthened[folder] = replace(config, **others), saved.info.get("defaults")
     if not configs:
         raise KatanError(f"no seed of {study} had begun; start it again, without --resume")
     _refuse_strangers(runs)
     # A new length must reach every seed, even if the study is stopped before that one's turn.
-    for folder, config in lengthened.items():
-        folder.save_config(config)
+    for folder, settings in lengthened.items():
+        folder.save_config(*settings)
     first = next(iter(configs.values()))
     _train_all({it: configs.get(it) or replace(first, seed=seed_of(it)) for it in runs}, progress)
     return study

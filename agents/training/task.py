@@ -1,66 +1,49 @@
-"""What every process of a run is told once."""
+"""What every process of a run is told once. preparation.py works it out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from katan_env.internal.games import RewardFunction
 
+from ..algorithms.algorithm import Algorithm
 from ..evaluation.starts import Positions, table_size
 from ..networks.architecture import Trained
 from ..networks.policies import policy_for
-from ..networks.policy import Computing, Policy
-from ..registry import Recipe
-from ..scorer.weights import Worth
-from .curriculum import game_options
+from ..networks.policy import Policy
+from ..networks.scorer.weights import Worth
+from .config import TrainConfig
+from .curriculum import draw_tables
+from .rivals import Rivals
 
 
 class Task(NamedTuple):
-    settings: Any  # `PPOSettings` with every default filled in
+    config: Any  # a `TrainConfig` with every default filled in
     starts: Sequence[Trained]  # one for each learner
-    reward: RewardFunction | None = None
-    opponents: Sequence[Recipe] = ()  # those that are always in the pool
-    positions: Positions = {}  # noqa: RUF012 (it is never changed)
-
-    @property
-    def pays_final_points(self) -> bool:
-        """Whether the return is just the win and the points at the end."""
-        return not self.settings.reward and self.settings.gamma == 1
-
-    @property
-    def full_points(self) -> int:
-        """A scorer forecasts final points as a share of these, so that all points pay alike."""
-        return int(max(self.settings.points_to_win))
+    algorithm: type[Algorithm]
+    rivals: Rivals
+    reward: RewardFunction | None
+    positions: Positions
+    metrics: Mapping[str, str] = {}
+    """What each gradient step measures, with the method that it comes from."""
+    vector_bytes: int = 0
+    """Of what the processes add up for a step."""
 
     @property
     def table_sizes(self) -> list[int]:
         """Of the positions."""
         return list(map(table_size, self.positions.values()))
 
-    @property
-    def worth(self) -> Worth:
-        """A reward function's win is taken to be the environments', which pay 1 and -1."""
-        settings = self.settings
-        if self.pays_final_points:
-            return Worth(bonus=settings.point_reward * self.full_points)
-        return Worth(bonus=1.0, loss=-1.0 if settings.reward else 0.0)
-
-    def computing(self, device: str) -> Computing:
-        return Computing(device, self.settings.bfloat16, self.settings.compile)
-
-    def policies(self, device: str) -> list[Policy]:
-        return [policy_for(each, self.computing(device), self.worth) for each in self.starts]
-
     def tables(self, shares: int, rollouts_done: int) -> list[list[dict[str, Any]]]:
-        """Each collector's games. They are dealt out in order, so that all have as much to do."""
-        random = np.random.default_rng([self.settings.seed, rollouts_done])
-        sizes = self.table_sizes
-        drawn = [
-            game_options(
-                self.settings, lambda values: values[int(random.integers(len(values)))], sizes
-            )
-            for _ in range(self.settings.games)
-        ]
-        drawn.sort(key=lambda each: (str(each["offers_per_turn"]), each["players"], each["rules"]))
-        return [drawn[share::shares] for share in range(shares)]
+        return draw_tables(self.config, self.table_sizes, shares, rollouts_done)
+
+
+def worth_of(config: TrainConfig) -> Worth:
+    """A reward function's win is taken to be the environments', which pay 1 and -1."""
+    if config.reward or config.gamma < 1:
+        return Worth(bonus=1.0, loss=-1.0 if config.reward else 0.0)
+    # The champions forecast their final points, as a share of those that win.
+    return Worth(config.point_reward * max(config.points_to_win), point=config.point_reward)
+
+
+def make_policy(config: TrainConfig, start: Trained, seed: int, device: str) -> Policy:
+    return policy_for(start, seed, worth_of(config), device, config.bfloat16, config.compile)

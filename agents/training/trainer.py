@@ -1,134 +1,289 @@
-"""The loop of a run: play, learn, and between rollouts log, rate and save."""
+"""The loop of a run: play, learn, and between rollouts log, evaluate and save."""
 
 import math
+import random
 import time
-from contextlib import closing
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+import torch
 from tqdm import tqdm
 
 from katan_env import __version__
+from katan_env.support.arrays import Array
 
-from ..networks.checkpoint import describe
-from .callbacks import Callbacks
+from ..networks.architecture import ATTRIBUTES, Tensors, Trained, prefixed, under
+from ..networks.checkpoint import Checkpoint, describe
+from ..parallel.signals import stopping_gently
+from .collector import Summary
+from .config import TrainConfig
+from .evaluations import games_to_play, win_rate
 from .folder import RunFolder
-from .logs import RATING_GAMES, CsvLog, columns, open_logger, rating_column
-from .pool import rate_columns
-from .positions import as_tensors
-from .ratings import games_to_rate, rate
-from .rivals import Rivals
-from .self_play import SelfPlay
+from .learner import Update
+from .logs import EVALUATION_GAMES, Logs, columns, win_rate_column
+from .pool import Draw, Pool, rate_columns
+from .preparation import prepare, rehearsed
+from .task import Task
+from .worker_group import WorkerGroup
 
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+_FINAL_RATE_SHARE = 1 / 50
+# How far the learning rate has fallen, by the share of the run that is done.
+_FALLS = {
+    "linear": lambda done: done,
+    "cosine": lambda done: (1 - math.cos(math.pi * done)) / 2,
+    "constant": lambda done: 0.0,
+}
+
+
+@dataclass
+class Counters:
+    steps: int = 0  # the learners' decisions
+    rollouts: int = 0
+    games: int = 0
+    seconds: float = 0.0
+
+
+def launch(
+    config: TrainConfig,
+    folder: RunFolder,
+    saved: Checkpoint | None,
+    sibling: Checkpoint | None,
+    show_bar: bool,
+    callback: Any,
+) -> None:
+    with ExitStack() as stack:
+        stack.enter_context(_borrowing_globals())
+        task, plays_on_device, kept = prepare(config, saved, sibling)
+        workers = stack.enter_context(closing(WorkerGroup(task, plays_on_device)))
+        from .callbacks import Callbacks  # it takes seconds, in which the other processes start
+
+        callbacks = Callbacks(callback)
+        workers.await_warm_up()
+        trainer = Trainer(rehearsed(task), workers, folder, kept, saved, callbacks)
+        config, evaluation = task.config, {}
+        if config.evaluations and config.init and not saved:  # so that they can stay the best
+            evaluation = trainer.evaluate(config.evaluation_games)
+        elif config.evaluations:
+            trainer.evaluate(2)  # compiles before the clock starts
+        stack.enter_context(stopping_gently(lambda: setattr(trainer, "should_stop", True)))
+        if saved:  # first, or a kill in between would make the old file look like an edit
+            folder.save_config(config, kept.info["defaults"])
+            trainer.save({k: v for k in ("win_rates", "rating_games") if (v := saved.info.get(k))})
+        else:
+            stack.enter_context(folder.claim(is_new=True))
+            trainer.save(evaluation)
+            folder.save_config(config, kept.info["defaults"])
+        trainer.run(show_bar, evaluation)
+
+
+@contextmanager
+def _borrowing_globals() -> Iterator[None]:
+    """A worker seeds the global generators, and gives torch one thread. This undoes both."""
+    threads, generators = torch.get_num_threads(), (random.getstate(), np.random.get_state())
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        random.setstate(generators[0])
+        np.random.set_state(generators[1])
 
 
 class Trainer:
-    def __init__(self, self_play: SelfPlay, rivals: Rivals, folder: RunFolder) -> None:
-        self.config, self._self_play, self._rivals = self_play.task.settings, self_play, rivals
-        self._folder, self._counters = folder, self_play.counters
-        self._rated_at = self._counters.steps
-        self._positions = as_tensors(self_play.task.positions)
+    def __init__(
+        self,
+        task: Task,
+        workers: WorkerGroup,
+        folder: RunFolder,
+        kept: Checkpoint,
+        saved: Checkpoint | None,
+        callbacks: Any,
+    ) -> None:
+        self.task, self.config, self.workers = task, task.config, workers
+        self._folder, self._kept, self._callbacks = folder, kept, callbacks
+        tensors, info = saved or Checkpoint({}, asdict(Counters()))
+        self.counters = Counters(**{name: info[name] for name in asdict(Counters())})
+        # A run with `steps` must repeat, and a callback is told of the steps of all games at once.
+        shares_steps = not (self.config.steps or callbacks.is_given)
+        workers.start(task, tensors, self.counters.rollouts, shares_steps)
+        self._averages = [
+            self._weights(index, workers.first.snapshot())
+            | under(f"learner/{index}/average/", tensors)
+            for index in range(self.config.learners)
+        ]
+        self._pool = Pool(self.config, task.starts[0], tensors)
+        self._evaluated_at, self._is_stale = self.counters.steps, False
         self.should_stop = False
 
     @property
     def progress(self) -> float:
-        config, counters = self.config, self._counters
+        config, counters = self.config, self.counters
         if config.steps:
             return min(counters.steps / config.steps, 1.0)
         return min(counters.seconds / 60 / config.minutes, 1.0)
 
-    def run(self, callback: Any, show_bar: bool, first_rating: dict[str, Any]) -> None:
-        counters, path = self._counters, self._folder.path
-        names = columns(self.config.learners, self._self_play.team.figure_names)
-        names += rate_columns(self.config)
+    def run(self, show_bar: bool, first_evaluation: dict[str, Any]) -> None:
+        counters, config = self.counters, self.config
+        names = [*columns(config.learners, self.task.metrics), *rate_columns(config)]
+        bar = {"desc": "training", "bar_format": _BAR, "disable": not show_bar, "mininterval": 1.0}
         with (
-            closing(CsvLog(path / "progress.csv", names, counters.rollouts)) as self._csv_log,
-            closing(open_logger(path, counters.steps)) as self._logger,
-            tqdm(
-                total=1.0,
-                initial=self.progress,
-                desc="training",
-                bar_format=_BAR,
-                disable=not show_bar,
-                mininterval=1.0,
-            ) as self._bar,
+            closing(Logs(self._folder, names, counters.rollouts, counters.steps)) as self.logs,
+            tqdm(total=1.0, initial=self.progress, **bar) as self._bar,
         ):
             self._shown = dict[str, str]()
-            if first_rating:
-                self._log({}, first_rating)
-            callbacks = Callbacks(callback, self._self_play, self._logger)
-            callbacks.start()
-            self._loop(callbacks)
-            callbacks.end()
+            if first_evaluation:
+                self._log({}, first_evaluation)
+            self._callbacks.start(self)
+            self._loop()
+            if self._callbacks.end():
+                self.save({})
 
-    def _loop(self, callbacks: Callbacks) -> None:
-        self_play, counters = self._self_play, self._counters
+    def _loop(self) -> None:
+        counters, config = self.counters, self.config
         self._saved_at = time.perf_counter()
-        started_at, ratings_done = self._saved_at - counters.seconds, self._ratings_due()
+        started_at = self._saved_at - counters.seconds
         is_last = self.progress >= 1 or self.should_stop
         while not is_last:
-            steps_before, seconds_before = counters.steps, counters.seconds
-            callbacks.start_rollout()
-            parts, figures = self_play.play()
-            self.should_stop |= not callbacks.end_rollout(parts, steps_before)
-            figures |= self_play.learn(self.progress)
+            steps, seconds, progress = counters.steps, counters.seconds, self.progress
+            self._callbacks.start_rollout()
+            parts = self.workers.play(self._draw(), progress)
+            metrics = self._count(parts)
+            self.should_stop |= not self._callbacks.end_rollout(parts, steps)
+            metrics |= self._learn(np.sum([part.played for part in parts], axis=0).tolist())
             counters.seconds = time.perf_counter() - started_at
-            steps, seconds = counters.steps - steps_before, counters.seconds - seconds_before
-            figures["time/steps_per_second"] = steps / seconds
-            is_last, rating = self.progress >= 1 or self.should_stop, {}
-            if self._ratings_due() > ratings_done:
-                since = counters.steps - self._rated_at
-                ratings_done, self._rated_at = self._ratings_due(), counters.steps
-                rating = self.rate(games_to_rate(self.config, since, self.progress >= 1))
-            self._log(figures, rating)
-            is_due = time.perf_counter() - self._saved_at >= self.config.save_seconds
-            if rating or is_last or is_due:
-                self._csv_log.sync()
-                self.save(rating)
+            metrics["time/steps_per_second"] = (counters.steps - steps) / (
+                counters.seconds - seconds
+            )
+            is_last, evaluation = self.progress >= 1 or self.should_stop, {}
+            if int(self.progress * config.evaluations) > int(progress * config.evaluations):
+                since, self._evaluated_at = counters.steps - self._evaluated_at, counters.steps
+                evaluation = self.evaluate(games_to_play(config, since, self.progress >= 1))
+            self._log(metrics, evaluation)
+            if evaluation or is_last or time.perf_counter() - self._saved_at >= config.save_seconds:
+                self.logs.sync()
+                self.save(evaluation)
 
-    def _ratings_due(self) -> int:
-        return math.floor(self.progress * self.config.evaluations)
+    def _draw(self) -> Draw | None:
+        if not self.config.pool_share:
+            return None
+        return self._pool.draw(self.averaged(0) if self._pool.is_empty else None)
 
-    def rate(self, games: int) -> dict[str, Any]:
-        self_play, opponent = self._self_play, self._rivals.rating
-        rates = [
-            rate(self_play.task, self_play.averaged(index), opponent, games, self_play.team.map)
-            for index in range(self.config.learners)
-        ]
+    def _count(self, parts: list[Summary]) -> dict[str, float]:
+        """Count a rollout, and return its metrics."""
+        turns = np.concatenate([part.game_turns for part in parts])
+        self.counters.rollouts += 1
+        self.counters.steps += sum(sum(part.played) for part in parts)
+        self.counters.games += len(turns)
+        metrics = {
+            name: float(np.mean([part.metrics[name] for part in parts if name in part.metrics]))
+            for name in parts[0].metrics
+        }
+        metrics["rollout/games"] = self.counters.games
+        metrics["rollout/truncated"] = sum(part.truncated for part in parts)
+        metrics |= self._pool.note(np.sum([part.pairings for part in parts], axis=0))
+        return metrics | ({"rollout/turns": float(turns.mean())} if len(turns) else {})
+
+    def _learn(self, played: list[int]) -> dict[str, float]:
+        """Update every learner from its decisions in the last rollout, and return the metrics."""
+        started, config, progress = time.perf_counter(), self.config, self.progress
+        fallen = _FALLS[config.learning_rate_schedule](progress)
+        rate = config.learning_rate * (1 + fallen * (_FINAL_RATE_SHARE - 1))
+        counts = [max(round(each / config.minibatch), each > 0) for each in played]
+        updates = [Update(count, rate, progress, self._is_stale) for count in counts]
+        plays_ahead = config.overlap and progress < 1
+        self._is_stale = plays_ahead and self.workers.play_ahead(self._draw(), progress)
+        self._check_finite(steps := np.concatenate(self.workers.learn(updates)))
+        self._update_averages()
+        if (
+            config.pool_share
+            and config.pool_size
+            and not self.counters.rollouts % config.pool_every
+        ):
+            self._pool.add([self.averaged(index) for index in range(config.learners)])
+        means = steps.mean(axis=0).tolist() if len(steps) else ()
+        metrics = dict(zip([*self.task.metrics, "gradient_norm"], means, strict=False))
+        metrics |= {"gradient_steps": len(steps), "learning_rate": rate}
+        return prefixed("train/", metrics) | {"time/learning": time.perf_counter() - started}
+
+    def _check_finite(self, steps: Array) -> None:
+        """The first to fail is the cause: from then on the weights spoil everything."""
+        for step in steps[~np.isfinite(steps).all(axis=1)][:1]:
+            for (name, method), value in zip(self.task.metrics.items(), step, strict=False):
+                if not np.isfinite(value):
+                    raise FloatingPointError(f"a loss is not finite: {name!r} of {method}")
+            methods = " and ".join(dict.fromkeys(self.task.metrics.values()))
+            raise FloatingPointError(f"the gradient of {methods} is not finite")
+
+    @staticmethod
+    def _weights(learner: int, snapshot: Tensors) -> dict[str, Array]:
+        return under(f"learner/{learner}/model/", snapshot)
+
+    def _update_averages(self) -> None:
+        """Buffers, such as a norm's running statistics, are taken as they are."""
+        share = 1 / max(self.config.averaging * self.counters.rollouts, 1)
+        snapshot = self.workers.first.snapshot()
+        for index, policy in enumerate(self.workers.first.policies):
+            weights, average = self._weights(index, snapshot), self._averages[index]
+            for name, parameter in policy.network.named_parameters(remove_duplicate=False):
+                if parameter.requires_grad:
+                    weights[name] = average[name] + share * (weights[name] - average[name])
+            self._averages[index] = weights
+
+    def take_changes(self, before: Tensors, changes: Tensors) -> None:
+        """What a callback did to the first worker reaches the others, and the checkpoints."""
+        self.workers.pass_on(changes)
+        average, was = self._averages[0], self._weights(0, before)
+        for name, now in self._weights(0, changes).items():
+            is_weight = name != ATTRIBUTES
+            average[name] = np.where(now == was[name], average[name], now) if is_weight else now
+
+    def averaged(self, learner: int) -> Trained:
+        """What checkpoints hold."""
+        return self.task.starts[0]._replace(tensors=_stored(self._averages[learner]))
+
+    def evaluate(self, games: int) -> dict[str, Any]:
+        learners = map(self.averaged, range(self.config.learners))
+        rates = [win_rate(self.task, each, games, self.workers.map) for each in learners]
         return {"win_rates": rates, "rating_games": games}
 
-    def _log(self, figures: dict[str, float], rating: dict[str, Any]) -> None:
-        counters, rates = self._counters, rating.get("win_rates", ())
-        totals = {
-            f"time/{each}": getattr(counters, each) for each in ("rollouts", "steps", "seconds")
-        }
-        row = figures | totals | {rating_column(index): each for index, each in enumerate(rates)}
-        row |= {RATING_GAMES: rating["rating_games"]} if rates else {}
-        self._csv_log.write(row)
-        for name, value in row.items():
-            self._logger.record(name, value)
-        self._logger.dump(counters.steps)
+    def _log(self, metrics: dict[str, float], evaluation: dict[str, Any]) -> None:
+        counters, rates = self.counters, evaluation.get("win_rates", ())
+        totals = {f"time/{it}": getattr(counters, it) for it in ("rollouts", "steps", "seconds")}
+        row = metrics | totals | {win_rate_column(index): each for index, each in enumerate(rates)}
+        self.logs.write(row | ({EVALUATION_GAMES: evaluation["rating_games"]} if rates else {}))
         self._shown["decisions"] = tqdm.format_sizeof(counters.steps)
         if rates:
             self._shown[f"against {self.config.evaluation_opponent}"] = f"{rates[0]:.0%}"
         self._bar.set_postfix(self._shown, refresh=False)
         self._bar.update(min(self.progress - self._bar.n, 1 - self._bar.n))
 
-    def save(self, rating: dict[str, Any]) -> None:
+    def info(self) -> dict[str, Any]:
+        """For the header of a checkpoint."""
+        config = asdict(self.config)
+        return {**asdict(self.counters), "config": config, "package_version": __version__}
+
+    def save(self, evaluation: dict[str, Any]) -> None:
         """The state to resume from goes first, so that no checkpoint is ever ahead of it."""
-        rates, rivals = rating.get("win_rates"), self._rivals.snapshot()
-        averages = [self._self_play.averaged(index) for index in range(self.config.learners)]
-        info = {
-            **asdict(self._counters),
-            "config": asdict(self.config),
-            "package_version": __version__,
-            "rating_games": rating.get("rating_games"),
-        }
+        rates, rivals = evaluation.get("win_rates"), self.task.rivals.snapshot()
+        averages = [self.averaged(index) for index in range(self.config.learners)]
+        info = self.info() | {"rating_games": evaluation.get("rating_games")}
+        tensors = _stored(self.workers.first.snapshot()) | self.workers.optimizer_states()
+        for index, each in enumerate(averages):
+            tensors |= prefixed(f"learner/{index}/average/", each.tensors)
         self._folder.save_state(
-            self._self_play.snapshot() | rivals.tensors | self._positions,
-            {**info, **rivals.info, **describe(averages[0]), "win_rates": rates},
+            tensors | self._pool.snapshot() | rivals.tensors | self._kept.tensors,
+            {**info, **rivals.info, **self._kept.info, **describe(averages[0]), "win_rates": rates},
         )
         for index, trained in enumerate(averages):
             self._folder.publish(index, trained, {**info, "win_rate": rates and rates[index]})
         self._saved_at = time.perf_counter()
+
+
+def _stored(tensors: Tensors) -> dict[str, Array]:
+    """Most modules have no attributes to save."""
+    return {k: np.asarray(v) for k, v in tensors.items() if v.size or not k.endswith(ATTRIBUTES)}

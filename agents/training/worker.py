@@ -1,68 +1,146 @@
 """One process's part in a run: it plays its own games, and learns from them with the others."""
 
-from collections.abc import Callable, Mapping, Sequence
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
+from katan_env.internal.games import one_way_seed
 from katan_env.support.arrays import Array
 
-from ..networks.architecture import Tensors
-from ..networks.policy import Policy, Standing
+from ..agent import Agent
+from ..algorithms.algorithm import make_algorithm
+from ..networks.agent import Computing
+from ..networks.architecture import ATTRIBUTES, Tensors, prefixed, under
+from ..networks.modules import load_tensors, tensors_of
+from ..networks.torch_agent import settle
 from ..parallel.all_reduce import ProcessGroup
-from .collect import Collector, Summary
+from .collector import Collector, Summary
 from .learner import Learner, Update
-from .lessons import Lessons
 from .pool import Draw
-from .task import Task
+from .samples import Samples, make_samples
+from .task import Task, make_policy
+
+
+def differences(before: Tensors, after: Tensors) -> dict[str, Array]:
+    return {
+        k: v for k, v in after.items() if not np.array_equal(v, before.get(k, ()), equal_nan=True)
+    }
 
 
 class Worker:
+    """It learns from samples that it is handed if it has no tables, and need never learn at all.
+
+    Its state is a *snapshot*, of `learner/N/model/...` and `learner/N/algorithm/...`. A method that
+    takes `changes` first loads those parts of one.
+    """
+
     def __init__(
         self,
         task: Task,
         tables: Sequence[Mapping[str, Any]],
         seed: Sequence[int],
-        optimizer_states: Sequence[Tensors],
-        exchange: Callable[[], ProcessGroup] = ProcessGroup,
+        saved: Tensors,
+        device: str = "cpu",
+        group: Callable[[], ProcessGroup] = ProcessGroup,
         shares_steps: bool = False,
-        policies: Sequence[Policy] = (),
         threads: int = 1,
     ) -> None:
-        """Without tables, it learns from lessons that it is handed."""
-        settings, joined = task.settings, exchange()
-        if joined.rank:
-            torch.set_num_threads(1)
-            torch.manual_seed(int(np.random.default_rng(seed).integers(2**63)))
-        self._policies, self._random = policies or task.policies("cpu"), np.random.default_rng(seed)
-        self.learners = [Learner(settings, each, joined) for each in self._policies]
-        for learner, state in zip(self.learners, optimizer_states, strict=True):
-            learner.restore(state)
-        self._lessons: Sequence[Lessons] = ()
+        self._task, self._saved, self._device, self._group = task, saved, device, group()
+        self._random, config = np.random.default_rng(seed), task.config
+        torch.set_num_threads(1)
+        for reseed in (torch.default_generator.manual_seed, random.seed, np.random.seed):
+            reseed(self._draw_seed() % 2**32)  # for users' code
+        self.policies = [make_policy(config, it, self._draw_seed(), device) for it in task.starts]
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)  # so that all copies start alike
+            self.algorithms = [
+                make_algorithm(task.algorithm, each.network, config, self._load_agent, device)
+                for each in self.policies
+            ]
+        self.load(saved)
+        self.samples: Sequence[Samples] = ()
         if tables:
-            count_step = joined.count_step if shares_steps and joined.size > 1 else None
+            count_step = self._group.count_step if shares_steps else None
             self._collector = Collector(
-                task, tables, seed, self._policies, settings.device, threads, count_step
+                task, tables, self.policies, self._random, device, threads, count_step
             )
 
-    def _follow(self, changes: Sequence[Standing]) -> None:
-        for policy, standing in zip(self._policies, changes, strict=False):
-            policy.follow(standing)
-        for policy in self._policies:
-            policy.settle()  # a callback may have called `train()`
+    def _draw_seed(self) -> int:
+        return int(self._random.integers(2**63))
 
-    def play(self, changes: Sequence[Standing], pool: Draw | None) -> Summary:
-        self._follow(changes)
-        summary, self._lessons = self._collector.collect(pool)
+    def _load_agent(self, name: str) -> Agent:
+        recipe = self._task.rivals.named(str(name))
+        return recipe(one_way_seed(self._draw_seed()), Computing(self._device))
+
+    @cached_property
+    def learners(self) -> list[Learner]:
+        task, learners = self._task, []
+        for index, (policy, algorithm) in enumerate(
+            zip(self.policies, self.algorithms, strict=True)
+        ):
+            learners.append(Learner(task.config, policy, algorithm, task.metrics, self._group))
+            learners[-1].optimizers.restore(under(f"learner/{index}/optimizer/", self._saved))
+        return learners
+
+    def modules(self) -> Iterator[tuple[str, torch.nn.Module]]:
+        for index, (policy, algorithm) in enumerate(
+            zip(self.policies, self.algorithms, strict=True)
+        ):
+            yield f"learner/{index}/model/", policy.network
+            yield f"learner/{index}/algorithm/", algorithm
+
+    def snapshot(self) -> dict[str, Array]:
+        tensors: dict[str, Array] = {}
+        for prefix, module in self.modules():
+            tensors |= prefixed(prefix, {ATTRIBUTES: np.zeros(0, np.uint8)} | tensors_of(module))
+        return tensors
+
+    def load(self, changes: Tensors) -> None:
+        for prefix, module in self.modules():
+            if changed := under(prefix, changes):
+                load_tensors(module, tensors_of(module) | changed, type(module).__name__)
+                settle(module)
+
+    def optimizer_states(self) -> dict[str, Array]:
+        """Of the parameters that this process steps."""
+        tensors: dict[str, Array] = {}
+        for index, learner in enumerate(self.learners):
+            tensors |= prefixed(f"learner/{index}/optimizer/", learner.optimizers.state())
+        return tensors
+
+    def play(self, changes: Tensors, pool: Draw | None, progress: float) -> Summary:
+        started = time.perf_counter()
+        self.load(changes)
+        summary, experience = self._collector.collect(pool)
+        config = self._task.config
+        choice = config.memory_steps if self.policies[0].memory_size else 1, config.keep_share
+        self.samples, logged = zip(
+            *(
+                make_samples(algorithm, own, progress, *choice, self._random)
+                for algorithm, own in zip(self.algorithms, experience, strict=True)
+            ),
+            strict=True,
+        )
+        summary.metrics.update(prefixed("train/", logged[0]))
+        summary.metrics["time/playing"] = time.perf_counter() - started
         return summary
 
-    def learn(
-        self, changes: Sequence[Standing], updates: Sequence[Update], lessons: Sequence[Lessons]
-    ) -> list[Array]:
-        self._follow(changes)
-        each = zip(self.learners, lessons or self._lessons, updates, strict=True)
-        return [learner.learn(own, update, self._random) for learner, own, update in each]
+    def play_to_send(
+        self, snapshot: Tensors, pool: Draw | None, progress: float
+    ) -> tuple[Summary, list[Samples], Tensors]:
+        """For learners in other processes. Also returns what `targets` changed in the snapshot."""
+        summary = self.play(snapshot, pool, progress)
+        changes = differences(snapshot, self.snapshot())
+        return summary, [each.compact() for each in self.samples], changes
 
-    def optimizer_states(self) -> list[dict[str, Array]]:
-        return [learner.optimizer_state() for learner in self.learners]
+    def learn(
+        self, changes: Tensors, updates: Sequence[Update], samples: Sequence[Samples]
+    ) -> list[Array]:
+        self.load(changes)
+        each = zip(self.learners, samples or self.samples, updates, strict=True)
+        return [learner.learn(own, update, self._random) for learner, own, update in each]

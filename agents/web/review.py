@@ -14,7 +14,7 @@ from ..analysis.decisions import analyse_position, move_probabilities
 from ..analysis.games import analyse_game
 from ..analysis.replay import Replay
 from ..analysis.results import PositionAnalysis
-from ..registry import load_network, unambiguous
+from ..registry import load_network, pinned, unambiguous
 from .frames import NAME_WIDTH, frame_of, placed
 from .narration import log_entry, talk_entry
 
@@ -24,7 +24,7 @@ _AGENT_WIDTH = 36
 
 class Review:
     def __init__(self, record: Record, title: str, agent: str) -> None:
-        self._record, self._title, self._agent_name = record, title, agent
+        self._record, self._title, self._agent_name = record, title, pinned(agent)
         self._replay, self._loaded_as = Replay(record), unambiguous(agent)
         self._network = load_network(self._loaded_as)
         self._judges = self._replay.judges(self._network)

@@ -17,6 +17,7 @@ from ..engine.action_ids import (
     ARGUMENT_OF,
     FIRST_ID,
     KIND_OF,
+    NO_ACTION,
     OFFER_ASKS,
     OFFER_GIVES,
     OFFER_RATIOS,

@@ -9,7 +9,7 @@ from ..engine.components import PIPS, SEATS
 from ..engine.topology import HEXES
 from ..errors import KatanError
 from ..game import Game
-from ..options import NUMBERS, SWITCHES, checked_number, read_rules
+from ..options import NUMBERS, SWITCHES, number_from_text, read_rules
 from ..position.typed_json import parse_json
 from ..position.writing import POSITION_VERSION, USUAL_VERSION
 from ..support.checks import brief, one_of
@@ -112,9 +112,7 @@ def read_header(key: str, line: str, version: int) -> Any:
         if items and switches <= set(SWITCHES):
             return {switch: switch in switches for switch in SWITCHES}
         return read_rules(text)
-    if key == "offers_per_turn" and tidy(text) == "unlimited":
-        return None
-    return checked_number(key, read_number(key, tidy(text), 0, 999))
+    return number_from_text(key, text)
 
 
 def check_header(key: str, headers: Mapping[str, Any]) -> None:

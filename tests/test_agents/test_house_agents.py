@@ -10,8 +10,8 @@ from helpers import SAMPLES, SHORT_RUN, game_with, island, played_game
 import katan_agents
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.networks.features import Features
 from katan_agents.nn import HouseInput, Network, Scorer
-from katan_agents.nn.features import Features
 from katan_agents.training.luck import LUCK_SHAPE, measure_luck
 from katan_env import Game, GameBatch, KatanError
 from katan_env.engine.house import HOUSE_RULES
@@ -46,7 +46,7 @@ def test_older_agents_play_legally_with_the_house_and_refuse_without(name):
     assert report.games == 2
     batch, agent = batch_of(**HOUSE), katan_agents.load(name)
     batch.step(agent.act_batch(batch.observations, batch.action_masks, batch.house))
-    with pytest.raises(KatanError, match="without its house"):
+    with pytest.raises(KatanError, match=r"without (its|their) house"):
         agent.act_batch(batch.observations, batch.action_masks)
 
 
@@ -73,7 +73,7 @@ def test_no_way_to_ask_an_agent_lets_the_house_be_forgotten():
         partial(champion.network, *tensors_of(batch)),
     ]
     for call in calls:
-        with pytest.raises(KatanError, match="without its house"):
+        with pytest.raises(KatanError, match=r"without (its|their) house"):
             call()
 
 
@@ -101,11 +101,8 @@ def test_weights_from_before_house_rules_ignore_them_until_they_learn(name, tmp_
     before = agent.analyse_batch(*rows)
     assert agent.network.reads == ("house",)
     after = agent.analyse_batch(*rows, batch.house)
-    # A network that reads the whole observation feels the mark a little.
-    assert after.probabilities == pytest.approx(
-        before.probabilities, abs=0.01 * (name != "champion")
-    )
-    assert after.win_chances == pytest.approx(before.win_chances, abs=0.01 * (name != "champion"))
+    assert after.probabilities == pytest.approx(before.probabilities)
+    assert after.win_chances == pytest.approx(before.win_chances)
 
     config = katan_agents.TrainConfig(**SHORT_RUN, init=name, dice_deck=24, players=2)
     learned = katan_agents.load(katan_agents.train(tmp_path / "run", config, progress=False))
@@ -165,7 +162,7 @@ Changed = HouseReader
 
 
 @pytest.mark.parametrize("base", [Scorer, BoardNetwork])
-def test_a_subclass_is_given_the_house_only_if_its_forward_takes_it(base):
+def test_a_subclass_is_given_the_house_or_is_refused_where_there_is_one(base):
     class Older(base):
         def forward(self, observations, action_masks):
             return super().forward(observations, action_masks)
@@ -175,7 +172,8 @@ def test_a_subclass_is_given_the_house_only_if_its_forward_takes_it(base):
             return super().forward(observations, action_masks, **more)
 
     batch = batch_of(**HOUSE)
-    assert (Older.reads, Newer.reads) == ((), ("house",))
+    with pytest.raises(KatanError, match=r"Older\.forward needs a parameter `house`"):
+        Older()(*tensors_of(batch), house=torch.tensor(batch.house))
     assert Newer()(*tensors_of(batch), house=torch.tensor(batch.house)).values.shape == (12,)
     assert Older()(*tensors_of(batch_of())).values.shape == (12,)
 

@@ -14,8 +14,8 @@ from katan_agents.analysis.entry import analyse
 from katan_agents.analysis.games import _free_choices
 from katan_agents.analysis.replay import Replay
 from katan_agents.cli import main
+from katan_agents.networks.agent import Analysis
 from katan_agents.nn import Network, Output
-from katan_agents.players.network import Analysis
 from katan_agents.registry import load_network
 from katan_agents.web.review import Review
 from katan_env import Game, KatanError, Record, actions

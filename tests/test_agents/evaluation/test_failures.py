@@ -147,12 +147,12 @@ def test_an_agent_that_hangs_in_compiled_code_is_timed_out_too(bots, monkeypatch
     assert not new_children()
 
 
-def test_a_worker_of_a_pool_plays_its_contest_alone(monkeypatch):
+def test_a_worker_of_a_pool_may_start_processes_too(monkeypatch):
     settings = {"against": "random", "games": 49, "max_turns": 2}
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
-    with pytest.warns(UserWarning, match="multiprocessing.Pool"):
-        report = katan_agents.evaluate("random", processes=2, **settings)
-    assert report == katan_agents.evaluate("random", **settings)
+    alone = katan_agents.evaluate("random", **settings)
+    monkeypatch.setattr("katan_agents.evaluation.running.play_here", pytest.fail)
+    assert katan_agents.evaluate("random", processes=2, **settings) == alone
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")

@@ -16,9 +16,9 @@ from katan_agents.features.candidates import (
     PROPOSAL_GIVES,
 )
 from katan_agents.features.schema import UNIT, Goal, Seat
-from katan_agents.nn.features import Features
-from katan_agents.scorer.deciding import decide, make_notes
-from katan_agents.scorer.forward import SCORING
+from katan_agents.networks.features import Features
+from katan_agents.networks.scorer.deciding import decide, make_notes
+from katan_agents.networks.scorer.forward import SCORING
 from katan_env import Game, actions
 from katan_env.internal.engine import ACTIONS
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from helpers import RESOURCES, SETTLEMENT, game_with, trail
 
-from katan_agents.lookahead.evaluator import NO_ACTION
 from katan_agents.lookahead.kernels import QUIET, Playouts, advance
 from katan_agents.lookahead.playouts import joined
 from katan_agents.lookahead.sure_wins import WinSearch
+from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import states_of
 
 

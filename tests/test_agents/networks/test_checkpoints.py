@@ -28,13 +28,36 @@ def change_the_class(monkeypatch):
     monkeypatch.setattr(Tempered, "forward", Small.forward)
 
 
-def test_saving_refuses_a_network_whose_arguments_were_not_repeated(tmp_path):
-    network, path = Tempered(heat=0.5).train(), tmp_path / "mine.safetensors"
-    with pytest.raises(KatanError, match="pass every argument"):
+def test_a_checkpoint_keeps_the_arguments_and_what_was_set_since(tmp_path):
+    network, path = Tempered(0.5).train(), tmp_path / "mine.safetensors"
+    network.banned, network.policy.note = (3, [np.int64(4)], {"a": -np.inf}), "it's\n"
+    katan_agents.save_network(network, path)
+    assert read_checkpoint(path).info["network_args"] == {"heat": 0.5}
+    loaded = katan_agents.load(path).network
+    assert (loaded.heat, loaded.policy.note, network.training) == (0.5, "it's\n", True)
+    assert loaded.banned == (3, [4], {"a": -np.inf})
+
+
+def test_saving_refuses_a_network_that_would_come_back_as_another(tmp_path):
+    network, path = Tempered(), tmp_path / "mine.safetensors"
+    network.heat = torch.tensor(0.5)
+    with pytest.raises(KatanError, match="answers differently"):
         katan_agents.save_network(network, path)
+    with pytest.raises(KatanError, match=r"arguments of \S+Tempered must be what JSON can hold"):
+        katan_agents.save_network(Tempered(torch.tensor(1.0)), path)
     assert not list(tmp_path.iterdir())
-    katan_agents.save_network(network, path, heat=0.5)
-    assert (katan_agents.load(path).network.heat, network.training) == (0.5, True)
+
+
+@pytest.mark.parametrize(
+    "text", ["{'.forward': '1'}", "{'.a': 'open(1)'}", "{'no.a': '1'}", "[", "1"]
+)
+def test_saved_attributes_can_only_be_plain_values_of_the_networks_own(tmp_path, text):
+    katan_agents.save_network(Small(), path := tmp_path / "mine.safetensors")
+    tensors, info = read_checkpoint(path)
+    tensors[".attributes"] = np.frombuffer(text.encode(), np.uint8)
+    write_tensors(path, "katan-checkpoint", tensors, info)
+    with pytest.raises(InvalidCheckpoint, match="attributes do not fit"):
+        katan_agents.load(path)
 
 
 def test_a_class_that_has_changed_is_refused_unless_no_answers_were_stored(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """What a user's network may have: a memory, a critic, losses, win chances and our features."""
 
 import sys
+from collections import Counter
 
 import numpy as np
 import own_code
@@ -8,15 +9,17 @@ import pytest
 import torch
 from helpers import ROOT, SHORT_RUN, logged
 from own_code import Small
-from rollouts import collect, fresh, make_collector
+from rollouts import collect, fresh, make_worker, play
 from torch import nn
 
 import katan_agents
 from katan_agents import TrainConfig
+from katan_agents.networks.board import BoardNetwork
+from katan_agents.networks.board_1 import FirstBoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.networks.features import Features
 from katan_agents.networks.modules import has_compiled_twin
 from katan_agents.nn import FEATURES, Network, Output, Scorer
-from katan_agents.nn.features import Features
 from katan_env import Game, GameBatch, KatanError, actions, observation
 from katan_env.observation import Own, Player, Turn
 
@@ -56,33 +59,20 @@ class Counting(Small):
         return Output(logits, memory[:, 0], memory=memory + 1)
 
 
-def test_each_seat_has_a_memory_that_outlasts_a_rollout_and_is_empty_in_a_new_game(monkeypatch):
-    from katan_agents.training import collect as collecting
-
-    counts, checked, find_targets = {}, [], collecting.find_targets
-
-    def spy(task, steps, outcomes, played, pays_at_end):
-        for (time, game), decision in np.ndenumerate(steps.decisions):
-            own = counts.setdefault(game, [0] * 4)
-            assert played[0].values[decision] == own[steps.actors[time, game]]
-            own[steps.actors[time, game]] += 1
-            checked.append(max(own))
-            if steps.terminated[time, game]:
-                del counts[game]
-        return find_targets(task, steps, outcomes, played, pays_at_end)
-
-    monkeypatch.setattr(collecting, "find_targets", spy)
+def test_each_seat_has_a_memory_that_outlasts_a_rollout_and_is_empty_in_a_new_game():
     table = {"points_to_win": 3, "offers_per_turn": 0, "players": (2, 3, 4), "rollout_steps": 16}
-    *_, collector = make_collector([fresh(Counting)], 4, **table)
-    ended = 0
+    worker, counts, ended = make_worker([fresh(Counting)], 4, **table), Counter(), 0
     for _ in range(20):
-        summary, (lessons,) = collector.collect(None)
+        _, summary, (samples,) = played = play(worker)
+        for episode, value in zip(played.rollout.episodes, played.rollout.values, strict=True):
+            assert value == counts[episode]
+            counts[episode] += 1
         ended += summary.dones.sum()
-        remembered = lessons.decisions.columns["memory"][lessons.runs, 0]
-        assert (np.diff(remembered)[lessons.weights[:, 1:] > 0] == 1).all()  # one seat's, in order
-        assert np.count_nonzero(lessons.weights) == summary.played[0]
+        remembered = samples.decisions.columns["memory"][samples.sequences, 0]
+        assert (np.diff(remembered)[samples.weights[:, 1:] > 0] == 1).all()  # one seat's, in order
+        assert np.count_nonzero(samples.weights) == summary.played[0]
     assert ended > 3
-    assert max(checked) > 16
+    assert max(counts.values()) > 16
 
 
 def parity_of(hexes):
@@ -197,9 +187,9 @@ def test_the_critic_and_the_losses_get_each_decisions_truth_and_each_loss_is_log
     rows = logged(train(tmp_path, Checking, steps=1000))
     assert {float(row["train/errors"]) for row in rows} == {0}
     assert float(rows[-1]["train/rivals"]) > 3
-    columns = collect([fresh(Checking)], 4, gae_lambda=0, value_lambda=0, gamma=0, point_reward=0)
-    lessons = columns.lessons[0].compact().decisions.columns
-    assert np.unique(lessons["advantages"].round(3)).size < 40  # the critic's whole numbers
+    rollout = collect([fresh(Checking)], 4).rollout
+    sizes = observation.tensors(rollout.observations).players[:, 1, Player.HAND_SIZE]
+    assert rollout.values.tolist() == sizes.tolist()  # the critic's
 
 
 def test_a_loss_of_a_scorer_is_learned_and_it_still_plays_without_torch(tmp_path):
@@ -249,15 +239,79 @@ def test_the_control_is_a_plain_scorer_that_plays_in_torch():
 @pytest.mark.parametrize("name", ["champion-1", "champion-2"])
 def test_a_champions_module_gives_its_opinions_and_the_agent_follows_its_weights(tmp_path, name):
     agent, batch = katan_agents.load(name), midgame()
-    probabilities, chances = agent.analyse_batch(batch.observations, batch.action_masks)
+    found = agent.analyse_batch(batch.observations, batch.action_masks)
     with torch.no_grad():
         output = agent.network(*tensors_of(batch))
-        np.testing.assert_allclose(output.logits.softmax(dim=1), probabilities, atol=0.02)
-        np.testing.assert_allclose(output.win_logits.softmax(dim=1), chances, atol=1e-4)
+        np.testing.assert_allclose(output.logits.softmax(dim=1), found.probabilities, atol=0.02)
+        np.testing.assert_allclose(output.win_logits.softmax(dim=1), found.win_chances, atol=1e-4)
         agent.network.outcome.weight.zero_()
     katan_agents.save_network(agent.network, path := tmp_path / "even.safetensors")
     for each in (agent, katan_agents.load(path)):
-        assert each.analyse_batch(batch.observations, batch.action_masks)[1] == pytest.approx(0.25)
+        found = each.analyse_batch(batch.observations, batch.action_masks)
+        assert found.win_chances == pytest.approx(0.25)
+
+
+def test_a_subclass_that_adds_nothing_trains_as_the_default_does(tmp_path):
+    def run(network):
+        config = TrainConfig(network=network, steps=1, threads=1, evaluations=0, games=4)
+        return read_checkpoint(
+            katan_agents.train(tmp_path / str(id(network)), config, progress=False)
+        )
+
+    default, same, in_torch = map(run, ("", own_code.Same, InTorch))
+    assert default.info["sha256"] == same.info["sha256"]
+    assert in_torch.tensors["seat.weight"].shape == default.tensors["seat.weight"].shape
+    for name in ("rollout_steps", "minibatch", "keep_share"):
+        assert in_torch.info["config"][name] == default.info["config"][name]
+    assert Scorer().width == len(default.tensors["seat.weight"])
+
+
+class WithoutSizes(Scorer):
+    def __init__(self):
+        super().__init__()
+        self.teacher = katan_agents.load("champion-1").network.requires_grad_(False)
+
+
+def test_a_subclass_may_load_another_network_and_takes_the_sizes_of_its_start(tmp_path):
+    network = katan_agents.load(train(tmp_path, WithoutSizes, init="champion", steps=1)).network
+    assert (network.width, network.teacher.shape.features_version) == (192, 1)
+
+
+class Houseless(Scorer):
+    def forward(self, observations, action_masks):
+        return super().forward(observations, action_masks)
+
+
+class Forgetful(BoardNetwork):
+    def forward(self, observations, action_masks, house):
+        return super().forward(observations, action_masks)
+
+
+@pytest.mark.parametrize("kind", [Houseless, Forgetful])
+def test_a_forward_that_drops_the_house_plays_only_plain_games(tmp_path, kind):
+    agent, contest = katan_agents.load(kind()), {"games": 2, "max_turns": 1, "players": 2}
+    assert katan_agents.evaluate(agent, **contest).games == 2
+    with pytest.raises(KatanError, match="`house`"):
+        katan_agents.evaluate(agent, **contest, board="small")
+    with pytest.raises(KatanError, match="`house`"):
+        train(tmp_path / "run", kind, friendly_robber=(0, 2))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("kind", [Scorer, BoardNetwork, lambda: Reading()])
+def test_a_network_refuses_observations_without_their_house(kind):
+    network = kind()
+    with pytest.raises(KatanError, match=r"without (its|their) house"):
+        network(*tensors_of(GameBatch(2, seed=0, dice_deck=24)))
+
+
+@pytest.mark.parametrize("kind", [BoardNetwork, FirstBoardNetwork])
+def test_the_mark_of_a_house_changes_no_answer_of_our_networks(kind):
+    batch, network = GameBatch(2, seed=0, dice_deck=24), kind()
+    (marked, masks), house = tensors_of(batch), torch.tensor(batch.house)
+    unmarked = marked.index_fill(1, torch.tensor(observation.HOUSE_MARK), 0)
+    assert network(marked, masks, house=house)[0].equal(network(unmarked, masks, house=house)[0])
+    assert observation.has_house(marked).all()
 
 
 # Features.
@@ -337,9 +391,13 @@ def fails_later(self, output, truth):
         (faulty(losses=lambda _, out, truth: out.values), "Faulty.losses must return a dict"),
         (
             faulty(losses=lambda _, out, truth: {"a": out.values.mean()}),
-            r"'a' of \S+losses .*\(8,\)",
+            r"'a' of \S+losses .*shape \(\d+,\), not \(\)",
         ),
         (faulty(losses=lambda _, out, truth: {"a": out.values / 0}), r"'a' of \S+losses .* finite"),
+        (faulty(losses=lambda _, out: {}), r"must be losses\(self, output, truth\)"),
+        (faulty(losses=lambda _: {}), r"must be losses\(self, output, truth\)"),
+        (faulty(losses=staticmethod(lambda out: {})), r"must be losses\(self, output, truth\)"),
+        (faulty(critic=lambda _, out: out.values), r"must be critic\(self, output, truth\)"),
         (faulty(losses=fails_later), r"'mine' of \S+losses .* finite"),
         (faulty(losses=lambda _, out, truth: {"entropy": out.values}), "does not use already"),
         (faulty(losses=lambda _, out, truth: {"a": out.hidden.sum(1)}), "Faulty.losses failed"),
@@ -356,21 +414,18 @@ def test_a_broken_contract_gets_one_line_before_a_folder_is_made(
 
 
 class AsInCleanRL(Small):
-    """Its `critic` is a layer, its `losses` a helper, and one row leaves its value no axis."""
+    """Its `critic` is a layer, and one row leaves its value no axis."""
 
     def __init__(self):
         super().__init__()
         self.critic = nn.Linear(8, 1)
-
-    def losses(self):
-        raise AssertionError
 
     def forward(self, observations, action_masks):
         hidden = self.body(observation.scaled(observations))
         return self.policy(hidden), self.critic(hidden).squeeze()
 
 
-def test_a_plain_network_may_use_the_optional_names_for_its_own_ends(tmp_path):
+def test_a_plain_network_may_name_a_layer_critic(tmp_path):
     game, agent = Game(seed=0), katan_agents.load(train(tmp_path, AsInCleanRL, steps=1))
     game.step(agent.act(game.observe(game.actor)))
 

@@ -13,13 +13,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import katan_agents
 from katan_agents import TrainConfig
-from katan_agents.networks import choices, devices
+from katan_agents.networks import choices, devices, policies
 from katan_agents.networks import rows as packed
+from katan_agents.networks.agent import Computing
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.networks.policy import Computing
 from katan_agents.networks.torch_policy import TorchPolicy
 from katan_agents.training.preparation import prepare
+from katan_agents.training.task import make_policy
 from katan_env import GameBatch
 from katan_env.internal.games import arrays_of
 
@@ -48,10 +49,10 @@ def test_the_kernels_draw_and_differentiate_as_torch_does():
         assert ours[1].allclose(dense[1], atol=1e-5)
     assert 0.05 < (ours[0] != choices.draw(logits, rows, 0.0)[0]).float().mean() < 0.6
     found = []
-    for rate in (choices.rate_choices, choices.rate_densely):
-        log_chances, entropies = rate(logits, rows, ours[0])
-        loss = log_chances @ torch.linspace(-1, 1, 200) + 0.3 * entropies.sum()
-        found.append([log_chances, entropies, *torch.autograd.grad(loss, logits)])
+    for rate in (choices.evaluate_choices, choices.evaluate_densely):
+        log_prob, entropies = rate(logits, rows, ours[0])
+        loss = log_prob @ torch.linspace(-1, 1, 200) + 0.3 * entropies.sum()
+        found.append([log_prob, entropies, *torch.autograd.grad(loss, logits)])
     for sparse, dense in zip(*found, strict=True):
         assert sparse.allclose(dense, atol=1e-5)
     for draw in (choices.draw, choices.draw_densely):
@@ -81,7 +82,7 @@ class Traffic(TorchDispatchMode):
 @pytest.mark.parametrize("kind", [BoardNetwork, own_code.Small, own_code.Recalling])
 def test_a_step_on_a_device_is_one_copy_each_way_and_no_other_wait(kind):
     batch, games = played_batch(16), np.arange(16)
-    actor = TorchPolicy(kind(), Computing("meta")).actor(batch, steps=3, seed=0)
+    actor = TorchPolicy(kind(), 0, Computing("meta")).actor(batch, steps=3)
     for _ in range(2):  # the first may move constants there
         with Traffic() as traffic:
             actor.choose(games, games.copy())
@@ -91,15 +92,17 @@ def test_a_step_on_a_device_is_one_copy_each_way_and_no_other_wait(kind):
 
 @pytest.mark.parametrize("is_native", [True, False])
 @pytest.mark.parametrize(
-    ("network", "is_ours"), [("scorer-2", True), ("board", True), (own_code.Small, False)]
+    ("network", "is_ours"),
+    [("scorer-2", True), ("board", True), (own_code.Same, True), (own_code.Small, False)],
 )
-def test_bfloat16_is_the_default_only_for_our_networks_where_it_is_native(
+def test_bfloat16_is_the_default_only_for_our_networks_and_their_subclasses_where_it_is_native(
     monkeypatch, network, is_ours, is_native
 ):
-    monkeypatch.setattr(devices, "has_bfloat16", lambda _: is_native)
-    (policy,) = prepare(TrainConfig(network=network), None).policies
-    passes = policy._score if network == "scorer-2" else policy._passes
-    assert passes.bfloat16 == (is_ours and is_native)
+    monkeypatch.setattr(policies, "has_bfloat16", lambda _: is_native)
+    task = prepare(TrainConfig(network=network), None, None).task
+    assert make_policy(task.config, task.starts[0], 0, "cpu")._forward.bfloat16 == (
+        is_ours and is_native
+    )
 
 
 def test_a_card_that_only_emulates_bfloat16_does_not_have_it(monkeypatch):

@@ -62,6 +62,13 @@ def test_blocks_are_joined_for_a_small_network(width, rival, temperature, games,
         assert np.array_equal(*wholes)
 
 
+def test_a_contest_plays_the_joined_blocks():
+    agent, sizes = katan_agents.load(small(), 0), []
+    agent.network.body.register_forward_hook(lambda *call: sizes.append(len(call[2])))
+    katan_agents.evaluate(agent, "greedy", 200, max_turns=1)
+    assert 144 in sizes
+
+
 def test_compiled_agents_keep_their_blocks_and_their_order():
     runner = runner_of("champion-2", "greedy")
     assert not runner.plays_in_bulk and len(runner.joined(blocks_of(192))) == 4

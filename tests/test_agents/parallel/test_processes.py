@@ -99,6 +99,6 @@ def test_a_request_to_stop_waits_for_a_listener_and_closing_ends_the_whole_famil
 def test_the_standard_library_is_not_the_users_code_under_another_name(tmp_path, monkeypatch):
     """Homebrew's Python names it by a link, and imports from where the link leads."""
     monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path))
-    user_code._is_users_own.cache_clear()
+    user_code.is_users_own.cache_clear()
     own = user_code.own_modules()
     assert json not in own and sys.modules[__name__] in own

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ import katan_agents
 from katan_agents import InvalidCheckpoint
 from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
 from katan_agents.registry import CHAMPIONS
-from katan_agents.training.config import read_settings
+from katan_agents.training.config_file import read_settings
 from katan_env import Game, KatanError, actions, observation
 
 
@@ -100,7 +101,7 @@ def test_search_repeats_from_a_seed_and_finds_a_win_that_takes_two_moves():
 def test_an_analysis_gives_probabilities_of_legal_actions_and_of_each_seat_winning():
     game = played_game(0, moves=200, players=3)
     seen, agent = game.observe(game.actor), katan_agents.load("champion")
-    probabilities, win_chances = agent.analyse(seen)
+    probabilities, win_chances, _ = astuple(agent.analyse(seen))
     assert probabilities @ seen["action_mask"] == pytest.approx(1)
     assert probabilities.argmax() == pickle.loads(pickle.dumps(agent)).act(seen)
     assert (len(win_chances), win_chances.sum()) == (3, pytest.approx(1))

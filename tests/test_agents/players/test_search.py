@@ -1,13 +1,13 @@
 """Search with any network, and what it tells of its findings."""
 
+import json
 import pickle
-import runpy
 
 import numpy as np
 import own_code
 import pytest
 import torch
-from helpers import ROOT, game_with
+from helpers import game_with
 
 import katan_agents
 from katan_agents import load
@@ -179,12 +179,16 @@ def test_what_cannot_search_is_refused_with_the_reason(tmp_path):
         load("search:greedy")
 
 
-def test_the_example_teaches_a_network_what_its_search_found(tmp_path, monkeypatch):
-    start, taught = tmp_path / "a.safetensors", tmp_path / "b.safetensors"
-    katan_agents.save_network(Teachable(), start)
-    sizes = ["--rounds=2", "--games=16", "--searches=2", "--simulations=18", "--learning-rate=0.1"]
-    monkeypatch.setattr("sys.argv", ["learn_from_search.py", str(start), str(taught), *sizes])
-    runpy.run_path(str(ROOT / "examples" / "learn_from_search.py"), run_name="__main__")
+def test_a_search_teaches_a_network_what_it_finds(tmp_path):
+    katan_agents.save_network(Teachable(), start := tmp_path / "start.safetensors")
+    (position := tmp_path / "city.json").write_text(json.dumps(can_build_a_city().position()))
+    config = katan_agents.TrainConfig(
+        **{"algorithm": "distill", "teacher": f"search:{start}(simulations=18)", "init": start},
+        **{"positions": position, "steps": 1, "games": 8, "rollout_steps": 8, "minibatch": 8},
+        **{"learning_rate": 0.1, "learning_rate_schedule": "constant", "teacher_temperature": 1},
+        **{"value_weight": 0, "evaluations": 0, "threads": 1},
+    )
+    taught = katan_agents.train(tmp_path / "run", config, progress=False)
     seen = can_build_a_city().observe(0)
     before, after = (load(each).analyse(seen).probabilities[END] for each in (start, taught))
     assert after < before - 0.02

@@ -7,16 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import BOARD, CITY, ROOT, TINY, island, logged, make_position
-from rollouts import make_collector, novice
+from rollouts import collect, novice
 
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.evaluation.starts import read_positions
-from katan_agents.training.collect import Collector
-from katan_agents.training.config import read_settings
-from katan_agents.training.curriculum import check_positions
-from katan_agents.training.task import Task
+from katan_agents.training.config_file import read_settings
+from katan_agents.training.curriculum import check_positions, draw_tables
+from katan_agents.training.task import worth_of
 from katan_env import Game, KatanError
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.games import arrays_of
@@ -31,7 +30,7 @@ NEARLY_WON = (
 
 
 def tables(**settings):
-    return Task(TrainConfig(games=300, **settings), []).tables(1, 0)[0]
+    return draw_tables(TrainConfig(games=300, **settings), (), 1, 0)[0]
 
 
 def save_positions(folder, *positions):
@@ -70,8 +69,8 @@ def test_several_boards_survive_a_settings_file(boards, tmp_path):
 
 
 def test_a_point_pays_the_same_at_every_table():
-    task = Task(TrainConfig(points_to_win=(4, 8), point_reward=0.05), [])
-    assert task.worth.bonus / task.full_points == pytest.approx(0.05)
+    worth = worth_of(TrainConfig(points_to_win=(4, 8), point_reward=0.05))
+    assert worth.of(0, 3 / 8, 1) == pytest.approx(2 * 0.05)
 
 
 def test_the_flags_take_several_values(tmp_path, capsys):
@@ -102,14 +101,13 @@ def test_every_game_of_a_rollout_starts_from_a_position(tmp_path):
         for seats, turns in ((2, 100), (2, 301), (3, 500))
     ]
     folder = save_positions(tmp_path / "ends", *positions)
-    task, policies, _ = make_collector([novice(2, 64, 32)], 24, dice_deck=24)
-    task = task._replace(positions=read_positions(folder))
-    collector = Collector(task, task.tables(1, 0)[0], [0], policies)
-    summary, lessons = collector.collect(None)
+    settings = {"dice_deck": 24, "positions": read_positions(folder)}
+    worker, summary, samples = collect([novice(2, 64, 32)], 24, **settings)
+    collector = worker._collector
     assert len(summary.game_turns) > 24
     assert set(summary.game_turns // 100) >= {1, 3, 5}
     assert summary.game_turns.min() >= 100
-    assert np.isfinite(lessons[0].decisions.columns["advantages"]).all()
+    assert np.isfinite(samples[0].decisions.columns["target/advantages"]).all()
     arrays = arrays_of(collector._batch)
     assert (arrays.houses[:, House.DICE_DECK] == 24).all()
     assert arrays.states["options"]["players"].tolist() == collector._players.tolist()
@@ -133,6 +131,9 @@ def test_a_run_keeps_its_positions(tmp_path):
         ({"points_to_win": 6}, {}, None),
         ({"points_to_win": 6}, {"points_to_win": (5, 6)}, None),
         ({"points_to_win": 6}, {"points_to_win": (5, 7)}, r"0\.json: .*points_to_win=6"),
+        ({"points_to_win": 6}, {"points_to_win": 10}, r"0\.json: .*points_to_win=6"),
+        ({"hand_limit": 9}, {"hand_limit": 7}, r"0\.json: .*hand_limit=9"),
+        ({"friendly_robber": 2}, {"friendly_robber": 0}, r"0\.json: .*friendly_robber=2"),
         ({}, {"players": (2, 3)}, "it has 4 players"),
         ({}, {"robber_on_desert": False}, "robber_on_desert=True"),
         ({}, {"board": RING}, "another board"),
@@ -143,7 +144,7 @@ def test_a_run_keeps_its_positions(tmp_path):
 def test_a_position_may_overrule_only_a_default(keys, settings, reason):
     positions = {"0.json": make_position(*NEARLY_WON, **keys)}
     if reason is None:
-        return check_positions(TrainConfig(**settings), positions)
+        return check_positions(replace(TrainConfig(**settings), seed=1), positions)
     with pytest.raises(KatanError, match=reason):
         check_positions(TrainConfig(**settings), positions)
 

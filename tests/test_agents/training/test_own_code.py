@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import astuple
 from pathlib import Path
 
 import gymnasium
@@ -29,8 +30,8 @@ import katan_agents
 from katan_agents import InvalidCheckpoint, TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint, write_tensors
+from katan_agents.training.curriculum import draw_tables
 from katan_agents.training.folder import RunFolder
-from katan_agents.training.task import Task
 from katan_agents.web.review import Review
 from katan_agents.web.session import Session
 from katan_env import Game, KatanError, Record, actions
@@ -100,8 +101,11 @@ def test_a_users_network_plays_and_analyses_as_torch_computes_it(small_run):
     logits = network(torch.tensor(seen["observation"][None]), None)[0][0].detach().numpy()
     odds = np.exp(logits) * seen["action_mask"]
     agent = katan_agents.load(small_run, seed=0)
-    probabilities, win_chances = agent.analyse(seen)
-    assert (probabilities, win_chances) == (pytest.approx(odds / odds.sum(), abs=1e-6), None)
+    found = agent.analyse(seen)
+    assert (found.probabilities, found.win_chances) == (
+        pytest.approx(odds / odds.sum(), abs=1e-6),
+        None,
+    )
     assert agent.act(seen) == odds.argmax()
     with pytest.raises(KatanError, match="search cannot use own_code:Small"):
         katan_agents.load(f"search:{small_run}")
@@ -127,7 +131,10 @@ def test_the_pages_and_tournaments_seat_a_users_network(small_run, tmp_path):
 def test_a_network_does_not_offer_for_ever_where_the_rules_set_no_limit(small_run):
     agent, offers = katan_agents.load(small_run), actions.ids(actions.Kind.OFFER)
     games = [game_with({"hand": {"ore": 1}}, offers_made=made) for made in (2, 3)]
-    assert [agent.analyse(game.observe(0))[0][offers].any() for game in games] == [True, False]
+    assert [agent.analyse(game.observe(0)).probabilities[offers].any() for game in games] == [
+        True,
+        False,
+    ]
 
 
 def test_a_file_names_a_network_but_only_the_user_gets_it_imported(small_run):
@@ -174,13 +181,16 @@ def test_a_checkpoint_that_names_the_wrong_thing_says_so(tmp_path, small_run, ch
         'reward = "sys:exit"',
         'reward = "torch:load"',
         'network = "this:s"',
+        'algorithm = "this:s"',
+        'teacher = "this:s"',
+        'algorithm_args = {"reference": "this:s"}',
         'evaluation_opponent = "no-offers:this:s"',
         "evaluation_opponent = \"os:system('true')\"",
         'evaluation_opponent = "sb3:model.zip"',
     ],
 )
 def test_settings_in_a_file_choose_no_code(tmp_path, small_run, capsys, line):
-    (tmp_path / "settings.toml").write_text(line)
+    (tmp_path / "settings.toml").write_text(line.replace('": ', '" = '))
     assert (
         main(["train", "--config", str(tmp_path / "settings.toml"), "--out", str(tmp_path / "new")])
         == 2
@@ -244,7 +254,7 @@ def test_a_run_that_starts_from_a_champion_first_plays_as_it_does(tmp_path, bigg
     games = [played_game(seed, moves=150, offers_per_turn=0) for seed in range(8)]
     agents = map(katan_agents.load, ("champion-1", min(run.glob("checkpoints/*.safetensors"))))
     old, new = (
-        [np.concatenate(agent.analyse(game.observe(game.actor))) for game in games]
+        [np.concatenate(astuple(agent.analyse(game.observe(game.actor)))[:2]) for game in games]
         for agent in agents
     )
     np.testing.assert_allclose(new, old, atol=1e-4)
@@ -298,7 +308,7 @@ def test_every_option_of_the_game_reaches_the_tables_and_the_commands(tmp_path, 
         .load_state()
         .info["config"]
     )
-    trained_on = Game(**Task(config, []).tables(1, 0)[0][0]).position()
+    trained_on = Game(**draw_tables(config, (), 1, 0)[0][0]).position()
     assert trained_on["offers_per_turn"] is None
     for position in (trained_on, Record.load(*(tmp_path / "games").iterdir()).position):
         assert (position["hexes"], position["hand_limit"]) == (BOARD["hexes"], 9)

@@ -9,7 +9,7 @@ from rollouts import collect, novice
 import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
-from katan_agents.networks.policy import Computing
+from katan_agents.networks.agent import Computing
 from katan_agents.training.pool import Pool, count_pairings
 from katan_agents.training.rivals import Rivals
 from katan_env import KatanError

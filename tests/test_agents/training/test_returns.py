@@ -5,15 +5,15 @@ from itertools import pairwise
 import numpy as np
 import own_code
 import pytest
-from rollouts import collect
+from rollouts import collect, fresh, novice
 
 from katan_agents import chain_advantages
 from katan_agents.registry import find_trained
-from katan_agents.training import collect as collecting
-from katan_agents.training.advantages import find_targets
-from katan_agents.training.lessons import select
-from katan_agents.training.returns import NO_DECISION, Steps, lambda_returns
-from katan_env import KatanError
+from katan_agents.returns import NO_DECISION, Steps, chain, lambda_returns, until_next
+from katan_agents.training import collector
+from katan_agents.training.samples import select
+from katan_env import KatanError, observation
+from katan_env.observation import Player
 
 
 def one_game(actors, values, rewards, ending="terminated", **settings):
@@ -57,7 +57,8 @@ def test_returns_do_not_cross_games_and_list_the_seats_clockwise_from_the_decide
     steps = Steps(np.c_[[0, NO_DECISION, 1]], np.c_[[0, 1, 2]], ended, ended & False, np.array([3]))
     rewards = np.zeros((3, 1, 4), np.float32)
     rewards[1:, 0, :3] = (1, 2, 3), (4, 5, 6)
-    returns, _ = lambda_returns(steps, rewards, np.zeros((2, 4), np.float32), 1.0)
+    paid = until_next(steps, chains := chain(steps, 2), rewards, 4)
+    returns = lambda_returns(chains.next, chains.terminated, paid, np.zeros((2, 4)), 1.0, 1.0)
     assert returns.tolist() == [[1, 2, 3, 0], [6, 4, 5, 0]]
 
 
@@ -69,58 +70,69 @@ def test_wrong_arrays_are_refused(actors, reason):
         one_game(actors, [0, 0], {})
 
 
-def what_happened(monkeypatch, games, **settings):
-    """What the champion's rollout hands to `find_targets`."""
-    seen = []
+def champions_rollout(monkeypatch, games, **settings):
+    """Also what happened at each step, before it was put down to decisions."""
+    seen, play = [], collector.Collector._play
 
-    def spy(task, steps, outcomes, played, pays_at_end):
+    def spy(self):
+        steps, outcomes = play(self)
         luck = outcomes.luck if outcomes.luck is None else outcomes.luck.copy()
-        seen.extend([task, steps, outcomes._replace(luck=luck), *played])
-        return find_targets(task, steps, outcomes, played, pays_at_end)
+        seen.extend([steps, outcomes._replace(luck=luck)])
+        return steps, outcomes
 
-    monkeypatch.setattr(collecting, "find_targets", spy)
-    collect([find_trained("champion-1")], games, offers_per_turn=0, **settings)
-    return seen
+    monkeypatch.setattr(collector.Collector, "_play", spy)
+    return collect([find_trained("champion-1")], games, offers_per_turn=0, **settings), *seen
 
 
 def test_luck_is_nothing_on_average_and_taking_it_out_leaves_less_noise(monkeypatch):
-    task, steps, outcomes, played = what_happened(monkeypatch, 48, rollout_steps=512)
+    played, _, outcomes = champions_rollout(monkeypatch, 48, rollout_steps=512)
     luck = outcomes.luck.sum(axis=2).reshape(-1, outcomes.luck.shape[3])
     assert (np.abs(luck.sum(axis=0)) < 4 * np.sqrt(np.square(luck).sum(axis=0))).all()
-    (noisy,) = find_targets(task, steps, outcomes._replace(luck=None), [played], True)
-    (calm,) = find_targets(task, steps, outcomes, [played], True)
-    assert calm.advantages[calm.is_known].var() < 0.8 * noisy.advantages[calm.is_known].var()
-    assert calm.wins.sum(axis=1) == pytest.approx(1, abs=1e-3)
-    assert calm.returns == pytest.approx(task.worth.of(calm.wins, calm.bonuses)[:, 0], abs=1e-4)
+    rollout, columns = played.rollout, played.samples[0].decisions.columns
+    noisy, calm = (
+        (rollout.lambda_returns(paid, rollout.values, 0.7) - rollout.values)[~rollout.truncated]
+        for paid in (rollout.rewards, rollout.rewards - rollout.luck)
+    )
+    assert calm.var() < 0.8 * noisy.var()
+    assert abs(calm.mean()) < 0.003  # its values count only the points that are still to be paid
+    assert columns["target/wins"].sum(axis=1) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_users_reward_is_credited_to_the_seat_that_it_names(monkeypatch):
-    settings = {"players": 2, "value_lambda": 0.0, "rollout_steps": 60, "subtract_luck": False}
-    task, steps, outcomes, played = what_happened(
-        monkeypatch, 1, reward=own_code.seat_0_is_paid_for_seat_1s_moves, **settings
+    reward = own_code.seat_0_is_paid_for_seat_1s_moves
+    played, steps, outcomes = champions_rollout(
+        monkeypatch, 1, reward=reward, players=2, rollout_steps=60
     )
-    played = played._replace(values=0 * played.values, bonuses=0 * played.bonuses)
-    (targets,) = find_targets(task, steps, outcomes, [played], False)
-    actors, times = steps.actors[:, 0], np.flatnonzero(steps.decisions[:, 0] >= 0)
-    own = times[actors[times] == 0]
-    paid = [np.sum(actors[start:stop] == 1) for start, stop in pairwise(own)]
-    assert targets.returns[actors[times] == 0][:-1].tolist() == paid
-    assert targets.bonuses[actors[times] == 0, 0][:-1] == pytest.approx(paid, abs=1e-5)
+    actors, rollout = steps.actors[:, 0], played.rollout
+    times = np.flatnonzero(np.diff(outcomes.counts[:, 0], prepend=0))
+    paid = [np.sum(actors[a:b] == 1) for a, b in pairwise(times[actors[times] == 0])]
+    assert rollout.rewards[actors[times] == 0][:-1].tolist() == paid
     assert sum(paid) > 10
-    assert not targets.returns[targets.is_known & (actors[times] == 1)].any()
+    assert not rollout.rewards[actors[times] == 1].any()
 
 
 def test_gamma_discounts_from_one_decision_of_a_seat_to_its_next(monkeypatch):
     settings = {"players": 2, "value_lambda": 1.0, "point_reward": 0, "subtract_luck": False}
-    task, steps, outcomes, played = what_happened(
+    played, _, _ = champions_rollout(
         monkeypatch, 1, gamma=0.9, points_to_win=4, rollout_steps=200, **settings
     )
-    (targets,) = find_targets(task, steps, outcomes, [played], False)
-    end = steps.terminated[:, 0].argmax()
-    own = steps.decisions[: end + 1][steps.actors[: end + 1] == outcomes.winners[end]]
-    own = own[own >= 0]
-    assert targets.returns[own] == pytest.approx(0.9 ** np.arange(len(own))[::-1], rel=1e-4)
-    assert targets.wins[own, 0] == pytest.approx(1)  # a chance of winning is never discounted
+    rollout, columns = played.rollout, played.samples[0].decisions.columns
+    own = np.flatnonzero(rollout.episodes == rollout.episodes[rollout.rewards.argmax()])
+    assert columns["target/returns"][own] == pytest.approx(0.9 ** np.arange(len(own))[::-1], 1e-4)
+    assert columns["target/wins"][own, 0] == pytest.approx(1)  # a chance is never discounted
+
+
+@pytest.mark.parametrize("start", [novice(2, 64, 32), fresh(own_code.Small)], ids=["ours", "own"])
+def test_every_network_is_paid_for_its_win_and_for_points_as_they_come(start):
+    rollout = collect([start], 8, players=2, points_to_win=3, rollout_steps=300).rollout
+    points = observation.tensors(rollout.observations).players[:, 0, Player.PUBLIC_POINTS]
+    goes_on = rollout.next >= 0
+    gained = (points[rollout.next] - points)[goes_on]
+    assert rollout.rewards[goes_on] == pytest.approx(0.03 * gained, abs=1e-6)
+    assert gained.any()
+    assert set(rollout.rewards[rollout.terminated].round().tolist()) == {0, 1}
+    assert (rollout.episodes[rollout.next] == rollout.episodes)[goes_on].all()
+    assert (goes_on.astype(int) + rollout.terminated + rollout.truncated == 1).all()
 
 
 def test_the_decisions_kept_are_the_telling_ones_and_their_weights_undo_the_choice():

@@ -13,6 +13,7 @@ import own_code
 import psutil
 import pytest
 from helpers import SAMPLES, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
+from rollouts import make_task
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -21,11 +22,9 @@ from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.registry import find_trained
+from katan_agents.training.evaluations import win_rate
 from katan_agents.training.folder import HISTORY_SIZE, RunFolder, history_of
 from katan_agents.training.learner import Learner
-from katan_agents.training.ratings import rate
-from katan_agents.training.rivals import Rivals
-from katan_agents.training.task import Task
 from katan_env import KatanError
 
 WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
@@ -149,12 +148,12 @@ def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monke
     run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL), progress=False)
     before, learn = read_checkpoint(run / "latest.safetensors").info["sha256"], Learner.learn
 
-    def poisoned(self, lessons, *arguments):
-        lessons.decisions.columns["advantages"] *= np.inf
-        return learn(self, lessons, *arguments)
+    def poisoned(self, samples, *arguments):
+        samples.decisions.columns["target/advantages"] *= np.inf
+        return learn(self, samples, *arguments)
 
     monkeypatch.setattr(Learner, "learn", poisoned)
-    with pytest.raises(FloatingPointError, match="loss is not finite"):
+    with pytest.raises(FloatingPointError, match=r"loss is not finite: 'policy_loss' of PPO\.loss"):
         katan_agents.resume(run, steps=10**6, progress=False)
     assert read_checkpoint(run / "latest.safetensors").info["sha256"] == before
     assert_everything_loads(run)
@@ -206,10 +205,10 @@ def test_an_edit_of_a_runs_settings_is_applied_or_refused(tmp_path):
 
 @pytest.mark.parametrize("opponent", ["no-offers:random", "greedy"])
 def test_a_rating_is_the_same_in_whatever_order_its_games_are_played(opponent):
-    config = TrainConfig(points_to_win=4, offers_per_turn=(0, 1), evaluation_opponent=opponent)
-    learner, rivals = find_trained(str(SAMPLES / "run-v1")), Rivals(config, None)
+    task = make_task(points_to_win=4, offers_per_turn=(0, 1), evaluation_opponent=opponent)
+    learner = find_trained(str(SAMPLES / "run-v1"))
     orders = map, lambda play, shares: map(play, shares[::-1])
-    rates = {rate(Task(config, []), learner, rivals.rating, 192, order) for order in orders}
+    rates = {win_rate(task, learner, 192, order) for order in orders}
     assert len(rates) == 1
     assert 0 < rates.pop() < 1
 
@@ -273,7 +272,8 @@ def test_resuming_keeps_a_users_files_and_the_columns_of_the_log(tmp_path):
     log, rows = run / "progress.csv", logged(run)
     log.write_text("".join(f"remark,{line}\n" for line in log.read_text().splitlines()))
     katan_agents.resume(run, steps=int(rows[-1]["time/steps"]) + 1, progress=False)
-    assert logged(run)[:-1] == [row | {"remark": "remark", "eval/games": ""} for row in rows]
+    empty = dict.fromkeys(logged(run)[0], "")
+    assert logged(run)[:-1] == [empty | row | {"remark": "remark"} for row in rows]
     assert logged(run)[-1]["time/rollouts"] == str(len(rows) + 1)
     assert (mine.read_text(), (run / "latest.json").read_text()) == ("mine", '{"my": "notes"}')
 

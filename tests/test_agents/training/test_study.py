@@ -41,7 +41,7 @@ def cores(monkeypatch):
     def have(count, gigabytes=64):
         room = types.SimpleNamespace(total=gigabytes * 2**30, available=gigabytes * 2**30)
         monkeypatch.setattr(memory, "usable_cores", lambda: count)
-        monkeypatch.setattr(psutil, "virtual_memory", lambda: room)
+        monkeypatch.setattr(memory, "usable_memory", lambda: room)
 
     have(1)
     return have

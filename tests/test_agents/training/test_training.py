@@ -2,67 +2,58 @@ import csv
 import json
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from helpers import SHORT_RUN, TINY, logged, run_python
-from rollouts import collect, make_collector, novice
+from rollouts import collect, make_worker, novice, play
 from stable_baselines3.common.callbacks import BaseCallback
 
 import katan_agents
 from katan_agents import TrainConfig
+from katan_agents.algorithms import PPO, Batch, optimizers
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.networks.policy import Assessment
-from katan_agents.parallel.all_reduce import ProcessGroup
 from katan_agents.registry import CHAMPIONS, find_trained
-from katan_agents.training import loss, optimizers
-from katan_agents.training.advantages import Targets
-from katan_agents.training.collect import Collector
-from katan_agents.training.config import read_settings
+from katan_agents.training.config_file import read_settings
 from katan_agents.training.folder import RunFolder
-from katan_agents.training.learner import Learner
-from katan_agents.training.lessons import Lessons
+from katan_agents.training.samples import Samples
 from katan_env import KatanError
 
 
-def assessed(policy, lessons):
-    columns, candidates = lessons.decisions.take(lessons.runs.T.ravel())
-    arrays = {**columns, **candidates, "weights": lessons.weights.T.ravel()}
+def evaluated(played, samples):
+    columns, candidates = samples.decisions.take(samples.sequences.T.ravel())
+    arrays = {**columns, **candidates, "progress": 0.0}
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-    return policy.assess(tensors, lessons.runs.shape[1]), tensors
+    return played.worker.policies[0].evaluate_actions(tensors, 1), Batch(tensors)
 
 
 @pytest.mark.parametrize("name", ["champion-1", "champion", (1, 64, 32), (2, 192, 96)], ids=str)
-def test_the_forward_passes_with_and_without_torch_are_equal(name, monkeypatch):
+def test_the_forward_passes_with_and_without_torch_are_equal(name):
     trained = find_trained(name) if isinstance(name, str) else novice(*name)
-
-    def keep_forecasts(task, steps, outcomes, played, pays_at_end):
-        (own,) = played
-        is_known = np.ones(len(own.values), bool)
-        return [Targets(is_known, own.values, own.values, own.win_chances, own.bonuses)]
-
-    monkeypatch.setattr("katan_agents.training.collect.find_targets", keep_forecasts)
     rollouts = [
         collect([trained], 6, seed=seed, players=(2, 3, 4), rollout_steps=200) for seed in range(2)
     ]
-    parts = [each.lessons[0].compact() for each in rollouts]
+    parts = [each.samples[0].compact() for each in rollouts]
     with torch.no_grad():
-        lessons = Lessons.join(parts, np.random.default_rng(0)).share(1, 2)
-        found, played = assessed(rollouts[0].policies[0], lessons)
-    assert played["log_chances"].std() > 0.3
-    np.testing.assert_allclose(found.log_chances, played["log_chances"], atol=1e-3)
-    np.testing.assert_allclose(found.log_wins.exp(), played["wins"], atol=1e-4)
-    np.testing.assert_allclose(found.bonuses, played["bonuses"], atol=1e-4)
+        samples = Samples.join(parts, np.random.default_rng(0)).share(1, 2)
+        output, batch = evaluated(rollouts[0], samples)
+    assert batch.old_log_prob.std() > 0.3
+    np.testing.assert_allclose(output.log_prob, batch.old_log_prob, atol=1e-3)
+    np.testing.assert_allclose(output.values, batch.values, atol=1e-4)
+    agent = rollouts[0].worker.policies[0]
+    chances = agent.analyse_batch(batch.observations, batch.action_masks).win_chances
+    np.testing.assert_allclose(output.win_logits.softmax(dim=1), chances, atol=1e-4)
 
 
 def test_the_scorers_gradient_matches_a_finite_difference():
-    _, (policy,), _, (lessons,) = collect([novice(2, 64, 32)], 4)
-    bias = policy.network.query.bias
+    played = collect([novice(2, 64, 32)], 4, clip_range=10)
+    bias, ppo = played.worker.policies[0].network.query.bias, played.worker.algorithms[0]
 
     def policy_loss():
-        return loss.measure(*assessed(policy, lessons.share(0, 4)), 10.0)[0]
+        return ppo.loss(*evaluated(played, played.samples[0].share(0, 4)))["policy_loss"].sum()
 
     (gradient,) = torch.autograd.grad(policy_loss(), bias)
     with torch.no_grad():
@@ -75,24 +66,26 @@ def test_the_scorers_gradient_matches_a_finite_difference():
 
 def test_a_choice_that_has_moved_past_the_clip_range_is_pushed_no_further():
     ratios = torch.tensor([1.3, 1.1, 0.7, 0.7, 0.9, 1.3])
-    advantages = torch.tensor([1.0, 1, 1, -1, -1, -1])
-    new, zeros = ratios.log().requires_grad_(), torch.zeros(6)
-    lessons = {"log_chances": zeros, "advantages": advantages, "weights": zeros + 1}
-    figures = loss.measure(Assessment(new, zeros, None, None, None, {}), lessons, 0.2)
-    assert torch.autograd.grad(figures[0], new)[0].tolist() == pytest.approx(
-        [0, -1.1, -0.7, 0, 0.9, 1.3]
-    )
-    assert figures[4] == 4
+    new, zeros, ppo = ratios.log().requires_grad_(), torch.zeros(6), PPO()
+    ppo.config = TrainConfig(entropy=0)
+    batch = Batch(dict.fromkeys(["rows", "actions", "log_prob", "progress"], zeros))
+    batch.advantages, batch.returns = torch.tensor([1.0, 1, 1, -1, -1, -1]), zeros
+    output = SimpleNamespace(log_prob=new, entropy=zeros, values=zeros, win_logits=None)
+    (gradient,) = torch.autograd.grad(ppo.loss(output, batch)["policy_loss"].sum(), new)
+    assert gradient.tolist() == pytest.approx([0, -1.1, -0.7, 0, 0.9, 1.3])
+    assert batch.metrics["clip_fraction"].sum() == 4
 
 
 def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones():
-    task, (policy,), _, (lessons,) = collect([novice(1, 128, 128)], 16, offers_per_turn=0)
-    policy.load(find_trained("champion-1").tensors)
-    caught_up = Learner(task.settings, policy, ProcessGroup()).caught_up(lessons)
-    old, new = (each.decisions.columns["log_chances"][each.runs] for each in (lessons, caught_up))
+    worker, _, (samples,) = played = collect([novice(1, 128, 128)], 16, offers_per_turn=0)
+    worker.policies[0].load_weights(find_trained("champion-1").tensors)
+    caught_up = worker.learners[0].caught_up(samples)
+    old, new = (it.decisions.columns["log_prob"][it.sequences] for it in (samples, caught_up))
     assert np.exp(new - old).std() > 0.5
     assert caught_up.weights == pytest.approx(np.minimum(np.exp(new - old), np.e), rel=1e-4)
-    assert loss.measure(*assessed(policy, caught_up), 0.2)[4] == 0  # nothing is clipped yet
+    output, batch = evaluated(played, caught_up)
+    worker.algorithms[0].loss(output, batch)
+    assert not batch.metrics["clip_fraction"].any()  # nothing is clipped yet
 
 
 class Weights(BaseCallback):
@@ -252,9 +245,9 @@ def test_separate_learners_learn_from_their_own_seats(tmp_path):
         tensors={name: np.zeros_like(array) for name, array in sure.tensors.items()}
     )
     kept = [
-        each.compact().decisions.columns for each in collect([sure, unsure], 8, players=4).lessons
+        each.compact().decisions.columns for each in collect([sure, unsure], 8, players=4).samples
     ]
-    evenly = [np.isclose(each["log_chances"], -np.log(each["count"])) for each in kept]
+    evenly = [np.isclose(each["log_prob"], -np.log(each["count"])) for each in kept]
     assert evenly[0].mean() < 0.8
     assert evenly[1].all()
     assert min(map(len, evenly)) > 50
@@ -319,15 +312,9 @@ def test_a_wrong_configuration_says_why_and_creates_nothing(tmp_path, text, reas
 
 @pytest.mark.parametrize(("others_pace", "steps"), [(1.0, 60), (0.5, 80), (0.0, 90), (9.0, 31)])
 def test_a_collector_plays_more_steps_beside_a_slower_one_within_limits(others_pace, steps):
-    task, policies, _ = make_collector([novice(1, 64, 32)], 4, rollout_steps=60)
     own = iter(range(1, 1000))
-    collector = Collector(
-        task,
-        task.tables(1, 0)[0],
-        [0],
-        policies,
-        count_step=lambda: next(own) * (1 + others_pace) / 2,
-    )
+    group = SimpleNamespace(count_step=lambda: next(own) * (1 + others_pace) / 2)
+    worker = make_worker([novice(1, 64, 32)], 4, rollout_steps=60, group=group)
     for _ in range(2):
-        summary, (lessons,) = collector.collect(None)
-        assert (len(summary.dones), len(lessons.runs)) == (steps, summary.played[0])
+        _, summary, (samples,) = play(worker)
+        assert (len(summary.dones), len(samples.sequences)) == (steps, summary.played[0])

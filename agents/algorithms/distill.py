@@ -1,0 +1,49 @@
+"""On-policy distillation: the learner plays, and a teacher judges its decisions.
+
+That is DAgger (Ross, Gordon and Bagnell, 2011, arXiv:1011.0686), with the soft targets of policy
+distillation (Rusu and others, 2016, arXiv:1511.06295).
+"""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from katan_env.errors import KatanError
+from katan_env.internal.engine import ACTIONS
+
+from ..networks.policy import Evaluation
+from .algorithm import Algorithm
+from .ppo import value_loss
+from .rollout import Batch, Rollout
+from .teacher import Teacher, teacher_loss
+
+_VALUE_SHARE = 0.1  # returns are noisy, and at their full weight would drown the teacher
+
+
+class Distill(Algorithm):
+    """The values learn from the games as PPO's do, so that a run with `init` can go on from it."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {"keep_share": 1.0, "minibatch": 512}
+
+    def __init__(self) -> None:
+        super().__init__()
+        if not self.config.teacher:
+            raise KatanError("it needs a teacher, as in --teacher champion")
+        self._teacher = Teacher(self.load(self.config.teacher))
+
+    def targets(self, rollout: Rollout) -> dict[str, Any]:
+        config, rewards = self.config, rollout.rewards - rollout.luck
+        returns = rollout.lambda_returns(rewards, rollout.values, config.value_lambda, config.gamma)
+        return {"returns": returns, "teacher": self._teacher.opinions(rollout)}
+
+    def loss(self, output: Evaluation, batch: Batch) -> dict[str, Tensor]:
+        config = self.config
+        batch.log("entropy", output.entropy)
+        best = batch.teacher[:, :ACTIONS].argmax(dim=1)
+        batch.log("teacher_agreement", output.logits.argmax(dim=1) == best)
+        taught = teacher_loss(output, batch, config.teacher_temperature)
+        return {
+            "teacher_loss": config.teacher_weight * taught,
+            "value_loss": _VALUE_SHARE * config.value_weight * value_loss(output, batch),
+        }

@@ -1,0 +1,163 @@
+"""What an algorithm is given: a rollout for its targets, and a batch for its loss."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from katan_env import Truth
+from katan_env.errors import KatanError, WrongType
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+
+from ..networks import rows as packed
+from ..networks.agent import Computing
+from ..networks.network import Network
+from ..networks.policy import Decisions, Evaluation
+from ..networks.torch_policy import TorchPolicy
+from ..returns import Chains, lambda_returns
+
+_ROWS_IN_A_PASS = 2048
+
+
+class Rollout:
+    """One learner's N decisions in the order made, as NumPy arrays with a row for each."""
+
+    actions: Array
+    log_prob: Array
+    """Of the move that was made."""
+    values: Array
+    rewards: Array
+    """What the seat was paid from this decision until its next, or until the game's end."""
+    next: Array
+    """The row of the same seat's next decision in this game, or -1."""
+    terminated: Array
+    """Whether the game was won first."""
+    truncated: Array
+    """Whether the rollout, or a game that nobody won, ended first. Such a row is not learned
+    from. It is there so that the rows before it can bootstrap from its own value."""
+    luck: Array
+    """The part of the return that dice and deck account for meanwhile: a control variate. It is
+    zero unless the network gives win chances and `subtract_luck` is on."""
+    episodes: Array
+    """A number for each seat of each game, which it keeps from one rollout to the next."""
+    progress: float
+    """The share of the run that is done."""
+
+    def __init__(
+        self, decisions: Decisions, chains: Chains, rewards: Array, luck: Array, progress: float
+    ) -> None:
+        self._columns, self.metrics = decisions.columns, dict[str, float]()
+        self.actions, self.log_prob, self.values = (
+            decisions.columns[name].copy() for name in ("actions", "log_prob", "values")
+        )
+        self.next, self.terminated = chains.next.copy(), chains.terminated.copy()
+        self.truncated, self.episodes = chains.truncated, chains.episodes
+        self.rewards, self.luck, self.progress = rewards, luck, progress
+
+    def __len__(self) -> int:
+        return len(self._columns["actions"])
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        return torch.as_tensor(self._columns["rows"]).cpu()
+
+    @cached_property
+    def observations(self) -> Array:
+        return packed.observations_in(self._rows).numpy()
+
+    @cached_property
+    def action_masks(self) -> Array:
+        return packed.masks_in(self._rows).numpy()
+
+    @cached_property
+    def house(self) -> Array:
+        return packed.houses_in(self._rows).numpy()
+
+    def lambda_returns(self, rewards: Any, values: Any, decay: Any, gamma: float = 1.0) -> Array:
+        """Along `next`. `decay` is λ, or a λ for each row: how far its own return is trusted."""
+        rewards, values, decay = (
+            self._by_row(*each)
+            for each in (("rewards", rewards), ("values", values), ("decay", decay))
+        )
+        return lambda_returns(self.next, self.terminated, rewards, values, decay, gamma)
+
+    def _by_row(self, name: str, given: Any) -> Array:
+        if (array := checks.as_array(name, given)).shape not in ((), (len(self),)):
+            raise KatanError(f"{name} must have shape ({len(self)},), not {array.shape}")
+        return np.broadcast_to(array, len(self))
+
+    @torch.no_grad()
+    def evaluate(self, network: Network, rows: Any = slice(None)) -> Evaluation:
+        """What another network makes of these decisions, without gradients, on its own device.
+
+        One with a memory is given the learner's.
+        """
+        if not isinstance(network, Network):
+            raise WrongType(f"evaluate takes a Network, not {checks.brief(network)}")
+        names = ["rows", "actions", *["memory"] * bool(network.memory_size)]
+        if network.memory_size not in (0, np.shape(self._columns.get("memory", [[]]))[1]):
+            raise KatanError("a network with a memory needs a learner with one of the same size")
+        device = next(network.parameters()).device
+        policy = TorchPolicy(network, 0, Computing(str(device)))
+        columns = (torch.as_tensor(self._columns[name][rows], device=device) for name in names)
+        passes = zip(*(each.split(_ROWS_IN_A_PASS) for each in columns), strict=True)
+        return Evaluation.join(
+            [policy.evaluate_actions(dict(zip(names, each, strict=True)), 1) for each in passes]
+        )
+
+    def log(self, name: str, value: float) -> None:
+        """As train/NAME."""
+        self.metrics[name] = float(value)
+
+
+class Batch:
+    """B decisions as tensors on the run's device. Each target is an attribute too."""
+
+    actions: Tensor
+    old_log_prob: Tensor
+    wins: Tensor
+    """(B, 4), if the network gives win chances: λ-returns of who won, to train those."""
+    progress: Tensor
+    """(): the share of the run that is done."""
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self._rows, self.metrics = tensors["rows"], dict[str, Tensor]()
+        self.actions, self.old_log_prob = tensors["actions"], tensors["log_prob"]
+        self.progress = tensors["progress"]
+        for name, tensor in tensors.items():
+            if name.startswith(TARGET):
+                setattr(self, name.removeprefix(TARGET), tensor)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"the batch has no {name}: `targets` must return it")
+
+    @cached_property
+    def observations(self) -> Tensor:
+        return packed.observations_in(self._rows)
+
+    @cached_property
+    def action_masks(self) -> Tensor:
+        return packed.masks_in(self._rows)
+
+    @cached_property
+    def house(self) -> Tensor:
+        return packed.houses_in(self._rows)
+
+    @cached_property
+    def truth(self) -> Truth:
+        return packed.truth_in(self._rows)
+
+    def log(self, name: str, values: Tensor) -> None:
+        """The mean of a tensor of shape (B,), as train/NAME. It is no part of the loss."""
+        self.metrics[name] = values
+
+
+TARGET = "target/"  # before its name, among the columns of the decisions
+NOT_FOR_TARGETS = {*dir(Batch), *Batch.__annotations__, "metrics"} - {"wins"}

@@ -1,0 +1,142 @@
+"""What every agent that plays a network can do. Importing this module does not load torch."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from katan_env.errors import KatanError
+from katan_env.internal.engine import NO_ACTION, SEATS, Option
+from katan_env.observation import tensors
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+
+from ..agent import BatchAgent, as_batch
+from ..features.candidates import MOST_STEPS
+from .architecture import Tensors
+
+
+class Computing(NamedTuple):
+    device: str = "cpu"
+    bfloat16: bool = False
+    compile: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    probabilities: Array
+    """For each action id, whatever the temperature."""
+    win_chances: Any
+    """For each seat, counted clockwise from the observer; None if the network has none."""
+    action_values: Any = None
+    """A search's chance of winning after each action id, NaN where untried; otherwise None."""
+
+
+class Favourites(NamedTuple):
+    """A network's likeliest moves, with a row for each decision."""
+
+    plans: Array  # by move, its action ids: several, for an offer that is composed card by card
+    logits: Array  # by move, less the likeliest's; -inf where there are no more moves
+    win_chances: Array  # clockwise from the seat that decides
+    memories: Array  # what that seat then remembers
+
+    @classmethod
+    def blank(cls, memories: Array, count: int) -> Self:
+        rows = len(memories)
+        return cls(
+            np.full((rows, count, MOST_STEPS), NO_ACTION),
+            np.full((rows, count), -np.inf, np.float32),
+            np.zeros((rows, SEATS), np.float32),
+            memories.copy(),
+        )
+
+
+class NetworkAgent(BatchAgent):
+    memory_size = 0
+    has_win_chances = True
+    rows_at_once = 192
+    """Internal: the games that the look-ahead plays side by side."""
+
+    def __init__(self, seed: int | None = None, temperature: float = 0.0) -> None:
+        super().__init__(seed)
+        self.temperature = temperature
+        self._memory: Array | None = None  # one row, in a player from `new_game`
+
+    @property
+    def new_game(self) -> Callable[[], Self]:
+        """Only a network with a memory has this. It makes the player for one seat of one game."""
+        if not self.memory_size:
+            raise AttributeError("new_game")
+        return self._with_empty_memory
+
+    def _with_empty_memory(self) -> Self:
+        player = copy.copy(self)
+        self._stream += 1  # or every seat would draw alike
+        player.reseed(int(np.random.default_rng(self._stream).integers(2**63)))
+        player._memory = np.zeros((1, self.memory_size), np.float32)
+        return player
+
+    def memories(self, rows: int) -> Array:
+        """Internal: what it remembers, once for each row."""
+        return np.zeros((rows, self.memory_size), np.float32) + (
+            0 if self._memory is None else self._memory
+        )
+
+    def _check_one_seat(self, rows: int) -> None:
+        if self.memory_size and (self._memory is None or rows != 1):
+            raise KatanError(
+                f"{type(self.network).__name__} has a memory, so each seat of each game needs a "
+                "player of its own: make one with agent.new_game(), and give it one observation"
+            )
+
+    @property
+    def temperature(self) -> float:
+        """0 takes the likeliest action, 1 draws as in training, and more draws more evenly."""
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self._temperature = checks.number("temperature", value, 0, 1e6)
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Internal: whether its moves rest on no random numbers."""
+        return not self.temperature
+
+    def analyse(self, observation: Mapping[str, Array]) -> Analysis:
+        """What the network makes of the observation of a seat that is to act."""
+        seen, mask, house = as_batch(observation)
+        found = self.analyse_batch(seen, mask, house)
+        players = int(tensors(seen[0]).options[Option.PLAYERS])
+        return Analysis(
+            found.probabilities[0],
+            None if found.win_chances is None else found.win_chances[0, :players],
+            None if found.action_values is None else found.action_values[0],
+        )
+
+    @abstractmethod
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
+        """As `analyse`, with a row for each observation. Seats that are empty have no chance."""
+
+    @abstractmethod
+    def favourites(
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
+    ) -> Favourites:
+        """Internal: the `count` likeliest moves in these rows. `memories` has a row for each.
+
+        With a `count` of 1, only the plans and the memories need be filled in.
+        """
+
+    @property
+    @abstractmethod
+    def network(self) -> Any:
+        """Its torch module. The agent plays with whatever weights that has."""
+
+    @abstractmethod
+    def load_weights(self, tensors: Tensors) -> None:
+        """Internal: go on with other weights of the same architecture."""

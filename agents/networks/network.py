@@ -1,0 +1,109 @@
+"""What the trainer asks of a network. docs/networks.md explains each part."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from katan_env import Truth
+from katan_env.errors import KatanError, WrongType
+from katan_env.support import checks
+
+from .features import Features
+from .house import given_house
+
+
+class Output(NamedTuple):
+    """What `forward` returns for B decisions. A plain pair of logits and values will do."""
+
+    logits: Tensor
+    """(B, 374). Those of illegal actions are ignored."""
+    values: Tensor
+    """(B,): the reward that the seat which decides can expect."""
+    win_logits: Any = None
+    """(B, 4): who will win, clockwise from the decider. Those of empty seats are ignored."""
+    memory: Any = None
+    """(B, memory_size): what the seat's next decision in this game will be given."""
+    hidden: Any = None
+    """Anything that `critic`, `losses` or an algorithm needs."""
+
+
+class Network(torch.nn.Module):
+    """A policy and a value, which `train.py --network module:Class` trains by self-play.
+
+    The constructor takes keyword arguments that JSON can hold. Only `forward` must be written.
+    """
+
+    memory_size: int = 0
+    """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game."""
+    reads: tuple[str, ...] = ()
+    """Further keyword arguments of `forward`: "features" and "house"."""
+    keep_share: float = 1.0
+    """The share of its decisions that it learns from, unless the setting of that name is given."""
+    mixed_precision: bool = False
+    """Whether it trains in bfloat16 where that is native, unless `bfloat16` is given."""
+
+    _takes_house = True
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """A `forward` that cannot take the house which it `reads` is refused where there is one."""
+        super().__init_subclass__(**settings)
+        try:
+            inspect.signature(cls.forward).bind_partial(house=None)
+            cls._takes_house = True
+        except TypeError:
+            cls._takes_house = False
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        network = super().__new__(cls)
+        vars(network)["_made_with"] = arguments, keywords  # for its checkpoints
+        return network
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        """From int8 (B, 1227) and bool (B, 374) to an `Output`, or to logits and values."""
+        raise NotImplementedError(f"{type(self).__name__} has no forward method")
+
+    if TYPE_CHECKING:  # so that the names stay free for layers, as in `self.critic = Linear(...)`
+
+        def critic(self, output: Output, truth: Truth) -> Tensor:
+            """Optional, and in training only: values (B,) that may rest on the hidden cards."""
+
+        def losses(self, output: Output, truth: Truth) -> Mapping[str, Tensor]:
+            """Optional: further losses, each (B,). Training adds them, and logs each."""
+
+    def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
+        """Supplies what the caller leaves out: an empty memory, no house rules, and the features.
+
+        Any network may be called with `house`, which goes only where it is read.
+        """
+        house = named.pop("house", None)
+        if "house" in self.reads and (house is not None or not more):
+            house = given_house(observations, house)
+            if self._takes_house:
+                named["house"] = house
+            elif house.any():
+                raise KatanError(
+                    f"{type(self).__name__}.forward needs a parameter `house` to know of house "
+                    "rules or sea: take it, and pass it on, as in super().forward(..., house=house)"
+                )
+        if not more:
+            if self.memory_size and "memory" not in named:
+                shape = (len(observations), self.memory_size)
+                named["memory"] = torch.zeros(shape, device=observations.device)
+            if "features" in self.reads and "features" not in named:
+                named["features"] = Features(observations, action_masks, house)
+        return super().__call__(observations, action_masks, *more, **named)
+
+
+def has_hook(network: Network, name: str) -> bool:
+    """Whether it has the method `critic` or `losses`. A layer of that name is not one."""
+    if isinstance(method := getattr(network, name, None), torch.nn.Module) or not callable(method):
+        return False
+    if not checks.accepts(method, "output", "truth"):
+        raise WrongType(
+            f"training calls {type(network).__name__}.{name}, so it must be "
+            f"{name}(self, output, truth); rename it if it is for something else"
+        )
+    return True

@@ -1,0 +1,89 @@
+"""The agent that plays a scorer in compiled code, without torch."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from katan_env.errors import KatanError
+from katan_env.support.arrays import Array
+from katan_env.support.extras import require
+
+from ...agent import BatchAgent, checked_batch
+from ..agent import Analysis, Favourites, NetworkAgent
+from ..architecture import Tensors, Trained
+from .deciding import decide, make_notes
+from .favourites import find_favourites
+from .forward import SCORING
+from .weights import Weights, arrange, shape_of
+
+
+class ScorerAgent(NetworkAgent):
+    def __init__(self, trained: Trained, seed: int | None = None, temperature: float = 0.0) -> None:
+        super().__init__(seed, temperature)
+        self._trained, self._no_notes = trained, make_notes()
+        self.load_weights(trained.tensors)
+        self.features_version = shape_of(trained.tensors).features_version
+
+    def load_weights(self, tensors: Tensors) -> None:
+        self._trained, self._arranged = self._trained._replace(tensors=tensors), arrange(tensors)
+        self._network: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_arranged", "_no_notes")}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        # Unpickled arrays may lie anywhere or be read-only.
+        fresh = {"_arranged": arrange(saved["_trained"].tensors), "_no_notes": make_notes()}
+        super().__setstate__(saved | fresh)
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        BatchAgent.__setstate__(twin, vars(self))
+        return twin
+
+    @property
+    def network(self) -> Any:
+        if self._network is None:
+            require("torch", "train")
+            from ..modules import module_of
+
+            self._network = module_of(self._trained)
+        return self._network
+
+    @property
+    def weights(self) -> Weights:
+        """Internal: as compiled code reads them."""
+        if self._network is None:
+            return self._arranged
+        from ..modules import tensors_of
+
+        return arrange(tensors_of(self._network))  # whoever took it may have changed it
+
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
+        scorings = np.empty(1, SCORING)
+        return decide(
+            *(views, masks, houses, rows, self.weights, self._temperature),
+            *(self._stream, scorings, self._no_notes, actions),
+        )
+
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
+        views, masks, houses = checked_batch(observations, action_masks, house)
+        rows, notes = np.arange(len(views)), make_notes(opinions=len(views))
+        failed = decide(
+            *(views, masks, houses, rows, self.weights, 0.0),
+            *(self._stream, np.empty(1, SCORING), notes, rows.copy()),
+        )
+        if failed >= 0:
+            raise KatanError(f"no game gives the observation in row {failed}")
+        return Analysis(notes.opinions["probabilities"], notes.opinions["win_chances"])
+
+    def favourites(
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
+    ) -> Favourites:
+        found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)
+        failed = find_favourites(views, masks, houses, rows, self.weights, scorings, *found[:3])
+        if failed >= 0:
+            raise KatanError(f"no game gives the observation in row {failed}")
+        return found

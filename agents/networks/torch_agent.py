@@ -1,0 +1,213 @@
+"""The agent that plays any `Network` through torch. A step is one copy to its device and back."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from katan_env import GameBatch
+from katan_env.errors import KatanError
+from katan_env.internal.engine import ACTIONS, NO_ACTION, SEATS
+from katan_env.internal.games import Seated, arrays_of
+from katan_env.support.arrays import Array
+
+from ..agent import checked_batch
+from . import rows as packed
+from .agent import Analysis, Computing, Favourites, NetworkAgent
+from .architecture import Tensors
+from .choices import NO_CHOICE, draw, log_policy
+from .contract import as_output, gives_win_chances
+from .devices import Passes, Replayed
+from .modules import load_tensors
+from .network import Network, Output
+
+_ROWS_IN_A_PASS = 1024  # so that memory does not grow with the batch
+_EMPTY_SEAT = -1e4  # as a logit
+
+
+class Choice(NamedTuple):
+    actions: Tensor
+    log_prob: Tensor
+    output: Output
+    memory: Any  # that it chose with
+
+
+def settle(network: nn.Module) -> None:
+    """A network plays and learns in evaluation mode, so that both give the same answers."""
+    for layer in network.modules():
+        # cuDNN gives a recurrent layer no gradient in evaluation mode.
+        vars(layer)["training"] = isinstance(layer, nn.RNNBase)
+        if isinstance(layer, nn.RNNBase):
+            layer.dropout = 0.0
+
+
+class TorchAgent(NetworkAgent):
+    is_compiled = False
+    rows_at_once = 8192  # each call to torch has a fixed cost
+
+    def __init__(
+        self,
+        network: Network,
+        seed: int | None = None,
+        temperature: float = 0.0,
+        computing: Computing = Computing(),  # noqa: B008 (it cannot change)
+    ) -> None:
+        super().__init__(seed, temperature)
+        # Once it has freed a large block, glibc keeps a pass's memory for the next one.
+        np.empty(31 * 2**20, np.uint8)
+        self.device, self.__name__ = torch.device(computing.device), type(network).__name__
+        self.memory_size, self.has_win_chances = network.memory_size, gives_win_chances(network)
+        self._network, self._forward = network.to(self.device), Passes(network, computing)
+        settle(network)
+
+    @property
+    def network(self) -> Network:
+        return self._network
+
+    def load_weights(self, tensors: Tensors) -> None:
+        load_tensors(self._network, tensors)
+
+    def seated(self, batch: GameBatch) -> Seated:
+        _compile_kernels()
+        return TorchSeats(self, batch)
+
+    def output(self, rows: Tensor, memory: Tensor | None) -> Output:
+        """In float32. An empty seat has no chance, and a forced move leaves the memory alone."""
+        more = {} if memory is None else {"memory": memory.clone()}
+        if self._network.reads:
+            more["house"] = packed.houses_in(rows)
+        inputs = packed.observations_in(rows), packed.masks_in(rows)
+        output = as_output(self._forward(*inputs, **more))
+        if self._forward.bfloat16:
+            output = Output(*map(_widened, output))
+        if output.win_logits is not None:
+            wins = torch.where(packed.is_seated_in(rows), output.win_logits.float(), _EMPTY_SEAT)
+            output = output._replace(win_logits=wins)
+        if memory is not None:
+            kept = torch.where(packed.is_forced_in(rows), memory, output.memory.float())
+            output = output._replace(memory=kept)
+        return output
+
+    def pack(self, views: Array, masks: Array, houses: Array, games: Array, rows: Tensor) -> None:
+        packed.pack(views, masks, houses, games, self._stream, packed.as_records(rows))
+
+    @torch.no_grad()
+    def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
+        output = self.output(rows, memory)
+        return Choice(*draw(output.logits, rows, self._temperature), output, memory)
+
+    def actions_of(self, choice: Choice) -> Array:
+        """This is the one wait for the device in a step."""
+        if (actions := choice.actions.cpu().numpy()).min() == NO_CHOICE:
+            raise KatanError(f"the logits of {self.__name__}.forward must be finite numbers")
+        return actions
+
+    def _passes(
+        self, seen: tuple[Array, Array, Array], games: Array, memories: Array, stream: Array
+    ) -> Iterator[tuple[slice, Tensor, Tensor | None]]:
+        """Some of the games at a time: their places among `games`, their rows, their memories."""
+        for start in range(0, len(games), _ROWS_IN_A_PASS):
+            some = slice(start, start + _ROWS_IN_A_PASS)
+            rows = torch.zeros((len(games[some]), packed.ROW.itemsize), dtype=torch.int8)
+            packed.pack(*seen, games[some], stream, packed.as_records(rows))
+            memory = torch.from_numpy(memories[some]).to(self.device) if self.memory_size else None
+            yield some, rows.to(self.device), memory
+
+    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
+        self._check_one_seat(len(rows))
+        seen, memories = (views, masks, houses), self.memories(len(rows))
+        for some, inputs, memory in self._passes(seen, rows, memories, self._stream):
+            actions[rows[some]] = self.actions_of(choice := self.decide(inputs, memory))
+            self._memory = None if memory is None else choice.output.memory.cpu().numpy()
+        return -1
+
+    @torch.no_grad()
+    def analyse_batch(
+        self, observations: Array, action_masks: Array, house: Any = None
+    ) -> Analysis:
+        """A player from `new_game` uses its memory, and leaves it as it is."""
+        _, masks, _ = seen = checked_batch(observations, action_masks, house)
+        probabilities, chances = np.zeros(masks.shape), np.zeros((len(masks), SEATS), np.float32)
+        games, memories = np.arange(len(masks)), self.memories(len(masks))
+        for some, rows, memory in self._passes(seen, games, memories, self._stream.copy()):
+            output = self.output(rows, memory)
+            probabilities[some] = log_policy(output.logits, rows).cpu().double().exp().numpy()
+            if self.has_win_chances:
+                chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
+        return Analysis(probabilities, chances if self.has_win_chances else None)
+
+    @torch.no_grad()
+    def favourites(
+        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
+    ) -> Favourites:
+        found, seen = Favourites.blank(memories, count), (views, masks, houses)
+        for some, inputs, memory in self._passes(seen, rows, memories, self._stream.copy()):
+            output = self.output(inputs, memory)
+            legal = torch.where(packed.masks_in(inputs), output.logits.float(), -torch.inf)
+            logits, actions = (each.cpu().numpy() for each in legal.topk(count))
+            found.win_chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
+            if not (np.isfinite(logits[:, :1]).all() and np.isfinite(found.win_chances).all()):
+                raise KatanError(f"the logits of {self.__name__}.forward must be finite numbers")
+            found.plans[some, :, 0] = np.where(logits > -np.inf, actions, NO_ACTION)
+            found.logits[some] = logits - logits[:, :1]
+            if memory is not None:
+                found.memories[some] = output.memory.cpu().numpy()
+        return found
+
+
+def _widened(part: Any) -> Any:
+    return part.float() if isinstance(part, Tensor) and part.dtype == torch.bfloat16 else part
+
+
+class TorchSeats:
+    """A network at the tables of a batch, with a memory for each seat of each game."""
+
+    def __init__(self, agent: TorchAgent, batch: GameBatch) -> None:
+        self._agent, self._batch, device = agent, batch, agent.device
+        self._staging = torch.zeros(
+            (len(batch), packed.ROW.itemsize), dtype=torch.int8, pin_memory=device.type == "cuda"
+        )
+        self._memory = torch.zeros((len(batch) * SEATS, agent.memory_size), device=device)
+        self._is_new = np.zeros((len(batch), SEATS), bool)
+        self._replayed = Replayed(self._decide, device, agent.network)
+
+    def sit_down(self, games: Array, seats: Array) -> None:
+        self._is_new[games, seats] = True
+
+    def choose(self, games: Array, actions: Array) -> None:
+        actions[games] = self._agent.actions_of(self._step(games, self._staging[: len(games)])[1])
+
+    def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice]:
+        """Also returns the rows, on the device."""
+        agent, arrays = self._agent, arrays_of(self._batch)
+        agent.pack(arrays.views, arrays.masks, arrays.houses, games, on_host)
+        if agent.memory_size:
+            records, seats = packed.as_records(on_host), arrays.actors[games]
+            records["place"] = games * SEATS + seats
+            records["is_new"], self._is_new[games, seats] = self._is_new[games, seats], False
+        rows = on_host.to(agent.device, non_blocking=True)
+        # Only a whole batch comes in the same shape each time.
+        decide = self._replayed if len(games) == len(self._staging) else self._decide
+        choice = decide({"rows": rows})
+        if agent.memory_size:
+            self._memory.index_copy_(0, packed.places_in(rows), choice.output.memory)
+        return rows, choice
+
+    def _decide(self, inputs: Mapping[str, Tensor]) -> Choice:
+        rows, memory = inputs["rows"], None
+        if self._agent.memory_size:
+            memory = torch.where(packed.is_new_in(rows), 0, self._memory[packed.places_in(rows)])
+        return self._agent.decide(rows, memory)
+
+
+@functools.cache
+def _compile_kernels() -> None:
+    """Before the first move, or that time would count against the network's move timeout."""
+    arrays = arrays_of(GameBatch(1, seed=0))
+    rows = torch.zeros((1, packed.ROW.itemsize), dtype=torch.int8)
+    games, stream = np.zeros(1, np.int64), np.zeros(1, np.uint64)
+    packed.pack(arrays.views, arrays.masks, arrays.houses, games, stream, packed.as_records(rows))
+    draw(torch.zeros((1, ACTIONS)), rows, 0.0)

@@ -1,0 +1,214 @@
+"""Playing a rollout: some steps of many games, with the learners and the pool at the tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from katan_env import GameBatch
+from katan_env.internal.engine import NOBODY, SEATS, copy_states
+from katan_env.internal.games import Seating, arrays_of, one_way_seed, place_games, seat, states_of
+from katan_env.support.arrays import Array
+
+from ..algorithms.rollout import TARGET
+from ..lookahead.playouts import joined
+from ..networks.agent import Computing
+from ..networks.policy import Decisions, Policy
+from ..registry import agent_for
+from ..returns import NO_DECISION, Chains, Steps, chain, lambda_returns, until_next
+from .curriculum import Dealer
+from .luck import LUCK_SHAPE, measure_luck, worth_of_luck
+from .pool import Draw, count_pairings
+from .task import Task
+
+_WIN_OVER_LOSS = 2  # in the environments, which pay 1 and -1
+
+
+class Summary(NamedTuple):
+    """What the log and the callbacks are told of one collector's rollout."""
+
+    played: list[int]  # by learner, the decisions whose future is known
+    dones: Array  # by step and game
+    rewards: Array  # the same, for the seat that acted
+    game_turns: Array  # of the games that ended
+    truncated: int
+    pairings: Array  # see `count_pairings`
+    metrics: dict[str, float]
+
+
+class Experience(NamedTuple):
+    """One learner's part of a rollout. The arrays have a row for each of its decisions."""
+
+    decisions: Decisions
+    chains: Chains
+    rewards: Array
+    luck: Array
+
+
+class _Outcomes(NamedTuple):
+    """By step and game."""
+
+    rewards: Array  # and seat
+    winners: Array
+    luck: Array | None
+    counts: Array  # by step and learner: its decisions so far
+    game_turns: Array  # of the games that ended
+
+
+class Collector:
+    def __init__(
+        self,
+        task: Task,
+        tables: Sequence[Mapping[str, Any]],
+        policies: Sequence[Policy],
+        random: np.random.Generator,
+        device: str = "cpu",
+        threads: int = 1,
+        count_step: Callable[[], float] | None = None,
+    ) -> None:
+        """With `count_step`, a rollout ends when all collectors together have played enough.
+
+        One on a slower core then plays fewer steps, and nobody waits for it.
+        """
+        config = self._config = task.config
+        self._computing, self._random = Computing(device), random
+        self._dealer, self._has_positions = Dealer(tables, task.positions), bool(task.positions)
+        self._batch = GameBatch(
+            [self._dealer.deal(table, self._draw_seed()) for table in range(len(tables))],
+            threads=threads,
+            reward=task.reward,
+            shaping=0 if task.reward else _WIN_OVER_LOSS * config.point_reward,
+        )
+        self._players = np.array([options["players"] for options in tables])
+        self._games_done = np.zeros_like(self._players)
+        self._count_step, self._steps_due = count_step, 0
+        self._most_steps = config.rollout_steps + config.rollout_steps // 2 * bool(count_step)
+        self._has_luck = config.subtract_luck and policies[0].has_win_chances
+        self._actors = [each.actor(self._batch, self._most_steps) for each in policies]
+        self._seating, self._past_selves = Seating(self._batch, self._actors), list[Any]()
+        for name, recipe in zip(config.opponents, task.rivals.pool, strict=True):
+            # A user's bot must not be able to work out the games' seeds from its own.
+            agent = recipe(one_way_seed(self._draw_seed()), self._computing)
+            self._seating.players.append(seat(agent, self._batch, name))
+        self._is_seated = False
+
+    def _draw_seed(self) -> int:
+        return int(self._random.integers(2**63))
+
+    def collect(self, pool: Draw | None) -> tuple[Summary, list[Experience]]:
+        """The experience is by learner, and holds until the next rollout."""
+        self._follow(pool)
+        steps, outcomes = self._play()
+        experience = [
+            self._experience(actor.decisions(), steps, outcomes, counts)
+            for actor, counts in zip(self._actors, outcomes.counts.T, strict=True)
+        ]
+        dones = steps.terminated | steps.truncated
+        self._games_done += dones.sum(axis=0)
+        candidates = float(np.mean([each.decisions.mean_choices() for each in experience]))
+        summary = Summary(
+            [int(np.count_nonzero(~each.chains.truncated)) for each in experience],
+            dones,
+            np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0],
+            *(outcomes.game_turns, int(steps.truncated.sum()), self._pairings),
+            {"rollout/candidates": candidates},
+        )
+        return summary, experience
+
+    def _experience(
+        self, decisions: Decisions, steps: Steps, outcomes: _Outcomes, counts: Array
+    ) -> Experience:
+        config, columns = self._config, decisions.columns
+        times = np.repeat(np.arange(len(counts)), np.diff(counts, prepend=0))
+        steps = steps._replace(decisions=np.full(steps.actors.shape, NO_DECISION))
+        steps.decisions[times, columns["games"]] = np.arange(len(times))
+        chains = chain(steps, len(times), self._games_done)
+        rewards = until_next(steps, chains, outcomes.rewards)[:, 0]
+        if not config.reward:  # a win pays 1, and a loss nothing
+            rewards = (rewards + chains.terminated) / _WIN_OVER_LOSS
+        luck = np.zeros((len(times), SEATS), np.float32)
+        if (chances := columns.pop("win_chances", None)) is not None:
+            won = until_next(steps, chains, outcomes.winners[:, :, None] == np.arange(SEATS), SEATS)
+            if outcomes.luck is not None:
+                drawn = outcomes.luck.copy() if len(self._actors) > 1 else outcomes.luck
+                worth = worth_of_luck(steps, chains, drawn, won[:, 0], chances)
+                luck = until_next(steps, chains, worth, SEATS)
+            columns[f"{TARGET}wins"] = lambda_returns(
+                chains.next, chains.terminated, won - luck, chances, config.value_lambda, 1.0
+            )
+        win_over_loss = _WIN_OVER_LOSS if config.reward else 1
+        return Experience(decisions, chains, rewards, win_over_loss * luck[:, 0])
+
+    def _follow(self, pool: Draw | None) -> None:
+        """The pool only grows. A member keeps its seats and memories when its weights change."""
+        past_selves, self._chances = pool or Draw((), np.zeros(0))
+        self._pairings = np.zeros((len(self._chances), 2))
+        for agent, member in zip(self._past_selves, past_selves, strict=False):
+            agent.load_weights(member.tensors)
+        for member in past_selves[len(self._past_selves) :]:
+            temperature, seed = self._config.pool_temperature, self._draw_seed()
+            self._past_selves.append(agent_for(member, seed, temperature, self._computing))
+            self._seating.players.append(seat(self._past_selves[-1], self._batch))
+        if not self._is_seated:
+            self._seat_players(np.arange(len(self._batch)))
+            self._is_seated = True
+
+    def _seat_players(self, games: Array) -> None:
+        """Learners sit in turn round the table. The pool takes seats, but never all of them."""
+        learners, random, shape = len(self._actors), self._random, (len(games), SEATS)
+        lineups = np.zeros(shape, np.int64)
+        if learners > 1:
+            firsts = random.integers(learners, size=(len(games), 1))
+            lineups = (np.arange(SEATS) + firsts) % learners
+        if members := len(self._chances):
+            is_pooled = random.random(shape) < self._config.pool_share
+            is_pooled[np.arange(len(games)), random.integers(self._players[games])] = False
+            lineups[is_pooled] = learners + random.choice(members, is_pooled.sum(), p=self._chances)
+        self._seating.sit_down(games, lineups)
+
+    def _start_from_positions(self, games: Array) -> None:
+        """The batch itself has begun these games anew, but from an empty board."""
+        dealt = [states_of(self._dealer.deal(game, self._draw_seed())) for game in games.tolist()]
+        place_games(self._batch, np.isin(np.arange(len(self._batch)), games), joined(dealt))
+
+    def _note_pairings(self, games: Array) -> None:
+        if members := len(self._chances):
+            is_there = np.arange(SEATS) < self._players[games, None]
+            lineups = np.where(is_there, self._seating.lineups[games], NOBODY)
+            winners = self._batch.winners[games]
+            self._pairings += count_pairings(lineups, winners, len(self._actors), members)
+
+    def _play(self) -> tuple[Steps, _Outcomes]:
+        batch, arrays = self._batch, arrays_of(self._batch)
+        shape = (self._most_steps, len(batch))
+        self._steps_due += self._config.rollout_steps
+        actors, winners = np.empty((2, *shape), np.int64)
+        terminated, truncated = np.empty((2, *shape), bool)
+        rewards = np.zeros((*shape, SEATS), np.float32)
+        luck = np.zeros((*shape, *LUCK_SHAPE), np.float32) if self._has_luck else None
+        counts, game_turns = np.zeros((shape[0], len(self._actors)), np.int64), []
+        actions, before = np.zeros(len(batch), np.int64), copy_states(arrays.states)
+        for actor in self._actors:
+            actor.begin()
+        for step in range(shape[0]):
+            actors[step] = batch.actors
+            self._seating.choose(actions)
+            counts[step] = [actor.count for actor in self._actors]
+            batch.step(actions)
+            rewards[step, :, : batch.rewards.shape[1]], winners[step] = batch.rewards, batch.winners
+            terminated[step], truncated[step] = batch.terminated, batch.truncated
+            if luck is not None:
+                measure_luck(before, arrays.states, arrays.finals, luck[step])
+            if len(ended := (batch.terminated | batch.truncated).nonzero()[0]):
+                game_turns += arrays.finals["turns"][ended].tolist()
+                self._note_pairings(ended)
+                if self._has_positions:
+                    self._start_from_positions(ended)
+                    before = copy_states(arrays.states)
+                self._seat_players(ended)
+            if self._count_step and self._count_step() >= self._steps_due and 3 * step >= shape[0]:
+                break
+        done = slice(step + 1)
+        steps = Steps(actors[:0], actors[done], terminated[done], truncated[done], self._players)
+        luck, turns = None if luck is None else luck[done], np.array(game_turns, np.int64)
+        return steps, _Outcomes(rewards[done], winners[done], luck, counts[done], turns)
