@@ -1,20 +1,17 @@
 """The PettingZoo AEC environment."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
-from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .. import actions, observation
+from .. import observation
 from ..engine.components import NOBODY
 from ..errors import KatanError, NotReset
-from ..game import Game
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
-from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
-from .one_game import OneGame, state_space
+from .one_game import OneGame, OneGameEnv
 
 
 class _NotResetYet(NotReset, AttributeError):
@@ -28,7 +25,7 @@ class _UntilReset:
         raise _NotResetYet("call reset() before step(), last() or agent_iter()")
 
 
-class KatanEnv(AECEnv):
+class KatanEnv(OneGameEnv, AECEnv):
     """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
 
     Args:
@@ -41,12 +38,7 @@ class KatanEnv(AECEnv):
             given) as in `GameBatch`.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
-        "name": "katan_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": FRAMES_PER_SECOND,
-        "is_parallelizable": False,
-    }
+    metadata = OneGameEnv.metadata | {"is_parallelizable": False}
 
     agents: Any = _UntilReset()
     agent_selection: Any = _UntilReset()
@@ -61,35 +53,23 @@ class KatanEnv(AECEnv):
         on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        super().__init__()
-        self._game = OneGame(players, rules, on_illegal, options)
-        self._display = Display(render_mode)
-        self.render_mode = render_mode
-        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        super().__init__(OneGame(players, rules, on_illegal, options), scaled, render_mode)
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._is_scaled, self._no_rewards = scaled, dict.fromkeys(self._seats, 0.0)
+        self._no_rewards = dict.fromkeys(self._seats, 0.0)
         self._infos: Any = None
         self._make_observation_spaces()
-        self.action_spaces = {agent: actions.space() for agent in self._seats}
-        self.state_space = state_space(scaled)
 
     def _make_observation_spaces(self) -> None:
-        self._shows_house = house = self._game.shows_house
+        self._shows_house = house = self._game.dealer.shows_house
         self.observation_spaces = {
             agent: observation.masked_space(scaled=self._is_scaled, house=house)
             for agent in self._seats
         }
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[checks.one_of("agent", agent, self._seats)]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[checks.one_of("agent", agent, self._seats)]
-
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """`options={"position": ...}` starts from a position."""
         self._game.reset(seed, options)
-        if self._game.shows_house != self._shows_house:  # a position has brought house rules
+        if self._game.dealer.shows_house != self._shows_house:  # a position has brought house rules
             self._make_observation_spaces()
         self.agents = self.possible_agents[:]
         self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
@@ -172,21 +152,6 @@ class KatanEnv(AECEnv):
         if self._is_scaled:
             seen["observation"] = observation.scaled(seen)
         return seen
-
-    def state(self) -> Array:
-        """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
-        return self._game.state(self._is_scaled)
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game as it stands, hidden cards and all."""
-        return self._game.batch.game(0)
-
-    def render(self) -> Any:
-        return self._display.show(self.game, None)
-
-    def close(self) -> None:
-        self._display.close()
 
 
 def env(players: int = 4, rules: str | Rules | None = None, **options: Any) -> KatanEnv:

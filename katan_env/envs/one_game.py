@@ -1,17 +1,19 @@
 """One game at a time, as the PettingZoo environments run it: a batch of one."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
+from .. import actions
 from ..batch.batch import GameBatch, check_keywords, place_games
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.action_ids import ACTIONS
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
 from ..errors import IllegalMove, NotReset
+from ..game import Game
 from ..observation import Own, Player, tensors
 from ..options import Rules
 from ..support import checks
@@ -19,6 +21,7 @@ from ..support.arrays import Array
 from ..text.checked_play import checked_action, refusal
 from .common import ILLEGAL_ACTION_POLICIES, reset_options
 from .dealer import Dealer
+from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
 
 # What no single seat sees: every hand, every development card, and the deck.
 _HIDDEN = ("hands", "cards", "new_cards", "deck")
@@ -30,12 +33,6 @@ _TRUE_POINTS = int(_COLUMNS.own[Own.POINTS])
 _NO_MOVES = np.zeros(ACTIONS, np.int8)
 
 
-def state_space(scaled: bool) -> spaces.Box:
-    if scaled:
-        return spaces.Box(0, 1, _STATE_HIGH.shape, dtype=np.float32)
-    return spaces.Box(0, _STATE_HIGH.copy(), dtype=np.int8)
-
-
 class OneGame:
     def __init__(
         self, players: int, rules: str | Rules | None, on_illegal: str, options: dict[str, Any]
@@ -44,9 +41,9 @@ class OneGame:
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
         # Every seat can look at any time, so a skipped move would tell it of a rival's cards.
         options = {"players": players, "skip_forced": False, **options}
-        self._dealer = Dealer(options if rules is None else {"rules": rules, **options})
+        self.dealer = Dealer(options if rules is None else {"rules": rules, **options})
         self._has_started = False
-        self._attach(self._dealer.make_batch(1))
+        self._attach(self.dealer.make_batch(1))
         self.actors[0] = NOBODY
 
     @property
@@ -59,7 +56,7 @@ class OneGame:
         match options:
             case {"options": int(), **others}:  # PettingZoo's API tests pass this to reset
                 options = others
-        states = self._dealer.deal([0], [seed], [reset_options(options).get("position")])
+        states = self.dealer.deal([0], [seed], [reset_options(options).get("position")])
         place_games(self._batch, np.ones(1, bool), states)
         self._batch._stream[:], self._has_started = states["seed"], True
 
@@ -73,7 +70,7 @@ class OneGame:
         self.rewards, self._winners = arrays.rewards[0].data, arrays.winners.data
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_on_illegal", "_dealer", "_batch", "_has_started")
+        kept = ("_on_illegal", "dealer", "_batch", "_has_started")
         return {name: getattr(self, name) for name in kept}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -99,28 +96,64 @@ class OneGame:
             return {"observation": self._seen.copy(), "action_mask": self._mask.copy()}
         return {"observation": self.observe_seats([seat])[0], "action_mask": _NO_MOVES.copy()}
 
-    @property
-    def shows_house(self) -> bool:
-        return self._dealer.shows_house
-
     def house(self) -> dict[str, Array]:
         """To add to an observation or an info."""
-        return {"house": self.batch.house[0].copy()} if self.shows_house else {}
+        return {"house": self.batch.house[0].copy()} if self.dealer.shows_house else {}
 
     def observe_seats(self, seats: Sequence[int]) -> Array:
         arrays = self.batch._arrays
         states = arrays.finals if self.actors[0] == NOBODY else arrays.states
         return observe(states, np.zeros(len(seats), np.int64), np.array(seats, np.int64))
 
-    def state(self, scaled: bool) -> Array:
-        hidden = [self.batch._arrays.states[0][name].ravel() for name in _HIDDEN]
-        whole = np.concatenate([self.observe(0)["observation"], *hidden])
-        return np.divide(whole, _STATE_HIGH, dtype=np.float32) if scaled else whole
-
     def info(self, seat: int) -> dict[str, Any]:
         """Its points are the public ones, or at the end its true ones."""
         if (actor := self.actors[0]) == NOBODY:
             points = self.observe_seats([seat]).item(_TRUE_POINTS)
         else:
-            points = self._values[_PUBLIC_POINTS[(seat - actor) % self._dealer.players]]
+            points = self._values[_PUBLIC_POINTS[(seat - actor) % self.dealer.players]]
         return {"points": points, "winner": self._winners[0], "illegal_action": 0}
+
+
+class OneGameEnv:
+    """What the AEC and the parallel environment have in common."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "katan_v0",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+    }
+    observation_spaces: dict[str, spaces.Space[Any]]
+    state_space: spaces.Space[Any]
+
+    def __init__(self, game: OneGame, scaled: bool, render_mode: str | None) -> None:
+        self._game, self._is_scaled = game, scaled
+        self._display, self.render_mode = Display(render_mode), render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(game.dealer.players)]
+        self.action_spaces = {agent: actions.space() for agent in self.possible_agents}
+        if checks.flag("scaled", scaled):
+            self.state_space = spaces.Box(0, 1, _STATE_HIGH.shape, dtype=np.float32)
+        else:
+            self.state_space = spaces.Box(0, _STATE_HIGH.copy(), dtype=np.int8)
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[checks.one_of("agent", agent, self.possible_agents)]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[checks.one_of("agent", agent, self.possible_agents)]
+
+    def state(self) -> Array:
+        """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
+        hidden = [self._game.batch._arrays.states[0][name].ravel() for name in _HIDDEN]
+        whole = np.concatenate([self._game.observe(0)["observation"], *hidden])
+        return np.divide(whole, _STATE_HIGH, dtype=np.float32) if self._is_scaled else whole
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands, hidden cards and all."""
+        return self._game.batch.game(0)
+
+    def render(self) -> Any:
+        return self._display.show(self.game, None)
+
+    def close(self) -> None:
+        self._display.close()

@@ -1,38 +1,28 @@
 """The PettingZoo parallel environment."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from .. import actions as action_ids
 from .. import observation
 from ..engine.components import NOBODY
 from ..errors import InvalidPosition, KatanError, NotReset, WrongType
-from ..game import Game
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
 from .common import IDLE_MASK
-from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
-from .one_game import OneGame, state_space
+from .one_game import OneGame, OneGameEnv
 
 Infos = dict[str, dict[str, Any]]
 
 
-class KatanParallelEnv(ParallelEnv):
+class KatanParallelEnv(OneGameEnv, ParallelEnv):
     """Every agent sees every step, and the action of the one whose `info["is_actor"]` is played.
 
     An observation is the array alone, as observation wrappers need it, and the mask is in the info.
     """
-
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
-        "name": "katan_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": FRAMES_PER_SECOND,
-    }
 
     def __init__(
         self,
@@ -44,22 +34,11 @@ class KatanParallelEnv(ParallelEnv):
         on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        self._game = OneGame(players, rules, on_illegal, options)
-        self._display, self.render_mode = Display(render_mode), render_mode
-        self._is_scaled = scaled
-        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        super().__init__(OneGame(players, rules, on_illegal, options), scaled, render_mode)
         self.agents: list[str] = []
         self.observation_spaces = {
             agent: observation.space(scaled=scaled) for agent in self.possible_agents
         }
-        self.action_spaces = {agent: action_ids.space() for agent in self.possible_agents}
-        self.state_space = state_space(scaled)
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[checks.one_of("agent", agent, self.possible_agents)]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[checks.one_of("agent", agent, self.possible_agents)]
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -107,21 +86,6 @@ class KatanParallelEnv(ParallelEnv):
         # Rows that were views of one array would each hold every seat's cards in their base.
         show = observation.scaled if self._is_scaled else np.array
         return {agent: show(row) for agent, row in zip(agents, rows, strict=True)}, infos
-
-    def state(self) -> Array:
-        """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
-        return self._game.state(self._is_scaled)
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game as it stands, hidden cards and all."""
-        return self._game.batch.game(0)
-
-    def render(self) -> Any:
-        return self._display.show(self.game, None)
-
-    def close(self) -> None:
-        self._display.close()
 
 
 def parallel_env(

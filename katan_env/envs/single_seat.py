@@ -94,8 +94,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def _look(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        seen, info = self._tables.look(0)
-        return seen, info
+        return self._tables.look(0)
 
     def action_masks(self) -> Array:
         """The legal actions, as int8 like `action_space.sample` takes them. It is never empty."""

@@ -4,7 +4,7 @@ Every single-seat environment is a thin layer over this loop, with one game or w
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,11 +25,8 @@ from .random_moves import RandomMoves
 _MOST_FRUITLESS_GAMES = 100
 
 
-class Sight(NamedTuple):
-    """What the learner is shown of one game, or of some with a row for each. Each array is new."""
-
-    observations: Array
-    infos: dict[str, Any]
+# The learner's observation and info, of one game or with a row for each of some. Each array is new.
+Sight = tuple[Array, dict[str, Any]]
 
 
 class Outcome:
@@ -147,7 +144,7 @@ class Tables:
         }
         if self._dealer.shows_house:
             infos["house"] = batch.house[games].copy()
-        return Sight(self._show(batch.observations[games]), infos)
+        return self._show(batch.observations[games]), infos
 
     def _make_legal(self, actions: Array) -> None:
         actions[self.is_over] = 0

@@ -131,13 +131,13 @@ class SingleSeatVectorEnv(VectorEnv):
 
     def _final_infos(self, outcome: Outcome) -> dict[str, Any]:
         count, ended = self.num_envs, outcome.terminated | outcome.truncated
-        seen, example = np.full(count, None, object), outcome.endings[0][1].infos
+        seen, (_, (_, example)) = np.full(count, None, object), outcome.endings[0]
         infos = {key: np.zeros((count, *of.shape[1:]), of.dtype) for key, of in example.items()}
         infos["winner"][:], infos["action_mask"][:] = NOBODY, IDLE_MASK
-        for games, sight in outcome.endings:
-            for game, row in zip(games, sight.observations, strict=True):
+        for games, (last_seen, last_infos) in outcome.endings:
+            for game, row in zip(games, last_seen, strict=True):
                 seen[game] = row
-            for key, rows in sight.infos.items():
+            for key, rows in last_infos.items():
                 infos[key][games] = rows
         return _vouched_for({"final_obs": seen, "final_info": _vouched_for(infos, ended)}, ended)
 
