@@ -8,13 +8,13 @@ import numpy as np
 from .encoding.encode import observe
 from .encoding.sample import sample_first
 from .engine.action_ids import ACTIONS
-from .engine.calls import REFUSED, deal_all, try_play
+from .engine.calls import REFUSED, try_play
 from .engine.chance import DRAW
 from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .errors import IllegalMove, InvalidPosition, KatanError
 from .observation import as_seen, checked_rows
-from .options import Rules, make_template, rules_of
+from .options import Rules, deal_games, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
 from .render.raster import to_image
@@ -22,7 +22,7 @@ from .render.scene import draw_game
 from .render.svg import to_svg
 from .render.text import draw_text
 from .render.view import make_view
-from .rewards import Standings, standings_of
+from .rewards import standings_of
 from .support import checks
 from .support.arrays import Array
 from .text import checked_play
@@ -53,24 +53,19 @@ class Game:
         **options: Any,
     ) -> None:
         template = make_template({"players": players, "rules": rules, **options})
-        states = np.zeros(1, STATE)
-        deal_all(states, template, np.array([checks.seed_or_random(seed)]))
-        self._begin(states)
-
-    def _begin(self, states: Array) -> None:
-        self._states = states
-        self._history = History(states.tobytes())
+        self._states = deal_games(template, [checks.seed_or_random(seed)])
+        self._history = History(self._states.tobytes())
 
     @classmethod
-    def _from_states(cls, states: Array) -> Self:
+    def _at(cls, states: Array, history: History | None = None) -> Self:
         game = cls.__new__(cls)
-        game._begin(copy_states(states))
+        game._states, game._history = copy_states(states), history or History(states.tobytes())
         return game
 
     @classmethod
     def from_position(cls, position: Mapping[str, Any], seed: int | None = None) -> Self:
         """Raises `InvalidPosition`, with the reason, for one that is malformed or impossible."""
-        return cls._from_states(read_position(position, checks.seed_or_random(seed), {}))
+        return cls._at(read_position(position, checks.seed_or_random(seed), {}))
 
     @classmethod
     def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
@@ -94,8 +89,7 @@ class Game:
 
     def copy(self, seed: int | None = None) -> Self:
         """An independent game. It has the same dice and draws to come, or else those of `seed`."""
-        game = type(self).__new__(type(self))
-        game._states, game._history = copy_states(self._states), self._history.copy()
+        game = self._at(self._states, self._history.copy())
         if seed is not None:
             reseed_all(game._states, np.array([checks.seed_or_random(seed)]))
         return game
@@ -256,16 +250,13 @@ class Game:
 
     def points(self, seat: int) -> int:
         """The seat's points, hidden ones included."""
-        return int(self._standings().points[0, self._seat(seat)])
+        return int(standings_of(self._states, self.players).points[0, self._seat(seat)])
 
     def public_points(self, seat: int) -> int:
-        return int(self._standings().public_points[0, self._seat(seat)])
+        return int(standings_of(self._states, self.players).public_points[0, self._seat(seat)])
 
     def road_length(self, seat: int) -> int:
         return int(self._state["road_lengths"][self._seat(seat)])
-
-    def _standings(self) -> Standings:
-        return standings_of(self._states, self.players)
 
     def svg(
         self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()
@@ -296,21 +287,14 @@ def states_of(game: Game) -> Array:
     return game._states
 
 
-def game_from(states: Array) -> Game:
-    """A game that goes on from a copy of a one-game state array, with no moves behind it."""
-    return Game._from_states(states)
+def game_from(states: Array, history: History | None = None) -> Game:
+    """A game that goes on from a copy of a one-game state array, to which the history has led."""
+    return Game._at(states, history)
 
 
 def history_of(game: Game) -> History:
     """The game's own, which goes on with it."""
     return game._history
-
-
-def game_after(history: History, end: Array) -> Game:
-    """The game that a history has brought to a copy of this one-game state array."""
-    game = Game.__new__(Game)
-    game._states, game._history = copy_states(end), history
-    return game
 
 
 def view_of(game: Game, seat: int | None, names: Sequence[str] = ()) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .engine.calls import deal_all
 from .engine.coast import island_of
 from .engine.components import SEATS
 from .engine.house import HOUSE_RULES, House
@@ -135,6 +136,13 @@ def make_template(options: Mapping[str, Any]) -> Array:
     if options.get("board") is not None:
         read_board(options["board"], state)
     return template
+
+
+def deal_games(template: Array, seeds: Any) -> Array:
+    """A new game with the template's options for each seed."""
+    states = np.zeros(len(seeds), STATE)
+    deal_all(states, template, np.asarray(seeds, np.int64))
+    return states
 
 
 def most_seats(board: object) -> int:

@@ -12,15 +12,14 @@ from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
-from ..engine.calls import deal_all
 from ..engine.components import NOBODY
 from ..engine.house import HOUSE_SIZE
 from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
-from ..game import Game, game_after, states_of
+from ..game import Game, game_from, states_of
 from ..observation import checked_rows
-from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, make_template
+from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, deal_games, make_template
 from ..rewards import RewardFunction, Standings
 from ..support import checks
 from ..support.arrays import Array
@@ -312,8 +311,8 @@ class GameBatch:
             states = self._arrays.finals if has_ended else self._arrays.states
             end = states[index : index + 1]
             if self._histories:
-                return game_after(self._histories.of(index, bool(has_ended)), end)
-            return game_after(History(end.tobytes(), is_whole=not end[0]["moves"]), end)
+                return game_from(end, self._histories.of(index, bool(has_ended)))
+            return game_from(end, History(end.tobytes(), is_whole=not end[0]["moves"]))
 
     def _ended(self) -> Array:
         return np.asarray(self.terminated | self.truncated)
@@ -332,9 +331,8 @@ class GameBatch:
 def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Array:
     if not isinstance(games, Sequence) or isinstance(games, str):
         template = make_template({"offers_per_turn": ENVIRONMENT_OFFERS, **options})
-        states = np.zeros(checks.integer("games", games, 1, _MOST_GAMES), STATE)
-        deal_all(states, template, derive_seeds(checks.seed_or_random(seed), len(states)))
-        return states
+        count = checks.integer("games", games, 1, _MOST_GAMES)
+        return deal_games(template, derive_seeds(checks.seed_or_random(seed), count))
     if options:
         raise KatanError(
             f"given games have their own options, so {next(iter(options))} cannot be set"

@@ -7,10 +7,9 @@ import numpy as np
 
 from ..batch.batch import SETTINGS, GameBatch
 from ..batch.own_reward import STATE_BYTES
-from ..engine.calls import deal_all, seed_after
-from ..engine.state import STATE
+from ..engine.calls import seed_after
 from ..errors import InvalidPosition
-from ..options import ENVIRONMENT_OFFERS, make_template
+from ..options import ENVIRONMENT_OFFERS, deal_games, make_template
 from ..position import read_position
 from ..support import checks
 from ..support.arrays import Array
@@ -47,8 +46,7 @@ class Dealer:
             seed_after(last[game]) if seed is None and game in last else checks.seed_or_random(seed)
             for game, seed in zip(games, seeds, strict=True)
         ]
-        states = np.zeros(len(seeds), STATE)
-        deal_all(states, self._template, np.array(seeds, np.int64))
+        states = deal_games(self._template, seeds)
         for row, position in enumerate(positions):
             if position is None:
                 continue

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
-from ..engine.calls import deal_all, try_play
+from ..engine.calls import try_play
 from ..engine.chance import DRAW
 from ..engine.components import NOBODY
 from ..engine.state import STATE, Phase
 from ..errors import IllegalMove
+from ..options import deal_games
 from ..support.arrays import Array
 from ..text.checked_play import chance_pool, legal_mask, refusal, write_move
 from ..text.notation import write_action, write_outcome
@@ -39,9 +40,7 @@ class Terms(NamedTuple):
 
 def dealt(terms: Terms, seed: int) -> Array:
     """The seed decides the board and the order of play. Its dice and cards are never drawn."""
-    states = np.zeros(1, STATE)
-    deal_all(states, np.frombuffer(bytearray(terms.template), STATE), np.array([seed]))
-    return states
+    return deal_games(np.frombuffer(bytearray(terms.template), STATE), [seed])
 
 
 def victim_of(thief: int, action: int, players: int) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.action_ids import Kind
 from ..errors import InvalidRecord, KatanError, WrongType
-from ..game import Game, game_after, history_of, view_of
+from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
 from ..render.raster import to_gif
 from ..render.scene import draw_game
@@ -133,7 +133,7 @@ class Record:
         """The game after the last move. The seed decides what chance does from there on."""
         start = read_position(self.position, seed_or_random(seed), {})
         end = play_all(start, self.moves)
-        return game_after(history_after(start, end.steps, self._talk(), self.fallbacks), end.states)
+        return game_from(end.states, history_after(start, end.steps, self._talk(), self.fallbacks))
 
     def trades(self) -> list[Trade]:
         """Each completed trade between two players, in order of play."""
