@@ -73,16 +73,7 @@ class Histories:
             self._games_followed[game] += 1
         return self._followed[game]
 
-    def say(self, game: int, seat: int, text: str) -> None:
-        if words := spoken(text):
-            notes = self._counted(game)
-            notes.talk.append(Remark(notes.moves, seat, words))
-
-    def note_fallback(self, game: int) -> None:
-        notes = self._counted(game)
-        notes.fallbacks += (notes.moves,)
-
-    def _counted(self, game: int) -> _Notes:
+    def counted(self, game: int) -> _Notes:
         """Only a replay tells a draft's cards from moves, so it goes on from the last one."""
         notes = self._notes.setdefault(game, _Notes(self._starts[game : game + 1]))
         now, actions = copy_states(self._arrays.states[game : game + 1]), self._actions(game)
@@ -115,7 +106,7 @@ class Histories:
     def _forget(self, games: Array, ends: Array) -> None:
         for game in games.tolist():
             if followed := self._followed.pop(game, None):
-                followed.close(self._up_to(ends, game))
+                followed.source = self._up_to(ends, game)
             self._earlier.pop(game, None)
             self._notes.pop(game, None)
         self._rows["count"][games] = 0
@@ -138,24 +129,23 @@ class Followed:
     """One game. It stays with that game when another takes its place in the batch."""
 
     def __init__(self, histories: Histories, place: int, number: int) -> None:
-        self._source: Histories | History = histories
+        self.source: Histories | History = histories
+        """Once the game has left the batch, its own history, to which nothing is added."""
         self._place, self.number = place, number
-
-    def close(self, history: History) -> None:
-        self._source = history
 
     @property
     def history(self) -> History:
-        source = self._source
-        return source if isinstance(source, History) else source.of(self._place)
+        return self.source if isinstance(self.source, History) else self.source.of(self._place)
 
     def say(self, seat: int, text: str) -> None:
-        if isinstance(self._source, Histories):
-            self._source.say(self._place, seat, text)
+        if isinstance(self.source, Histories) and (words := spoken(text)):
+            notes = self.source.counted(self._place)
+            notes.talk.append(Remark(notes.moves, seat, words))
 
     def note_fallback(self) -> None:
-        if isinstance(self._source, Histories):
-            self._source.note_fallback(self._place)
+        if isinstance(self.source, Histories):
+            notes = self.source.counted(self._place)
+            notes.fallbacks += (notes.moves,)
 
 
 @kernel
