@@ -32,7 +32,8 @@ def write_headers(
     texts = list(map(str, names))
     needs_quotes = not all(map(_can_stand_bare, texts))
     lines = [f"{SIGNATURE} {max(version, position['version'])}"]
-    lines += _write_start(position) if _is_unplayed(position) else [_write_whole(position)]
+    whole = [] if _is_unplayed(position) else [f"position: {json.dumps(position)}"]
+    lines += whole or _write_start(position)
     if texts:
         lines.append(f"names: {', '.join(map(_quoted, texts) if needs_quotes else texts)}")
     return lines
@@ -60,10 +61,6 @@ def _is_unplayed(position: Mapping[str, Any]) -> bool:
         and not any(any(player.values()) for player in position["players"])
         and not any(position[key] for key in position.keys() - {*HEADERS, *_NEVER_EMPTY})
     )
-
-
-def _write_whole(position: Mapping[str, Any]) -> str:
-    return f"position: {json.dumps(position)}"
 
 
 def _write_start(position: Mapping[str, Any]) -> list[str]:

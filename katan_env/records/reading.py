@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..engine.components import NOBODY, SEATS
 from ..errors import InvalidRecord, KatanError
@@ -33,20 +33,6 @@ _SEAT_NAMES = tuple(map(str, range(SEATS)))
 _TALK_LINE = re.compile(r"\s*([0-9]+)\s*says\s*:", re.IGNORECASE)
 
 
-class Parts(NamedTuple):
-    position: dict[str, Any]
-    moves: tuple[str, ...]
-    names: tuple[str, ...]
-    comments: dict[int, str]
-    notes: dict[int, str]
-    talk: tuple[Remark, ...]
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
-
-
 @contextmanager
 def _blaming(number: int | None) -> Iterator[None]:
     try:
@@ -57,7 +43,8 @@ def _blaming(number: int | None) -> Iterator[None]:
         raise InvalidRecord(f"line {number}: {error}" if number else str(error)) from None
 
 
-def read_record(text: str) -> Parts:
+def read_record(text: str) -> dict[str, Any]:
+    """The fields of a `Record`."""
     with _blaming(None):
         check_size(len(text))
     head = _Head()
@@ -65,16 +52,16 @@ def read_record(text: str) -> Parts:
     contents: list[str] = []
     comments: dict[int, str] = {}
     notes: defaultdict[int, list[str]] = defaultdict(list)
-    talk: list[tuple[int, _Line]] = []
+    talk: list[tuple[int, int, str]] = []  # the moves before a line, its number and its text
     for number, line in enumerate(plain_text(text).split("\n"), 1):
         content, _, comment = line.partition("#")
         if not (content := content.strip()):
             if comment := comment.strip():
                 notes[len(contents)].append(comment)
         elif head.version and _TALK_LINE.match(content):
-            talk.append((len(contents), _Line(number, line)))
+            talk.append((len(contents), number, line))
         elif not contents and (head.version is None or _is_header(content)):
-            head.read(_Line(number, line))
+            head.read(number, line)
         else:
             if comment and (comment := comment.strip()):
                 comments[len(contents)] = comment
@@ -82,21 +69,21 @@ def read_record(text: str) -> Parts:
             contents.append(content)
     with _blaming(numbers[0] if numbers else None):
         start = head.start()
-    return Parts(
-        write_position(start[0]),
-        tuple(_read_moves(start, numbers, contents)),
-        head.values.get("names", ()),
-        comments,
-        {index: "\n".join(lines) for index, lines in notes.items()},
-        tuple(_read_talk(talk, head.version or 0, int(start[0]["options"]["players"]))),
-    )
+    return {
+        "position": write_position(start[0]),
+        "moves": tuple(_read_moves(start, numbers, contents)),
+        "names": head.values.get("names", ()),
+        "comments": comments,
+        "notes": {index: "\n".join(lines) for index, lines in notes.items()},
+        "talk": tuple(_read_talk(talk, head.version or 0, int(start[0]["options"]["players"]))),
+    }
 
 
-def _read_talk(lines: list[tuple[int, _Line]], version: int, players: int) -> Iterator[Remark]:
+def _read_talk(lines: list[tuple[int, int, str]], version: int, players: int) -> Iterator[Remark]:
     """Without quotes, the words are the rest of the line."""
-    for moves, line in lines:
-        _, speaker, text = _TALK_LINE.split(line.text, maxsplit=1)
-        with _blaming(line.number):
+    for moves, number, line in lines:
+        _, speaker, text = _TALK_LINE.split(line, maxsplit=1)
+        with _blaming(number):
             if version < TALK_VERSION:
                 raise KatanError(f"a record with talk starts with '{SIGNATURE} {TALK_VERSION}'")
             seat = read_number("the seat that speaks", speaker, 0, players - 1)
@@ -132,15 +119,15 @@ class _Head:
         self.values: dict[str, Any] = {}
         self._line_of: dict[str, int] = {}
 
-    def read(self, line: _Line) -> None:
-        with _blaming(line.number):
+    def read(self, number: int, line: str) -> None:
+        with _blaming(number):
             if self.version is None:
-                self.version = _read_signature(line.text.partition("#")[0].strip())
+                self.version = _read_signature(line.partition("#")[0].strip())
                 return
-            if (key := _header_key(line.text)) in self.values:
+            if (key := _header_key(line)) in self.values:
                 raise KatanError(f"{key} is given twice")
-            self.values[key] = read_header(key, line.text.partition(":")[2], self.version)
-            self._line_of[key] = line.number
+            self.values[key] = read_header(key, line.partition(":")[2], self.version)
+            self._line_of[key] = number
 
     def start(self) -> Array:
         if self.version is None:

@@ -75,7 +75,7 @@ class Record:
     def loads(cls, text: str) -> Self:
         if not isinstance(text, str):
             raise WrongType(f"a record is text, not {type(text).__name__}")
-        return cls(*read_record(text))
+        return cls(**read_record(text))
 
     @property
     def fallbacks(self) -> tuple[int, ...]:
