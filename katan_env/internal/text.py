@@ -7,5 +7,5 @@ from ..text.checked_play import checked_action, read_text, refusal
 from ..text.mappings import read_list, read_mapping, write_counts
 from ..text.recap import write_recap
 from ..text.replies import read_reply
-from ..text.talk import LONGEST_REMARK, Remark, renumbered, spoken, with_seats_named
+from ..text.talk import LONGEST_REMARK, renumbered, spoken, with_seats_named
 from ..text.vocabulary import RESOURCE_NAMES, as_key, tidy

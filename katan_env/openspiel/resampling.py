@@ -13,18 +13,13 @@ import numpy as np
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
 from ..engine.calls import REFUSED, try_play
 from ..engine.chance import DRAW
-from ..engine.components import CARD_KINDS, DECK, RESOURCES, SEATS, Card
+from ..engine.components import CARD_KINDS, DECK, RESOURCES, SEATS
 from ..support.arrays import Array
 from ..text.checked_play import legal_mask
+from ..text.refusals import CARD_PLAYS
 from .playthrough import DRAFTING, KINDS, Playthrough, Terms, dealt, victim_of
 
 MOVE = np.dtype([("seat", "i2"), ("action", "i2"), ("outcome", "i2")])
-_CARD_PLAYED_BY = {
-    Kind.KNIGHT: Card.KNIGHT,
-    Kind.ROAD_BUILDING: Card.ROAD_BUILDING,
-    Kind.PLENTY: Card.PLENTY,
-    Kind.MONOPOLY: Card.MONOPOLY,
-}
 
 
 class Theft(NamedTuple):
@@ -71,9 +66,9 @@ def _draw_cards(moves: Array, seat: int, random: np.random.Generator) -> None:
     turns, is_rivals = np.cumsum(kinds == Kind.END), moves["seat"] != seat
     np.subtract.at(unseen, moves["outcome"][(kinds == Kind.BUY) & ~is_rivals], 1)
     is_open = (kinds == Kind.BUY) & is_rivals
-    for index in np.flatnonzero(np.isin(kinds, list(_CARD_PLAYED_BY)) & is_rivals):
+    for index in np.flatnonzero(np.isin(kinds, list(CARD_PLAYS)) & is_rivals):
         is_ready = is_open & (moves["seat"] == moves["seat"][index]) & (turns < turns[index])
-        purchase, card = random.choice(np.flatnonzero(is_ready)), _CARD_PLAYED_BY[kinds[index]]
+        purchase, card = random.choice(np.flatnonzero(is_ready)), CARD_PLAYS[kinds[index]]
         moves["outcome"][purchase], is_open[purchase] = card, False
         unseen[card] -= 1
     shuffled = random.permutation(np.repeat(np.arange(CARD_KINDS), unseen))

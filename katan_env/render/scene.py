@@ -12,6 +12,7 @@ from typing import Any
 from ..engine.components import PIPS
 from ..engine.topology import CORNER_HEXES, CORNER_POINTS, HEX_CORNERS, HEX_POINTS
 from ..text.boards import harbours_by_edge, island_in
+from ..text.vocabulary import RESOURCE_NAMES
 from .shapes import Disc, Line, Point, Polygon, Scene, Shape, Text
 from .view import counted, in_words, listed, names_in, status_of
 
@@ -169,9 +170,7 @@ def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterato
         yield Text(
             _shift(corner, 12, 70), f"resource cards: {player['hand_size']}", 13, _INK, "start"
         )
-    for column, resource in enumerate(
-        list(_TERRAIN_COLOURS)[:5] if player["hand"] is not None else ()
-    ):
+    for column, resource in enumerate(() if player["hand"] is None else RESOURCE_NAMES):
         left, count = _shift(corner, 12 + 55 * column, 54), player["hand"].get(resource, 0)
         card = _box(left, 50, 34)
         yield Polygon(card, _TERRAIN_COLOURS[resource] if count else _PAPER, "#b9b3a0", 1)

@@ -18,15 +18,16 @@ def _cell(point: Any) -> tuple[int, int]:
 
 
 def draw_text(view: dict[str, Any], colour: bool = False) -> str:
-    harbours = harbours_by_edge(view["harbours"]).items()
+    harbours, players = harbours_by_edge(view["harbours"]).items(), view["players"]
+    bargainers = [(view["active"] + steps) % len(players) for steps in range(len(view["offer"]))]
     return "\n".join(
         [
             *_draw_board(view, colour),
             "",
             "harbours: " + (", ".join(f"{edge} {kind}" for edge, kind in harbours) or "none"),
             *view["house_lines"],
-            *(_describe(view, seat) for seat in range(len(view["players"]))),
-            *_open_offer(view),
+            *(_describe(view, seat) for seat in range(len(players))),
+            *(f"seat {seat} {players[seat]['stance']}" for seat in bargainers),
             ": ".join(status_of(view)),
         ]
     )
@@ -69,11 +70,6 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         put((line, column), terrain)
         put((line + 1, column), number + ("*" if index == view["robber"] else ""))
     return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
-
-
-def _open_offer(view: dict[str, Any]) -> list[str]:
-    seats = [(view["active"] + steps) % len(view["players"]) for steps in range(len(view["offer"]))]
-    return [f"seat {seat} {view['players'][seat]['stance']}" for seat in seats]
 
 
 def _describe(view: dict[str, Any], seat: int) -> str:

@@ -1,6 +1,6 @@
 """The latest moves and talk at a table, for a reader who calls itself seat 0."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ..support.arrays import Array
 from .talk import Remark, quoted, renumbered
@@ -22,9 +22,6 @@ def write_recap(seen: Array, count: int, talk: Sequence[Remark], reader: int, pl
         words = quoted(renumbered(text, -reader, players), is_for_file=False)
         lines.append(((at, 0), f"seat {(seat - reader) % players} says: {words}"))
     lines.sort(key=lambda line: line[0])
-    return "\n".join([*_heading(len(told) > 0, len(talk) > 0), *(text for _, text in lines)])
-
-
-def _heading(has_moves: bool, has_talk: bool) -> Iterator[str]:
-    if subjects := ["moves"] * has_moves + ["talk"] * has_talk:
-        yield f"The latest {' and '.join(subjects)}, oldest first." + f" {_ABOUT_TALK}" * has_talk
+    subjects = " and ".join(["moves"] * (len(told) > 0) + ["talk"] * bool(talk))
+    heading = f"The latest {subjects}, oldest first." + f" {_ABOUT_TALK}" * bool(talk)
+    return "\n".join([heading, *(text for _, text in lines)]) if lines else ""

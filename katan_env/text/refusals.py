@@ -21,7 +21,7 @@ from ..support.arrays import Array
 from .notation import write_bundle
 from .vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES
 
-_CARD_PLAYS = {
+CARD_PLAYS = {
     Kind.KNIGHT: Card.KNIGHT,
     Kind.ROAD_BUILDING: Card.ROAD_BUILDING,
     Kind.PLENTY: Card.PLENTY,
@@ -37,13 +37,13 @@ _PROPOSALS = {Kind.OFFER, Kind.GIVE}
 DUTIES = {
     Phase.SETUP: ("place a starting settlement", {Kind.SETTLEMENT}),
     Phase.SETUP_ROAD: ("place a starting road", {Kind.ROAD}),
-    Phase.ROLL: ("roll first", {Kind.ROLL, *_CARD_PLAYS}),
+    Phase.ROLL: ("roll first", {Kind.ROLL, *CARD_PLAYS}),
     Phase.DISCARD: ("discard", {Kind.DISCARD}),
     Phase.ROBBER: ("move the robber", {Kind.ROBBER}),
     Phase.STEAL: ("choose whom to rob", {Kind.STEAL}),
     Phase.MAIN: (
         "trade, build, play a card or end the turn",
-        {Kind.END, Kind.BANK, *_PURCHASES, *_CARD_PLAYS, *_PROPOSALS},
+        {Kind.END, Kind.BANK, *_PURCHASES, *CARD_PLAYS, *_PROPOSALS},
     ),
     Phase.FREE_ROADS: ("place a free road", {Kind.ROAD}),
     Phase.ANSWER: ("answer the offer", {Kind.ACCEPT, Kind.DECLINE, *_PROPOSALS}),
@@ -62,8 +62,8 @@ def explain(state: State, action: int) -> str:
         return f"seat {state['actor']} must {duty}"
     if kind in _PURCHASES:
         return _explain_purchase(state, kind, argument) or _lacks(state, COSTS[_PURCHASES[kind]])
-    if kind in _CARD_PLAYS:
-        return _explain_card(state, _CARD_PLAYS[kind])
+    if kind in CARD_PLAYS:
+        return _explain_card(state, CARD_PLAYS[kind])
     if kind in (Kind.ROBBER, Kind.STEAL, Kind.DISCARD):
         return _explain_seven(state, kind, argument)
     return _explain_trade(state, kind, argument)

@@ -180,11 +180,8 @@ def _closing_move(text: str) -> str | None:
 def _plain(text: str) -> str:
     """Tidied word by word, so that a dash between words stays apart from them."""
     words = " ".join(map(tidy, _MARKUP.sub("", text).replace("\\ ", " ").split()))
-    return re.sub(r"\byear of (?=plenty)|(?<=\broad) (?=building)", _joined, words)
-
-
-def _joined(match: re.Match[str]) -> str:
-    return "-" if match[0] == " " else ""
+    words = re.sub(r"\broad building", "road-building", words)
+    return re.sub(r"\byear of plenty", "plenty", words)
 
 
 def _whole_move(text: str) -> str | None:
