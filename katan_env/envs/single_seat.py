@@ -8,12 +8,12 @@ import numpy as np
 from .. import actions, observation
 from ..batch.batch import SETTINGS, check_keywords
 from ..errors import IllegalMove, NotReset
-from ..game import Game
 from ..options import OPTION_NAMES, SWITCHES
 from ..support.arrays import Array
 from ..text.checked_play import checked_action
 from .common import cannot_set, reset_options
 from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
+from .sub_env import OneSeat
 from .tables import Tables
 
 _KEYWORDS = ("seat", "scaled", "on_illegal")
@@ -21,7 +21,7 @@ _FIXED = (*OPTION_NAMES, *SWITCHES, *SETTINGS, *_KEYWORDS)
 _ONLY_GAME = np.zeros(1, np.int64)
 
 
-class SingleSeatEnv(gymnasium.Env[Array, Any]):
+class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
     """`Katan-v1`. The legal actions are in `info["action_mask"]` and `action_masks()`.
 
     Args:
@@ -57,15 +57,6 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
             raise cannot_set(name)
         return super().set_wrapper_attr(name, value, force=force)
 
-    @property
-    def opponents(self) -> Any:
-        """What is assigned here plays from the next move on."""
-        return self._tables.opponents.given[0]
-
-    @opponents.setter
-    def opponents(self, given: Any) -> None:
-        self._tables.replace_opponents([given], [0])
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
@@ -95,18 +86,6 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         return self._tables.look(0)
-
-    def action_masks(self) -> Array:
-        """The legal actions, as int8 like `action_space.sample` takes them. It is never empty."""
-        return self._tables.batch.action_masks[0].copy()
-
-    @property
-    def game(self) -> Game:
-        """A copy of the game as it stands, hidden cards and all."""
-        return self._tables.batch.game(0)
-
-    def render(self) -> Any:
-        return self._display.show(self.game, self._tables.seat)
 
     def close(self) -> None:
         self._display.close()

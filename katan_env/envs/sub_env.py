@@ -9,15 +9,46 @@ from ..game import Game
 from ..support import checks
 from ..support.arrays import Array
 from .common import BadAttribute, cannot_set, reset_options
+from .display import Display
+from .tables import Tables
 
 _METHODS = ("action_masks", "render", "reset", "close", "get_wrapper_attr", "set_wrapper_attr")
 
 
-class SubEnv:
+class OneSeat:
+    """What can be asked of the learner's seat in one game, alone or in a vector environment."""
+
+    _tables: Tables
+    _display: Display
+    _index = 0
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands, hidden cards and all."""
+        return self._tables.batch.game(self._index)
+
+    @property
+    def opponents(self) -> Any:
+        """What is assigned here plays from the next move on."""
+        return self._tables.opponents.given[self._index]
+
+    @opponents.setter
+    def opponents(self, given: Any) -> None:
+        self._tables.replace_opponents([given], [self._index])
+
+    def action_masks(self) -> Array:
+        """The legal actions, as int8 like `action_space.sample` takes them. It is never empty."""
+        return self._tables.batch.action_masks[self._index].copy()
+
+    def render(self) -> Any:
+        return self._display.show(self.game, self._tables.seat)
+
+
+class SubEnv(OneSeat):
     """It answers as a `SingleSeatEnv` would, but only the vector environment can step."""
 
     def __init__(self, vector: Any, index: int) -> None:
-        self._vector, self._tables = vector, vector._tables
+        self._vector, self._tables, self._display = vector, vector._tables, vector._display
         self._index = checks.integer("an index", index, -vector.num_envs, vector.num_envs - 1)
         self._index %= vector.num_envs
         self.observation_space = vector.single_observation_space
@@ -39,20 +70,6 @@ class SubEnv:
         """Only methods are called: an opponent is callable too."""
         value = getattr(self, name)
         return value(*args, **kwargs) if name in _METHODS else value
-
-    @property
-    def game(self) -> Game:
-        return self._tables.batch.game(self._index)
-
-    @property
-    def opponents(self) -> Any:
-        return self._tables.opponents.given[self._index]
-
-    def action_masks(self) -> Array:
-        return self._tables.batch.action_masks[self._index].copy()
-
-    def render(self) -> Any:
-        return self._vector._display.show(self.game, self._tables.seat)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
