@@ -13,6 +13,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -87,19 +88,12 @@ def _work(arrays: BatchArrays, progress: Array, thread: int, threads: int) -> bo
         round_ = latest
 
 
-def _help(
-    arrays: BatchArrays,
-    progress: Array,
-    thread: int,
-    threads: int,
-    wake: threading.Event,
-    quit_: list[bool],
-) -> None:
+def _help(work: Callable[[], bool], wake: threading.Event, quit_: list[bool]) -> None:
     while wake.wait():
         wake.clear()
         if quit_:
             return
-        _work(arrays, progress, thread, threads)
+        work()
 
 
 def _dismiss(wakes: list[threading.Event], quit_: list[bool]) -> None:
@@ -121,8 +115,8 @@ class StepThreads:
         self._seconds_saved = 0.0
         quit_: list[bool] = []
         for thread, wake in enumerate(self._wakes, 1):
-            arguments = (arrays, self._progress, thread, threads, wake, quit_)
-            threading.Thread(target=_help, args=arguments, daemon=True).start()
+            work = partial(_work, arrays, self._progress, thread, threads)
+            threading.Thread(target=_help, args=(work, wake, quit_), daemon=True).start()
         if self._wakes:
             weakref.finalize(self, _dismiss, self._wakes, quit_)
 
