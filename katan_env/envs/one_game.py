@@ -66,7 +66,7 @@ class OneGame:
         self._seen, self._mask = batch.observations[0], arrays.masks[0]
         self._actions, self.actors = arrays.actions.data, arrays.actors.data
         """Its one entry is the seat that decides next, or NOBODY if no game is in progress."""
-        self._values, self._is_legal = self._seen.data, self._mask.data
+        self._seen_values, self._is_legal = self._seen.data, self._mask.data
         self.rewards, self._winners = arrays.rewards[0].data, arrays.winners.data
 
     def __getstate__(self) -> dict[str, Any]:
@@ -110,7 +110,7 @@ class OneGame:
         if (actor := self.actors[0]) == NOBODY:
             points = self.observe_seats([seat]).item(_TRUE_POINTS)
         else:
-            points = self._values[_PUBLIC_POINTS[(seat - actor) % self.dealer.players]]
+            points = self._seen_values[_PUBLIC_POINTS[(seat - actor) % self.dealer.players]]
         return {"points": points, "winner": self._winners[0], "illegal_action": 0}
 
 
