@@ -10,10 +10,9 @@ from typing import Any
 from .agent import Agent
 from .analysis.entry import analyse
 from .analysis.results import GameAnalysis, PositionAnalysis
-from .evaluation.comparison import Comparison
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
-from .evaluation.scoreboard import Score, Scoreboard
+from .evaluation.scoreboard import Comparison, Score, Scoreboard
 from .networks.checkpoint import InvalidCheckpoint, save_network
 from .players.text import Reply, Table, TextAgent
 from .plots.learning_curves import plot

@@ -8,11 +8,10 @@ from katan_env.support import checks
 from katan_env.support.files import as_path
 
 from . import schedule
-from .comparison import Comparison
 from .entrants import name_entrants
 from .report import Report
 from .running import MOST_GAMES, Outcome, play_contest
-from .scoreboard import Score, Scoreboard
+from .scoreboard import Comparison, Score, Scoreboard
 from .studies import Study, named_study, trained_runs
 
 

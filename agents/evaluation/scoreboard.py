@@ -7,7 +7,7 @@ import numpy as np
 
 from katan_env.support.arrays import Array
 
-from .intervals import mean_interval
+from .intervals import difference_interval, mean_interval
 from .report import (
     Report,
     describe_games,
@@ -43,7 +43,7 @@ class Score:
     @property
     def interval(self) -> tuple[float, float]:
         """95%. It covers the luck of the games, and the spread between a study's seeds."""
-        return mean_interval(*by_board(self))
+        return mean_interval(*_by_board(self))
 
     @property
     def truncated(self) -> int:
@@ -114,7 +114,7 @@ class Scoreboard(Printable):
                 "win_rate": score.win_rate,
                 **dict(zip(("interval_low", "interval_high"), score.interval, strict=True)),
                 **{"truncated": score.truncated, "partial": self.partial},
-                **cautions(score),
+                **_cautions(score),
             }
             for score in self.scores
         ]
@@ -126,19 +126,65 @@ class Scoreboard(Printable):
         notes = [_note_on_seeds(score) for score in self.scores if score.seeds]
         notes += [_note_on_unfinished(score) for score in self.scores if score.unfinished]
         notes += [note for report in self.reports for note in footnotes(report)]
-        rows = [_row_over_seeds(each) if has_study else _row(each) for each in self.scores]
+        agents = [score.reports[0].agents[0] for score in self.scores]
+        rows = list(map(_row_over_seeds, self.scores) if has_study else map(win_cells, agents))
         return [
             f"{describe_games(self.reports[0])} each, against {opponents}",
-            with_fallbacks(rows, [each.reports[0].agents[0] for each in self.scores]),
+            with_fallbacks(rows, agents),
             *self._findings(),
             "\n".join(dict.fromkeys(notes)),
         ]
 
     def _findings(self) -> list[str]:
-        return [describe_each_length([each for each in self.reports if each.truncated])]
+        return [_describe_each_length([each for each in self.reports if each.truncated])]
 
 
-def cautions(score: Score) -> dict[str, int]:
+@dataclass(frozen=True)
+class Comparison(Scoreboard):
+    """A scoreboard of two."""
+
+    @property
+    def difference(self) -> float:
+        """The first one's win rate, less the second's."""
+        return self.scores[0].win_rate - self.scores[1].win_rate
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """95%, from the differences board by board, and the spread between a study's seeds."""
+        (wins, games), (other_wins, _) = map(_by_board, self.scores)
+        return difference_interval(wins, other_wins, games)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"difference": self.difference, "interval": self.interval, **super().to_dict()}
+
+    def to_csv(self) -> str:
+        """One row."""
+        (a, b), (low, high) = self.scores, self.interval
+        row = {
+            **{"a": a.name, "b": b.name, "games": self.games},
+            **{"win_rate_a": a.win_rate, "win_rate_b": b.win_rate},
+            **{"difference": self.difference, "interval_low": low, "interval_high": high},
+            **{"partial": self.partial, "truncated_a": a.truncated, "truncated_b": b.truncated},
+            **{"seeds_a": len(a.seeds), "seeds_b": len(b.seeds)},
+            **{f"{key}_a": count for key, count in _cautions(a).items()},
+            **{f"{key}_b": count for key, count in _cautions(b).items()},
+        }
+        return as_csv(row, [row.values()])
+
+    def _findings(self) -> list[str]:
+        (first, second), (low, high) = (each.name for each in self.scores), self.interval
+        has_seeds = len(self.reports) > 2
+        verdict = f"These games{' and seeds' * has_seeds} do not show which is stronger."
+        if low > 0 or high < 0:
+            verdict = f"{first if low > 0 else second} is the stronger at this table."
+        return [
+            _describe_each_length([it for it in self.reports if it.truncated or not has_seeds]),
+            f"{first} less {second}: {100 * self.difference:+.1f} percentage points "
+            f"(95% interval {100 * low:+.1f} to {100 * high:+.1f})\n{verdict}",
+        ]
+
+
+def _cautions(score: Score) -> dict[str, int]:
     """The columns of a CSV file that say what a win rate is worth."""
     return {
         "unfinished_seeds": len(score.unfinished),
@@ -148,7 +194,7 @@ def cautions(score: Score) -> dict[str, int]:
     }
 
 
-def by_board(score: Score) -> tuple[Array, Array]:
+def _by_board(score: Score) -> tuple[Array, Array]:
     """The wins by run and board, and how many games each run played on each board."""
     wins = []
     for report in score.reports:
@@ -158,12 +204,8 @@ def by_board(score: Score) -> tuple[Array, Array]:
     return np.array(wins), np.bincount(boards)
 
 
-def describe_each_length(reports: list[Report]) -> str:
+def _describe_each_length(reports: list[Report]) -> str:
     return "\n".join(f"{each.agents[0].name}: {describe_lengths(each)}" for each in reports)
-
-
-def _row(score: Score) -> dict[str, str]:
-    return win_cells(score.reports[0].agents[0])
 
 
 def _row_over_seeds(score: Score) -> dict[str, str]:

@@ -37,44 +37,33 @@ def _for_latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
 
 
-_FORMS: dict[str, tuple[str, Callable[[str], str]]] = {
-    "text": ("plain", str),
-    "markdown": ("pipe", _for_markdown),
-    "latex": ("latex_raw", _for_latex),
-}
-
-
-def as_page(parts: Iterable[str | Rows], form: str) -> str:
-    """Paragraphs and tables, in which whatever a user named stays text."""
-    style, escape = _FORMS[form]
-    line_break = "\n" if form == "text" else "\n\n"
-    return "\n\n".join(
-        line_break.join(map(escape, part.split("\n")))
-        if isinstance(part, str)
-        else as_table([{escape(k): escape(v) for k, v in row.items()} for row in part], style)
-        for part in parts
-        if part
-    )
-
-
 class Printable:
-    """A result that prints as paragraphs and tables."""
+    """A result that prints as paragraphs and tables, in which whatever a user named stays text."""
 
     def _parts(self) -> Iterable[str | Rows]:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return as_page(self._parts(), "text")
+        return self._page("plain", str, line_break="\n")
 
     def to_markdown(self) -> str:
-        return as_page(self._parts(), "markdown")
+        return self._page("pipe", _for_markdown)
 
     def to_latex(self) -> str:
         """It needs no LaTeX package."""
-        return as_page(self._parts(), "latex")
+        return self._page("latex_raw", _for_latex)
+
+    def _page(self, style: str, escape: Callable[[str], str], line_break: str = "\n\n") -> str:
+        return "\n\n".join(
+            line_break.join(map(escape, part.split("\n")))
+            if isinstance(part, str)
+            else _table([{escape(k): escape(v) for k, v in row.items()} for row in part], style)
+            for part in self._parts()
+            if part
+        )
 
 
-def as_table(rows: Rows, style: str = "plain") -> str:
+def _table(rows: Rows, style: str) -> str:
     from tabulate import tabulate  # slow to import, and of no use to a process that only plays
 
     alignment = ["left", *["right"] * (len(rows[0]) - 1)]
