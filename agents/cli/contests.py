@@ -14,9 +14,11 @@ from katan_env.support.machine import usable_cores
 from ..evaluation import contests
 from ..evaluation.report import Report
 from ..evaluation.scoreboard import Scoreboard
+from ..networks.checkpoint import InvalidCheckpoint, read_checkpoint
 from ..parallel.cluster import WAIT_SECONDS
 from ..parallel.signals import stopping_on_signals
 from ..plots import figures, strength
+from ..training.folder import history_of
 from .arguments import AGENT_HELP, add_command, add_game_options
 from .outputs import check_output, check_results, save_results
 from .terminal import chatter_on_stderr, say
@@ -74,68 +76,55 @@ def _add_settings(parser: Any) -> None:
         forms.add_argument(f"--{form}", dest="form", action="store_const", const=form)
 
 
-def evaluate(
-    agents: Sequence[str] = (), form: str = "table", results: Path | None = None, **settings: Any
-) -> None:
+def evaluate(agents: Sequence[str] = (), **settings: Any) -> None:
     """Seat an agent against copies of another, or against a mix.
 
     Several agents, or the seeds of a study, each play the same games, and share one table.
     """
     if not agents:
         raise KatanError("name the agent first, as in: katan evaluate champion --against greedy")
-    agent = agents if len(agents) > 1 else agents[0]
-    _play_and_show(lambda: contests.evaluate(agent, **settings), form, results)
+    _play_and_show(partial(contests.evaluate, agents if len(agents) > 1 else agents[0]), **settings)
 
 
-def compare(form: str = "table", results: Path | None = None, **settings: Any) -> None:
+def compare(**settings: Any) -> None:
     """Say which of two agents or studies wins more, on the same boards and dice."""
-    _play_and_show(lambda: contests.compare(**settings), form, results)
+    _play_and_show(contests.compare, **settings)
 
 
-def tournament(
-    agents: list[str],
-    form: str = "table",
-    results: Path | None = None,
-    plot: Path | None = None,
-    **settings: Any,
-) -> None:
+def tournament(agents: list[str], plot: Path | None = None, **settings: Any) -> None:
     """Play agents against each other, and rate them.
 
     Given only a run's folder, it rates its checkpoints and plots strength against training time.
     """
     if len(agents) == 1 and as_path(agents[0]).is_dir():
-        _rate_run(as_path(agents[0]), form, results, plot, settings)
+        _rate_run(as_path(agents[0]), plot, settings)
     elif plot:
         raise KatanError("--plot is for one run's folder, given alone")
     else:
-        _play_and_show(lambda: contests.tournament(agents, **settings), form, results)
+        _play_and_show(partial(contests.tournament, agents), **settings)
 
 
-def _rate_run(
-    run: Path, form: str, results: Path | None, plot: Path | None, settings: dict[str, Any]
-) -> None:
+def _rate_run(run: Path, plot: Path | None, settings: dict[str, Any]) -> None:
     if "names" in settings:
         raise KatanError("a run's checkpoints are named by their steps; leave out --names")
     plot = plot or strength.default_plot(run)
     figures.check_format(plot)
     check_output(plot)
-    minutes: dict[str, float] = {}
-
-    def play() -> Report:
-        report, found = strength.rate_run(run, **settings)
-        minutes.update(found)
-        return report
-
-    report = _play_and_show(play, form, results, {"training_minutes": minutes})
+    if not (checkpoints := {path.stem: read_checkpoint(path) for path in history_of(run)}):
+        raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
+    minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
+    play = partial(strength.rate_run, run, checkpoints)
+    report = _play_and_show(play, more_json={"training_minutes": minutes}, **settings)
     figures.save(strength.draw_strength(list(minutes.values()), report), plot, strength.MAKER)
     say(f"The plot is {plot}")
 
 
 def _play_and_show(
-    play: Callable[[], Any],
-    form: str,
-    results: Path | None,
+    play: Callable[..., Any],
+    form: str = "table",
+    results: Path | None = None,
     more_json: Mapping[str, Any] | None = None,
+    **settings: Any,
 ) -> Any:
     """Whatever stops the contest, the games that had finished are saved, and then shown."""
     if results:
@@ -144,7 +133,7 @@ def _play_and_show(
     with stopping_on_signals():
         try:
             with chatter_on_stderr():
-                outcome = play()
+                outcome = play(**settings)
             if results:
                 save_results(results, outcome)
         except BaseException as error:

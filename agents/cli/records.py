@@ -1,6 +1,5 @@
 """`katan play`, `replay`, `analyse`, `draw` and `dataset`."""
 
-import io
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from katan_env.errors import KatanError
 from katan_env.internal.pictures import draw_game, draw_text, to_image, to_svg, view_of
 from katan_env.support import checks
 from katan_env.support.extras import require
-from katan_env.support.files import as_path, files_in, write_atomically
+from katan_env.support.files import as_path, files_in, replacing, write_atomically
 
 from ..analysis import entry
 from ..parallel.signals import stopping_on_signals
@@ -128,9 +127,8 @@ def draw(
     elif out.suffix.lower() == ".svg":
         write_atomically(out, to_svg(draw_game(view, labels)).encode())
     elif out.suffix.lower() == ".png":
-        picture = io.BytesIO()
-        to_image(draw_game(view, labels)).save(picture, "PNG", optimize=True)
-        write_atomically(out, picture.getvalue())
+        with replacing(out) as picture:
+            to_image(draw_game(view, labels)).save(picture, "PNG", optimize=True)
     else:
         raise KatanError(f"--out must end in .svg, .png or .gif, not {out.name}")
 
@@ -148,8 +146,7 @@ def dataset(
     with chatter_on_stderr():
         loaded = map(Record.load, tqdm(files, unit="game"))
         arrays = to_dataset(loaded, skip_forced=not keep_forced, agent=agent)
-    packed = io.BytesIO()  # compressed as it is written, so it is a small part of the arrays
-    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
-    write_atomically(out, packed.getvalue())
+    with replacing(out) as packed:
+        np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
     games = len(np.unique(arrays["games"]))
     say(f"{out} holds {len(arrays['actions'])} decisions from {games} games")

@@ -1,5 +1,6 @@
 """A run's strength against its training time."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,8 @@ from katan_env.support.files import numbered
 
 from ..evaluation.contests import tournament
 from ..evaluation.report import Report
-from ..networks.checkpoint import InvalidCheckpoint, as_trained, read_checkpoint
+from ..networks.checkpoint import Checkpoint, as_trained
 from ..registry import agent_for
-from ..training.folder import history_of
 from .figures import Curve, Panel, draw
 
 _ANCHOR = "greedy"
@@ -30,16 +30,11 @@ def _is_free_or_ours(path: Path) -> bool:
     return f"Software\0{MAKER}".encode() in path.read_bytes()
 
 
-def rate_run(run: Path, **settings: Any) -> tuple[Report, dict[str, float]]:
-    """Play a run's checkpoints against each other and `greedy`. Also returns each one's minutes."""
-    checkpoints = {path.stem: read_checkpoint(path) for path in history_of(run)}
-    if not checkpoints:
-        raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
-    minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
+def rate_run(run: Path, checkpoints: Mapping[str, Checkpoint], **settings: Any) -> Report:
+    """Play a run's checkpoints, by their names, against each other and `greedy`."""
     agents = [agent_for(as_trained(*checkpoint, str(run))) for checkpoint in checkpoints.values()]
     settings = {"games": _GAMES_PER_CHECKPOINT * len(agents), **settings}
-    report = tournament([*agents, f"builtin:{_ANCHOR}"], names=[*checkpoints, _ANCHOR], **settings)
-    return report, minutes
+    return tournament([*agents, f"builtin:{_ANCHOR}"], names=[*checkpoints, _ANCHOR], **settings)
 
 
 def draw_strength(minutes: list[float], report: Report) -> Any:

@@ -8,7 +8,9 @@ import signal
 import pytest
 from helpers import SAMPLES
 
+from katan_agents import tournament
 from katan_agents.cli import main
+from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.parallel.signals import Stopped, stopping_on_signals
 from katan_agents.plots.strength import default_plot
 
@@ -86,3 +88,21 @@ def test_a_hangup_stays_ignored_under_nohup(hangups):
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with stopping_on_signals():
         assert signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+
+
+def test_a_runs_rating_that_is_cut_short_still_gives_its_minutes(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("matplotlib")
+
+    def cut_short(agents, **settings):
+        stop = KeyboardInterrupt()
+        stop.report = tournament(agents, **settings)
+        raise stop
+
+    latest, name = SAMPLES / "run-v2" / "latest.safetensors", "step-000000000001"
+    (kept := tmp_path / "checkpoints").mkdir()
+    for suffix in (".safetensors", ".json"):
+        shutil.copy(latest.with_suffix(suffix), kept / f"{name}{suffix}")
+    monkeypatch.setattr("katan_agents.plots.strength.tournament", cut_short)
+    assert main(["tournament", str(tmp_path), "--json", *QUICK]) == 130
+    minutes = json.loads(capsys.readouterr().out)["training_minutes"]
+    assert minutes == {name: read_checkpoint(latest).info["seconds"] / 60}
