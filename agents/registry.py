@@ -65,7 +65,8 @@ def load(
     given = {"temperature": temperature or None, "simulations": simulations}
     given = {key: value for key, value in given.items() if value is not None}
     if isinstance(name, str):
-        return recipe_for(unambiguous(name), _find_spelt_out, given)(seed, Computing())
+        recipe = recipe_for(unambiguous(name), lambda core: load_checkpoint(path_of(core)), given)
+        return recipe(seed, Computing())
     if not (isinstance(name, PathLike) or is_network(name)):
         raise WrongType(f"an agent is named by text or a path, not {checks.brief(name)}")
     _check_settings("a network", given, OF_A_NETWORK)
@@ -224,10 +225,6 @@ def load_network(agent: Any) -> NetworkAgent:
 
 def find_trained(name: str) -> Trained:
     return load_checkpoint(path_of(unambiguous(name)))
-
-
-def _find_spelt_out(name: str) -> Trained:
-    return load_checkpoint(path_of(name))
 
 
 def path_of(name: str) -> Path:

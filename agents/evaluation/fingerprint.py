@@ -18,6 +18,7 @@ from typing import Any
 from ..user_code import is_users_own
 
 _PLAIN = (type(None), bool, int, float, complex, str)
+_GENERATORS = ("Random", "RandomState", "Generator")  # Python's, NumPy's, torch's
 
 
 def fingerprint(thing: Any, package: str, stand_in: Callable[[Any], Any]) -> str:
@@ -128,12 +129,7 @@ def _as_pickled(thing: Any) -> list[Any]:
 
 def _is_transient(kind: type) -> bool:
     """Connections, files and locks, which `with` closes, and generators, which are reseeded."""
-    is_generator = kind.__name__ in (
-        "Random",
-        "RandomState",
-        "Generator",
-    )  # Python's, NumPy's, torch's
-    return is_generator or hasattr(kind, "__enter__") or hasattr(kind, "__aenter__")
+    return kind.__name__ in _GENERATORS or hasattr(kind, "__enter__") or hasattr(kind, "__aenter__")
 
 
 def _members(space: Any) -> list[Any]:

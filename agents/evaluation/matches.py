@@ -57,7 +57,14 @@ class Played(NamedTuple):
     is_complete: bool = False  # whether the whole block has now been played
 
 
-Tell = Callable[[Played | Line], None]
+class Job(NamedTuple):
+    runner: int
+    block: Block
+    past: Past | None = None
+    """What the journal has of it, if there is a journal."""
+
+
+Keep = Callable[[Job, Played | Line], None]
 
 
 @dataclass(frozen=True)
@@ -123,20 +130,19 @@ class BlockRunner:
             pass
         return match.news(is_last=True)
 
-    def play_and_tell(
-        self, block: Block, tell: Tell, past: Past | None = None, in_flight: InFlight | None = None
-    ) -> None:
+    def play_job(self, job: Job, keep: Keep, in_flight: InFlight) -> None:
         """Hand over the games as they finish, so that a failure loses none of them.
 
         With what a journal has of the block, it also hands over each new reply and move of a model.
         """
-        match, told_at = _Match(self, block), time.monotonic()
-        if past:
-            match.follow_journal(past, tell, in_flight or InFlight())
+        match, told_at = _Match(self, job.block), time.monotonic()
+        tell = partial(keep, job._replace(past=None))
+        if job.past:
+            match.follow_journal(job.past, tell, in_flight)
         try:
             while match.step():
                 is_due = time.monotonic() - told_at > _SECONDS_BETWEEN_NEWS
-                if is_due or (past and match.has_news):
+                if is_due or (job.past and len(match.untold)):
                     tell(match.news(is_last=False))
                     told_at = time.monotonic()
         finally:
@@ -180,7 +186,7 @@ class _Match:
         models = [isinstance(each, ChatModel) for each in agents]
         return {at for at, each in self._asked.items() if each.at_once > 1 or models[at]}
 
-    def follow_journal(self, past: Past, tell: Tell, in_flight: InFlight) -> None:
+    def follow_journal(self, past: Past, tell: Callable[[Line], None], in_flight: InFlight) -> None:
         if recorder := recorder_of(self._batch):
             recorder.is_repeat = past.is_repeat
         for tables in self._tables:
@@ -220,12 +226,12 @@ class _Match:
         return True
 
     @property
-    def has_news(self) -> bool:
-        return bool(((self._arrays.actors == NOBODY) & ~self._is_told).any())
+    def untold(self) -> Array:
+        return np.flatnonzero((self._arrays.actors == NOBODY) & ~self._is_told)
 
     def news(self, is_last: bool) -> Played:
         """The games that have ended since the last call."""
-        ended = np.flatnonzero((self._arrays.actors == NOBODY) & ~self._is_told)
+        ended = self.untold
         self._is_told[ended] = True
         finals, results = self._arrays.finals[ended], self._results[ended]
         standings = np.empty(len(ended), STANDING)

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,27 +25,13 @@ from ..parallel.messages import CannotTravel, pack_error, pickled, unpack_error,
 from ..parallel.processes import Process
 from ..parallel.threads import THREADS_VARIABLE, one_torch_thread
 from ..players.simple import RandomAgent
-from .matches import Block, BlockRunner, Played
-from .notebook import InFlight, Line, Past
+from .matches import Block, BlockRunner, Job, Keep, Played
+from .notebook import InFlight, Line
 
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
 _SECONDS_FOR_REPLIES = 120
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
-
-
-class Job(NamedTuple):
-    runner: int
-    block: Block
-    past: Past | None = None
-    """What the journal has of it, if there is a journal."""
-
-    def play(self, runner: BlockRunner, keep: "Keep", in_flight: InFlight) -> None:
-        tell = partial(keep, self._replace(past=None))
-        runner.play_and_tell(self.block, tell, self.past, in_flight)
-
-
-Keep = Callable[[Job, Played | Line], None]
 
 
 def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
@@ -58,7 +44,7 @@ def play_here(runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -
     try:
         with one_torch_thread():
             for job in jobs:
-                job.play(runners[job.runner], keep, in_flight)
+                runners[job.runner].play_job(job, keep, in_flight)
     finally:
         in_flight.close(_seconds_for_replies(runners))
 
@@ -88,7 +74,7 @@ class _Parcel:
             raise KatanError(
                 f"an agent cannot be unpickled in another process ({error}); {_REMEDY}"
             ) from error.__cause__
-        job.play(replace(self._runners[job.runner], entrants=entrants), keep, in_flight)
+        replace(self._runners[job.runner], entrants=entrants).play_job(job, keep, in_flight)
 
     def play_whole(self, job: Job) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
         """For Ray, which passes nothing on before the end: the finished games, and any error."""
@@ -156,8 +142,7 @@ class _Pool:
     def start(self, count: int, deadlines: Path) -> None:
         make = partial(_Worker, _Parcel(self._runners), deadlines)
         threads = {THREADS_VARIABLE: os.environ.get(THREADS_VARIABLE, "1")}
-        for _ in range(count):
-            self.processes.append(Process(threads))
+        self.processes.extend(Process(threads) for _ in range(count))
         _compile_for_all(self._runners)
         for process in self.processes:
             thread = threading.Thread(target=self._feed, args=(process, make), daemon=True)
@@ -191,7 +176,7 @@ class _Pool:
             self.read()
 
         for job in self._jobs():
-            job.play(self._runners[job.runner], keep, InFlight())
+            self._runners[job.runner].play_job(job, keep, InFlight())
             self.unfinished -= 1
 
     def read(self, seconds: float = 0, raises: bool = True) -> None:

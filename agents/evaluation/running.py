@@ -16,12 +16,7 @@ from tqdm import tqdm
 from katan_env import Game
 from katan_env.errors import KatanError
 from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
-from katan_env.internal.games import (
-    ENVIRONMENT_OFFERS,
-    is_compiled,
-    name_of,
-    unwrapped,
-)
+from katan_env.internal.games import ENVIRONMENT_OFFERS, is_compiled, name_of, unwrapped
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
@@ -33,9 +28,9 @@ from .budgets import open_budgets
 from .entrants import ALPHABETA, Entrant, enter, name_entrants
 from .identity import checksum_of, identity_of, note_effects_of_play
 from .journal import Journal, default_journal, open_journal
-from .matches import Block, BlockRunner, Played
+from .matches import Block, BlockRunner, Job, Played
 from .notebook import Line
-from .processes import Job, play_here, play_in_processes, play_on_ray
+from .processes import play_here, play_in_processes, play_on_ray
 from .report import Report
 from .starts import board_of, contest_starts, options_of, read_positions
 from .summary import Finished, make_report
