@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
-from katan_env.errors import KatanError, WrongType
+from katan_env.errors import KatanError
 from katan_env.internal.games import Explained
 from katan_env.support.extras import require
 
@@ -140,9 +140,8 @@ class Endpoint:
 
     def _tell(self, subject: str, news: str) -> None:
         """Not for each of the requests that wait side by side."""
-        if (now := time.monotonic()) > self._told_at.get(
-            subject, -math.inf
-        ) + _SECONDS_BETWEEN_NEWS:
+        now = time.monotonic()
+        if now > self._told_at.get(subject, -math.inf) + _SECONDS_BETWEEN_NEWS:
             self._told_at[subject] = now
             with suppress(OSError):
                 tqdm.write(f"Waiting: {news}", sys.stderr)
@@ -165,9 +164,8 @@ class Endpoint:
         if status in (400, 403, 422, 451) and _FLAGGED.search(reason):
             return Reply(reason, "refused")
         reason = f"{self._host} answered {status}: {reason}"
-        if (status in (408, 409, 429) or status >= 500) and headers.get(
-            "x-should-retry"
-        ) != "false":
+        may_pass = status in (408, 409, 429) or status >= 500
+        if may_pass and headers.get("x-should-retry") != "false":
             return _Setback(reason, _pause_asked(headers))
         raise Explained(reason)
 
@@ -233,11 +231,9 @@ def _pause_asked(headers: Mapping[str, str]) -> float:
     return 0
 
 
-def _host_of(url: object, is_in_name: bool) -> str:
+def _host_of(url: str, is_in_name: bool) -> str:
     """No message repeats the address, which may hold a password."""
     what = "base_url" if is_in_name else _URL_VARIABLE
-    if not isinstance(url, str):
-        raise WrongType(f"{what} must be text")
     try:
         parts = urlsplit(url.strip())
         is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -1,11 +1,10 @@
 """A player that reads the game as text and answers in text, such as a language model."""
 
 import inspect
-import os
-import threading
 import warnings
 from abc import abstractmethod
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -37,7 +36,6 @@ from .trial import trial_of
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
 _REMARKS_RECALLED = 12  # a prompt also has any more that are new to its reader
-_PLANNING: dict[int, threading.Lock] = {}  # by process, since a fork may copy a lock that is held
 _HOW_TO_TALK = (
     'You may also speak to the other players, on a line that starts with "Say:" above your move. '
     f'All of them read it, up to {LONGEST_REMARK} characters. Name a player as in "seat 2".'
@@ -245,32 +243,26 @@ class TextAgent(Agent):
         return reply if isinstance(reply, Reply) else Reply(reply)
 
     @cached_property
-    def _planned(self) -> dict[bytes, list[int]]:
-        """The rest of the offers that take several actions, by the observation that calls for each.
+    def _planned(self) -> list[tuple[bytes, int]]:
+        """The actions that remain of offers, each with the observation that calls for it.
 
         So one object can serve many games, and needs no `__init__` that a subclass must call.
         """
-        return {}
+        return []
 
     def _plan(self, game: Game, actions: list[int]) -> None:
         for done, following in pairwise(actions):
             game.step(done)
             seen = game.observe(0)
             if np.count_nonzero(seen["action_mask"]) > 1:
-                with _planning():
-                    self._planned.setdefault(seen["observation"].tobytes(), []).append(following)
+                self._planned.append((seen["observation"].tobytes(), following))
 
     def _take_planned(self, seen: bytes) -> int | None:
-        with _planning():
-            if not (actions := self._planned.pop(seen, None)):
-                return None
-            if len(actions) > 1:
-                self._planned[seen] = actions[1:]
-            return actions[0]
-
-
-def _planning() -> threading.Lock:
-    return _PLANNING.setdefault(os.getpid(), threading.Lock())
+        for plan in [plan for plan in self._planned.copy() if plan[0] == seen]:
+            with suppress(ValueError):  # another thread has taken it
+                self._planned.remove(plan)
+                return plan[1]
+        return None
 
 
 def _named(game: Game, actions: list[int]) -> str:

@@ -77,10 +77,8 @@ class Session:
             raise StaleRequest("a new game was started in another tab; here is how it stands")
         return live, moves
 
-    def state(self) -> dict[str, Any]:
-        return self._state_of(self._live)
-
-    def _state_of(self, live: LiveGame) -> dict[str, Any]:
+    def state(self, live: LiveGame | None = None) -> dict[str, Any]:
+        live = live or self._live
         state = live.state(now := live.now)
         return {
             **state,
@@ -100,18 +98,18 @@ class Session:
     def move(self, version: object, move: object) -> dict[str, Any]:
         live, moves = self._shown(version)
         live.move(moves, move)
-        return self._state_of(live)
+        return self.state(live)
 
     def say(self, version: object, text: object) -> dict[str, Any]:
         """At any time. It leaves the version as it is, since no move depends on it."""
         live, _ = self._shown(version)
         live.say(text)
-        return self._state_of(live)
+        return self.state(live)
 
     def advance(self, version: object) -> dict[str, Any]:
         live, _ = self._shown(version)
         frames = live.advance()
-        return {**self._state_of(live), "frames": frames}
+        return {**self.state(live), "frames": frames}
 
     def hint(self, version: object) -> dict[str, Any]:
         live, moves = self._shown(version)
