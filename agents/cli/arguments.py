@@ -72,6 +72,8 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
 
 
 def _number(name: str, text: str) -> int | None:
+    with suppress(ValueError):  # it may also be a word, such as unlimited
+        text = str(_whole_number(text))
     try:
         return number_from_text(name, text)
     except KatanError as error:
