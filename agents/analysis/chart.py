@@ -35,12 +35,12 @@ class Chart(NamedTuple):
 
 
 class _Start(NamedTuple):
-    """A position to play out, with the dice of `count` seeds from the `first` on."""
+    """A position to play out, with the dice of so many `worlds`, from the `first` seed on."""
 
     state: Array
     plays_round: bool
     first: int
-    count: int
+    worlds: int
 
 
 def draw_chart(replay: Replay, analyst: Analyst, effort: float) -> Chart:
@@ -69,7 +69,10 @@ def draw_chart(replay: Replay, analyst: Analyst, effort: float) -> Chart:
 
 
 def _is_close(replay: Replay, analyst: Analyst) -> Array:
-    """By position, whether a playout from the start of its turn or of the next ends in a win."""
+    """By position, whether a playout from the start of any turn up to the next ends in a win.
+
+    It never goes back to the forecast, since the gap between the two would pass for luck.
+    """
     _, firsts, turns = np.unique(
         [replay.turn(index) for index in range(len(replay.games))],
         return_index=True,
@@ -78,7 +81,7 @@ def _is_close(replay: Replay, analyst: Analyst) -> Array:
     states = [states_of(replay.games[index]) for index in (*firsts, -1)]
     probes = [_Start(state, True, seed, 1) for state in states for seed in range(_PROBES)]
     is_won = (_mean_chances(probes, analyst) == 1).reshape(len(states), -1).any(axis=1)
-    return np.asarray(is_won[turns] | is_won[turns + 1])
+    return np.asarray(np.logical_or.accumulate(is_won)[turns + 1])
 
 
 def _needing_own_playouts(replay: Replay, analyst: Analyst, is_close: Array) -> list[int]:
@@ -124,9 +127,9 @@ def _starts(game: Game, odds: Mapping[Any, float], playouts: int | None) -> Iter
 
 def _mean_chances(starts: list[_Start], analyst: Analyst) -> Array:
     """All draw on the same seeds, so that like positions get like figures."""
-    counts = np.array([start.count for start in starts])
+    counts = np.array([start.worlds for start in starts])
     rows = np.repeat(np.arange(len(starts)), counts)
-    seeds = np.concatenate([start.first + np.arange(start.count) for start in starts])
+    seeds = np.concatenate([start.first + np.arange(start.worlds) for start in starts])
     streams = analyst.draw_seeds((seeds.max() + 1, *starts[0].state["streams"][0].shape))
     plays_round, chances = np.array([start.plays_round for start in starts])[rows], []
     for first in range(0, len(rows), _PLAYOUTS_AT_ONCE):
