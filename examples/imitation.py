@@ -29,7 +29,7 @@ is_held_out = np.isin(data["games"], np.unique(data["games"])[::10])
 training, validation = (torch.tensor(np.flatnonzero(it)) for it in (~is_held_out, is_held_out))
 
 torch.manual_seed(0)
-network = Scorer(width=128)
+network = Scorer()
 optimizer = torch.optim.Adam(network.parameters())
 schedule = torch.optim.lr_scheduler.OneCycleLR(
     optimizer, 3e-3, total_steps=chosen.epochs * len(training.split(256))
