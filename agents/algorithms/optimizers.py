@@ -15,6 +15,7 @@ from ..networks.modules import as_array
 from ..parallel.all_reduce import ProcessGroup
 
 _MOMENTUM = 0.9
+_FEW_ROWS = 32  # with so few, a call in bfloat16 costs more than it saves
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 
 
@@ -33,7 +34,7 @@ class Muon(torch.optim.Optimizer):
 
     def _find_directions(self, updates: Mapping[str, Tensor]) -> list[Tensor]:
         return [
-            _orthogonal(each.flatten(1).to(self._dtype)).reshape(each.shape).to(each.dtype)
+            _orthogonal(each.flatten(1), self._dtype).reshape(each.shape).to(each.dtype)
             * (0.2 * max(each.flatten(1).shape) ** 0.5)
             for each in updates.values()
         ]
@@ -53,10 +54,11 @@ class Muon(torch.optim.Optimizer):
         torch._foreach_add_(parameters, directions, alpha=-group["lr"])
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
+def _orthogonal(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """By the Newton-Schulz iteration."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     wide = matrix.T if is_tall else matrix
+    wide = wide.to(dtype if len(wide) > _FEW_ROWS else torch.float32)
     wide, (linear, cubic, quintic) = wide / wide.norm().clamp(min=1e-7), _QUINTIC
     for _ in range(_ITERATIONS):
         gram = wide @ wide.T

@@ -16,6 +16,7 @@ from katan_env.support.arrays import Array
 from .rows import MASK_WORDS, as_records, draws_in, masks_in
 
 NO_CHOICE = -1  # where the logits are not numbers
+_LEAST_LOGIT = -60.0  # below the likeliest
 _ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm is not a number
 
 
@@ -71,95 +72,122 @@ def _words(rows: Tensor) -> Array:
 
 
 class _Evaluated(torch.autograd.Function):
-    """The forward pass lists the legal ids and their log probabilities, for the backward pass."""
+    """The forward pass lists the legal ids and their slopes, and the backward pass uses that."""
 
     @staticmethod
     def forward(context: Any, logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
-        found, ends = np.empty((2, len(rows)), np.float32), np.empty(len(rows), np.int64)
-        ids, logs = (np.empty(logits.numel(), kind) for kind in (np.int16, np.float32))
-        _evaluate(_floats(logits), _words(rows), actions.numpy(), ids, logs, ends, found)
-        context.arrays = actions.numpy(), ids, logs, ends, found
-        return torch.tensor(found[0]), torch.tensor(found[1])
+        ends, ids = np.empty(len(rows), np.int64), np.empty(logits.numel(), np.int16)
+        slopes = np.empty((2, logits.numel()), np.float32)
+        log_prob, entropy = (np.empty(len(rows), np.float32) for _ in range(2))
+        context.arrays = actions.numpy(), ids, ends, slopes
+        _evaluate(_floats(logits), _words(rows), *context.arrays, log_prob, entropy)
+        return torch.from_numpy(log_prob), torch.from_numpy(entropy)
 
     @staticmethod
     def backward(context: Any, by_log_prob: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
-        actions, ids, logs, ends, found = context.arrays
+        gradients = np.empty((len(by_entropy), ACTIONS), np.float32)
         pulls = _floats(by_log_prob.contiguous()), _floats(by_entropy.contiguous())
-        gradients = np.empty((len(actions), ACTIONS), np.float32)
-        _differentiate(actions, ids, logs, ends, found, *pulls, gradients)
+        _differentiate(*context.arrays, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
 
 
 @compiled
-def list_legal(words: Array, ids: Array) -> int:
-    count = 0
+def list_legal(logits: Array, words: Array, ids: Array, legal: Array) -> tuple[int, int]:
+    """Their ids and their logits. Returns how many there are, and the place of the likeliest."""
+    count, best, top = 0, 0, np.float32(-np.inf)
     for word in range(MASK_WORDS):
         bits = words[word]
         while bits:
             place, bits = pop(bits)
-            ids[count] = 8 * word + place // 8
+            ids[count] = action = 8 * word + place // 8
+            legal[count] = logit = logits[action]
+            best, top = count if logit > top else best, max(top, logit)
             count += 1
-    return count
+    return count, best
 
 
 @compiled
-def likeliest(logits: Array, ids: Array, count: int) -> int:
-    best = ids[0] + 0
-    for index in range(1, count):
-        best = ids[index] + 0 if logits[ids[index]] > logits[best] else best
-    return best
+def exponentiate(logits: Array, odds: Array, count: int, top: float, scale: float) -> float:
+    """Take `top` from the logits, scale them, and give each its odds. Returns the odds' sum.
+
+    The library's `exp` takes one number at a time. This takes many: it is the 64th power of a
+    series. It stops at e^-60, since smaller numbers become denormal further on, and slow.
+    """
+    one, mass = np.float32(1), np.float32(0)
+    for index in range(count):
+        below = (logits[index] - np.float32(top)) * np.float32(scale)
+        logits[index] = below = np.float32(_LEAST_LOGIT) if below < _LEAST_LOGIT else below
+        small, rest = below * np.float32(1 / 64), one
+        for term in range(7, 1, -1):
+            rest = one + rest * small * np.float32(1 / term)
+        rest *= small  # the power less 1, which keeps its precision near 1
+        for _ in range(3):
+            rest *= rest + one + one
+        power = rest + one
+        for _ in range(3):
+            power *= power
+        odds[index] = power = np.float32(0) if below <= _LEAST_LOGIT else power
+        mass += power
+    return float(mass)
 
 
 @kernel
 def _draw(
     logits: Array, words: Array, rows: Array, temperature: float, actions: Array, log_probs: Array
 ) -> None:
-    ids, odds = zeros(ACTIONS, np.int64), zeros(ACTIONS, np.float32)
-    scale = np.float32(1 / max(temperature, 1e-30) if temperature else 1)
+    ids, legal, odds = (
+        zeros(ACTIONS, np.int16),
+        zeros(ACTIONS, np.float32),
+        zeros(ACTIONS, np.float32),
+    )
+    scale = 1 / max(temperature, 1e-30) if temperature else 1.0
     for row in range(len(logits)):
-        count, mass = list_legal(words[row], ids), 0.0
-        action = likeliest(logits[row], ids, count)
-        top = logits[row, action]
-        for index in range(count):
-            odds[index] = np.exp((logits[row, ids[index]] - top) * scale)
-            mass += odds[index]
+        count, choice = list_legal(logits[row], words[row], ids, legal)
+        mass = exponentiate(legal, odds, count, legal[choice] + 0.0, scale)
         left = rows[row].draw * mass
         for index in range(count if temperature else 0):
             left -= odds[index]
             if left < 0:
-                action = ids[index]
+                choice = index
                 break
-        actions[row] = action if mass > 0 else NO_CHOICE
-        log_probs[row] = (logits[row, action] - top) * scale - np.log(mass)
+        actions[row] = ids[choice] if mass > 0 else NO_CHOICE
+        log_probs[row] = legal[choice] - np.log(np.float32(mass))
 
 
 @kernel
 def _evaluate(
-    logits: Array, words: Array, actions: Array, ids: Array, logs: Array, ends: Array, found: Array
+    logits: Array,
+    words: Array,
+    actions: Array,
+    ids: Array,
+    ends: Array,
+    slopes: Array,
+    log_prob: Array,
+    entropy: Array,
 ) -> None:
-    """`ids` and `logs` get the rows end to end. `found` gets `log_prob` and the entropies."""
-    start = 0
+    """`ids` gets the rows end to end, and `slopes` the same of the last two, by each logit."""
+    start, legal, odds = 0, zeros(ACTIONS, np.float32), zeros(ACTIONS, np.float32)
     for row in range(len(logits)):
-        stop = ends[row] = start + list_legal(words[row], ids[start:])
-        top, mass, moment = logits[row, likeliest(logits[row], ids[start:], stop - start)], 0.0, 0.0
-        for index in range(start, stop):
-            below = logs[index] = logits[row, ids[index]] - top
-            odds = np.exp(below)
-            mass, moment = mass + odds, moment + (odds * below if odds else 0.0)
-        log_mass = np.log(np.float32(mass))
-        for index in range(start, stop):
-            logs[index] -= log_mass
-        found[0, row] = logits[row, actions[row]] - top - log_mass
-        found[1, row], start = log_mass - moment / mass, stop
+        count, best = list_legal(logits[row], words[row], ids[start:], legal)
+        top, moment = legal[best], np.float32(0)
+        mass = np.float32(exponentiate(legal, odds, count, top + 0.0, 1.0))
+        for index in range(count):
+            moment += odds[index] * legal[index]
+        log_prob[row] = logits[row, actions[row]] - top - np.log(mass)
+        entropy[row] = np.log(mass) - moment / mass
+        of_log_prob, of_entropy = slopes[0, start:], slopes[1, start:]
+        for index in range(count):
+            of_log_prob[index] = -odds[index] / mass
+            of_entropy[index] = -odds[index] / mass * (legal[index] - moment / mass)
+        ends[row] = start = start + count
 
 
 @kernel
 def _differentiate(
     actions: Array,
     ids: Array,
-    logs: Array,
     ends: Array,
-    found: Array,
+    slopes: Array,
     by_log_prob: Array,
     by_entropy: Array,
     gradients: Array,
@@ -168,7 +196,6 @@ def _differentiate(
         for action in range(ACTIONS):
             gradients[row, action] = 0
         for index in range(ends[row - 1] if row else 0, ends[row]):
-            if logs[index] > -60:  # smaller chances would become denormal numbers, which are slow
-                pull = by_log_prob[row] + by_entropy[row] * (logs[index] + found[1, row])
-                gradients[row, ids[index]] = -np.exp(logs[index]) * pull
+            pull = slopes[0, index] * by_log_prob[row] + slopes[1, index] * by_entropy[row]
+            gradients[row, ids[index]] = pull
         gradients[row, actions[row]] += by_log_prob[row]

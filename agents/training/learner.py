@@ -190,9 +190,8 @@ class Learner:
         """The steps of a sequence go through the network one by one, and calls should be large."""
         self._steps = samples.sequences.shape[1]
         is_there = isinstance(samples.decisions.columns["actions"], Tensor)
-        for rows, weights in samples.passes(
-            max(self._rows_in_a_pass * 4 // max(self._steps, 4), 1)
-        ):
+        most = max(self._rows_in_a_pass * 4 // max(self._steps, 4), 1)
+        for rows, weights in samples.passes(most, self._policy.wants_few_shapes):
             columns, candidates = samples.decisions.take(self._tensor(rows) if is_there else rows)
             arrays = {**columns, **candidates, "places": rows, "weights": weights}
             yield {name: self._tensor(each) for name, each in arrays.items()}
