@@ -3,7 +3,7 @@
     python benchmarks/training.py [PART ...] [--other-python PATH] [--seconds 20]
 
 PATH is a Python in which another release is installed, to measure beside this one. All settings are
-the defaults, but ratings are off. The rivals take turns of a second, and are suspended in between,
+the defaults, but evaluations are off. The rivals take turns of a second, and are suspended in between,
 so that a slow spell of the machine hits them all. It needs Linux.
 """
 
@@ -124,6 +124,20 @@ def extensions(pythons: Sequence[str], seconds: float) -> None:
             print(f"{network}: {rate:,.0f} /s, {rate / plain:.2f} of {networks[0]}", flush=True)
 
 
+def algorithms(pythons: Sequence[str], seconds: float) -> None:
+    """What other algorithms cost the default network."""
+    flags = {
+        "ppo": (),
+        "a subclass of PPO": ("--algorithm", "own_ppo:Unchanged"),
+        "mmd near champion-2": ("--algorithm", "mmd", "--algorithm-args", "reference=champion-2"),
+        "mmd near a moving copy": ("--algorithm", "mmd"),
+    }
+    runs = ([(pythons[0], NETWORKS["default"], *each)] for each in flags.values())
+    found = measure(seconds, *runs)
+    for name, rate in zip(flags, found, strict=True):
+        print(f"{name}: {rate:,.0f} /s, {rate / found[0]:.2f} of ppo", flush=True)
+
+
 def memory(pythons: Sequence[str], seconds: float) -> None:
     """The peak PSS of all a default run's processes. It runs alone, or others would share pages."""
     for python in pythons:
@@ -135,7 +149,7 @@ def memory(pythons: Sequence[str], seconds: float) -> None:
         print(f"{python}: {peak / 2**20:,.0f} MiB", flush=True)
 
 
-PARTS = {part.__name__: part for part in (rates, cores, extensions, memory)}
+PARTS = {part.__name__: part for part in (rates, cores, extensions, algorithms, memory)}
 
 
 def main() -> None:

@@ -63,6 +63,7 @@ def _opinions(agent: Any, rollout: Rollout, rows: Any) -> Array:
     _, masks, _ = seen = _seen(rollout, rows)
     found = np.zeros((len(rows), ACTIONS + SEATS), np.float32)
     if hasattr(agent, "analyse_batch"):
+        agent.reseed(np.random.randint(2**31))  # or a search would meet the same dice each time
         analysis = agent.analyse_batch(*seen)
         found[:, :ACTIONS] = analysis.probabilities
         found[:, ACTIONS:] = 0 if analysis.win_chances is None else analysis.win_chances

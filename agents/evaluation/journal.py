@@ -27,7 +27,7 @@ from katan_env.support.files import check_replaceable
 from ..players.text import Reply
 from .identity import has_changed
 from .matches import Block, Played
-from .notebook import Line, Past, Place, digest
+from .reply_cache import Line, Past, Place, digest
 from .tally import RESULT
 
 JOURNAL_VERSION = 2

@@ -32,7 +32,7 @@ from ..players.chat import ChatModel
 from ..players.greedy import GreedyAgent
 from .alphabeta import AlphaBetaSeats
 from .entrants import ALPHABETA, Entrant, make_player
-from .notebook import InFlight, Line, Notebook, Past
+from .reply_cache import InFlight, Line, Past, ReplyCache
 from .tally import NO_CHOICE, RESULT, count_activity
 
 BLOCK_GAMES = 48  # whole rotations for every table size
@@ -191,7 +191,7 @@ class _Match:
             recorder.is_repeat = past.is_repeat
         for tables in self._tables:
             for table in tables:
-                table.journal = Notebook((table.game_number, table.seat), past, tell, in_flight)
+                table.journal = ReplyCache((table.game_number, table.seat), past, tell, in_flight)
 
     def _seat(self, runner: BlockRunner, index: int) -> Seated:
         first_game, seed = self._block.first_game, self._block.agent_seed ^ index

@@ -26,7 +26,7 @@ from ..parallel.processes import Process
 from ..parallel.threads import THREADS_VARIABLE, one_torch_thread
 from ..players.simple import RandomAgent
 from .matches import Block, BlockRunner, Job, Keep, Played
-from .notebook import InFlight, Line
+from .reply_cache import InFlight, Line
 
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself

@@ -29,8 +29,8 @@ from .entrants import ALPHABETA, Entrant, enter, name_entrants
 from .identity import checksum_of, identity_of, note_effects_of_play
 from .journal import Journal, default_journal, open_journal
 from .matches import Block, BlockRunner, Job, Played
-from .notebook import Line
 from .processes import play_here, play_in_processes, play_on_ray
+from .reply_cache import Line
 from .report import Report
 from .starts import board_of, contest_starts, options_of, read_positions
 from .summary import Finished, make_report

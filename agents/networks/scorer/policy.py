@@ -65,7 +65,7 @@ class ScorerPolicy(ScorerAgent, Policy):
         found = Evaluation(
             log_probs.index_select(0, decisions["first"] + decisions["choice"]),
             scores.new_zeros(len(rows)).index_add(0, owners, -log_probs.exp() * log_probs),
-            self._network._values(reading, rows[:, packed.OBSERVATION_SPAN]),
+            self._network._find_values(reading, rows[:, packed.OBSERVATION_SPAN]),
             reading.win_logits,
             reading.hidden.float(),
             lambda: logits_by_id(scores, owners, decisions["action_ids"], len(rows)),

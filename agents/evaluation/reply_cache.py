@@ -65,7 +65,7 @@ class InFlight:
                     self._changed.wait_for(lambda: not self._count, 1)
 
 
-class Notebook:
+class ReplyCache:
     """One seat's part of a journal, which a `TextAgent` finds at its table."""
 
     def __init__(
