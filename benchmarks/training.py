@@ -3,8 +3,8 @@
     python benchmarks/training.py [PART ...] [--other-python PATH] [--seconds 20]
 
 PATH is a Python in which another release is installed, to measure beside this one. All settings are
-the defaults, but evaluations are off. The rivals take turns of a second, and are suspended in between,
-so that a slow spell of the machine hits them all. It needs Linux.
+the defaults, but evaluations are off. The rivals take turns of a second, and are suspended in
+between, so that a slow spell of the machine hits them all. It needs Linux.
 """
 
 import argparse

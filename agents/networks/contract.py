@@ -104,18 +104,24 @@ def gives_win_chances(network: Network) -> bool:
     return as_output(_answer(network)).win_logits is not None
 
 
+def _bytes_saved(network: Network, rows: slice) -> int:
+    """What these probes leave for the backward pass."""
+    sizes = []
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda saved: sizes.append(saved.numel() * saved.element_size()), torch.as_tensor
+    ):
+        _answer(network, rows)
+    return sum(sizes)
+
+
 def bytes_saved_per_row(network: Network) -> int:
-    """What one more decision leaves for the backward pass."""
+    return (_bytes_saved(network, slice(6)) - _bytes_saved(network, slice(2))) // 4
 
-    def saved_for(rows: int) -> int:
-        sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda saved: sizes.append(saved.numel() * saved.element_size()), torch.as_tensor
-        ):
-            _answer(network, slice(rows))
-        return sum(sizes)
 
-    return (saved_for(6) - saved_for(2)) // 4
+@torch.enable_grad()
+def has_fixed_shapes(network: Network) -> bool:
+    """Whether they depend only on the number of decisions, and not on the legal moves."""
+    return _bytes_saved(network, slice(4)) == _bytes_saved(network, slice(4, 8))
 
 
 def _answers(network: Network, rows: Any = slice(None)) -> Tensor:

@@ -1,9 +1,11 @@
 """Where and how torch computes: the device, its precision, and its cost for each call."""
 
+import functools
 import gc
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -33,6 +35,31 @@ def has_bfloat16(device: torch.device) -> bool:
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+
+
+@contextmanager
+def onednn_products(is_on: bool = True) -> Iterator[None]:
+    """Give float32 matrix products to oneDNN, which on AMD is two to four times as quick as MKL.
+
+    torch does so only if they may use bfloat16. oneDNN prepares code for each shape that it meets.
+    """
+    settings = torch.backends.mkldnn.matmul
+    if not is_on or settings.fp32_precision != "none":  # the user has chosen
+        yield
+        return
+    settings.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = "none"
+
+
+@functools.cache
+def has_float32_onednn() -> bool:
+    """Whether oneDNN takes those products, and still keeps all their digits. With AMX it rounds."""
+    matrix = torch.full((256, 256), 1 + 2**-12, dtype=torch.float32)
+    with onednn_products():
+        return has_bfloat16(matrix.device) and bool((matrix @ matrix).min() > 256.1)
 
 
 class Passes:

@@ -137,8 +137,8 @@ class Actor(Seated, Protocol):
 class Policy(NetworkAgent):
     plays_on_device: bool
     """If not, it plays on CPU cores wherever it learns, and its shapes vary."""
-    wants_few_shapes = False
-    """Whether its passes are prepared anew for each number of decisions."""
+    uses_onednn: Any = False
+    """Whether its gradients are found within `onednn_products`."""
 
     @abstractmethod
     def actor(self, batch: GameBatch, steps: int) -> Actor:

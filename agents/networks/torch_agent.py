@@ -19,12 +19,13 @@ from . import rows as packed
 from .agent import Analysis, Computing, Favourites, NetworkAgent
 from .architecture import Tensors
 from .choices import NO_CHOICE, draw, log_policy
-from .contract import as_output, gives_win_chances
-from .devices import Passes, Replayed
+from .contract import as_output, gives_win_chances, has_fixed_shapes
+from .devices import Passes, Replayed, has_float32_onednn, onednn_products
 from .modules import load_tensors
 from .network import Network, Output
 
 _ROWS_IN_A_PASS = 1024  # so that memory does not grow with the batch
+_ROUND_ROWS = 32  # oneDNN gets only multiples of this, so that it meets few shapes
 _EMPTY_SEAT = -1e4  # as a logit
 
 
@@ -61,7 +62,13 @@ class TorchAgent(NetworkAgent):
         self.device, self.__name__ = torch.device(computing.device), type(network).__name__
         self.memory_size, self.has_win_chances = network.memory_size, gives_win_chances(network)
         self._network, self._forward = network.to(self.device), Passes(network, computing)
+        self._computing = computing
         settle(network)
+
+    @functools.cached_property
+    def uses_onednn(self) -> bool:
+        is_plain = self._computing == Computing()
+        return is_plain and has_float32_onednn() and has_fixed_shapes(self._network)
 
     @property
     def network(self) -> Network:
@@ -96,7 +103,8 @@ class TorchAgent(NetworkAgent):
 
     @torch.no_grad()
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
-        output = self.output(rows, memory)
+        with onednn_products(len(rows) % _ROUND_ROWS == 0 and self.uses_onednn):
+            output = self.output(rows, memory)
         return Choice(*draw(output.logits, rows, self._temperature), output, memory)
 
     def actions_of(self, choice: Choice) -> Array:
@@ -178,6 +186,10 @@ class TorchSeats:
         self._is_new[games, seats] = True
 
     def choose(self, games: Array, actions: Array) -> None:
+        size = -(-len(games) // _ROUND_ROWS) * _ROUND_ROWS
+        is_worth_it = 2 * _ROUND_ROWS < size <= len(self._staging) and not self._agent.temperature
+        if is_worth_it and self._agent.uses_onednn:
+            games = np.resize(games, size)  # a game that is there twice gets the same action twice
         actions[games] = self._agent.actions_of(self._step(games, self._staging[: len(games)])[1])
 
     def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice]:

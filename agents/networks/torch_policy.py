@@ -30,7 +30,6 @@ class TorchPolicy(TorchAgent, Policy):
 
     def __init__(self, network: Network, seed: int, computing: Computing) -> None:
         super().__init__(network, seed, 1.0, computing)
-        self.wants_few_shapes = computing != Computing()  # by CUDA graphs, oneDNN or the compiler
         self._has_critic, self._has_losses = (has_hook(network, it) for it in ("critic", "losses"))
 
     def rows_in_a_pass(self) -> int:

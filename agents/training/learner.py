@@ -17,7 +17,7 @@ from ..algorithms.algorithm import Algorithm
 from ..algorithms.optimizers import Optimizers
 from ..algorithms.rollout import Batch
 from ..networks.contract import blaming
-from ..networks.devices import Replayed
+from ..networks.devices import Replayed, onednn_products
 from ..networks.policy import Policy
 from ..parallel.all_reduce import ProcessGroup
 from .logs import TRAINERS_METRICS
@@ -88,7 +88,8 @@ class Learner:
             self._vector.zero_()
             self._vector[-1:].fill_(wants_to_stop)
             for tensors in self._passes(minibatch) if not wants_to_stop else ():
-                self._vector[:-1] += self._sums(tensors | {"progress": progress})
+                with onednn_products(self._policy.uses_onednn):
+                    self._vector[:-1] += self._sums(tensors | {"progress": progress})
             self._group.all_reduce(self._vector)
             # They stop together, even if their copies of the algorithm disagree.
             if wants_to_stop or (self._group.size > 1 and self._vector[-1]):
@@ -191,7 +192,8 @@ class Learner:
         self._steps = samples.sequences.shape[1]
         is_there = isinstance(samples.decisions.columns["actions"], Tensor)
         most = max(self._rows_in_a_pass * 4 // max(self._steps, 4), 1)
-        for rows, weights in samples.passes(most, self._policy.wants_few_shapes):
+        digits = 6 if self._device.type == "cpu" and not self._config.compile else 4
+        for rows, weights in samples.passes(most, digits):
             columns, candidates = samples.decisions.take(self._tensor(rows) if is_there else rows)
             arrays = {**columns, **candidates, "places": rows, "weights": weights}
             yield {name: self._tensor(each) for name, each in arrays.items()}

@@ -51,15 +51,16 @@ class Samples(NamedTuple):
         joined = cls(Decisions.join([each.decisions for each in parts]), places, weights)
         return joined.shuffled(random)
 
-    def passes(self, most_sequences: int, pads: bool) -> Iterator[tuple[Array, Array]]:
+    def passes(self, most_sequences: int, digits: int) -> Iterator[tuple[Array, Array]]:
         """Rows and weights, step by step, for each pass through the network.
 
-        Padding keeps their shapes few.
+        Libraries and CUDA graphs prepare anew for each shape, so sizes are padded to so many binary
+        digits.
         """
         count = -(-len(self.sequences) // most_sequences)
         for index in range(count):
             _, rows, weights = self.share(index, count)
-            spare = -len(rows) % (1 << max(len(rows).bit_length() - 4, 0) * pads)
+            spare = -len(rows) % (1 << max(len(rows).bit_length() - digits, 0))
             yield (
                 np.concatenate([rows, rows[:spare]]).T.ravel(),
                 np.concatenate([weights, 0 * weights[:spare]]).T.ravel(),
