@@ -4,8 +4,7 @@ That is DAgger (Ross, Gordon and Bagnell, 2011, arXiv:1011.0686), with the soft 
 distillation (Rusu and others, 2016, arXiv:1511.06295).
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from torch import Tensor
 
@@ -18,13 +17,9 @@ from .ppo import value_loss
 from .rollout import Batch, Rollout
 from .teacher import Teacher, teacher_loss
 
-_VALUE_SHARE = 0.1  # returns are noisy, and at their full weight would drown the teacher
-
 
 class Distill(Algorithm):
     """The values learn from the games as PPO's do, so that a run with `init` can go on from it."""
-
-    defaults: ClassVar[Mapping[str, Any]] = {"keep_share": 1.0, "minibatch": 512}
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,8 +37,8 @@ class Distill(Algorithm):
         batch.log("entropy", output.entropy)
         best = batch.teacher[:, :ACTIONS].argmax(dim=1)
         batch.log("teacher_agreement", output.logits.argmax(dim=1) == best)
-        taught = teacher_loss(output, batch, config.teacher_temperature)
+        value_weight = config.value_weight / config.teacher_weight
         return {
-            "teacher_loss": config.teacher_weight * taught,
-            "value_loss": _VALUE_SHARE * config.value_weight * value_loss(output, batch),
+            "teacher_loss": teacher_loss(output, batch, config.teacher_temperature),
+            "value_loss": value_weight * value_loss(output, batch),
         }

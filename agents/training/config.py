@@ -104,9 +104,11 @@ class TrainConfig(GameSettings):
     algorithm: str = setting("ppo", text, f"{', '.join(ALGORITHMS)} or module:Class.")
     algorithm_args: dict[str, Any] = setting({}, plain_arguments, "Keyword arguments of its class.")
     teacher: str = setting("", text, "An agent to learn from: any name that `load` takes.")
-    teacher_weight: float = setting(1.0, real(0, 1e6), "Weight of the teacher's loss at the start.")
+    teacher_weight: float = setting(
+        10.0, real(1e-6, 1e6), "Weight of the teacher's loss against the others, at the start."
+    )
     teacher_fade: float = setting(
-        0.5, real(1e-6, 1e6), "With ppo, the share of the run in which that falls to 0."
+        1.0, real(1e-6, 1e6), "With ppo, the share of the run in which that falls to 0."
     )
     teacher_temperature: float = setting(
         2.5, real(1e-3, 1e3), "Above 1, it softens the teacher's probabilities."

@@ -68,6 +68,8 @@ def with_defaults(config: TrainConfig, policy: Policy, algorithm: type[Algorithm
         usual |= {"learning_rate": 5e-4, "entropy": config.final_entropy}
     else:
         usual |= {"learning_rate": 5e-3, "entropy": 0.04}
+    if config.teacher:  # its targets have little noise, so many small steps pay
+        usual |= {"keep_share": 1.0, "minibatch": usual["minibatch"] // 8}
     for name, value in algorithm.defaults.items():
         usual[checks.one_of(f"setting in {algorithm.__name__}.defaults:", name, usual)] = value
     return replace(config, **{k: v for k, v in usual.items() if getattr(config, k) is None})

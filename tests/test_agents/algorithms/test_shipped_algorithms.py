@@ -66,6 +66,7 @@ def test_a_learner_comes_to_choose_as_its_teacher_does(tmp_path, teacher):
 def test_with_ppo_a_teacher_fades_and_the_run_keeps_its_weights(tmp_path):
     teacher = shutil.copy(SAMPLES / "run-v2" / "latest.safetensors", tmp_path)
     settings = {"teacher": teacher, "network": own_code.Small, "steps": 2500, "threads": 2}
+    settings["teacher_fade"] = 0.5
     losses = column(run := train(tmp_path / "run", SHORT_RUN, **settings), "teacher_loss")
     assert losses[0] > losses[1] > 0 == losses[-2] == losses[-1]
     (tmp_path / "latest.safetensors").unlink()
