@@ -9,7 +9,9 @@ from helpers import SAMPLES, logged
 
 import katan_agents
 import katan_env
+from katan_agents.networks import checkpoint
 from katan_agents.networks.checkpoint import read_checkpoint
+from katan_agents.nn import Scorer
 from katan_env import Game, Record
 
 DATASET = np.load(SAMPLES / "dataset-v1.npz")
@@ -55,7 +57,7 @@ def test_checkpoint_and_features(version):
     assert np.median(errors) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v2-board", "run-v3-board"])
+@pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v2-board", "run-v3-board", "run-v4-mmd"])
 def test_a_run_resumes(tmp_path, name):
     run = shutil.copytree(SAMPLES / name, tmp_path / "run")
     before = logged(run)
@@ -75,6 +77,22 @@ def test_the_first_board_network_keeps_its_opinions():
 def test_a_checkpoint_of_version_3_gives_the_answers_that_it_recorded():
     assert len(read_checkpoint(SAMPLES / "run-v3-board").info["answers"]) == 8
     assert katan_agents.load(SAMPLES / "run-v3-board").network  # which loading checks
+
+
+class Subclass(Scorer):
+    def forward(self, observations, action_masks, house):
+        return super().forward(observations, action_masks, house=house)
+
+
+def test_a_subclass_of_scorer_from_version_3_keeps_the_width_that_it_had(tmp_path, monkeypatch):
+    path = tmp_path / "old.safetensors"
+    katan_agents.save_network(Subclass(width=192, head_width=128), path, width=192, head_width=128)
+    tensors, info = read_checkpoint(path)
+    del info["usual_shape"]  # version 3 named no sizes that were the defaults
+    monkeypatch.setattr(checkpoint, "VERSION", 3)
+    checkpoint.write_tensors(path, info["format"], tensors, info | {"network_args": {}})
+    monkeypatch.undo()
+    assert (katan_agents.load(path).network.width, Subclass().width) == (192, 128)
 
 
 def test_position_version_3():

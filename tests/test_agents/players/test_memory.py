@@ -15,9 +15,10 @@ import katan_agents  # noqa: E402
 from katan_agents.nn import Network, Output  # noqa: E402
 from katan_agents.web.live_game import LiveGame  # noqa: E402
 from katan_agents.web.review import Review  # noqa: E402
-from katan_env import Game, KatanError, Record, SingleSeatVectorEnv  # noqa: E402
+from katan_env import Game, KatanError, Record, SingleSeatVectorEnv, to_dataset  # noqa: E402
 
 SHORT = {"games": 8, "max_turns": 12, "names": ["a", "b"]}
+COLUMNS = ("seats", "observations", "action_masks", "actions")
 
 
 class Counting(Network):
@@ -49,7 +50,7 @@ def path(tmp_path_factory):
     return str(file)
 
 
-def moves_in(folder, agent, rival="greedy"):
+def moves_in(folder, agent, rival):
     katan_agents.evaluate(rival, agent, record_to=folder, **SHORT)
     return sorted(Record.load(file).moves for file in folder.iterdir())
 
@@ -66,8 +67,18 @@ def started(opponents, **options):
 
 @pytest.mark.parametrize("prefix", ["", "no-offers:"])
 def test_a_contest_keeps_a_memory_for_each_seat_of_each_game(prefix, path, tmp_path):
-    batched = moves_in(tmp_path / "batched", prefix + path)
-    assert batched == moves_in(tmp_path / "single", OneByOne(katan_agents.load(prefix + path)))
+    offers = 3 if prefix else 0  # a record does not keep the order of an offer's cards
+    katan_agents.evaluate(
+        "greedy", prefix + path, record_to=tmp_path, offers_per_turn=offers, **SHORT
+    )
+    agent, records = katan_agents.load(prefix + path), list(map(Record.load, tmp_path.iterdir()))
+    assert [record.names.count("b") for record in records] == [3] * SHORT["games"]
+    for record in records:
+        players = {seat: agent.new_game() for seat, name in enumerate(record.names) if name == "b"}
+        rows = to_dataset([record])
+        for seat, seen, mask, action in zip(*map(rows.get, COLUMNS), strict=True):
+            if seat in players and mask.sum() > 1:
+                assert players[seat].act({"observation": seen, "action_mask": mask}) == action
 
 
 def test_a_contest_asks_a_network_with_a_memory_in_batches(path):
