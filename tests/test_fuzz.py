@@ -14,7 +14,8 @@ from hypothesis.extra import numpy as arrays
 
 import katan_agents
 import katan_env
-from katan_agents.training.config import SETTINGS, read_settings
+from katan_agents.training.config import SETTINGS
+from katan_agents.training.config_file import read_settings
 from katan_env import Game, GameBatch, KatanError, Record, actions, observation
 from katan_env.text.vocabulary import KIND_NAMES, PHASE_NAMES
 

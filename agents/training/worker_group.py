@@ -82,7 +82,7 @@ class WorkerGroup:
     def _start_players(self, task: Task, rollouts_done: int) -> None:
         config = task.config
         makers = [
-            partial(Worker, task, tables, (config.seed, rollouts_done, index, 2), {})
+            partial(Worker, task, tables, (config.seed, rollouts_done, index), {})
             for count in [config.workers or len(self._others) * self._plays_aside]
             for index, tables in enumerate(task.tables(count, rollouts_done))
         ]
@@ -102,7 +102,8 @@ class WorkerGroup:
             for rank in range(count):
                 barrier = processes.barrier if rank else self._others.barrier
                 group = partial(ProcessGroup, rank, count, handle, barrier)
-                place = tables[rank], (config.seed, done, rank), saved, config.device
+                seed = (config.seed, done, rank, 2) if self._players else (config.seed, done, rank)
+                place = tables[rank], seed, saved, config.device
                 makers.append(partial(Worker, task, *place, group, shares_steps and count > 1))
             self._others.start(makers[1:])
             self.first = makers[0](self._threads)

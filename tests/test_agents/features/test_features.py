@@ -33,7 +33,7 @@ def scoring_of(game):
         masks,
         houses,
         row,
-        agent._weights,
+        agent.weights,
         0.0,
         agent._stream,
         scorings,

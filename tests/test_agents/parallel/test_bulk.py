@@ -32,6 +32,7 @@ def blocks_of(games):
 
 def test_a_network_is_called_only_when_every_game_waits_for_it():
     runner, sizes = runner_of(small(), "greedy"), []
+    runner.entrants[0].uses_onednn = False  # which pads the rows
     runner.entrants[0].network.body.register_forward_hook(lambda *call: sizes.append(len(call[2])))
     block = runner.joined(blocks_of(200))[0]
     decisions = runner.play(block).results["decisions"][block.lineups == 0]

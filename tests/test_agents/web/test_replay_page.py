@@ -168,7 +168,7 @@ def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch
         champion, has_win_chances = load_network("champion-1"), False
 
         def analyse_batch(self, *rows):
-            return self.champion.analyse_batch(*rows)._replace(win_chances=None)
+            return replace(self.champion.analyse_batch(*rows), win_chances=None)
 
     monkeypatch.setattr(review, "load_network", lambda name: Plain())
     watch(OPENING, effort=1)
