@@ -79,15 +79,16 @@ class _Evaluated(torch.autograd.Function):
         ends, ids = np.empty(len(rows), np.int64), np.empty(logits.numel(), np.int16)
         slopes = np.empty((2, logits.numel()), np.float32)
         log_prob, entropy = (np.empty(len(rows), np.float32) for _ in range(2))
-        context.arrays = actions.numpy(), ids, ends, slopes
-        _evaluate(_floats(logits), _words(rows), *context.arrays, log_prob, entropy)
+        context.arrays = arrays = actions.numpy(), ids, ends, slopes
+        _evaluate(_floats(logits), _words(rows), *arrays, log_prob, entropy)
         return torch.from_numpy(log_prob), torch.from_numpy(entropy)
 
     @staticmethod
     def backward(context: Any, by_log_prob: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
         gradients = np.empty((len(by_entropy), ACTIONS), np.float32)
         pulls = _floats(by_log_prob.contiguous()), _floats(by_entropy.contiguous())
-        _differentiate(*context.arrays, *pulls, gradients)
+        actions, ids, ends, slopes = context.arrays
+        _differentiate(actions, ids, ends, slopes, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
 
 

@@ -43,7 +43,7 @@ def onednn_products(is_on: bool = True) -> Iterator[None]:
 
     torch does so only if they may use bfloat16. oneDNN prepares code for each shape that it meets.
     """
-    settings = torch.backends.mkldnn.matmul
+    settings = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     if not is_on or settings.fp32_precision != "none":  # the user has chosen
         yield
         return
