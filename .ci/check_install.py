@@ -33,10 +33,7 @@ def find_python(version: str) -> Path | None:
 
 
 def build_wheel(folder: Path) -> Path:
-    def ignore(parent: str, names: list[str]) -> set[str]:
-        outputs = ("runs", "build") if Path(parent) == ROOT else ()  # agents/runs is a package
-        return shutil.ignore_patterns(".*", *outputs)(parent, names)
-
+    ignore = shutil.ignore_patterns(".*", "runs", "build")
     source = shutil.copytree(ROOT, folder / "source", ignore=ignore)
     run(sys.executable, "-m", "build", "--outdir", folder / "dist", source)
     (wheel,) = folder.glob("dist/*.whl")

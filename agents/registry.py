@@ -249,11 +249,11 @@ def is_untrained(path: Path) -> bool:
 
 
 def _trained_part(path: Path) -> Path:
-    """A run's start stays its `best` until a rating beats it, but is no result of the run."""
+    """A run's start stays its `best` until a checkpoint beats it, but is no result of the run."""
     if read_checkpoint(path).info.get("steps") != 0:
         return path
     if is_untrained(path):
         warnings.warn(f"{path} has not trained: these are its starting weights", stacklevel=2)
         return path
-    warnings.warn(f"no rating of {path} beat its start, so its latest is used", stacklevel=2)
+    warnings.warn(f"no checkpoint of {path} beat its start, so its latest is used", stacklevel=2)
     return path / "latest"

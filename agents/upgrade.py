@@ -17,7 +17,7 @@ _FORMER_SCORER = {"features_version": 2, "width": 192, "head_width": 128}  # `Sc
 def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
     """A header as this release would have written it. Its `version` stays the stored one."""
     header, version = dict(header), header["version"]
-    # Version 1 did not keep the rating opponent, so it may have to be told where that file went.
+    # Version 1 did not keep this opponent, so it may have to be told where that file went.
     header["changeable"] = ["evaluation_opponent"] * (version < 2)
     if isinstance(config := header.get("config"), dict):
         header["config"] = _implied_settings(version) | upgraded_settings(config, version)

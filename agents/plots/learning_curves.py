@@ -99,7 +99,7 @@ def _logs_of(path: Path, x_column: str, column: str) -> dict[Path, _Logged]:
     if not (seeds := seed_folders(path)) and not (path / _LOG).is_file():
         raise KatanError(f"{path} is neither a run nor a study: it has no progress.csv, or seed-N")
     logs = {run: _read(run / _LOG, x_column, column) for run in seeds or [path]}
-    # A seed that failed at once has at most the rating of its start.
+    # A seed that failed at once has at most the evaluation of its start.
     if not (
         found := {run: log for run, log in logs.items() if len(log.x) and (log.x[-1] or not seeds)}
     ):
@@ -128,7 +128,7 @@ def _read(path: Path, x_column: str, column: str) -> _Logged:
 
 
 def _rated_at(run: Path) -> list[str]:
-    """In words, the opponent of a run's ratings, and then each option of their games."""
+    """In words, the opponent of a run's evaluations, and then each option of their games."""
     if not (config := latest_header(run).get("config")):
         return []
     words = [f"against {AgentName.parse(config['evaluation_opponent']).pinned()}"]
@@ -155,7 +155,7 @@ def _curve(path: Path, logs: list[_Logged], band: str, is_rating: bool) -> Curve
         low[at], high[at] = wilson_interval(np.clip(mean[at], 0, 1), games[at])
     if len(logs) == 1:
         if is_rating and np.isnan(low).any():
-            reason = "does not say how many games some ratings had, so they have no band"
+            reason = "does not say how many games some evaluations had, so they have no band"
             warnings.warn(f"the log of {path} {reason}", stacklevel=2)
         return Curve(x, mean, low, high)
     if band == "range":
