@@ -33,14 +33,11 @@ def as_toml(config: TrainConfig, defaults: Collection[str]) -> str:
             tomlkit.dumps(given[key])
         except tomlkit.exceptions.ConvertError:
             given[key] = json.dumps(given[key])
-    document = tomlkit.item(given)
     for key in given.keys() & defaults:
-        if not isinstance(given[key], dict):
-            document.item(key).comment(f"default: {document.item(key).as_string()}")
-        elif given[key]:  # those of the network that it started from
-            document[key] = tomlkit.item(text := json.dumps(given[key]))
-            document.item(key).comment(f"default: {tomlkit.item(text).as_string()}")
-    toml = tomlkit.dumps(document)
+        if given[key] != {}:  # arguments are those of the network that it started from
+            value = json.dumps(given[key]) if isinstance(given[key], dict) else given[key]
+            given[key] = (item := tomlkit.item(value)).comment(f"default: {item.as_string()}")
+    toml = tomlkit.dumps(given)
     # Reading tidies typographic quotes and spaces, so those inside values are escaped.
     return "".join(each if plain_text(each) == each else f"\\u{ord(each):04x}" for each in toml)
 
