@@ -19,6 +19,7 @@ from .plots.learning_curves import plot
 from .registry import load
 from .returns import chain_advantages
 from .training.config import TrainConfig
+from .training.run import held_out_rules
 from .training.study import resume, train
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "chain_advantages",
     "compare",
     "evaluate",
+    "held_out_rules",
     "load",
     "plot",
     "resume",

@@ -22,7 +22,7 @@ from .render.scene import draw_game
 from .render.svg import to_svg
 from .render.text import draw_text
 from .render.view import make_view
-from .rewards import standings_of
+from .rewards import standings_of, winners_of
 from .support import checks
 from .support.arrays import Array
 from .text import checked_play
@@ -229,7 +229,13 @@ class Game:
 
     @property
     def winner(self) -> int | None:
+        """The seat that has reached the points."""
         return seat_or_none(self._state["winner"])
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that have won, in order: one, or two partners, or none yet."""
+        return winners_of(self._states)
 
     @property
     def longest_road(self) -> int | None:

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from .encoding.schema import (
     BLOCKS,
     HOUSE_MARK,
+    LARGE_DECK_HIGH,
     OBSERVATION,
     OBSERVATION_HIGH,
     OBSERVATION_SIZE,
@@ -25,7 +26,8 @@ from .encoding.schema import (
     Turn,
 )
 from .engine.action_ids import ACTIONS
-from .engine.house import HOUSE_HIGH, HOUSE_SIZE, House
+from .engine.components import Card
+from .engine.house import FORMER_HOUSE_SIZE, HOUSE_HIGH, HOUSE_LOW, HOUSE_SIZE, House
 from .engine.topology import (
     CORNER_EDGES,
     CORNER_HEXES,
@@ -39,6 +41,7 @@ from .engine.topology import (
 from .errors import KatanError, WrongType
 from .support import checks
 from .support.arrays import Array
+from .text.house_rules import costs_in, deck_in
 
 __all__ = [
     "SIZE",
@@ -57,10 +60,13 @@ __all__ = [
     "Turn",
     "Option",
     "HOUSE_SIZE",
+    "HOUSE_LOW",
     "HOUSE_HIGH",
     "House",
     "has_house",
     "house_of",
+    "costs_in",
+    "deck_in",
     "HEX_CORNERS",
     "HEX_NEIGHBOURS",
     "EDGE_CORNERS",
@@ -88,20 +94,32 @@ class Tensors(NamedTuple):
     options: Any
 
 
-def space(*, scaled: bool = False) -> spaces.Box:
+def space(*, scaled: bool = False, large_deck: bool = False) -> spaces.Box:
+    """With `large_deck`, counts of development cards and points may pass `HIGH`, or 1 if scaled."""
+    return box(LARGE_DECK_HIGH if checks.flag("large_deck", large_deck) else HIGH, HIGH, scaled)
+
+
+def box(high: Array, divisors: Array, scaled: bool) -> spaces.Box:
     if checks.flag("scaled", scaled):
-        return spaces.Box(0, 1, (SIZE,), dtype=np.float32)
-    return spaces.Box(0, HIGH.copy(), dtype=np.int8)
+        return spaces.Box(0, np.divide(high, divisors, dtype=np.float32), dtype=np.float32)
+    return spaces.Box(0, high.astype(np.int8), dtype=np.int8)
 
 
-def masked_space(*, scaled: bool = False, house: bool = False) -> spaces.Dict:
+def masked_space(*, house: bool = False, **kind: bool) -> spaces.Dict:
     parts: dict[str, spaces.Space[Any]] = {
-        "observation": space(scaled=scaled),
+        "observation": space(**kind),
         "action_mask": spaces.Box(0, 1, (ACTIONS,), dtype=np.int8),
     }
     if house:
-        parts["house"] = spaces.Box(0, HOUSE_HIGH.copy(), dtype=np.int8)
+        parts["house"] = spaces.Box(HOUSE_LOW.copy(), HOUSE_HIGH.copy(), dtype=np.int8)
     return spaces.Dict(parts)
+
+
+def has_large_deck(house: Array) -> Any:
+    """For each house, whether an observation of its game may hold values above `HIGH`."""
+    deck = deck_in(house)
+    has_more_points = house[..., House.CARD_DECK + Card.VICTORY_POINT] > 0
+    return has_more_points | (deck.max(-1) > Own.CARDS.high) | (deck.sum(-1) > Turn.DECK.high)
 
 
 def has_house(observations: Any) -> Any:
@@ -142,13 +160,16 @@ def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
     array = checks.as_array("an observation", unwrap(observations))
     if array.dtype.kind not in "iuf":
         raise WrongType(f"an observation holds numbers, not {array.dtype}")
+    if house is None and isinstance(observations, Mapping):
+        house = observations.get("house")
     if not ((array >= 0) & (array <= HIGH)).all():
-        raise KatanError("the observation holds values outside its space")
+        is_large = has_large_deck(_checked_houses(house, array.size // SIZE))
+        high = np.where(is_large[:, None], LARGE_DECK_HIGH, HIGH)
+        if not ((array >= 0) & (array <= high.reshape(array.shape))).all():
+            raise KatanError("the observation holds values outside its space")
     whole = np.array(array, np.int8, order="C")
     if array.dtype.kind == "f" and (whole != array).any():
         raise KatanError("the observation holds fractions: this takes it as it was before scaling")
-    if house is None and isinstance(observations, Mapping):
-        house = observations.get("house")
     houses = houses_for(whole, house)
     if house is not None:  # release 3 stored its datasets without marks
         whole.reshape(-1, SIZE)[:, HOUSE_MARK] = houses.any(axis=1)
@@ -163,9 +184,11 @@ def _checked_houses(house: Any, count: int) -> Array:
     array = checks.as_array("house", house)
     if array.dtype.kind not in "iuf":
         raise WrongType(f"house holds numbers, not {array.dtype}")
+    if array.shape[-1:] == (FORMER_HOUSE_SIZE,):
+        array = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, HOUSE_SIZE - FORMER_HOUSE_SIZE)])
     if array.shape[-1:] != (HOUSE_SIZE,) or array.size != shape[0] * HOUSE_SIZE:
         raise KatanError(f"house must have shape {shape}, not {array.shape}")
-    if np.count_nonzero(array) and ((array < 0) | (array > HOUSE_HIGH) | (array % 1 != 0)).any():
+    if np.count_nonzero(array) and (array.clip(HOUSE_LOW, HOUSE_HIGH) // 1 != array).any():
         raise KatanError("house holds values outside its space")
     return np.array(array, np.int8, order="C").reshape(shape)
 

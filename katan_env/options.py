@@ -1,6 +1,6 @@
 """What is agreed before a game: the rules, the table size and the board.
 
-`Rules` and `NUMBERS` declare the options, and flags, settings and files take their lists from here.
+`Rules` and `OPTIONS` declare the options, and flags, settings and files take their lists from here.
 A new option is a house rule, and is declared in engine/house.py.
 """
 
@@ -10,15 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .encoding.schema import MOST_POINTS
 from .engine.calls import deal_all
 from .engine.coast import island_of
-from .engine.components import SEATS
+from .engine.components import CITY_SUPPLY, SEATS, SETTLEMENT_SUPPLY, Card
 from .engine.house import HOUSE_RULES, House
+from .engine.rules.awards import SMALLEST_LARGEST_ARMY
 from .engine.state import STATE, UNLIMITED_OFFERS, State
-from .errors import WrongType
+from .errors import KatanError, WrongType
 from .support import checks
 from .support.arrays import Array
 from .text.boards import most_players, read_board
+from .text.house_rules import BOX, deck_in, house_options, read_costs, read_deck, table_from_text
 from .text.mappings import read_mapping
 from .text.vocabulary import tidy
 
@@ -56,31 +59,31 @@ PRESETS = {
 }
 
 
-class Number(NamedTuple):
-    """An option that is a whole number. A default of None means that there is no limit."""
+class Option(NamedTuple):
+    """A whole number, where a default of None is no limit; a switch; or a table of counts."""
 
-    default: int | None
+    default: Any
     low: int
     high: int
     meaning: str
 
 
-def _hint(rule: House) -> str:
-    return f"The usual value is {rule.about.usual}, and 0 is off."
+def _house_option(rule: House) -> Option:
+    if rule.width > 1 or rule.high == 1:
+        return Option(BOX if rule.width > 1 else False, 0, rule.high, rule.about.meaning)
+    hint = f"The usual value is {rule.about.usual}, and 0 is off."
+    return Option(0, 0, rule.high, f"{rule.about.meaning} {hint}")
 
 
-MOST_POINTS = 22  # all buildings, both awards and every victory point card
-NUMBERS = {
-    "players": Number(SEATS, 2, SEATS, "Seats at the table."),
-    "points_to_win": Number(10, 3, MOST_POINTS, "Points that win a game."),
-    "hand_limit": Number(7, 0, 95, "Cards that are safe on a seven."),
-    "offers_per_turn": Number(None, 0, 100, "Offers in a turn; 0 turns player trade off."),
-    **{
-        name: Number(0, 0, column.high, f"{column.about.meaning} {_hint(column)}")
-        for name, column in HOUSE_RULES.items()
-    },
+OPTIONS = {
+    "players": Option(SEATS, 2, SEATS, "Seats at the table."),
+    "points_to_win": Option(10, 3, MOST_POINTS, "Points that win a game."),
+    "hand_limit": Option(7, 0, 95, "Cards that are safe on a seven."),
+    "offers_per_turn": Option(None, 0, 100, "Offers in a turn; 0 turns player trade off."),
+    **{name: _house_option(column) for name, column in HOUSE_RULES.items()},
 }
-OPTION_NAMES = ("rules", *NUMBERS, "board")
+TABLES = {"costs": read_costs, "card_deck": read_deck}
+OPTION_NAMES = ("rules", *OPTIONS, "board")
 POSITION_OPTIONS = tuple(name for name in OPTION_NAMES if name not in ("players", "board"))
 ENVIRONMENT_OFFERS = 3
 _WORDS = {
@@ -90,22 +93,34 @@ _WORDS = {
 }
 
 
-def checked_number(name: str, value: Any) -> int | None:
-    number = NUMBERS[name]
-    if value is None and number.default is None:
+def checked_option(name: str, value: Any) -> Any:
+    """A table may also be text, and becomes the house's columns for it."""
+    option = OPTIONS[name]
+    if name in TABLES:
+        is_text = isinstance(value, str)
+        return TABLES[name](
+            table_from_text(name, value) if is_text else {} if value is None else value
+        )
+    if value is None and option.default is None:
         return None
+    if option.default is False:
+        is_bit = isinstance(value, int | np.integer) and value in (0, 1)
+        return bool(value) if is_bit else checks.flag(name, value)
     if name in HOUSE_RULES and isinstance(value, bool | np.bool_):
-        if value and number.high > 1:
-            raise WrongType(f"{name} must be an integer, not just switched on. {number.meaning}")
-        return int(value)
-    return checks.integer(name, value, number.low, number.high)
+        if value:
+            raise WrongType(f"{name} must be an integer, not just switched on. {option.meaning}")
+        return 0
+    return checks.integer(name, value, option.low, option.high)
 
 
-def number_from_text(name: str, text: str) -> int | None:
-    """As `checked_number`, for what is typed after a flag or in a record's header."""
+def option_from_text(name: str, text: str) -> Any:
+    """The checked value of what is typed after a flag or in a record's header."""
+    if name in TABLES:
+        checked_option(name, table := table_from_text(name, text))
+        return table
     word = tidy(text)
     is_digits = word.isascii() and word.isdigit() and len(word) < 9
-    return checked_number(name, int(word) if is_digits else _WORDS.get(word, text))
+    return checked_option(name, int(word) if is_digits else _WORDS.get(word, text))
 
 
 def read_rules(rules: object) -> Rules:
@@ -127,15 +142,37 @@ def make_template(options: Mapping[str, Any]) -> Array:
     rules = replace(read_rules(options.get("rules", "katan")), **switches)
     template = np.zeros(1, STATE)
     state = template[0]
-    for name, number in NUMBERS.items():
-        value = checked_number(name, options.get(name, number.default))
-        row, place = _place_of(state, name)
-        row[place] = UNLIMITED_OFFERS if value is None else value
+    for name, option in OPTIONS.items():
+        if name in HOUSE_RULES and name in options:
+            state["house"][HOUSE_RULES[name].span] = checked_option(name, options[name])
+        elif name not in HOUSE_RULES:
+            value = checked_option(name, options.get(name, option.default))
+            state["options"][name] = UNLIMITED_OFFERS if value is None else value
+    _check_together(state)
     for name in SWITCHES:
         state["options"][name] = getattr(rules, name)
     if options.get("board") is not None:
         read_board(options["board"], state)
     return template
+
+
+def _check_together(state: State) -> None:
+    house, (players, wanted, *_) = state["house"], state["options"].item()
+    if house[House.PARTNERS] and players != SEATS:
+        raise KatanError(f"partners needs {SEATS} players, not {players}")
+    deck = deck_in(house)
+    has_army = deck[Card.KNIGHT] >= SMALLEST_LARGEST_ARMY and not house[House.NO_LARGEST_ARMY]
+    sources = {
+        "buildings": SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY,
+        "the longest road": 0 if house[House.NO_LONGEST_ROAD] else 2,
+        "the largest army": 2 if has_army else 0,
+        "victory point cards": int(deck[Card.VICTORY_POINT]),
+    }
+    if wanted > (most := sum(sources.values())):
+        raise KatanError(
+            f"points_to_win must be from 3 to {most}, not {wanted}, since these rules give at most "
+            + ", ".join(f"{points} for {source}" for source, points in sources.items())
+        )
 
 
 def deal_games(template: Array, seeds: Any) -> Array:
@@ -149,10 +186,6 @@ def most_seats(board: object) -> int:
     return most_players(island_of(make_template({"players": 2, "board": board})[0]))
 
 
-def _place_of(state: State, name: str) -> tuple[Any, Any]:
-    return (state["house"], HOUSE_RULES[name]) if name in HOUSE_RULES else (state["options"], name)
-
-
 def rules_of(state: State) -> Rules:
     return Rules(**{name: bool(state["options"][name]) for name in SWITCHES})
 
@@ -163,8 +196,8 @@ def write_options(state: State) -> dict[str, Any]:
     written: dict[str, Any] = {
         "rules": next((name for name in PRESETS if PRESETS[name] == rules), None) or asdict(rules)
     }
-    for name in POSITION_OPTIONS[1:]:
-        row, place = _place_of(state, name)
-        if (value := int(row[place])) or name not in HOUSE_RULES:
-            written[name] = None if value == UNLIMITED_OFFERS else value
-    return written
+    for name in (name for name in POSITION_OPTIONS[1:] if name not in HOUSE_RULES):
+        written[name] = (
+            None if (value := int(state["options"][name])) == UNLIMITED_OFFERS else value
+        )
+    return written | house_options(state["house"])

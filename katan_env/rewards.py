@@ -1,4 +1,4 @@
-"""What a user's reward function is given."""
+"""Who has won, and what a user's reward function is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .engine.calls import STANDING, fill_standings
+from .engine.components import NOBODY, SEATS
+from .engine.house import House
 from .support.arrays import Array
 
 
@@ -43,7 +45,7 @@ class Transition:
     terminated: Array
     truncated: Array
     winners: Array
-    """The winning seat, or -1."""
+    """The seat that reached the points, or -1. Its partner, if it has one, has won too."""
     rewards: Array
     """What the built-in reward would pay, by game and seat."""
 
@@ -55,3 +57,15 @@ def standings_of(states: Array, seats: int) -> Standings:
     rows = np.empty(len(states), STANDING)
     fill_standings(states, rows)
     return Standings(**{name: rows[name][:, :seats] for name in STANDING.names or ()})
+
+
+def seats_that_won(states: Array) -> Array:
+    """By game and seat: the winner, and its partner if it has one."""
+    winners, seats = states["winner"][:, None], np.arange(SEATS)
+    partners = np.where(states["house"][:, House.PARTNERS, None], winners ^ 2, NOBODY)
+    return np.asarray((seats == winners) | (seats == partners))
+
+
+def winners_of(states: Array) -> tuple[int, ...]:
+    """Of a one-game array."""
+    return tuple(np.flatnonzero(seats_that_won(states)).tolist())

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import ACTIONS, SEATS
+from katan_env.internal.engine import ACTIONS, SEATS, House
 from katan_env.internal.games import ask_batch, has_memory, name_of
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -66,7 +66,8 @@ def _opinions(agent: Any, rollout: Rollout, rows: Any) -> Array:
         agent.reseed(np.random.randint(2**31))  # or a search would meet the same dice each time
         analysis = agent.analyse_batch(*seen)
         found[:, :ACTIONS] = analysis.probabilities
-        found[:, ACTIONS:] = 0 if analysis.win_chances is None else analysis.win_chances
+        if analysis.win_chances is not None:  # partners split theirs, as a network's add up to 1
+            found[:, ACTIONS:] = analysis.win_chances / (1 + seen[2][:, House.PARTNERS, None])
         return found
     actions = ask_batch(agent, *seen)
     if not masks[np.arange(len(rows)), actions].all():

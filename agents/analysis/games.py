@@ -34,7 +34,8 @@ def analyse_game(
         seats.append(_seat_analysis(replay, seat, mistakes, chart.luck))
         weighed |= results
     report(1)
-    return GameAnalysis(replay.games[-1].winner, tuple(seats), chances), weighed
+    end = replay.games[-1]
+    return GameAnalysis(end.winner, tuple(seats), chances, end.winners), weighed
 
 
 def decisions_by_seat(replay: Replay, analyst: Analyst, effort: float) -> list[dict[int, Any]]:

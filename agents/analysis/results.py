@@ -99,13 +99,16 @@ class GameAnalysis:
     winner: int | None
     seats: tuple[SeatAnalysis, ...]
     win_chances: tuple[tuple[float, ...], ...]
-    """For each seat, at the start and after each move."""
+    """For each seat, at the start and after each move. Partners have the same chance."""
+    winners: tuple[int, ...] = ()
+    """The winner, and its partner if it has one."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        ending = "Nobody has won." if self.winner is None else f"Seat {self.winner} won."
+        seats = f"Seat{'s' * (len(self.winners) > 1)} {' and '.join(map(str, self.winners))}"
+        ending = f"{seats} won." if self.winners else "Nobody has won."
         units = "Costs, their 95% margins and luck are in percentage points of win chance."
         return "\n\n".join([f"{ending} {units}", *map(str, self.seats)])
 

@@ -7,16 +7,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import partial
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from katan_env.errors import KatanError
 from katan_env.internal.engine import HOUSE_RULES
-from katan_env.internal.games import NUMBERS, SWITCHES, number_from_text
+from katan_env.internal.games import OPTIONS, SWITCHES, TABLES, option_from_text
 from katan_env.support import checks
 
 AGENT_HELP = (
     "random, greedy, haggler, champion, search, a checkpoint, a run's folder, or module:Class"
 )
+_SWITCHED_ON = {
+    f"--{name.replace('_', '-')}" for name, it in OPTIONS.items() if it.default is False
+}
+_TRUTHS = ("true", "false", "on", "off", "yes", "no", "0", "1")
 
 
 def _whole_number(text: str) -> int:
@@ -35,8 +40,11 @@ class Parser(argparse.ArgumentParser):
         self.register("type", int, _whole_number)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        words = map(self._as_ours, sys.argv[1:] if args is None else args)
-        chosen, unknown = super().parse_known_args(list(words), namespace)
+        words = list(map(self._as_ours, sys.argv[1:] if args is None else args))
+        for at, (word, following) in enumerate(pairwise(words)):
+            if word in _SWITCHED_ON and following.lower() not in _TRUTHS:  # it may name an agent
+                words[at] += "=on"
+        chosen, unknown = super().parse_known_args(words, namespace)
         if flags := [word for word in unknown if re.match("--?[a-zA-Z]", word)]:
             self.error(
                 checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions)
@@ -71,28 +79,30 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     return parser
 
 
-def _number(name: str, text: str) -> int | None:
+def _option(name: str, text: str) -> Any:
     with suppress(ValueError):  # it may also be a word, such as unlimited
         text = str(_whole_number(text))
     try:
-        return number_from_text(name, text)
+        return option_from_text(name, text)
     except KatanError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_game_options(parser: Parser, offers: str) -> None:
     parser.add_argument("--rules", help="katan or official (katan)")
-    for name, number in NUMBERS.items():
-        may_be_unlimited = number.default is None
-        values = f"{number.low} to {number.high}" + ", or unlimited" * may_be_unlimited
-        default = offers if may_be_unlimited else number.default
+    for name, option in OPTIONS.items():
+        is_number, may_be_unlimited = name not in TABLES and option.high > 1, option.default is None
+        values = f"{option.low} to {option.high}" + ", or unlimited" * may_be_unlimited
+        default = offers if may_be_unlimited else option.default
         parser.add_argument(
             f"--{name.replace('_', '-')}",
-            type=partial(_number, name),
-            metavar="N",
-            nargs="?" if name in HOUSE_RULES else None,
-            const="on" if name in HOUSE_RULES else None,  # so that it can be told what it takes
-            help=f"{number.meaning} From {values} ({default})",
+            type=partial(_option, name),
+            metavar="N" if is_number else "TEXT" if name in TABLES else "on|off",
+            nargs="?" if name in HOUSE_RULES.keys() - TABLES else None,
+            const="on"
+            if name in HOUSE_RULES.keys() - TABLES
+            else None,  # a number then says what it takes
+            help=option.meaning + f" From {values} ({default})" * is_number,
         )
     meaning = "small, or a file with a board, a position or a record (shuffled)"
     parser.add_argument("--board", metavar="BOARD", help=meaning)

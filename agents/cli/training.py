@@ -14,7 +14,7 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.internal.engine import HOUSE_RULES
-from katan_env.internal.games import ENVIRONMENT_OFFERS
+from katan_env.internal.games import ENVIRONMENT_OFFERS, TABLES
 from katan_env.support.files import as_path, numbered
 
 from ..evaluation.studies import seed_folders
@@ -25,6 +25,7 @@ from ..training.config import SETTINGS, TrainConfig, with_one_length
 from ..training.config_file import read_settings
 from ..training.curriculum import commonest_options
 from ..training.folder import RunFolder
+from ..training.rule_ranges import ranges_in
 from ..user_code import check_backslashes, import_flags, imported_name
 from .arguments import add_command
 from .terminal import say
@@ -54,9 +55,9 @@ def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
     flag = {"help": meaning if shown in ("", None) else f"{meaning} ({shown})"}
     if setting.type in (bool, bool | None):
         return flag | {"action": argparse.BooleanOptionalAction}
-    if setting.name in HOUSE_RULES:  # with no value, it is told what it takes
+    if setting.name in HOUSE_RULES.keys() - TABLES:  # with no value, it is told what it takes
         return flag | {"type": _value, "nargs": "*", "metavar": "X"}
-    is_text = isinstance(default, str) or setting.name in ("board", "opponents")
+    is_text = isinstance(default, str) or setting.name in ("board", "opponents", *TABLES)
     return flag | {
         "type": str if is_text else _value,
         "nargs": "+" if isinstance(default, tuple) else None,
@@ -160,9 +161,9 @@ def _rule_flags(run: Path) -> Iterator[str]:
         config = replace(config, offers_per_turn=(ENVIRONMENT_OFFERS,))
     if config.positions:
         yield from ("--positions", config.positions)
-    for name, value in commonest_options(config).items():
+    for name, value in (options := commonest_options(config)).items():
         flag = name.replace("_", "-")
-        if name in usual and usual[name] == value:
+        if (name in usual and usual[name] == value) or name in ranges_in(options):
             continue
         if isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"

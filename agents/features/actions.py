@@ -18,6 +18,7 @@ from katan_env.internal.engine import (
     Player,
     State,
     View,
+    are_allies,
     army_to_beat,
     bit,
     bit_count,
@@ -111,7 +112,7 @@ def write_site(state: State, survey: Survey, corner: int, is_new: bool, row: Arr
     put(row, Act.RARITY, 2 * rarity)
     put(row, Act.BALANCE, balance / 1.5)
     put(row, Act.INCOME, (income - survey.income[0]) / 2)
-    write_engines(after, row, Act.ENGINES)
+    write_engines(state, after, row, Act.ENGINES)
     numbers, new_numbers, shared, with_rivals = survey.numbers[0], 0, 0, 0
     for side in range(3):
         hex_ = CORNER_HEXES[corner, side]
@@ -191,10 +192,15 @@ def write_robbery(view: View, state: State, survey: Survey, hex_: int, row: Arra
     victim, most = 0, -1.0
     harm = to_leaders = scarcity = guarded = loot = 0.0
     change = zeros(RESOURCES, np.float32)
+    own = 0
     for seat in range(state.options.players):
         cards = hex_yield(state, seat, hex_)
+        if are_allies(state, seat, 0):  # harm to a partner is harm to oneself
+            own += cards
+            put(row, Act.HARM + 0, pips * own / 5 + (own > 0) / 4)
+            continue
         put(row, Act.HARM + seat, pips * cards / 5 + (cards > 0) / 4)
-        if not seat or not cards:
+        if not cards:
             continue
         held = view.players[seat, Player.CARDS]
         threat = points(state, seat) + 0.3 * held + total(survey.production[seat]) / 15

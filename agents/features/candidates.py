@@ -11,7 +11,6 @@ import numpy as np
 from katan_env.internal.engine import (
     ACTIONS,
     ARGUMENT_OF,
-    COSTS,
     FIRST_ID,
     KIND_OF,
     OFFER_ASKS,
@@ -31,9 +30,12 @@ from katan_env.internal.engine import (
     compiled,
     compose,
     kernel,
+    price_of,
     zeros,
 )
 from katan_env.support.arrays import Array
+
+from .survey import ITEMS
 
 OFFERS_TRIED = 3  # by our agents in a turn, even where the rules set no limit
 
@@ -47,7 +49,6 @@ _PAIR_AND_ONE = [
 _MIXED = [*_PAIR_AND_ONE, *(terms[::-1] for terms in _PAIR_AND_ONE)]
 _MIXED_STEPS = np.array([compose(gives, asks) for gives, asks in _MIXED])
 MOST_STEPS = _MIXED_STEPS.shape[1]
-_MOST_NEEDED = COSTS.max(axis=0)
 
 # The common offers, then the mixed ones.
 PROPOSAL_GIVES = np.array([*OFFER_GIVES, *(gives for gives, _ in _MIXED)], np.int8)
@@ -177,7 +178,7 @@ def might_pay(view: View, seat: int, offer: int) -> bool:
 
 
 @compiled
-def find_proposals(view: View, is_fit: Array) -> None:
+def find_proposals(view: View, house: Array, is_fit: Array) -> None:
     """Small offers that a rival might pay, and that were not tried in this turn; small counters.
 
     Unless one card goes for one, it must ask for cards that it is short of.
@@ -190,7 +191,8 @@ def find_proposals(view: View, is_fit: Array) -> None:
     if not asker and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED:
         return
     for resource in range(RESOURCES):
-        wanted |= (view.own[Own.HAND + resource] < _MOST_NEEDED[resource]) << resource
+        for item in range(ITEMS):
+            wanted |= (view.own[Own.HAND + resource] < price_of(house, item, resource)) << resource
     for pair in range(RESOURCES * RESOURCES):
         untried |= (view.turn[Turn.OFFERED + pair] == 0) << pair
     held, asked_for = (
@@ -223,7 +225,7 @@ def continues_draft(view: View, mask: Array, mixed: int, drafted: int) -> bool:
 
 
 @compiled
-def list_wider_candidates(view: View, mask: Array, candidates: Array) -> int:
+def list_wider_candidates(view: View, mask: Array, house: Array, candidates: Array) -> int:
     """Those of features version 2: more offers and counters, and no going back on an offer."""
     must_trade, drafted, count = False, cards_drafted(view), 0
     for seat in range(1, SEATS):
@@ -233,7 +235,7 @@ def list_wider_candidates(view: View, mask: Array, candidates: Array) -> int:
     for resource in range(RESOURCES):
         may_propose |= mask[FIRST_ID[Kind.GIVE] + resource] > 0
     if may_propose:
-        find_proposals(view, is_fit)
+        find_proposals(view, house, is_fit)
     for action in range(0 if drafted else ACTIONS):
         if not mask[action]:
             continue

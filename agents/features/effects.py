@@ -1,7 +1,6 @@
 """What an action would do to the observer's hand, and with whom it deals."""
 
 from katan_env.internal.engine import (
-    COSTS,
     PLENTY_CARDS,
     RESOURCES,
     SWAPS,
@@ -36,15 +35,15 @@ def write_change(state: State, survey: Survey, kind: int, argument: int, change:
         if kind == Kind.OFFER:
             cards = PROPOSAL_ASKS[argument, resource] - PROPOSAL_GIVES[argument, resource]
         elif kind == Kind.ROAD and not is_free:
-            cards = -COSTS[Item.ROAD, resource]
+            cards = -state.costs[Item.ROAD, resource]
         elif kind == Kind.SETTLEMENT and not is_free:
-            cards = -COSTS[Item.SETTLEMENT, resource]
+            cards = -state.costs[Item.SETTLEMENT, resource]
         elif kind == Kind.SETTLEMENT:
             cards = 1.0 if placement_pays(state) and survey.corner_pips[argument, resource] else 0.0
         elif kind == Kind.CITY:
-            cards = -COSTS[Item.CITY, resource]
+            cards = -state.costs[Item.CITY, resource]
         elif kind == Kind.BUY:
-            cards = -COSTS[Item.CARD, resource]
+            cards = -state.costs[Item.CARD, resource]
         elif kind == Kind.BANK:
             cards = SWAPS[argument, 1] == resource
             cards -= state.rates[0, resource] * (SWAPS[argument, 0] == resource)

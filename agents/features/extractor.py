@@ -43,9 +43,9 @@ WORKSPACE = np.dtype(
 
 
 @compiled
-def find_candidates(view: View, mask: Array, version: int, candidates: Array) -> int:
+def find_candidates(view: View, mask: Array, house: Array, version: int, candidates: Array) -> int:
     if version > 1:
-        return list_wider_candidates(view, mask, candidates)
+        return list_wider_candidates(view, mask, house, candidates)
     return list_candidates(view, mask, candidates)
 
 
@@ -96,7 +96,7 @@ class FeatureExtractor:
     """Both stages for many decisions, from Python. The arrays must have been checked."""
 
     def __init__(self, views: Array, houses: Array, version: int) -> None:
-        self._views, self._version = views, version
+        self._views, self._houses, self._version = views, houses, version
         self._workspaces, self.situations = (
             np.zeros(len(views), WORKSPACE),
             np.empty(len(views), SITUATION),
@@ -109,7 +109,7 @@ class FeatureExtractor:
     def candidates(self, masks: Array) -> tuple[Array, Array]:
         """The row and the id of each candidate, in the order of the rows."""
         found = np.empty((2, len(masks) * CANDIDATES), np.int64)
-        count = _list_candidates(self._views, masks, self._version, found[0], found[1])
+        count = _list_candidates(self._views, masks, self._houses, self._version, *found)
         return found[0, :count], found[1, :count]
 
     def describe(self, rows: Array, candidates: Array, win_chances: Array) -> Array:
@@ -133,10 +133,14 @@ def _describe_positions(
 
 
 @kernel
-def _list_candidates(views: Array, masks: Array, version: int, rows: Array, found: Array) -> int:
+def _list_candidates(
+    views: Array, masks: Array, houses: Array, version: int, rows: Array, found: Array
+) -> int:
     count = 0
     for row in range(len(views)):
-        for _ in range(find_candidates(views[row], masks[row], version, found[count:])):
+        for _ in range(
+            find_candidates(views[row], masks[row], houses[row], version, found[count:])
+        ):
             rows[count] = row
             count += 1
     return count

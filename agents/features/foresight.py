@@ -7,7 +7,6 @@ import numpy as np
 from katan_env.internal.engine import (
     CORNER_NEIGHBOUR_BITS,
     CORNERS,
-    COSTS,
     DESERT,
     EDGE_CORNERS,
     PIPS,
@@ -20,6 +19,7 @@ from katan_env.internal.engine import (
     Player,
     State,
     View,
+    are_allies,
     bit,
     compiled,
     has,
@@ -110,11 +110,14 @@ def add_to_action(
     survey: Survey,
     foresight: Foresight,
     plans: Array,
-    win_chances: Array,
+    forecast: Array,
     candidate: int,
     row: Array,
 ) -> None:
-    """`win_chances` is the network's own estimate, which says whom it pays most to hinder."""
+    """`forecast` is the network's own, which says whom it pays most to hinder: never a partner."""
+    win_chances = zeros(SEATS, np.float32)
+    for seat in range(SEATS):
+        win_chances[seat] = 0 if are_allies(state, seat, 0) else forecast[seat]
     kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
     change, hand = zeros(RESOURCES, np.float32), zeros(RESOURCES, np.float32)
     items, free_roads = 0, 2 if kind == Kind.ROAD_BUILDING else state.free_roads + 0
@@ -123,9 +126,8 @@ def add_to_action(
     else:
         write_change(state, survey, kind, argument, change)
     for resource in range(RESOURCES):
-        hand[resource] = (
-            survey.hands[0, resource] + change[resource] + free_roads * COSTS[Item.ROAD, resource]
-        )
+        free = free_roads * state.costs[Item.ROAD, resource]
+        hand[resource] = survey.hands[0, resource] + change[resource] + free
     if state.phase == Phase.SETUP or state.phase == Phase.SETUP_ROAD:
         if kind == (Kind.SETTLEMENT if state.phase == Phase.SETUP else Kind.ROAD):
             write_placement(view, state, survey, foresight.ranked_sites, argument, row)

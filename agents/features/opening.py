@@ -79,11 +79,13 @@ def write_placement(
     put(row, Act.OPENING_SITES + 0, harbours / 2)
     if state.placements < players:
         between = 2 * (players - 1 - view.players[0, Player.SETUP_RANK])
-        write_partner(survey, after_placements(sites, ranked, between), ranked, place, row)
+        write_partner(state, survey, after_placements(sites, ranked, between), ranked, place, row)
 
 
 @compiled
-def write_partner(survey: Survey, sites: Bitboard, ranked: Array, first: int, row: Array) -> None:
+def write_partner(
+    state: State, survey: Survey, sites: Bitboard, ranked: Array, first: int, row: Array
+) -> None:
     """The production of a first settlement together with the second that suits it best."""
     partner, most, weighed = first, 0.0, 0
     for rank in range(CORNERS):
@@ -98,5 +100,5 @@ def write_partner(survey: Survey, sites: Bitboard, ranked: Array, first: int, ro
     for resource in range(RESOURCES):
         both[resource] = survey.corner_pips[first, resource] + survey.corner_pips[partner, resource]
         put(row, Act.PARTNER_PIPS + resource, both[resource] / 4)
-    write_engines(both, row, Act.PARTNER_ENGINES)
+    write_engines(state, both, row, Act.PARTNER_ENGINES)
     put(row, Act.PARTNER_WORTH + 0, most - 10)

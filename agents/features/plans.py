@@ -6,7 +6,6 @@ import numpy as np
 
 from katan_env.internal.engine import (
     CITY_SUPPLY,
-    COSTS,
     RESOURCES,
     SETTLEMENT_SUPPLY,
     Card,
@@ -52,7 +51,8 @@ def shortfall_from(
     """`shortfall` for any cost: that of a road, for the hand that has paid the difference."""
     rest = zeros(RESOURCES, np.float32)
     for resource in range(RESOURCES):
-        rest[resource] = hand[resource] - np.float32(cost[resource] - COSTS[Item.ROAD, resource])
+        more = cost[resource] - state.costs[Item.ROAD, resource]
+        rest[resource] = hand[resource] - np.float32(more)
     return shortfall(state, survey, seat, rest, Item.ROAD + 0)
 
 
@@ -93,7 +93,8 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
                 continue
             for award in range(2 if award_roads else 1):
                 gained, plan = settlements + cities + 2 * award, plans.count + 0
-                add_plan(plans, max(site_roads, award * award_roads), settlements, cities, gained)
+                roads = max(site_roads, award * award_roads)
+                add_plan(state.costs, plans, roads, settlements, cities, gained)
                 plans.site = plan if settlements and plans.site == _NO_PLAN else plans.site
                 plans.award = plan if award and plans.award == _NO_PLAN else plans.award
                 if gained >= plans.to_go:
@@ -106,11 +107,13 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
 
 
 @compiled
-def add_plan(plans: Plans, roads: int, settlements: int, cities: int, gained: int) -> None:
+def add_plan(
+    costs: Array, plans: Plans, roads: int, settlements: int, cities: int, gained: int
+) -> None:
     plan, cards = plans.count, 0
     for resource in range(RESOURCES):
-        cost = roads * COSTS[Item.ROAD, resource] + cities * COSTS[Item.CITY, resource]
-        plans.costs[plan, resource] = cost + settlements * COSTS[Item.SETTLEMENT, resource]
+        cost = roads * costs[Item.ROAD, resource] + cities * costs[Item.CITY, resource]
+        plans.costs[plan, resource] = cost + settlements * costs[Item.SETTLEMENT, resource]
         cards += plans.costs[plan, resource]
     plans.cards[plan], plans.points[plan] = cards, gained
     plans.items[plan] = (roads > 0) + 2 * (settlements > 0) + 4 * (cities > 0)

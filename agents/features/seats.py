@@ -1,18 +1,20 @@
 """Features of the situation: a row for each seat, and one for the table."""
 
+import numpy as np
+
 from katan_env.internal.engine import (
     ALL_CORNERS,
     CARD_KINDS,
-    DECK,
+    DEAREST_PRICE,
     HEXES,
     PIPS,
     RESOURCES,
     ROAD_SUPPLY,
     SEATS,
     Card,
+    House,
     Item,
     Player,
-    Resource,
     State,
     Turn,
     View,
@@ -34,6 +36,9 @@ from .effects import hand_size
 from .schema import Hand, Seat, Table, put
 from .survey import HORIZON, ITEMS, Survey, most_pips, shortfall
 
+_PER_CARD = 1 / np.arange(DEAREST_PRICE + 1, dtype=np.float32).clip(1)
+_ENGINE_SCALES = 1 / np.array([4, 3, 2, 4])
+
 
 @compiled
 def write_hand(state: State, survey: Survey, seat: int, hand: Array, row: Array) -> None:
@@ -41,7 +46,11 @@ def write_hand(state: State, survey: Survey, seat: int, hand: Array, row: Array)
         put(row, Hand.CARDS + resource, 3 * hand[resource] / (3 + abs(hand[resource])))
     size = hand_size(hand)
     put(row, Hand.SIZE, size / 4)
-    put(row, Hand.OVER_LIMIT, size > state.options.hand_limit + 0.5)
+    put(
+        row,
+        Hand.OVER_LIMIT,
+        size > state.options.hand_limit + 0.5 and not state.house[House.NO_ROBBER],
+    )
     for item in range(ITEMS):
         short, left, wait = shortfall(state, survey, seat, hand, item)
         put(row, Hand.SHORT + item, short / 2)
@@ -51,14 +60,14 @@ def write_hand(state: State, survey: Survey, seat: int, hand: Array, row: Array)
 
 
 @compiled
-def write_engines(pips: Array, row: Array, first: int) -> None:
+def write_engines(state: State, pips: Array, row: Array, first: int) -> None:
     """How fast this production pays for each item by itself."""
-    brick, lumber, wool = pips[Resource.BRICK], pips[Resource.LUMBER], pips[Resource.WOOL]
-    grain, ore = pips[Resource.GRAIN], pips[Resource.ORE]
-    put(row, first + Item.ROAD, min(brick, lumber) / 4)
-    put(row, first + Item.SETTLEMENT, min(min(brick, lumber), min(wool, grain)) / 3)
-    put(row, first + Item.CITY, min(grain / 2, ore / 3) / 2)
-    put(row, first + Item.CARD, min(wool, min(grain, ore)) / 4)
+    for item in range(ITEMS):
+        pace = np.float32(1000)
+        for resource in range(RESOURCES):
+            cost = state.costs[item, resource]
+            pace = min(pace, np.float32(pips[resource]) * _PER_CARD[cost]) if cost else pace
+        put(row, first + item, pace * _ENGINE_SCALES[item])
 
 
 @compiled
@@ -66,7 +75,7 @@ def unseen_share(state: State, card: int) -> float:
     """Of the development cards that the observer has not seen, the share of one kind."""
     unseen = of_kind = 0
     for kind in range(CARD_KINDS):
-        left = DECK[kind] - state.cards[0, kind]
+        left = state.whole_deck[kind] - state.cards[0, kind]
         for seat in range(SEATS):
             left -= state.played[seat, kind]
         unseen += left
@@ -132,7 +141,7 @@ def write_economy(state: State, survey: Survey, seat: int, row: Array) -> None:
         put(row, Seat.LACKS + resource, production[resource] == 0)
         put(row, Seat.RATES + resource, (4 - state.rates[seat, resource]) / 2)
     put(row, Seat.TOTAL_PRODUCTION, (total(production) - 25) / 8)
-    write_engines(production, row, Seat.ENGINES)
+    write_engines(state, production, row, Seat.ENGINES)
     put(row, Seat.INCOME, (survey.income[seat] - 7) / 3)
     put(row, Seat.BLOCKED, survey.blocked[seat] / 5)
     coverage = exposure = 0

@@ -10,7 +10,6 @@ import numpy as np
 from katan_env.internal.engine import (
     CITY_SUPPLY,
     CORNERS,
-    COSTS,
     DESERT,
     EDGE_CORNERS,
     EDGES,
@@ -199,7 +198,7 @@ def shortfall(
     """Cards that a hand lacks for an item, those still lacking after bank trades, and the wait."""
     short = trades = wait = np.float32(0)
     for resource in range(RESOURCES):
-        spare = hand[resource] - np.float32(COSTS[item, resource])
+        spare = hand[resource] - np.float32(state.costs[item, resource])
         lacking = max(-spare, np.float32(0))
         short += lacking
         wait += lacking * survey.delays[seat, resource]

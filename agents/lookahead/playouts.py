@@ -10,7 +10,7 @@ from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
-from ..networks.agent import NetworkAgent
+from ..networks.agent import NetworkAgent, with_partners
 from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
 from .sure_wins import WinSearch, find_winning_actions
 
@@ -77,7 +77,7 @@ class Lookahead:
         memories[:, 0] = np.repeat([each.memory for each in trials], sizes, axis=0)
         plans = _padded([plan for each in trials for plan in each.plans])
         plans = np.repeat(plans, np.repeat(counts, [len(each.plans) for each in trials]), axis=0)
-        chances = self._play_out(playouts, plans, memories)
+        chances = with_partners(self._play_out(playouts, plans, memories), states["house"])
         moves, ends = states["moves"] + playouts.progress["moves_to_win"], np.cumsum(sizes)[:-1]
         return [
             Results(own.reshape(-1, count, SEATS), played.reshape(-1, count))
@@ -91,7 +91,8 @@ class Lookahead:
 
         It lasts a round, or else only until no placement or robbery is pending. Then each seat
         judges its own prospects, so no hand is overlooked and the viewpoint never changes. The
-        judgements are scaled to add up to one. All memories start empty.
+        judgements are scaled to add up to one, and partners then share theirs. All memories start
+        empty.
         """
         horizons = np.where(plays_round, states["turns"] + _players(states), QUIET)
         playouts = Playouts.of(states, horizons, is_for_all=True)
@@ -104,7 +105,7 @@ class Lookahead:
                 empty = self._empty_memories(len(rows))[:, 0]
                 chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
             chances /= chances.sum(axis=1, keepdims=True)
-        return chances
+        return with_partners(chances, states["house"])
 
     def _empty_memories(self, games: int) -> Array:
         return np.zeros((games, SEATS, self._evaluator.memory_size), np.float32)

@@ -10,7 +10,6 @@ import numpy as np
 from katan_env.internal.engine import (
     ACTIONS,
     CITY_SUPPLY,
-    COSTS,
     DRAW,
     EDGES,
     FIRST_ID,
@@ -27,14 +26,17 @@ from katan_env.internal.engine import (
     Kind,
     Phase,
     State,
+    are_allies,
     army_to_beat,
     bit_count,
     compiled,
     is_legal,
     kernel,
     overwrite,
+    partner_of,
     play,
     points,
+    public_points,
     rate_with_harbour,
     road_to_beat,
 )
@@ -92,7 +94,9 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
             search.first_actions[found] = (
                 search.first_actions[done] if search.depths[done] else action
             )
-            if after.winner == seat:
+            if after.winner == seat or (
+                are_allies(after, seat, after.winner) and has_partner_won(after, 0)
+            ):
                 return search.depths[found], search.first_actions[found]
             if found < len(queue) - 1 and is_within_reach(after) and is_new(after, search):
                 found += 1
@@ -104,6 +108,15 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
 def find_winning_actions(states: Array, search: WinSearch, actions: Array) -> None:
     for row in range(len(states)):
         actions[row] = shortest_win(states[row], search)[1]
+
+
+@compiled
+def has_partner_won(state: State, more: int) -> bool:
+    """By what all can see, with `more` points. Cutting a rival's road may hand it the award."""
+    partner = partner_of(state, state.active)
+    if partner == NOBODY or not state.options.win_out_of_turn:
+        return False
+    return public_points(state, partner) + more >= state.options.points_to_win
 
 
 @compiled
@@ -128,6 +141,7 @@ def is_within_reach(state: State) -> bool:
     if phase != Phase.MAIN and phase != Phase.ROLL and phase != Phase.FREE_ROADS:
         return False
     missing = state.options.points_to_win - points(state, seat)
+    missing = min(missing, 1) if has_partner_won(state, 2) else missing
     free_roads, free_cards = state.free_roads + 0, 0
     if not state.card_played:
         playable = state.cards[seat]
@@ -172,9 +186,9 @@ def cards_short(state: State, roads: int, settlements: int, cities: int) -> int:
     """The fewest that the active seat lacks for these pieces, once it has traded with the bank."""
     seat, short = state.active, 0
     for resource in range(RESOURCES):
-        spare = state.hands[seat, resource] - roads * COSTS[Item.ROAD, resource]
-        spare -= settlements * COSTS[Item.SETTLEMENT, resource]
-        spare -= cities * COSTS[Item.CITY, resource]
+        spare = state.hands[seat, resource] - roads * state.costs[Item.ROAD, resource]
+        spare -= settlements * state.costs[Item.SETTLEMENT, resource]
+        spare -= cities * state.costs[Item.CITY, resource]
         # A new settlement may stand on the best harbour.
         harbour = resource if settlements else NO_HARBOUR
         short -= spare if spare < 0 else spare // rate_with_harbour(state, seat, harbour, resource)

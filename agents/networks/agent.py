@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import NO_ACTION, SEATS, Option
+from katan_env.internal.engine import NO_ACTION, SEATS, House, Option
 from katan_env.observation import tensors
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -30,9 +30,14 @@ class Analysis:
     probabilities: Array
     """For each action id, whatever the temperature."""
     win_chances: Any
-    """For each seat, counted clockwise from the observer; None if the network has none."""
+    """For each seat, clockwise from the observer, a partner's win included. None if it has none."""
     action_values: Any = None
     """A search's chance of winning after each action id, NaN where untried; otherwise None."""
+
+
+def with_partners(by_seat: Array, houses: Array) -> Array:
+    """A row of figures for each house, in which each seat has its partner's added to its own."""
+    return np.asarray(by_seat + houses[:, House.PARTNERS, None] * np.roll(by_seat, 2, axis=1))
 
 
 class Favourites(NamedTuple):
@@ -40,7 +45,7 @@ class Favourites(NamedTuple):
 
     plans: Array  # by move, its action ids: several, for an offer that is composed card by card
     logits: Array  # by move, less the likeliest's; -inf where there are no more moves
-    win_chances: Array  # clockwise from the seat that decides
+    win_chances: Array  # of being the first to the points, clockwise from the seat that decides
     memories: Array  # what that seat then remembers
 
     @classmethod

@@ -22,11 +22,10 @@ from torch import Tensor, nn
 from katan_agents.nn import HouseInput, Network, Output
 from katan_env import actions, observation
 from katan_env.actions import Kind
-from katan_env.observation import Corner, Hex, Offer, Own, Player, Tensors, Turn
+from katan_env.observation import Corner, Hex, House, Offer, Own, Player, Tensors, Turn
 
 HEXES, CORNERS, EDGES, SEATS, RESOURCES, ROADS_AHEAD = 19, 54, 72, 4, 5, 3
-BOUGHT = (Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY)
-COSTS = -torch.tensor(actions.CARDS[[actions.ids(kind)[0] for kind in BOUGHT]]).float()
+ITEMS, COSTS = 4, observation.costs_in(np.zeros(observation.HOUSE_SIZE, np.float32))
 ID_COUNTS = [(kind, len(actions.ids(kind))) for kind in Kind]
 # How an action can change the count of one resource. A 0 stands for the rate at the bank.
 CHANGES = (0, -3, -2, -1, 1, 2, 3)
@@ -107,14 +106,14 @@ class BoardNetwork(Network):
         self.hexes_at = constant(incidence(observation.CORNER_HEXES, HEXES))
         self.edges_at = constant(incidence(observation.CORNER_EDGES, EDGES))
         self.neighbours = constant(incidence(observation.CORNER_NEIGHBOURS, CORNERS))
-        self.costs, self.changes = constant(COSTS), constant(torch.tensor(CHANGES))
+        self.costs, self.changes = constant(torch.tensor(COSTS)), constant(torch.tensor(CHANGES))
         self.kinds = constant(nn.functional.one_hot(kinds).T)
         self.exchanges, self.pairs = constant(changes_of_actions()), constant(pairs_of_offers())
         # Offers are many, so they start rarer, or an untrained network would do little else.
         self.prior = constant(-4 * ((kinds >= Kind.OFFER) & (kinds <= Kind.ASK)))
 
         corners, seats, shared, changes, *_ = self.read(
-            self.split(torch.zeros(1, observation.SIZE))
+            self.split(torch.zeros(1, observation.SIZE)), None
         )
         self.corner = nn.Linear(corners.shape[-1], corner_width)
         self.messages = nn.ModuleList(nn.Linear(corner_width, corner_width) for _ in range(rounds))
@@ -141,7 +140,7 @@ class BoardNetwork(Network):
         blocks.turn[:, Turn.OFFERED] = 0  # not an offer, but the mark of a game with a house
         return Tensors(*(block.transpose(0, -1) for block in blocks))
 
-    def read(self, seen: Tensors) -> tuple[Tensor, ...]:
+    def read(self, seen: Tensors, house: Any) -> tuple[Tensor, ...]:
         """What needs no weights: the layers' inputs, the seats' ground, and the hexes' users."""
         like, hexes, players = seen.own, seen.hexes, seen.players
         hexes_at, edges_at, neighbours = (
@@ -189,12 +188,14 @@ class BoardNetwork(Network):
 
         # Each seat's likely hand; then the observer's after a trade with that seat, or a purchase.
         hands = (players[Player.AT_LEAST.span] + players[Player.AT_MOST.span]) / 2
-        own, costs = seen.own[Own.HAND.span][:, None], self.costs.to(like)
+        own, costs = seen.own[Own.HAND.span][:, None], self.costs.to(like)[..., None]
+        if house is not None:
+            costs = costs + house[:, House.COSTS.span].T.unflatten(0, (ITEMS, RESOURCES))
         terms = seen.offer[Offer.GIVES.span] - seen.offer[Offer.ASKS.span]
-        every_hand = torch.cat([hands, own + terms, (own - costs.T[..., None]).relu()], 1)
-        every_rate = torch.cat([rates, rates[:, :1].expand(-1, SEATS + len(BOUGHT), -1)], 1)
+        every_hand = torch.cat([hands, own + terms, (own - costs.transpose(0, 1)).relu()], 1)
+        every_rate = torch.cat([rates, rates[:, :1].expand(-1, SEATS + ITEMS, -1)], 1)
         # By item: the cards that a hand lacks, how many, and whether the bank can supply them.
-        spare = every_hand - costs[:, :, None, None]
+        spare = every_hand - costs[:, :, None]
         lacking = (-spare).relu()
         short = total(lacking, 1)
         can_pay = (total((spare.relu() / every_rate).floor(), 1) >= short).to(like)
@@ -223,7 +224,7 @@ class BoardNetwork(Network):
         changes = self.changes.to(like)[:, None]
         change = changes - rates[:, :1] * (changes == 0)
         after = own + change
-        more_short = (costs[:, :, None, None] - after).relu() - lacking[:, :, :1]
+        more_short = (costs[:, :, None] - after).relu() - lacking[:, :, :1]
         own_short, could_pay = short[:, :1, None], can_pay[:, :1, None]
         by_resource = torch.stack(
             [production[:, 0] / 6, total(production[:, 1:], 1) / 18, total(hands[:, 1:], 1) / 4]
@@ -242,7 +243,7 @@ class BoardNetwork(Network):
     ) -> Output:
         """A subclass may pass `shift`, of shape (B, width), which is added to the trunk."""
         seen = self.split(observations)
-        corners, seats, shared, changes, ground, users, hex_pips = self.read(seen)
+        corners, seats, shared, changes, ground, users, hex_pips = self.read(seen, house)
 
         corners = self.corner(corners).relu_()
         for message in self.messages:

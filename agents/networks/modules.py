@@ -13,7 +13,7 @@ from ..parallel.threads import one_torch_thread
 from .architecture import ATTRIBUTES, Architecture, Tensors, Trained
 from .attributes import changed_attributes, note_attributes, set_attributes
 from .contract import check_outputs
-from .house import HouseInput
+from .house import HouseInput, widened
 from .network import Network
 from .scorer.module import USUAL_SHAPE, Scorer
 
@@ -92,13 +92,13 @@ def buffers_of(module: nn.Module) -> dict[str, Array]:
 
 
 def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
-    """With zeros for each `HouseInput` that they lack."""
+    """With zeros for each `HouseInput` that they lack, and for a house that has grown."""
     zeros = {
         f"{path}.weight": np.zeros(tuple(layer.weight.shape), np.float32)
         for path, layer in module.named_modules()
         if isinstance(layer, HouseInput)
     }
-    return {**zeros, **tensors}
+    return zeros | widened(module, tensors)
 
 
 def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network") -> None:

@@ -16,7 +16,7 @@ from katan_env.support.arrays import Array
 
 from ..agent import checked_batch
 from . import rows as packed
-from .agent import Analysis, Computing, Favourites, NetworkAgent
+from .agent import Analysis, Computing, Favourites, NetworkAgent, with_partners
 from .architecture import Tensors
 from .choices import NO_CHOICE, draw, log_policy
 from .contract import as_output, gives_win_chances, has_fixed_shapes
@@ -137,7 +137,7 @@ class TorchAgent(NetworkAgent):
         self, observations: Array, action_masks: Array, house: Any = None
     ) -> Analysis:
         """A player from `new_game` uses its memory, and leaves it as it is."""
-        _, masks, _ = seen = checked_batch(observations, action_masks, house)
+        _, masks, houses = seen = checked_batch(observations, action_masks, house)
         probabilities, chances = np.zeros(masks.shape), np.zeros((len(masks), SEATS), np.float32)
         games, memories = np.arange(len(masks)), self.memories(len(masks))
         for some, rows, memory in self._passes(seen, games, memories, self._stream.copy()):
@@ -145,7 +145,9 @@ class TorchAgent(NetworkAgent):
             probabilities[some] = log_policy(output.logits, rows).cpu().double().exp().numpy()
             if self.has_win_chances:
                 chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
-        return Analysis(probabilities, chances if self.has_win_chances else None)
+        return Analysis(
+            probabilities, with_partners(chances, houses) if self.has_win_chances else None
+        )
 
     @torch.no_grad()
     def favourites(

@@ -12,8 +12,8 @@ from katan_env.internal.engine import (
     Item,
     Kind,
     Phase,
-    Resource,
     State,
+    are_allies,
     compiled,
     fraction,
     hex_yield,
@@ -86,7 +86,10 @@ def score_road(state: State, survey: Survey, edge: int) -> float:
     if state.phase != Phase.MAIN or takes_award or (site_ahead and wants_road(state, survey)):
         return _ROAD + site_ahead + 20 * takes_award + is_racing
     has_spare = hand_size(survey.hands[0]) > state.options.hand_limit
-    has_spare |= min(survey.hands[0, Resource.BRICK], survey.hands[0, Resource.LUMBER]) > 1
+    pays_twice = True
+    for resource in range(RESOURCES):
+        pays_twice &= survey.hands[0, resource] >= 2 * state.costs[Item.ROAD, resource]
+    has_spare |= pays_twice
     has_spare |= not survey.has_use[0, Item.SETTLEMENT]
     return 1 + 0.1 * site_ahead + is_racing if has_spare and (site_ahead or is_racing) else _NEVER
 
@@ -97,6 +100,9 @@ def score_robber(state: State, survey: Survey, hex_: int) -> float:
     harm = -20.0 * (pips + 1) * hex_yield(state, 0, hex_)
     for seat in range(1, state.options.players):
         cards = hex_yield(state, seat, hex_)
+        if are_allies(state, seat, 0):
+            harm -= 20.0 * (pips + 1) * cards
+            continue
         harm += pips * cards * (1 + 0.3 * public_points(state, seat))
         harm += 3.0 if cards and hand_size(survey.hands[seat]) else 0.0
     return harm
@@ -115,7 +121,7 @@ def score_exchange(state: State, survey: Survey, kind: int, argument: int, now: 
     if kind == Kind.DISCARD:
         return gain + 0.01 * hand[argument]
     if kind == Kind.STEAL:
-        return gain + public_points(state, rival)
+        return _NEVER if are_allies(state, rival, 0) else gain + public_points(state, rival)
     if kind == Kind.PLENTY:
         return _CARD_PLAY + gain
     if kind == Kind.MONOPOLY:
@@ -123,7 +129,8 @@ def score_exchange(state: State, survey: Survey, kind: int, argument: int, now: 
     if kind == Kind.BANK:
         is_over_limit = hand_size(survey.hands[0]) > state.options.hand_limit
         return _BANK + gain if gain > (0.0 if is_over_limit else 0.5) else _NEVER
-    if rival and public_points(state, rival) >= state.options.points_to_win - 2:
+    is_near_win = public_points(state, rival) >= state.options.points_to_win - 2
+    if is_near_win and not are_allies(state, rival, 0):
         return _NEVER
     gain += 0.25 * min(cards, 0.0)
     if kind != Kind.OFFER:

@@ -32,8 +32,9 @@ class MaskablePPOAgent(Agent):
     def __init__(self, path: Path, vecnormalize: Path | None = None) -> None:
         model = _load_model(path)
         self._policy, seen, moves = model.policy, model.observation_space, model.action_space
-        self._is_scaled = seen == observation.space(scaled=True)
-        if moves != actions.space() or not (self._is_scaled or seen == observation.space()):
+        self._is_scaled = seen.dtype == np.float32
+        ours = (observation.space(scaled=self._is_scaled, large_deck=it) for it in (False, True))
+        if moves != actions.space() or seen not in ours:
             raise KatanError(
                 f"{path} was not trained on the observations and actions of a Katan environment: "
                 f"it takes {type(seen).__name__} {seen.dtype} {seen.shape}, and gives {moves}"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.games import NUMBERS, SWITCHES
+from katan_env.internal.games import OPTIONS, SWITCHES
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
@@ -35,7 +35,7 @@ _GAMES = "eval/games"
 _LOG = "progress.csv"
 _FAR_SHORTER = 0.8
 _USUAL_TABLE = {
-    **{name: number.default for name, number in NUMBERS.items()},
+    **{name: option.default for name, option in OPTIONS.items()},
     **{"rules": None, "board": "shuffled", "positions": "", **dict.fromkeys(SWITCHES)},
 }
 _ALL_RATED = ("rules", "offers_per_turn")  # of another option, only the commonest value is

@@ -4,16 +4,26 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from katan_env import GameBatch
 from katan_env.internal.engine import NOBODY, SEATS, copy_states
-from katan_env.internal.games import Seating, arrays_of, one_way_seed, place_games, seat, states_of
+from katan_env.internal.games import (
+    Seating,
+    arrays_of,
+    one_way_seed,
+    place_games,
+    seat,
+    seats_that_won,
+    states_of,
+)
 from katan_env.support.arrays import Array
 
 from ..algorithms.rollout import TARGET
 from ..lookahead.playouts import joined
-from ..networks.agent import Computing
+from ..networks.agent import Computing, with_partners
 from ..networks.policy import Decisions, Policy
+from ..networks.rows import houses_in
 from ..registry import agent_for
 from ..returns import NO_DECISION, Chains, Steps, chain, lambda_returns, until_next
 from .curriculum import Dealer
@@ -72,7 +82,7 @@ class Collector:
         """
         config = self._config = task.config
         self._computing, self._random = Computing(device), random
-        self._dealer, self._has_positions = Dealer(tables, task.positions), bool(task.positions)
+        self._dealer = Dealer(tables, task.positions, config.held_out)
         self._batch = GameBatch(
             [self._dealer.deal(table, self._draw_seed()) for table in range(len(tables))],
             threads=threads,
@@ -137,6 +147,7 @@ class Collector:
                 chains.next, chains.terminated, won - luck, chances, config.value_lambda, 1.0
             )
         win_over_loss = _WIN_OVER_LOSS if config.reward else 1
+        luck = with_partners(luck, houses_in(torch.as_tensor(columns["rows"])).cpu().numpy())
         return Experience(decisions, chains, rewards, win_over_loss * luck[:, 0])
 
     def _follow(self, pool: Draw | None) -> None:
@@ -166,8 +177,8 @@ class Collector:
             lineups[is_pooled] = learners + random.choice(members, is_pooled.sum(), p=self._chances)
         self._seating.sit_down(games, lineups)
 
-    def _start_from_positions(self, games: Array) -> None:
-        """The batch itself has begun these games anew, but from an empty board."""
+    def _deal_anew(self, games: Array) -> None:
+        """The batch itself has begun these games anew, but on an empty board, by the last rules."""
         dealt = [states_of(self._dealer.deal(game, self._draw_seed())) for game in games.tolist()]
         place_games(self._batch, np.isin(np.arange(len(self._batch)), games), joined(dealt))
 
@@ -175,8 +186,8 @@ class Collector:
         if members := len(self._chances):
             is_there = np.arange(SEATS) < self._players[games, None]
             lineups = np.where(is_there, self._seating.lineups[games], NOBODY)
-            winners = self._batch.winners[games]
-            self._pairings += count_pairings(lineups, winners, len(self._actors), members)
+            won = seats_that_won(arrays_of(self._batch).finals[games])
+            self._pairings += count_pairings(lineups, won, len(self._actors), members)
 
     def _play(self) -> tuple[Steps, _Outcomes]:
         batch, arrays = self._batch, arrays_of(self._batch)
@@ -202,8 +213,8 @@ class Collector:
             if len(ended := (batch.terminated | batch.truncated).nonzero()[0]):
                 game_turns += arrays.finals["turns"][ended].tolist()
                 self._note_pairings(ended)
-                if self._has_positions:
-                    self._start_from_positions(ended)
+                if len(varied := ended[self._dealer.varies[ended]]):
+                    self._deal_anew(varied)
                     before = copy_states(arrays.states)
                 self._seat_players(ended)
             if self._count_step and self._count_step() >= self._steps_due and 3 * step >= shape[0]:

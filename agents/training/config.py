@@ -18,7 +18,7 @@ from ..networks.scorer.weights import WIDTH_STEPS, check_width
 from ..parallel.cluster import WAIT_SECONDS
 from ..registry import pinned
 from .checked_settings import Default, as_whole, one_of, real, setting, several, text, whole
-from .curriculum import GameSettings, sizes_that_fit
+from .curriculum import GameSettings, check_rules, sizes_that_fit
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
 ALGORITHMS = ("ppo", "mmd", "distill")
@@ -159,6 +159,7 @@ class TrainConfig(GameSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "players", sizes_that_fit(self))
+        check_rules(self)
         if self.ray_address and not self.workers:
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:

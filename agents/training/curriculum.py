@@ -4,27 +4,40 @@ import functools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import make_dataclass
+from itertools import cycle, islice, product
 from typing import Any
 
 import numpy as np
 
 from katan_env import Game
 from katan_env.errors import KatanError
+from katan_env.internal.engine import SEATS
 from katan_env.internal.games import (
-    NUMBERS,
+    OPTIONS,
     PRESETS,
     SWITCHES,
-    checked_number,
+    TABLES,
+    checked_option,
     make_template,
     most_seats,
-    number_from_text,
+    option_from_text,
 )
 from katan_env.internal.text import SHUFFLED
 from katan_env.support import checks
 
 from ..evaluation.starts import Positions, start_from, table_size
 from .boards import read_board
-from .checked_settings import CheckedSettings, Default, as_whole, one_of, setting, several, text
+from .checked_settings import (
+    CheckedSettings,
+    Default,
+    as_whole,
+    one_of,
+    real,
+    setting,
+    several,
+    text,
+)
+from .rule_ranges import checked_table, draw_rules, ranges_in
 
 _UNLIMITED = "unlimited"
 _USUAL_MIXES: dict[str, tuple[Any, ...]] = {
@@ -36,14 +49,16 @@ _USUAL_MIXES: dict[str, tuple[Any, ...]] = {
 # In the order in which they are drawn, which decides the games that a seed gives.
 _DRAWN = {
     **_USUAL_MIXES,
-    **{name: (number.default,) for name, number in NUMBERS.items() if name not in _USUAL_MIXES},
+    **{name: (option.default,) for name, option in OPTIONS.items() if name not in _USUAL_MIXES},
 }
 _MOST_STARTS_KEPT = 2**15
 
 
-def _number(name: str, given: Any) -> int | str:
+def _value(name: str, given: Any) -> int | str:
+    if name in TABLES:
+        return checked_table(name, given)
     is_text = isinstance(given, str)
-    number = number_from_text(name, given) if is_text else checked_number(name, as_whole(given))
+    number = option_from_text(name, given) if is_text else checked_option(name, as_whole(given))
     return _UNLIMITED if number is None else number
 
 
@@ -55,11 +70,16 @@ GameSettings: Any = make_dataclass(
     "GameSettings",
     [
         _mix("rules", one_of(PRESETS), "Presets."),
-        *(_mix(name, _number, number.meaning) for name, number in NUMBERS.items()),
+        *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
         _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
         *(
             (name, bool | None, setting(None, checks.flag, "Overrules this switch of the presets."))
             for name in SWITCHES
+        ),
+        (
+            "held_out",
+            float,
+            setting(0.0, real(0, 0.9), "Share of the rules drawn from ranges that it never meets."),
         ),
         ("positions", str, setting("", text, "A folder of positions from which games start.")),
     ],
@@ -74,10 +94,34 @@ def sizes_that_fit(settings: Any) -> Any:
     sizes, boards = settings.players, sorted(settings.board, key=most_seats)
     if isinstance(sizes, Default):
         sizes = Default(size for size in _DRAWN["players"] if size <= most_seats(boards[-1]))
-    # Every size must fit some board, and every board some size.
-    make_template({"players": max(sizes), "board": boards[-1]})
-    make_template({"players": min(sizes), "board": boards[0]})
+        sizes = Default([SEATS]) if all(settings.partners) else sizes
+    # Every size must fit some board and table, and every board and table some size.
+    make_template({"players": max(sizes), "board": boards[-1], "partners": any(settings.partners)})
+    make_template({"players": min(sizes), "board": boards[0], "partners": all(settings.partners)})
     return sizes
+
+
+def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
+    pairs = product(dict.fromkeys(settings.costs), dict.fromkeys(settings.card_deck))
+    return [dict(zip(TABLES, pair, strict=True)) for pair in pairs]
+
+
+def check_rules(settings: Any) -> None:
+    """Whatever a table draws must make a game."""
+    hardest = {"points_to_win": max(settings.points_to_win)}
+    hardest |= {
+        name: any(getattr(settings, name)) for name in ("no_longest_road", "no_largest_army")
+    }
+    tables = _costs_and_decks(settings)
+    for each in tables:
+        draw_rules(hardest | each, 0, settings.held_out)
+    has_ranges = any(map(ranges_in, tables))
+    if settings.held_out and not has_ranges:
+        raise KatanError('held_out needs a range in costs or card_deck, such as "5-20 knight"')
+    if settings.positions and has_ranges:
+        raise KatanError(
+            "positions state their own rules, so costs and card_deck can have no range"
+        )
 
 
 def game_options(
@@ -91,6 +135,9 @@ def game_options(
     values = {name: getattr(settings, name) for name in _DRAWN if name != "board"}
     values["players"] = sizes or [size for size in settings.players if size <= most]
     drawn = {name: _as_option(pick(each)) for name, each in values.items()}
+    if drawn["partners"] and SEATS in values["players"]:
+        drawn["players"] = SEATS
+    drawn["partners"] &= drawn["players"] == SEATS
     return _switches(settings) | drawn | {"board": board}
 
 
@@ -111,6 +158,21 @@ def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any
     """Of values that are as common as each other, the first."""
     sizes = [statistics.mode(sizes)] if sizes else sizes
     return game_options(settings, lambda values: max(values, key=values.count), sizes)
+
+
+def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any]]:
+    """Distinct ones, as far as there are so many."""
+    random, found = np.random.default_rng(seed), dict[str, dict[str, Any]]()
+    tables = [
+        commonest_options(settings) | each for each in _costs_and_decks(settings) if ranges_in(each)
+    ]
+    for options in islice(cycle(tables), 20 * count):
+        drawn = draw_rules(options, int(random.integers(2**63)), settings.held_out, True)
+        rules = {name: drawn[name] for name in TABLES}
+        found[repr(rules)] = rules
+        if len(found) == count:
+            break
+    return list(found.values())
 
 
 def _as_option(value: Any) -> Any:
@@ -142,8 +204,12 @@ def check_positions(settings: Any, positions: Positions) -> None:
 class Dealer:
     """The new games of some tables, each of which has its own options."""
 
-    def __init__(self, tables: Sequence[Mapping[str, Any]], positions: Positions) -> None:
-        self._tables, self._positions = tables, positions
+    def __init__(
+        self, tables: Sequence[Mapping[str, Any]], positions: Positions, held_out: float
+    ) -> None:
+        self._tables, self._positions, self._held_out = tables, positions, held_out
+        self.varies = np.array([bool(positions or ranges_in(each)) for each in tables])
+        """By table, whether its next game is more than its last with a new seed."""
         self._files: dict[int, list[str]] = {}  # by the number of players
         for file, position in positions.items():
             self._files.setdefault(table_size(position), []).append(file)
@@ -158,6 +224,7 @@ class Dealer:
         """The seed also picks among the positions that have the table's number of players."""
         options = self._tables[table]
         if not self._positions:
+            options = draw_rules(options, seed, self._held_out) if self.varies[table] else options
             return Game(seed=seed, **options)
         files = self._files[options["players"]]
         return self._start(files[seed % len(files)], self._first_alike[table]).copy(seed)

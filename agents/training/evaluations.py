@@ -40,7 +40,7 @@ def win_rate(task: Task, learner: Trained, games: int, share_out: Any = map) -> 
         # Of two blocks in a row, one has the least trade and the other the most.
         limit, rules = variants[index * (len(variants) - 1) % len(variants)]
         options = commonest | {"rules": rules, "offers_per_turn": limit}
-        dealer = Dealer([options], task.positions)
+        dealer = Dealer([options], task.positions, config.held_out)
         dealt = [dealer.deal(0, seed) for seed in block.seeds.tolist()]
         tables += zip(dealt, block.lineups, strict=True)
     shares = min(2 * -(-games // 256), _SHARES_ON_CORES, games) if config.device == "cpu" else 1

@@ -20,18 +20,17 @@ class Draw(NamedTuple):
     chances: Array  # that a seat of the pool's goes to each member
 
 
-def count_pairings(lineups: Array, winners: Array, learners: int, members: int) -> Array:
+def count_pairings(lineups: Array, won: Array, learners: int, members: int) -> Array:
     """By member, the pairings that the learners won and lost in these finished games.
 
-    A pairing is a learner's seat and a member's seat of which one won the game. So equals win half
-    of them, at any table. In `lineups` the members follow the learners; an empty seat is NOBODY.
+    A pairing is a learner's seat and a member's seat of which just one won. So equals win half of
+    them, at any table. In `lineups` the members follow the learners; an empty seat is NOBODY.
     """
-    lineups, winners = lineups[winners != NOBODY], winners[winners != NOBODY]
-    victors = lineups[np.arange(len(lineups)), winners] - learners
-    beaten = lineups[victors < 0].ravel() - learners
-    learners_beaten = ((lineups != NOBODY) & (lineups < learners)).sum(axis=1)[victors >= 0]
-    won = np.bincount(beaten[beaten >= 0], minlength=members)
-    return np.stack([won, np.bincount(victors[victors >= 0], learners_beaten, members)], axis=1)
+    is_learner, pairings = (lineups != NOBODY) & (lineups < learners), np.zeros((members, 2))
+    games, seats = np.nonzero(lineups >= learners)
+    pairs = (is_learner[games] & (won[games] != won[games, seats, None])).sum(axis=1)
+    np.add.at(pairings, (lineups[games, seats] - learners, won[games, seats].astype(int)), pairs)
+    return pairings
 
 
 def rate_columns(config: Any) -> list[str]:

@@ -18,6 +18,7 @@ from ..networks.architecture import Trained, under
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
 from ..networks.contract import check_repeatable
 from ..networks.devices import find_device
+from ..networks.house import widened
 from ..networks.modules import module_of
 from ..networks.policies import usual_settings
 from ..networks.policy import Policy
@@ -99,7 +100,9 @@ def _new(config: TrainConfig, info: dict[str, Any]) -> tuple[TrainConfig, list[T
 def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
     average = under("learner/0/average/", saved.tensors)
     described = {**saved.info, "network": config.network, "network_args": config.network_args}
-    architecture = as_trained(average, described, "the run").architecture
+    architecture = (trained := as_trained(average, described, "the run")).architecture
+    own = {name: it for name, it in saved.tensors.items() if name.startswith(("learner/", "past/"))}
+    saved.tensors.update(widened(module_of(trained), own))
     return [
         Trained(architecture, under(f"learner/{index}/model/", saved.tensors))
         for index in range(config.learners)

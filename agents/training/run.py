@@ -22,6 +22,7 @@ from ..upgrade import upgraded_settings
 from ..user_code import check_chosen_by_user
 from .config import SETTINGS, TrainConfig, is_left_open, with_one_length, with_pinned_names
 from .config_file import read_settings
+from .curriculum import held_out_options
 from .folder import RunFolder
 
 # The rest would change the networks or the meaning of the logs.
@@ -67,6 +68,23 @@ def resume(
         saved = folder.load_state()
         _run(changed_config(folder, saved, changes), folder, saved, None, progress, callback)
     return folder.path
+
+
+def held_out_rules(
+    run: str | PathLike[str] | TrainConfig, count: int = 10, seed: int = 0
+) -> list[dict[str, Any]]:
+    """Prices and decks from a run's ranges that it never trains on, as keywords for `evaluate`.
+
+    `run` is a run's or a study's folder, or its settings. There are fewer than `count` only if
+    fewer are kept out. Raises `KatanError` if its `held_out` is 0.
+    """
+    if not isinstance(run, TrainConfig):
+        folder = (seed_folders(as_path(run)) or [as_path(run)])[0]
+        run = TrainConfig(**read_settings(RunFolder(folder).config_file))
+    if not run.held_out:
+        raise KatanError("this run keeps no rules out: train with held_out above 0")
+    count = checks.integer("count", count, 1, 10_000)
+    return held_out_options(run, count, checks.seed_or_random(seed))
 
 
 def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, Any]) -> TrainConfig:

@@ -175,7 +175,7 @@ class GameBatch:
         self.truncated = _read_only(arrays.truncated)
         """Whether the last step ran the game into a limit."""
         self.winners = _read_only(arrays.winners)
-        """The seat that won in the last step, or -1."""
+        """The seat that reached the points in the last step, or -1. Its partner has won too."""
 
     def _begin(self, chosen: Array) -> None:
         """Bring newly placed games to their first decision."""
@@ -213,7 +213,7 @@ class GameBatch:
 
     @property
     def house(self) -> Array:
-        """Each game's house rules, sea and dice deck: int8, (games, 48). Zeros if it has none."""
+        """Each game's house rules, sea and dice deck: int8, (games, 64). Zeros if it has none."""
         self._check_observed()
         return self._houses
 

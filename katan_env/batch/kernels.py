@@ -11,6 +11,7 @@ from ..engine.chance import DRAW, below, derive_seed, next_seed
 from ..engine.components import NOBODY, SEATS
 from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import points, public_points
+from ..engine.rules.terms import are_allies
 from ..engine.start import deal
 from ..engine.state import STATE, Phase, State
 from ..engine.turn import play
@@ -118,7 +119,7 @@ def finish(arrays: BatchArrays, game: int) -> None:
     arrays.truncated[game] = state.winner == NOBODY
     if state.winner != NOBODY:
         for seat in range(state.options.players):
-            arrays.rewards[game, seat] += 1 if seat == state.winner else -1
+            arrays.rewards[game, seat] += 1 if are_allies(state, seat, state.winner) else -1
     if arrays.settings[0].restart:
         deal(state, final, next_seed(final.seed))
     else:

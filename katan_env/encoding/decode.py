@@ -12,6 +12,7 @@ from ..engine.components import (
 )
 from ..engine.house import HOUSE_SIZE
 from ..engine.rules.dice import has_possible_dice_deck
+from ..engine.rules.terms import has_possible_terms
 from ..engine.start import index_pieces
 from ..engine.state import Phase, State, total
 from ..engine.topology import CORNERS, EDGES, HEXES
@@ -44,6 +45,7 @@ def rebuild(view: View, house: Array, state: State) -> bool:
         state.new_cards[card] = view.own[Own.NEW_CARDS + card]
     index_pieces(state)
     is_safe = state.options.players >= 2 and has_possible_dice_deck(state.house)
+    is_safe &= has_possible_terms(state)
     for seat in range(SEATS):
         is_safe &= state.road_counts[seat] <= ROAD_SUPPLY
     return is_safe

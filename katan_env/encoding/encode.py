@@ -14,6 +14,7 @@ from ..engine.components import DESERT, NOBODY, PIPS, RESOURCES, SEATS
 from ..engine.counts import ONLY_COUNTS, sum_of
 from ..engine.house import HOUSE_SIZE
 from ..engine.rules.awards import points, public_points
+from ..engine.rules.terms import partner_of
 from ..engine.state import Phase, State, buildings
 from ..engine.topology import HEXES
 from ..jit.compiler import compiled, kernel
@@ -104,7 +105,9 @@ def write_players(state: State, observer: Byte, view: View) -> None:
         view.players[byte_of(rows, state.order[rank]), Player.SETUP_RANK] = rank
     mark(view, rows, state.active, Player.ACTIVE)
     mark(view, rows, state.actor, Player.ACTOR)
-    mark(view, rows, state.winner, Player.WINNER)
+    if state.winner != NOBODY:
+        mark(view, rows, partner_of(state, state.winner), Player.WINNER)
+        mark(view, rows, state.winner, Player.WINNER)
     mark(view, rows, state.longest_road, Player.LONGEST_ROAD)
     mark(view, rows, state.largest_army, Player.LARGEST_ARMY)
 
@@ -165,10 +168,7 @@ def write_turn(state: State, view: View) -> None:
     if state.offers_made:
         for give in range(RESOURCES):
             store_word(turn, Turn.OFFERED + RESOURCES * give, load_word(state.offered[give]))
-    house = 0
-    for start in range(0, HOUSE_SIZE, 8):
-        house |= load_word(state.house[start:])
-    turn[HOUSE_COLUMN] = house != 0
+    turn[HOUSE_COLUMN] = state.has_house
     store_word(turn, Turn.BANK, load_word(state.bank))
     turn[Turn.DECK] = sum_of(load_word(state.deck))
 

@@ -4,14 +4,7 @@ import numpy as np
 
 from ..engine.card_counting import tighten
 from ..engine.chance import below, pick_card, seed_streams
-from ..engine.components import (
-    BANK_SUPPLY,
-    CARD_KINDS,
-    DECK,
-    RESOURCES,
-    SEATS,
-    Card,
-)
+from ..engine.components import BANK_SUPPLY, CARD_KINDS, RESOURCES, SEATS, Card
 from ..engine.rules.awards import points, public_points
 from ..engine.state import State, Stream, total
 from ..engine.turn import list_legal
@@ -95,7 +88,7 @@ def deal_cards(view: View, state: State) -> bool:
     """Deal the unseen development cards, so that nobody has won already."""
     for attempt in range(_MOST_TRIES):
         for card in range(CARD_KINDS):
-            state.deck[card] = DECK[card] - state.cards[0, card]
+            state.deck[card] = state.whole_deck[card] - state.cards[0, card]
             for seat in range(SEATS):
                 state.deck[card] -= state.played[seat, card]
             if state.deck[card] < 0:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..engine.components import RESOURCES, SEATS
+from ..engine.house import LARGEST_DECK
 from ..engine.state import Phase
 from ..engine.topology import CORNERS, EDGES, HEXES
 from ..support.columns import Column
@@ -111,6 +112,12 @@ OBSERVATION = np.dtype([(name, "i1", highs.shape) for name, highs in _HIGHS.item
 OBSERVATION_SIZE = OBSERVATION.itemsize
 OBSERVATION_HIGH = np.concatenate([highs.ravel() for highs in _HIGHS.values()]).astype(np.int8)
 OBSERVATION_HIGH.flags.writeable = False
+
+# A deck that is larger than the box's takes counts of its cards, and points, past those values.
+MOST_POINTS = Player.PUBLIC_POINTS.high + LARGEST_DECK
+LARGE_DECK_HIGH = OBSERVATION_HIGH.copy()
+LARGE_DECK_HIGH[np.isin(OBSERVATION_HIGH, (Own.CARDS.high, Turn.DECK.high))] = LARGEST_DECK
+LARGE_DECK_HIGH[Own.POINTS.high == OBSERVATION_HIGH] = MOST_POINTS
 
 # No offer gives brick for brick, so that count is free to say whether the game has a house.
 HOUSE_COLUMN = int(Turn.OFFERED)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine.bits import bit, has, pop
 from ..engine.components import CITY_SUPPLY, DESERT, NOBODY, SETTLEMENT_SUPPLY
+from ..engine.house import House
 from ..engine.island import has_edge, is_large_enough
 from ..engine.legal import legal_count
 from ..engine.rules.awards import points
@@ -60,7 +61,7 @@ def _sample_all(
         view = views[row]
         if not (rebuild(view, houses[row], known) and has_possible_island(known)):
             return row
-        if not (has_possible_pieces(known) and has_possible_turn(known)):
+        if not (has_possible_pieces(known) and has_possible_turn(known) and obeys_house(known)):
             return row
         measure_roads(known)
         for world in range(done, done + counts[row]):
@@ -92,6 +93,16 @@ def has_possible_island(state: State) -> bool:
     for edge in range(EDGES):
         is_possible &= has_edge(state, edge) or state.road_owners[edge] == NOBODY
     return is_possible and not state.occupied_corners & ~state.land_corners
+
+
+@compiled
+def obeys_house(state: State) -> bool:
+    house, is_robbing = state.house, Phase.DISCARD <= state.phase <= Phase.STEAL
+    if house[House.NO_ROBBER] and (is_robbing or state.board.terrain[state.robber] != DESERT):
+        return False
+    if house[House.NO_LONGEST_ROAD] and state.longest_road != NOBODY:
+        return False
+    return not (house[House.NO_LARGEST_ARMY] and state.largest_army != NOBODY)
 
 
 @compiled

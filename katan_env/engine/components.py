@@ -1,4 +1,4 @@
-"""What comes in the box, and what things cost."""
+"""What comes in the box. A game has its own `costs` and `whole_deck`, which may differ."""
 
 from enum import IntEnum
 

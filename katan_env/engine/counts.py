@@ -6,21 +6,13 @@ harm: sums and differences only ever carry upwards.
 
 from typing import TypeAlias
 
-import numpy as np
-
 from ..jit.compiler import compiled
-from ..support.arrays import Array
-from .components import RESOURCES
 
 Counts: TypeAlias = int
 
 ONE_OF_EACH = 0x01_0101_0101
 ONLY_COUNTS = 0xFF * ONE_OF_EACH
 _SIGNS = 0x80 * ONE_OF_EACH
-
-
-def as_counts(rows: Array) -> Array:
-    return np.asarray(rows @ 256 ** np.arange(RESOURCES))
 
 
 @compiled

@@ -7,16 +7,14 @@ from ..jit.intrinsics import zeros
 from ..jit.words import load_word
 from ..support.arrays import Array
 from .card_counting import show_cards
-from .components import COSTS, RESOURCES, Item
-from .counts import as_counts, at_least
+from .components import RESOURCES, Item
+from .counts import at_least
 from .state import State
-
-_PRICES = as_counts(COSTS)
 
 
 @compiled
 def can_afford(state: State, seat: int, item: Item) -> bool:
-    return at_least(load_word(state.hands[seat]), _PRICES[item])
+    return at_least(load_word(state.hands[seat]), load_word(state.costs[item + 0]))
 
 
 @compiled
@@ -41,4 +39,4 @@ def pay_alike(state: State, seat: int, resource: int, count: int) -> None:
 
 @compiled
 def pay_for(state: State, seat: int, item: Item) -> None:
-    pay(state, seat, COSTS[item])
+    pay(state, seat, state.costs[item + 0])

@@ -13,18 +13,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.columns import Column
+from .components import CARD_KINDS, COSTS, DECK
 from .topology import HEXES
 
-HOUSE_SIZE = 48  # the columns past the last entry are room for more
+HOUSE_SIZE = 64  # the columns past the last entry are room for more
+FORMER_HOUSE_SIZE = 48  # in the datasets and weights that release 3 stored
+DEAREST_PRICE, LARGEST_DECK = 9, 40
 
 
 class About(NamedTuple):
-    """What makes a column an option, which goes from 0, for off, to the column's highest value."""
+    """What makes a column an option: a switch if its highest value is 1, and else a number."""
 
     meaning: str  # for help texts
     in_words: str  # for prompts and pages, with {} for the value
-    usual: int  # suggested to someone who only switches the rule on
     file_version: int  # the first version of positions and records that can hold it
+    usual: int = 1  # suggested to someone who only switches a number on
 
 
 class House(Column):
@@ -37,8 +40,8 @@ class House(Column):
             "Draw rolls from a deck of the 36 outcomes, made whole after this many draws.",
             "Rolls are drawn from a deck of the 36 outcomes of two dice, "
             "which is made whole and shuffled after every {} draws.",
-            usual=36,
             file_version=3,
+            usual=36,
         ),
     )
     FRIENDLY_ROBBER = (
@@ -48,14 +51,63 @@ class House(Column):
             "Keep the robber from rivals who have at most this many public points.",
             "The robber may not move to a hex where a rival with at most {} public points has a "
             "building, unless no other hex is left.",
-            usual=2,
             file_version=3,
+            usual=2,
+        ),
+    )
+    PARTNERS = (
+        1,
+        1,
+        About(
+            "Four players in two teams: seats 0 and 2 win together, and so do 1 and 3.",
+            "Seats 0 and 2 are partners, and so are 1 and 3: when one wins, both have won. "
+            "Points are not added up, and hands stay hidden.",
+            file_version=4,
+        ),
+    )
+    NO_ROBBER = (
+        1,
+        1,
+        About(
+            "A seven does nothing, and a knight only counts for the largest army.",
+            "There is no robber: a seven does nothing, and a knight is only counted.",
+            file_version=4,
+        ),
+    )
+    NO_LONGEST_ROAD = (
+        1,
+        1,
+        About("Nobody gets the longest road.", "Nobody gets the longest road.", file_version=4),
+    )
+    NO_LARGEST_ARMY = (
+        1,
+        1,
+        About("Nobody gets the largest army.", "Nobody gets the largest army.", file_version=4),
+    )
+    # These two hold differences from the box: by item and resource, and by card.
+    COSTS = (
+        COSTS.size,
+        DEAREST_PRICE,
+        About(
+            'Other prices, such as "city: 2 grain + 2 ore, road: brick".',
+            "These prices differ from the usual ones: {}.",
+            file_version=4,
+        ),
+    )
+    CARD_DECK = (
+        CARD_KINDS,
+        LARGEST_DECK,
+        About(
+            'Other counts of development cards, such as "5 knight, 0 monopoly".',
+            "These counts of development cards differ from the usual ones: {}.",
+            file_version=4,
         ),
     )
 
 
 HOUSE_RULES = {column.name.lower(): column for column in House if column.about}
-HOUSE_HIGH = np.ones(HOUSE_SIZE, np.int8)
+HOUSE_LOW, HOUSE_HIGH = np.zeros(HOUSE_SIZE, np.int8), np.ones(HOUSE_SIZE, np.int8)
+HOUSE_LOW[House.COSTS.span], HOUSE_LOW[House.CARD_DECK.span] = -COSTS.ravel(), -DECK
 for _column in House:
-    HOUSE_HIGH[range(_column, _column + _column.width)] = _column.high
-HOUSE_HIGH.flags.writeable = False
+    HOUSE_HIGH[_column.span] = _column.high + HOUSE_LOW[_column.span]
+HOUSE_LOW.flags.writeable = HOUSE_HIGH.flags.writeable = False

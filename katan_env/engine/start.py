@@ -5,13 +5,14 @@ from ..jit.intrinsics import clear, lowest_bit, overwrite
 from .bits import pop
 from .board import shuffle_board
 from .chance import seed_streams
-from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, DECK, NOBODY, RESOURCES, SEATS
+from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, NOBODY, RESOURCES, SEATS
 from .house import HOUSE_SIZE
 from .island import index_island
 from .rules.awards import measure_road
 from .rules.building import lay_road, occupy
 from .rules.dice import fill_dice_deck
 from .rules.opening import call_next_placement, roll_for_order
+from .rules.terms import index_house
 from .state import State, buildings
 from .topology import EDGES
 from .turn import list_legal
@@ -44,7 +45,8 @@ def deal(state: State, template: State, seed: int) -> None:
 
 @compiled
 def index_pieces(state: State) -> None:
-    """Fill in, from zero, all that follows from the board and the pieces but for road lengths."""
+    """Fill in, from zero, all that follows from house, board and pieces but for road lengths."""
+    index_house(state)
     index_island(state)
     for edge in range(EDGES):
         if state.road_owners[edge] != NOBODY:
@@ -72,6 +74,6 @@ def stock_bank_and_deck(state: State) -> None:
         for seat in range(SEATS):
             state.bank[resource] -= state.hands[seat, resource]
     for card in range(CARD_KINDS):
-        state.deck[card] = DECK[card]
+        state.deck[card] = state.whole_deck[card]
         for seat in range(SEATS):
             state.deck[card] -= state.cards[seat, card] + state.played[seat, card]

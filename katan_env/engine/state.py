@@ -8,7 +8,7 @@ import numpy as np
 from ..jit.compiler import compiled
 from ..support.arrays import Array
 from .action_ids import MASK_WORDS
-from .components import CARD_KINDS, RESOURCES, SEATS
+from .components import CARD_KINDS, RESOURCES, SEATS, Item
 from .house import HOUSE_SIZE
 from .topology import CORNERS, EDGES, HEXES
 
@@ -99,6 +99,9 @@ STATE = np.dtype(
         ("hexes_by_number", "i4", 13),  # the deserts are at 0, and the sea nowhere
         ("land_hexes", "i4"),
         ("house", "i1", HOUSE_SIZE),
+        ("has_house", "i1"),
+        ("costs", "i1", (len(Item), RESOURCES)),
+        ("whole_deck", "i1", CARD_KINDS),
         ("options", OPTIONS),
         ("offers_made", "i1"),
         ("is_drafting", "i1"),

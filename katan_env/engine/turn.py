@@ -5,6 +5,7 @@ from .action_ids import ARGUMENT_OF, KIND_OF, Kind
 from .chance import DRAW
 from .components import CARD_KINDS, NOBODY, Item
 from .hands import pay_for
+from .house import House
 from .legal import allow, allow_each, forbid_all
 from .rules import building, development, opening, robber, trading
 from .rules.awards import points
@@ -90,9 +91,9 @@ def roll(state: State, dice: int) -> int:
         dice = draw_roll(state.house, state.streams, Stream.DICE)
     spend_roll(state.house, dice)
     state.dice = dice
-    if dice == 7:
+    if dice == 7 and not state.house[House.NO_ROBBER]:
         robber.start_seven(state)
-    else:
+    else:  # no hex has a seven
         produce(state, dice)
         state.phase = Phase.MAIN
     return dice

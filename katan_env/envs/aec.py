@@ -61,9 +61,9 @@ class KatanEnv(OneGameEnv, AECEnv):
 
     def _make_observation_spaces(self) -> None:
         self._shows_house = house = self._game.dealer.shows_house
+        kind = {"scaled": self._is_scaled, "large_deck": self._game.dealer.large_deck}
         self.observation_spaces = {
-            agent: observation.masked_space(scaled=self._is_scaled, house=house)
-            for agent in self._seats
+            agent: observation.masked_space(house=house, **kind) for agent in self._seats
         }
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:

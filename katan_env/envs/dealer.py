@@ -8,7 +8,9 @@ import numpy as np
 from ..batch.batch import SETTINGS, GameBatch
 from ..batch.own_reward import STATE_BYTES
 from ..engine.calls import seed_after
+from ..engine.components import DECK
 from ..errors import InvalidPosition
+from ..observation import deck_in, has_large_deck
 from ..options import ENVIRONMENT_OFFERS, deal_games, make_template
 from ..position import read_position
 from ..support import checks
@@ -28,6 +30,9 @@ class Dealer:
         self.players = int(self._template[0]["options"]["players"])
         self.shows_house = bool(self._template["house"].any())
         """Whether any game so far has had house rules. What is shown once is shown from then on."""
+        self.large_deck = bool(has_large_deck(self._template[0]["house"]))
+        self.most_cards = np.maximum(DECK, deck_in(self._template[0]["house"]))
+        """Of each kind, in any deck so far."""
 
     def make_batch(self, count: int, threads: int = 1) -> GameBatch:
         """Room for games. Its own restarts are off: they would keep a position's board."""
@@ -55,6 +60,12 @@ class Dealer:
                 raise InvalidPosition(
                     f"the position has {found} players, and the environment {self.players}"
                 )
+            if has_large_deck(read[0]["house"]) and not self.large_deck:
+                raise InvalidPosition(
+                    "the position's deck is too large for this environment's observation space: "
+                    "give the environment its card_deck"
+                )
+            self.most_cards = np.maximum(self.most_cards, read[0]["whole_deck"])
             states.view(STATE_BYTES)[row : row + 1] = np.frombuffer(read, STATE_BYTES)
         last.update(zip(games, seeds, strict=True))
         self.shows_house |= bool(states["house"].any())

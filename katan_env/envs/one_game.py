@@ -14,7 +14,7 @@ from ..engine.action_ids import ACTIONS
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
 from ..errors import IllegalMove, NotReset
 from ..game import Game
-from ..observation import Own, Player, tensors
+from ..observation import Own, Player, box, space, tensors
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
@@ -25,12 +25,17 @@ from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
 
 # What no single seat sees: every hand, every development card, and the deck.
 _HIDDEN = ("hands", "cards", "new_cards", "deck")
-_HIDDEN_HIGH = np.concatenate([np.full(SEATS * 5, BANK_SUPPLY), np.tile(DECK, SEATS + 2)])
-_STATE_HIGH = np.concatenate([OBSERVATION_HIGH, _HIDDEN_HIGH]).astype(np.int8)
 _COLUMNS = tensors(np.arange(len(OBSERVATION_HIGH)))
 _PUBLIC_POINTS = _COLUMNS.players[:, Player.PUBLIC_POINTS].tolist()
 _TRUE_POINTS = int(_COLUMNS.own[Own.POINTS])
 _NO_MOVES = np.zeros(ACTIONS, np.int8)
+
+
+def _state_high(seen: Array, deck: Array) -> Array:
+    return np.concatenate([seen, np.full(SEATS * 5, BANK_SUPPLY), np.tile(deck, SEATS + 2)])
+
+
+_STATE_HIGH = _state_high(OBSERVATION_HIGH, DECK)
 
 
 class OneGame:
@@ -123,17 +128,18 @@ class OneGameEnv:
         "render_fps": FRAMES_PER_SECOND,
     }
     observation_spaces: dict[str, spaces.Space[Any]]
-    state_space: spaces.Space[Any]
 
     def __init__(self, game: OneGame, scaled: bool, render_mode: str | None) -> None:
-        self._game, self._is_scaled = game, scaled
+        self._game, self._is_scaled = game, checks.flag("scaled", scaled)
         self._display, self.render_mode = Display(render_mode), render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(game.dealer.players)]
         self.action_spaces = {agent: actions.space() for agent in self.possible_agents}
-        if checks.flag("scaled", scaled):
-            self.state_space = spaces.Box(0, 1, _STATE_HIGH.shape, dtype=np.float32)
-        else:
-            self.state_space = spaces.Box(0, _STATE_HIGH.copy(), dtype=np.int8)
+
+    @property
+    def state_space(self) -> spaces.Box:
+        dealer = self._game.dealer
+        high = _state_high(space(large_deck=dealer.large_deck).high, dealer.most_cards)
+        return box(high, _STATE_HIGH, self._is_scaled)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[checks.one_of("agent", agent, self.possible_agents)]

@@ -37,7 +37,8 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
         super().__init__(OneGame(players, rules, on_illegal, options), scaled, render_mode)
         self.agents: list[str] = []
         self.observation_spaces = {
-            agent: observation.space(scaled=scaled) for agent in self.possible_agents
+            agent: observation.space(scaled=scaled, large_deck=self._game.dealer.large_deck)
+            for agent in self.possible_agents
         }
 
     def reset(

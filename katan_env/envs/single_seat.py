@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .. import actions, observation
+from .. import actions
 from ..batch.batch import SETTINGS, check_keywords
 from ..errors import IllegalMove, NotReset
 from ..options import OPTION_NAMES, SWITCHES
@@ -48,7 +48,7 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
             1, options, opponents=opponents, seat=seat, scaled=scaled, on_illegal=on_illegal
         )
         self._display, self.render_mode = Display(render_mode), render_mode
-        self.observation_space = observation.space(scaled=scaled)
+        self.observation_space = self._tables.observation_space
         self.action_space = actions.space()
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:

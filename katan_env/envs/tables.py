@@ -13,6 +13,7 @@ from ..batch.batch import GameBatch, arrays_of, place_games, record_unfinished
 from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY
 from ..engine.rules.awards import points, public_points
+from ..engine.rules.terms import are_allies
 from ..errors import InvalidPosition, KatanError, NotReset
 from ..jit.compiler import kernel
 from ..support import checks
@@ -61,6 +62,9 @@ class Tables:
         restarts_at_once: bool = False,
     ) -> None:
         self._dealer = Dealer(options)
+        self.observation_space = observation.space(
+            scaled=scaled, large_deck=self._dealer.large_deck
+        )
         self._batch, players = self._dealer.make_batch(count, threads), self._dealer.players
         self.seat = checks.integer("seat", seat, 0, players - 1)
         self._at_random = RandomMoves(self._batch)
@@ -131,15 +135,15 @@ class Tables:
         return outcome
 
     def look(self, games: Array | slice | int = slice(None)) -> Sight:
-        batch, figures = self.batch, np.empty((3, len(self.is_over)), np.int64)
+        batch, figures = self.batch, np.empty((4, len(self.is_over)), np.int64)
         _fill_figures(arrays_of(batch).states, self.seat, self._was_replaced, figures)
         chosen = figures[:, games]
-        scores, winners, were_replaced = chosen.tolist() if chosen.ndim == 1 else chosen
+        scores, winners, were_replaced, has_won = chosen.tolist() if chosen.ndim == 1 else chosen
         infos = {
             "points": scores,
             "winner": winners,
             "illegal_action": were_replaced,
-            "is_success": winners == self.seat,
+            "is_success": has_won == 1,
             "action_mask": batch.action_masks[games].copy(),
         }
         if self._dealer.shows_house:
@@ -229,3 +233,4 @@ def _fill_figures(states: Array, seat: int, was_replaced: Array, figures: Array)
         state, has_ended = states[game], states[game].actor == NOBODY
         figures[0, game] = points(state, seat) if has_ended else public_points(state, seat)
         figures[1, game], figures[2, game] = state.winner, was_replaced[game]
+        figures[3, game] = are_allies(state, seat, state.winner)

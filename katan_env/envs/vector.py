@@ -7,7 +7,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from .. import actions as action_ids
-from .. import observation
 from ..batch.batch import check_keywords
 from ..engine.components import NOBODY
 from ..errors import KatanError, NotReset
@@ -72,7 +71,7 @@ class SingleSeatVectorEnv(VectorEnv):
             max_episode_steps=max_episode_steps,
             restarts_at_once=self.autoreset_mode == AutoresetMode.SAME_STEP,
         )
-        self.single_observation_space = observation.space(scaled=scaled)
+        self.single_observation_space = self._tables.observation_space
         self.single_action_space = action_ids.space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

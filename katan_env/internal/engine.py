@@ -34,7 +34,6 @@ from ..engine.components import (
     CARD_KINDS,
     CITY_SUPPLY,
     COSTS,
-    DECK,
     DESERT,
     NO_HARBOUR,
     NOBODY,
@@ -47,7 +46,7 @@ from ..engine.components import (
     Item,
     Resource,
 )
-from ..engine.house import HOUSE_RULES, HOUSE_SIZE, House
+from ..engine.house import DEAREST_PRICE, FORMER_HOUSE_SIZE, HOUSE_RULES, HOUSE_SIZE, House
 from ..engine.island import has_edge
 from ..engine.legal import is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import (
@@ -64,6 +63,7 @@ from ..engine.rules.building import rate_with_harbour, road_starts
 from ..engine.rules.dice import draw_roll, roll_chance, spend_roll
 from ..engine.rules.opening import placement_pays
 from ..engine.rules.production import hex_yield
+from ..engine.rules.terms import are_allies, partner_of, price_of
 from ..engine.state import (
     STATE,
     UNLIMITED_OFFERS,

@@ -7,17 +7,18 @@ from ..encoding.worlds import sample_worlds
 from ..game import game_from, history_of, states_of
 from ..options import (
     ENVIRONMENT_OFFERS,
-    NUMBERS,
+    OPTIONS,
     PRESETS,
     SWITCHES,
-    checked_number,
+    TABLES,
+    checked_option,
     make_template,
     most_seats,
-    number_from_text,
+    option_from_text,
     write_options,
 )
 from ..position import read_position
-from ..rewards import RewardFunction, standings_of
+from ..rewards import RewardFunction, seats_that_won, standings_of
 from ..seating.asking import Asked, seat
 from ..seating.blame import Explained, blame
 from ..seating.players import (

@@ -13,7 +13,8 @@ from ..engine.components import NOBODY, SEATS
 from ..engine.state import STATE
 from ..errors import KatanError
 from ..game import Game, game_from
-from ..options import ENVIRONMENT_OFFERS, NUMBERS, make_template
+from ..options import ENVIRONMENT_OFFERS, OPTIONS, make_template
+from ..rewards import winners_of
 from ..support import checks
 from ..support.arrays import Array
 from ..text.boards import SHUFFLED
@@ -24,7 +25,7 @@ from .resampling import resampled
 
 _UNSET = -1  # OpenSpiel's parameters cannot be None
 _DEFAULTS: dict[str, Any] = {
-    **{name: number.default for name, number in NUMBERS.items()},
+    **{name: option.default for name, option in OPTIONS.items()},
     "offers_per_turn": ENVIRONMENT_OFFERS,
     "rules": "katan",
     "board": SHUFFLED,
@@ -61,8 +62,7 @@ def _read_terms(params: Mapping[str, Any]) -> Terms:
     if options["offers_per_turn"] == _UNSET:
         options["offers_per_turn"] = None
     template, board_seed = make_template(options), None if seed == _UNSET else seed
-    has_house = bool(template["house"].any())
-    return Terms(template.tobytes(), options["players"], turns, decisions, board_seed, has_house)
+    return Terms(template.tobytes(), options["players"], turns, decisions, board_seed)
 
 
 class KatanGame(pyspiel.Game):
@@ -72,7 +72,9 @@ class KatanGame(pyspiel.Game):
             num_distinct_actions=actions.SIZE,
             max_chance_outcomes=BYTE_VALUES,
             num_players=terms.players,
-            min_utility=-1 / (terms.players - 1),
+            min_utility=-1.0
+            if terms.house[observation.House.PARTNERS]
+            else -1 / (terms.players - 1),
             max_utility=1.0,
             utility_sum=0.0,
             max_game_length=terms.max_decisions,
@@ -92,7 +94,7 @@ class KatanGame(pyspiel.Game):
         )
         if params or not is_one_seat:
             raise KatanError("an observer sees what one seat sees, and takes no parameters")
-        return Observer(kind.perfect_recall, self.terms.has_house)
+        return Observer(kind.perfect_recall, bool(self.terms.house.any()))
 
 
 class KatanState(pyspiel.State):
@@ -124,10 +126,10 @@ class KatanState(pyspiel.State):
         return self.katan_game().move_name(action) if player == play.mover else actions.name(action)
 
     def returns(self) -> list[float]:
-        winner, players = self._play.winner, self._play.terms.players
-        if winner == NOBODY:
-            return [0.0] * players
-        return [1.0 if seat == winner else -1 / (players - 1) for seat in range(players)]
+        play = self._play
+        won = winners_of(play.states) if play.is_dealt else ()
+        loss = -len(won) / (play.terms.players - len(won))
+        return [1.0 if seat in won else loss for seat in range(play.terms.players)]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "KatanState":
         """A state with another past, in which this player has seen just the same."""

@@ -35,7 +35,10 @@ class Terms(NamedTuple):
     max_turns: int
     max_decisions: int
     board_seed: int | None
-    has_house: bool
+
+    @property
+    def house(self) -> Array:
+        return np.asarray(np.frombuffer(self.template, STATE)[0]["house"])
 
 
 def dealt(terms: Terms, seed: int) -> Array:
@@ -77,10 +80,6 @@ class Playthrough:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved, states=np.frombuffer(bytearray(saved["states"]), STATE))
-
-    @property
-    def winner(self) -> int:
-        return int(self.states[0]["winner"]) if self.is_dealt else NOBODY
 
     def legal_actions(self) -> list[int]:
         return legal_mask(self.states).nonzero()[0].tolist()

@@ -13,7 +13,8 @@ import numpy as np
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
 from ..engine.calls import REFUSED, try_play
 from ..engine.chance import DRAW
-from ..engine.components import CARD_KINDS, DECK, RESOURCES, SEATS
+from ..engine.components import CARD_KINDS, RESOURCES, SEATS
+from ..observation import deck_in
 from ..support.arrays import Array
 from ..text.checked_play import legal_mask
 from ..text.refusals import CARD_PLAYS
@@ -42,7 +43,7 @@ def resampled(truth: Playthrough, seat: int, random: np.random.Generator) -> lis
     thefts, moves = _possible_thefts(truth.terms, seed, moves.tobytes(), seat), moves.copy()
     while True:
         _draw_thefts(moves, thefts, random)
-        _draw_cards(moves, seat, random)
+        _draw_cards(moves, deck_in(truth.terms.house), seat, random)
         if _ends_alike(moves, truth, seed):
             break
     steps = np.stack([moves["action"], moves["outcome"]], axis=1).ravel()
@@ -57,12 +58,12 @@ def _ends_alike(moves: Array, truth: Playthrough, seed: int) -> bool:
         if try_play(states, action, outcome) == REFUSED:
             return False
     is_pending_legal = truth.pending is None or legal_mask(states)[truth.pending]
-    return bool(is_pending_legal and states[0]["winner"] == truth.winner)
+    return bool(is_pending_legal and states[0]["winner"] == truth.states[0]["winner"])
 
 
-def _draw_cards(moves: Array, seat: int, random: np.random.Generator) -> None:
+def _draw_cards(moves: Array, deck: Array, seat: int, random: np.random.Generator) -> None:
     """A card that a rival played was one that it had bought in an earlier turn. Any others do."""
-    kinds, unseen = KIND_OF[moves["action"]], DECK.copy()
+    kinds, unseen = KIND_OF[moves["action"]], deck.copy()
     turns, is_rivals = np.cumsum(kinds == Kind.END), moves["seat"] != seat
     np.subtract.at(unseen, moves["outcome"][(kinds == Kind.BUY) & ~is_rivals], 1)
     is_open = (kinds == Kind.BUY) & is_rivals

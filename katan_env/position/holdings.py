@@ -8,21 +8,21 @@ from ..engine.coast import island_of
 from ..engine.components import (
     BANK_SUPPLY,
     CITY_SUPPLY,
-    DECK,
     NOBODY,
     ROAD_SUPPLY,
     SETTLEMENT_SUPPLY,
     Card,
 )
+from ..engine.house import LARGEST_DECK
 from ..engine.state import State
 from ..engine.topology import CORNER_NEIGHBOURS, CORNERS
 from ..errors import InvalidPosition
 from ..support import checks
+from ..text.house_rules import deck_in
 from ..text.mappings import read_counts, read_list, read_mapping
 from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES, read_edge
 
 _PLAYER_KEYS = ("settlements", "cities", "roads", "hand", "cards", "knights", "played", "discards")
-MOST_OF_A_CARD = int(DECK.max())
 
 
 def read_players(state: State, players: Sequence[Any]) -> None:
@@ -35,7 +35,7 @@ def read_players(state: State, players: Sequence[Any]) -> None:
         if held > BANK_SUPPLY:
             raise InvalidPosition(f"the players hold {held} {name}, but the game has {BANK_SUPPLY}")
     drawn = (state["cards"] + state["played"]).sum(axis=0)
-    for name, count, supply in zip(CARD_NAMES, drawn, DECK, strict=True):
+    for name, count, supply in zip(CARD_NAMES, drawn, deck_in(state["house"]), strict=True):
         if count > supply:
             raise InvalidPosition(f"{count} {name} cards are drawn, but the deck has {supply}")
 
@@ -68,12 +68,12 @@ def _read_pieces(state: State, seat: int, player: dict[str, Any]) -> None:
 def _read_cards(state: State, seat: int, player: dict[str, Any]) -> None:
     whose = f"player {seat}'s"
     hand = read_counts(f"{whose} hand", player.get("hand", {}), RESOURCE_NAMES, BANK_SUPPLY)
-    cards = read_counts(f"{whose} cards", player.get("cards", {}), CARD_NAMES, MOST_OF_A_CARD)
-    played = read_counts(f"{whose} played", player.get("played", {}), CARD_NAMES, MOST_OF_A_CARD)
+    cards = read_counts(f"{whose} cards", player.get("cards", {}), CARD_NAMES, LARGEST_DECK)
+    played = read_counts(f"{whose} played", player.get("played", {}), CARD_NAMES, LARGEST_DECK)
     if played[Card.KNIGHT] or played[Card.VICTORY_POINT]:
         raise InvalidPosition(f"{whose} played lists progress cards only; knights has its own key")
     knights = player.get("knights", 0)
-    played[Card.KNIGHT] = checks.integer(f"{whose} knights", knights, 0, MOST_OF_A_CARD)
+    played[Card.KNIGHT] = checks.integer(f"{whose} knights", knights, 0, LARGEST_DECK)
     discards = checks.integer(f"{whose} discards", player.get("discards", 0), 0, int(hand.sum()))
     state["hands"][seat], state["cards"][seat], state["played"][seat] = hand, cards, played
     state["discards"][seat] = discards

@@ -10,12 +10,12 @@ import numpy as np
 from ..engine.calls import complete_position
 from ..engine.coast import island_of
 from ..engine.components import DESERT, NOBODY, SEATS
-from ..engine.house import HOUSE_RULES
+from ..engine.house import HOUSE_RULES, House
 from ..engine.reseeding import reseed_all
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..errors import InvalidPosition, KatanError
-from ..options import POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
+from ..options import OPTIONS, POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
 from ..support import checks
 from ..support.arrays import Array
 from ..support.files import read_text_file
@@ -75,9 +75,14 @@ def _read(
     read_card_counts(state, fields.get("card_counts"))
     read_turn(state, fields, phase)
     read_dice_deck(state, fields.get("dice_left"))
+    if state["house"][House.NO_ROBBER] and phase in (Phase.DISCARD, Phase.ROBBER, Phase.STEAL):
+        raise InvalidPosition(f"there is no phase {PHASE_NAMES[phase]}, since no_robber is on")
     state["winner"] = NOBODY
     for award in ("longest_road", "largest_army"):
-        holder = fields.get(award)
+        if (holder := fields.get(award)) is not None and state["house"][HOUSE_RULES[f"no_{award}"]]:
+            raise InvalidPosition(
+                f"seat {checks.brief(holder)} holds {award}, but no_{award} is on"
+            )
         state[award] = (
             NOBODY if holder is None else checks.integer(award, holder, 0, len(players) - 1)
         )
@@ -100,16 +105,19 @@ def _lay_board(fields: dict[str, Any], fallbacks: dict[str, Any], seed: int) -> 
     states["robber"] = robber = checks.integer("robber", fields.get("robber", desert), 0, HEXES - 1)
     if robber not in land:
         raise InvalidPosition(f"the robber is on hex {robber}, which is sea")
+    if states[0]["house"][House.NO_ROBBER] and states[0]["board"]["terrain"][robber] != DESERT:
+        raise InvalidPosition(f"the robber blocks hex {robber}, but no_robber is on")
     return states
 
 
 def _check_agreement(state: State, given: Mapping[str, Any]) -> None:
     if not given:
         return
-    template = make_template({"players": state["options"]["players"], **given})[0]
+    off = {name: OPTIONS[name].default for name in HOUSE_RULES}
+    stated = {"players": state["options"]["players"], **write_options(state)}
+    template = make_template(stated | dict(given))[0]
     found, wanted = (
-        dict.fromkeys(HOUSE_RULES, 0) | write_options(each) | asdict(rules_of(each))
-        for each in (state, template)
+        off | write_options(each) | asdict(rules_of(each)) for each in (state, template)
     )
     conflicts = [
         f"{name}={found[name]!r} where you gave {wanted[name]!r}"

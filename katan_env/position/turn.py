@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.bits import members
 from ..engine.components import BANK_SUPPLY, NOBODY, PIPS
-from ..engine.house import House
+from ..engine.house import LARGEST_DECK, House
 from ..engine.rules.dice import OUTCOMES
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, State
 from ..engine.topology import EDGE_CORNERS
@@ -17,7 +17,6 @@ from ..text.checked_play import play_move, read_text
 from ..text.mappings import read_counts, read_list, read_mapping
 from ..text.notation import Move, compose
 from ..text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
-from .holdings import MOST_OF_A_CARD
 
 _SETUP = (Phase.SETUP, Phase.SETUP_ROAD)
 _BEFORE_THE_ROLL = (*_SETUP, Phase.ROLL)
@@ -42,7 +41,7 @@ def read_turn(state: State, fields: dict[str, Any], phase: Phase) -> None:
     owed = (1, 2) if phase == Phase.FREE_ROADS else (0, 0)
     what = f"free_roads in phase {PHASE_NAMES[phase]}"
     state["free_roads"] = checks.integer(what, fields.get("free_roads", owed[1]), *owed)
-    new_cards = read_counts("new_cards", fields.get("new_cards", {}), CARD_NAMES, MOST_OF_A_CARD)
+    new_cards = read_counts("new_cards", fields.get("new_cards", {}), CARD_NAMES, LARGEST_DECK)
     if (new_cards > state["cards"][state["active"]]).any():
         raise InvalidPosition("new_cards must be among the active player's cards")
     state["new_cards"] = new_cards

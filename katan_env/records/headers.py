@@ -9,17 +9,18 @@ from ..engine.components import PIPS, SEATS
 from ..engine.topology import HEXES
 from ..errors import KatanError
 from ..game import Game
-from ..options import NUMBERS, SWITCHES, number_from_text, read_rules
+from ..options import OPTIONS, SWITCHES, option_from_text, read_rules
 from ..position.typed_json import parse_json
 from ..position.writing import POSITION_VERSION, USUAL_VERSION
 from ..support.checks import brief, one_of
 from ..support.files import plain_text
 from ..text.boards import BOARD_KEYS, island_in, read_harbours, read_hexes
+from ..text.house_rules import as_text
 from ..text.vocabulary import as_key, read_number, tidy
 
 SIGNATURE = "katan-record"
 RECORD_VERSION = POSITION_VERSION  # the newest; the two formats grow together
-HEADERS = ("rules", *NUMBERS, *BOARD_KEYS, "order", "position", "names")
+HEADERS = ("rules", *OPTIONS, *BOARD_KEYS, "order", "position", "names")
 _NEVER_EMPTY = ("version", "robber", "phase", "active", "longest_road", "largest_army", "dice_left")
 _WHOLE_DICE_DECK = PIPS[2:].tolist()
 _NAME = re.compile(r'\s*+(?:("(?:[^"\\]|\\.)*+")\s*+|(?!")([^,#]*+))(?:(,)|#.*|$)')
@@ -70,14 +71,7 @@ def _write_start(position: Mapping[str, Any]) -> list[str]:
         headers["rules"] = [name.replace("_", "-") for name, on in rules.items() if on] or "none"
     if isinstance(harbours := headers["harbours"], dict):
         headers["harbours"] = [f"{edge} {kind}" for edge, kind in harbours.items()] or "none"
-    if "custom" in headers:
-        headers["custom"] = "true"
-    if headers["offers_per_turn"] is None:
-        headers["offers_per_turn"] = "unlimited"
-    return [
-        f"{key.replace('_', '-')}: {', '.join(map(str, it)) if isinstance(it, list) else it}"
-        for key, it in headers.items()
-    ]
+    return [f"{key.replace('_', '-')}: {as_text(value)}" for key, value in headers.items()]
 
 
 def unplayed_position(headers: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,7 +103,7 @@ def read_header(key: str, line: str, version: int) -> Any:
         if items and switches <= set(SWITCHES):
             return {switch: switch in switches for switch in SWITCHES}
         return read_rules(text)
-    return number_from_text(key, text)
+    return option_from_text(key, text)
 
 
 def check_header(key: str, headers: Mapping[str, Any]) -> None:

@@ -106,6 +106,8 @@ def _hexes(view: dict[str, Any]) -> Iterator[Shape]:
             yield Text(centre, number, 21 if pips == 5 else 18, ink, bold=True)
             for pip in range(pips):
                 yield Disc(_shift(centre, 5.4 * (pip - (pips - 1) / 2), 15), 1.9, ink, ink, 0)
+    if view.get("no_robber"):
+        return
     robber = _shift(HEX_PLACES[view["robber"]], -35, 2)
     cloak = [_shift(robber, *step) for step in ((-12, 19), (-5, -6), (5, -6), (12, 19))]
     yield Polygon(cloak, "#5b2a86", _PAPER)
@@ -156,7 +158,7 @@ def _box(corner: Point, width: float, height: float) -> list[Point]:
 def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterator[Shape]:
     player, width = view["players"][seat], PANEL_WIDTH - 14
     frame = _box(corner, width, 140)
-    is_marked = seat == (view["actor"] if view["winner"] is None else view["winner"])
+    is_marked = seat == view["actor"] or seat in view["winners"]
     yield Polygon(frame, _PAPER, _INK if is_marked else "#9db4c2", 3 if is_marked else 1)
     yield from _road(seat, _shift(corner, 32, 24), _shift(corner, 58, 24))
     yield from _building(seat, _shift(corner, 22, 21), _SETTLEMENT)

@@ -68,7 +68,9 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         line, column = (y + 6) // 3 * 4 + 3, 5 * (x + 5) + 2
         terrain, _, number = view["hexes"][index].partition(" ")
         put((line, column), terrain)
-        put((line + 1, column), number + ("*" if index == view["robber"] else ""))
+        put(
+            (line + 1, column), number + "*" * (index == view["robber"] and "no_robber" not in view)
+        )
     return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
 
 

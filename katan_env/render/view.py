@@ -1,15 +1,17 @@
 """What a person may be shown of a game: as one seat knows it, or everything."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from ..engine.house import HOUSE_RULES
 from ..errors import KatanError
+from ..options import TABLES
 from ..position.writing import seat_or_none, write_position
-from ..rewards import standings_of
+from ..rewards import standings_of, winners_of
 from ..support import checks
 from ..support.arrays import Array
-from ..text.house_rules import rules_in_words, write_dice_left
+from ..text.house_rules import as_text, rules_in_words, write_dice_left
 from .names import short_names
 
 _PUBLIC = (
@@ -73,6 +75,7 @@ def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str
         "players": players,
         "actor": seat_or_none(state["actor"]),
         "winner": winner,
+        "winners": list(winners_of(states)),
     }
 
 
@@ -107,6 +110,8 @@ def status_of(view: dict[str, Any]) -> tuple[str, str]:
     """When it is, and who is to do what."""
     turn = "Set-up" if view["phase"].startswith("setup") else f"Turn {view['turns'] + 1}"
     when, names = turn + (f", rolled {view['dice']}" if view["dice"] else ""), names_in(view)
+    if len(view["winners"]) > 1:
+        return when, f"{' and '.join(names[seat] for seat in view['winners'])} have won"
     if view["winner"] is not None:
         return when, f"{names[view['winner']]} has won"
     return when, f"{names[view['actor']]} to {_TASKS[view['phase']]}"
@@ -114,8 +119,15 @@ def status_of(view: dict[str, Any]) -> tuple[str, str]:
 
 def _house_lines(position: dict[str, Any]) -> list[str]:
     """The house rules that are on, and what is left in a dice deck."""
-    rules = [f"{key.replace('_', ' ')} {position[key]}" for key in HOUSE_RULES if key in position]
+    given = {key: position[key] for key in HOUSE_RULES if key in position}
+    rules = [
+        key.replace("_", " ") + f" {value}" * (value is not True)
+        for key, value in given.items()
+        if key not in TABLES
+    ]
     lines = [f"House rules: {', '.join(rules)}"] if rules else []
+    for key in (key for key in TABLES if key in given):
+        lines += textwrap.wrap(f"{key.replace('_', ' ').capitalize()}: {as_text(given[key])}", 110)
     if "dice_left" in position:
         lines.append(f"Rolls left: {write_dice_left(position['dice_left'])}")
     return lines

@@ -36,11 +36,12 @@ def read_counts(what: str, value: object, names: Sequence[str], most: int) -> Ar
     """A mapping such as {"ore": 2} as a count for each name."""
     if not isinstance(value, Mapping):
         raise WrongType(f"{what} must map names to counts, not {checks.brief(value)}")
-    counts = np.zeros(len(names), np.int8)
+    counts, given = np.zeros(len(names), np.int8), set[int]()
     for name, count in value.items():
         kind = lookup(f"name in {what}", name, names)
-        if counts[kind]:
+        if kind in given:
             raise KatanError(f"{what} gives {names[kind]} twice")
+        given.add(kind)
         counts[kind] = checks.integer(f"{names[kind]} in {what}", count, 0, most)
     return counts
 

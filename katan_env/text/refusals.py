@@ -6,7 +6,6 @@ from ..engine.coast import island_of
 from ..engine.components import (
     BANK_SUPPLY,
     CITY_SUPPLY,
-    COSTS,
     DESERT,
     NOBODY,
     ROAD_SUPPLY,
@@ -57,11 +56,14 @@ def explain(state: State, action: int) -> str:
         return "the game is over"
     if state["is_drafting"]:
         return _explain_draft(state, kind, argument)
+    if kind in (Kind.ROBBER, Kind.STEAL, Kind.DISCARD) and state["house"][House.NO_ROBBER]:
+        return "this game has no robber"
     duty, kinds = DUTIES[Phase(state["phase"])]
     if kind not in kinds:
         return f"seat {state['actor']} must {duty}"
     if kind in _PURCHASES:
-        return _explain_purchase(state, kind, argument) or _lacks(state, COSTS[_PURCHASES[kind]])
+        price = state["costs"][_PURCHASES[kind]]
+        return _explain_purchase(state, kind, argument) or _lacks(state, price)
     if kind in CARD_PLAYS:
         return _explain_card(state, CARD_PLAYS[kind])
     if kind in (Kind.ROBBER, Kind.STEAL, Kind.DISCARD):

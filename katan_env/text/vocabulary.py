@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ..engine.action_ids import Kind
-from ..engine.components import Card, Resource
+from ..engine.components import Card, Item, Resource
 from ..engine.state import Phase
 from ..engine.topology import CORNERS, EDGE_CORNERS
 from ..errors import KatanError, WrongType
 from ..support.checks import brief, unknown
 
 
-def _names(members: type[Resource | Card | Phase | Kind]) -> tuple[str, ...]:
+def _names(members: type[Resource | Card | Item | Phase | Kind]) -> tuple[str, ...]:
     return tuple(member.name.lower().replace("_", "-") for member in members)
 
 
 RESOURCE_NAMES = _names(Resource)
 CARD_NAMES = _names(Card)
+ITEM_NAMES = _names(Item)
 PHASE_NAMES = _names(Phase)
 KIND_NAMES = _names(Kind)
 TERRAIN_NAMES = (*RESOURCE_NAMES, "desert")

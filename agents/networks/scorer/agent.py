@@ -9,7 +9,7 @@ from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 
 from ...agent import BatchAgent, checked_batch
-from ..agent import Analysis, Favourites, NetworkAgent
+from ..agent import Analysis, Favourites, NetworkAgent, with_partners
 from ..architecture import Tensors, Trained
 from .deciding import decide, make_notes
 from .favourites import find_favourites
@@ -77,7 +77,8 @@ class ScorerAgent(NetworkAgent):
         )
         if failed >= 0:
             raise KatanError(f"no game gives the observation in row {failed}")
-        return Analysis(notes.opinions["probabilities"], notes.opinions["win_chances"])
+        chances = with_partners(notes.opinions["win_chances"], houses)
+        return Analysis(notes.opinions["probabilities"], chances)
 
     def favourites(
         self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int

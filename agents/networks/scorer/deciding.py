@@ -144,7 +144,7 @@ def decide(
         if is_training and cards_drafted(view):
             actions[row] = next_action(view, notes.intentions[row])
             continue
-        list_choices(view, masks[row], weights, scoring)
+        list_choices(view, masks[row], houses[row], weights, scoring)
         choice = 0
         if scoring.count > 1 or len(notes.opinions):
             if not score_candidates(view, houses[row], weights, scoring):

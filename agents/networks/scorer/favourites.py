@@ -30,7 +30,7 @@ def find_favourites(
     for index in range(len(rows)):
         view, scoring.count = views[rows[index]], 0
         if room:
-            list_choices(view, masks[rows[index]], weights, scoring)
+            list_choices(view, masks[rows[index]], houses[rows[index]], weights, scoring)
         if room == scoring.count == 1:
             write_steps(view, scoring.candidates[0] + 0, plans[index, 0])
             continue

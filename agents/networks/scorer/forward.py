@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import HOUSE_SIZE, SEATS, View, compiled, zeros
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, State, View, compiled, zeros
 from katan_env.support.arrays import Array
 
 from ...features.candidates import CANDIDATES
@@ -44,8 +44,10 @@ def features_version(weights: Weights) -> int:
 
 
 @compiled
-def list_choices(view: View, mask: Array, weights: Weights, scoring: Scoring) -> None:
-    scoring.count = find_candidates(view, mask, features_version(weights), scoring.candidates)
+def list_choices(view: View, mask: Array, house: Array, weights: Weights, scoring: Scoring) -> None:
+    scoring.count = find_candidates(
+        view, mask, house, features_version(weights), scoring.candidates
+    )
 
 
 @compiled
@@ -55,7 +57,7 @@ def score_candidates(view: View, house: Array, weights: Weights, scoring: Scorin
     if not describe_position(view, house, version, workspace, scoring.situation):
         return False
     joined = zeros(_WIDEST_INPUT, np.float32)
-    read_seats(weights, workspace.state.options.players, scoring, joined)
+    read_seats(weights, workspace.state, scoring, joined)
     chances = scoring.forecast.win_chances
     for index in range(scoring.count):
         candidate = scoring.candidates[index] + 0
@@ -66,17 +68,16 @@ def score_candidates(view: View, house: Array, weights: Weights, scoring: Scorin
 
 
 @compiled
-def read_seats(weights: Weights, players: int, scoring: Scoring, joined: Array) -> None:
+def read_seats(weights: Weights, state: State, scoring: Scoring, joined: Array) -> None:
     """Write the forecast, and into `joined` the observer's embedding, then each seat's summary."""
     width, half = weights.seat.shape[1], weights.summary.shape[1]
+    players = state.options.players + 0
     table, pool = zeros(MAX_WIDTH, np.float32), zeros(MAX_WIDTH, np.float32)
     hidden, rough = zeros(MAX_WIDTH, np.float32), zeros(MAX_WIDTH, np.float32)
     assign(table, weights.table_bias, width)
     add_layer(weights.table, scoring.situation.table, table)
-    house = zeros(HOUSE_SIZE, np.float32)
-    for column in range(HOUSE_SIZE):  # as `HouseInput` scales it
-        house[column] = np.sqrt(np.float32(scoring.situation.house[column])) * np.float32(0.5)
-    add_layer(weights.house_input, house, table)
+    if state.has_house:
+        add_house(weights, state.house, table)
     for seat in range(players):
         assign(hidden, table, width)
         add_layer(weights.seat, scoring.situation.seats[seat], hidden)
@@ -95,6 +96,16 @@ def read_seats(weights: Weights, players: int, scoring: Scoring, joined: Array) 
         for unit in range(half):
             summary[unit] += hidden[unit]
     write_forecast(weights, players, joined[width:], scoring.forecast)
+
+
+@compiled
+def add_house(weights: Weights, house: Array, sums: Array) -> None:
+    """As `HouseInput` does. A layer drops negative inputs, so those have rows of their own."""
+    inputs = zeros(2 * HOUSE_SIZE, np.float32)
+    for column in range(HOUSE_SIZE):
+        root = np.sqrt(np.float32(abs(house[column])))
+        inputs[column + HOUSE_SIZE * (house[column] < 0)] = root * np.float32(0.5)
+    add_layer(weights.house_input, inputs, sums)
 
 
 @compiled

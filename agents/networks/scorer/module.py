@@ -74,7 +74,7 @@ class Scorer(Network):
         features, owners, action_ids = positions.candidates(reading.win_logits)
         scores = self._score_candidates(reading.hidden, features, owners)
         logits = logits_by_id(scores, owners, action_ids, len(observations))
-        values = self._find_values(reading, observations)
+        values = self._find_values(reading, observations, house)
         return Output(logits, values, reading.win_logits, hidden=reading.hidden)
 
     def _layer(self, name: str, values: Tensor, scale: float = 1.0) -> Tensor:
@@ -112,9 +112,9 @@ class Scorer(Network):
         judged = self._layer("judge", actions.add_(_Spread.apply(bias, owners)).relu_()).relu_()
         return (judged * _Spread.apply(question, owners)).float().sum(dim=1)[:count]
 
-    def _find_values(self, reading: Reading, observations: Tensor) -> Any:
+    def _find_values(self, reading: Reading, observations: Tensor, house: Tensor) -> Any:
         chances = reading.win_logits.softmax(dim=1)
-        return self.worth.of(chances[:, 0], reading.bonuses[:, 0], observations[:, OWN_POINTS])
+        return self.worth.of(chances, reading.bonuses, observations[:, OWN_POINTS], house)
 
 
 def logits_by_id(scores: Tensor, owners: Tensor, ids: Tensor, count: int) -> Tensor:

@@ -65,7 +65,9 @@ class ScorerPolicy(ScorerAgent, Policy):
         found = Evaluation(
             log_probs.index_select(0, decisions["first"] + decisions["choice"]),
             scores.new_zeros(len(rows)).index_add(0, owners, -log_probs.exp() * log_probs),
-            self._network._find_values(reading, rows[:, packed.OBSERVATION_SPAN]),
+            self._network._find_values(
+                reading, rows[:, packed.OBSERVATION_SPAN], decisions["house"]
+            ),
             reading.win_logits,
             reading.hidden.float(),
             lambda: logits_by_id(scores, owners, decisions["action_ids"], len(rows)),
@@ -113,7 +115,7 @@ class _Actor:
             "rows": rows,
             "games": made["game"].astype(np.int64),
             "actions": notes.action_ids[columns["first"] + columns["choice"]].astype(np.int64),
-            "values": self._policy.network.worth.of(wins[:, 0], bonuses[:, 0], points),
+            "values": self._policy.network.worth.of(wins, bonuses, points, columns["house"]),
             "win_chances": wins,
         }
         return Decisions(columns, {"features": notes.features, "action_ids": notes.action_ids})

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import HOUSE_SIZE, SEATS
+from katan_env.internal.engine import FORMER_HOUSE_SIZE, HOUSE_SIZE, SEATS, House
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -76,9 +76,10 @@ class Worth(NamedTuple):
     loss: float = 0.0  # where a win is worth 1
     point: float = 0.0  # if the bonus is of all the seat's points, what each has been paid already
 
-    def of(self, win_chances: Any, bonuses: Any, points: Any) -> Any:
-        outcome = self.loss + (1 - self.loss) * win_chances
-        return outcome + self.bonus * bonuses - self.point * points
+    def of(self, chances: Any, bonuses: Any, points: Any, house: Any) -> Any:
+        won = chances[:, 0] + house[:, House.PARTNERS] * chances[:, 2]
+        outcome = self.loss + (1 - self.loss) * won
+        return outcome + self.bonus * bonuses[:, 0] - self.point * points
 
 
 def shape_of(tensors: Mapping[str, Array]) -> Shape:
@@ -89,7 +90,10 @@ def shape_of(tensors: Mapping[str, Array]) -> Shape:
 
 
 def with_house_input(tensors: Mapping[str, Array]) -> dict[str, Array]:
-    return {HOUSE_WEIGHT: np.zeros((shape_of(tensors).width, HOUSE_SIZE), np.float32), **tensors}
+    weight = tensors.get(HOUSE_WEIGHT, np.zeros((shape_of(tensors).width, HOUSE_SIZE), np.float32))
+    if weight.shape[1:] == (FORMER_HOUSE_SIZE,):
+        weight = np.pad(weight, [(0, 0), (0, HOUSE_SIZE - FORMER_HOUSE_SIZE)])
+    return {**tensors, HOUSE_WEIGHT: weight}
 
 
 def grow(small: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Array]:
@@ -155,4 +159,5 @@ def arrange(tensors: Mapping[str, Array]) -> Weights:
     for name in set(Weights._fields) - set(arrays):
         reads_features = name in ("seat", "table", "action")
         arrays[name] = tensors[f"{name}.weight"].T / (UNIT if reads_features else 1)
+    arrays["house_input"] = np.concatenate([arrays["house_input"], -arrays["house_input"]])
     return Weights(**{name: _aligned(array) for name, array in arrays.items()})

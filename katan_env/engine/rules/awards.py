@@ -6,6 +6,7 @@ from ...jit.compiler import compiled
 from ...jit.intrinsics import bit_count, zeros
 from ..bits import bit, has, pop
 from ..components import NOBODY, ROAD_SUPPLY, SEATS, Card
+from ..house import House
 from ..state import State, rival_buildings
 from ..topology import CORNER_DEGREES, CORNER_EDGES, CORNER_NEIGHBOURS, EDGE_CORNERS, EDGES
 
@@ -74,8 +75,8 @@ def length_with_road(state: State, seat: int, edge: int) -> int:
 
 @compiled
 def road_to_beat(state: State, seat: int) -> int:
-    """The length that a seat's road must exceed to be the sole longest."""
-    longest = SHORTEST_LONGEST_ROAD - 1
+    """The length that a seat's road must exceed to take the award, which none can if it is off."""
+    longest = ROAD_SUPPLY if state.house[House.NO_LONGEST_ROAD] else SHORTEST_LONGEST_ROAD - 1
     for other in range(SEATS):
         longest = max(longest, state.road_lengths[other] * (other != seat))
     return longest
@@ -83,7 +84,9 @@ def road_to_beat(state: State, seat: int) -> int:
 
 @compiled
 def army_to_beat(state: State, seat: int) -> int:
-    """The number of knights that a seat must exceed to have the sole largest army."""
+    """The knights that a seat must exceed to take the award, which recedes if it is off."""
+    if state.house[House.NO_LARGEST_ARMY]:
+        return state.played[seat, Card.KNIGHT] + SMALLEST_LARGEST_ARMY
     largest = SMALLEST_LARGEST_ARMY - 1
     for other in range(SEATS):
         largest = max(largest, state.played[other, Card.KNIGHT] * (other != seat))
@@ -97,7 +100,7 @@ def sole_road_leader(state: State) -> int:
         if state.road_lengths[seat] >= longest:
             leader = seat if state.road_lengths[seat] > longest else NOBODY
             longest = state.road_lengths[seat]
-    return leader
+    return NOBODY if state.house[House.NO_LONGEST_ROAD] else leader
 
 
 @compiled
@@ -134,7 +137,7 @@ def holder_still_leads(state: State) -> bool:
 def claim_largest_army(state: State, seat: int) -> None:
     holder, army = state.largest_army, state.played[seat, Card.KNIGHT]
     to_beat = 0 if holder == NOBODY else state.played[holder, Card.KNIGHT]
-    if army >= SMALLEST_LARGEST_ARMY and army > to_beat:
+    if army >= SMALLEST_LARGEST_ARMY and army > to_beat and not state.house[House.NO_LARGEST_ARMY]:
         state.largest_army = seat
 
 

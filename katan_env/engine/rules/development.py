@@ -7,6 +7,7 @@ from ..card_counting import show_resource
 from ..chance import DRAW, pick_card
 from ..components import RESOURCES, Card, Item
 from ..hands import can_afford, pay_for, take_from_bank
+from ..house import House
 from ..legal import allow, allow_each, allow_one
 from ..state import Phase, State, Stream, covers, kinds_in, resume_turn, total
 from .awards import claim_largest_army
@@ -64,7 +65,8 @@ def spend_card(state: State, card: Card) -> None:
 def play_knight(state: State) -> None:
     spend_card(state, Card.KNIGHT)
     claim_largest_army(state, state.active)
-    state.phase = Phase.ROBBER
+    if not state.house[House.NO_ROBBER]:
+        state.phase = Phase.ROBBER
 
 
 @compiled
