@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from katan_env.engine.action_ids import KIND_OF, MASK_WORDS, Kind
+from katan_env.engine.action_ids import ACTIONS, KIND_OF, MASK_WORDS, Kind
 from katan_env.engine.bits import pop
 from katan_env.engine.chance import below
 from katan_env.engine.components import BANK_SUPPLY, DECK, NOBODY, PIPS, RESOURCES, SEATS, Card
 from katan_env.engine.house import House
 from katan_env.engine.legal import legal_count
 from katan_env.engine.rules.awards import measure_road, points
-from katan_env.engine.state import State, buildings, total
+from katan_env.engine.state import Phase, State, buildings, total
 from katan_env.engine.topology import (
     CORNER_NEIGHBOUR_BITS,
     EDGE_CORNER_BITS,
@@ -18,7 +18,7 @@ from katan_env.engine.topology import (
     HEXES,
 )
 from katan_env.jit.compiler import compiled, kernel
-from katan_env.jit.intrinsics import bit_count
+from katan_env.jit.intrinsics import bit_count, zeros
 from katan_env.support.arrays import Array
 
 FAULTS = (
@@ -33,6 +33,7 @@ FAULTS = (
     "a player has the points but has not won",
     "a piece or the robber is at sea",
     "the dice deck does not fit the rolls so far",
+    "there is a robber in a game without one",
 )
 
 # How likely each legal id is to be picked, by its kind: building often, and haggling seldom.
@@ -40,20 +41,25 @@ _WEIGHTS = np.full(len(Kind), 200)
 _WEIGHTS[[Kind.SETTLEMENT, Kind.CITY, Kind.PROPOSE, Kind.DECLINE, Kind.ACCEPT]] = 4000
 _WEIGHTS[[Kind.END, Kind.ROLL, Kind.BUY, Kind.TRADE]] = 800
 _WEIGHTS[[Kind.OFFER, Kind.GIVE]] = 2, 10
+_WEIGHT_OF = _WEIGHTS[KIND_OF]
 
 
 @kernel
 def pick_eagerly(states: Array, stream: Array, actions: Array) -> None:
+    ids, masses = zeros(ACTIONS, np.int64), zeros(ACTIONS, np.int64)
     for game in range(len(states)):
-        mass = 0
+        count = mass = 0
         for word in range(MASK_WORDS):
             legal = states[game].legal[word]
             while legal:
                 place, legal = pop(legal)
-                weight = _WEIGHTS[KIND_OF[64 * word + place]]
-                mass += weight
-                if below(stream, 0, mass) < weight:
-                    actions[game] = 64 * word + place
+                mass += _WEIGHT_OF[64 * word + place]
+                ids[count], masses[count] = 64 * word + place, mass
+                count += 1
+        drawn, chosen = below(stream, 0, mass), 0
+        while chosen < count - 1 and masses[chosen] <= drawn:
+            chosen += 1
+        actions[game] = ids[chosen]
 
 
 @compiled
@@ -67,7 +73,7 @@ def card_fault(state: State) -> int:
             least = min(least, min(state.hands[seat, kind], state.cards[seat, kind]))
         if resources != BANK_SUPPLY or least < 0:
             return 2
-        if cards != DECK[kind]:
+        if cards != DECK[kind] + state.house[House.CARD_DECK + kind]:
             return 3
     signs = 0
     for observer in range(SEATS):
@@ -106,7 +112,9 @@ def board_fault(state: State) -> int:
 
 
 @compiled
-def is_wrongly_held(scores: Array, holder: int, least: int) -> bool:
+def is_wrongly_held(scores: Array, holder: int, least: int, is_off: int) -> bool:
+    if is_off:
+        return holder != NOBODY
     best = max(max(scores[0], scores[1]), max(scores[2], scores[3]))
     leaders = (scores[0] == best) + (scores[1] == best) + (scores[2] == best) + (scores[3] == best)
     if holder == NOBODY:
@@ -116,9 +124,10 @@ def is_wrongly_held(scores: Array, holder: int, least: int) -> bool:
 
 @compiled
 def score_fault(state: State) -> int:
-    if is_wrongly_held(state.road_lengths, state.longest_road, 5):
+    house, knights = state.house, state.played[:, Card.KNIGHT + 0]
+    if is_wrongly_held(state.road_lengths, state.longest_road, 5, house[House.NO_LONGEST_ROAD]):
         return 7
-    if is_wrongly_held(state.played[:, Card.KNIGHT + 0], state.largest_army, 3):
+    if is_wrongly_held(knights, state.largest_army, 3, house[House.NO_LARGEST_ARMY]):
         return 7
     for seat in range(state.options.players):
         may_win = state.options.win_out_of_turn or seat == state.active
@@ -159,6 +168,12 @@ def dice_fault(state: State) -> int:
     return 10 if draws and missing != (state.turns + (state.dice > 0)) % draws else 0
 
 
+@compiled
+def robber_fault(state: State) -> int:
+    is_at_work = Phase.DISCARD <= state.phase <= Phase.STEAL or state.board.numbers[state.robber]
+    return 11 if state.house[House.NO_ROBBER] and is_at_work else 0
+
+
 @kernel
 def first_fault(states: Array, last_actions: Array) -> tuple[int, int]:
     """A game in progress that breaks an invariant, and which of FAULTS; (0, 0) if none does."""
@@ -174,7 +189,7 @@ def first_fault(states: Array, last_actions: Array) -> tuple[int, int]:
         if not fault:
             fault = score_fault(state)
         if not fault:
-            fault = dice_fault(state)
+            fault = dice_fault(state) or robber_fault(state)
         if fault:
             return game, fault
     return 0, 0

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import psutil
 from invariants import FAULTS, first_fault, pick_eagerly
-from oracles import misplaced_moves, random_island
+from oracles import misplaced_moves, random_island, random_terms, wrong_ending
 
 import katan_agents
 from katan_env import Game, GameBatch, observation
@@ -28,7 +28,9 @@ from katan_env.support.machine import usable_cores
 LONGEST_TURN = 5000  # moves; a game whose turn outlasts this is stuck
 MOST_GROWTH_MB = 20
 _CHECK_EVERY = 50  # steps between the checks that are made from Python
-_ASKED = np.arange(0, 120, 15)  # of the tables with house rules, those that the slow oracle sees
+_ASKED = np.array([0, 161, 322])  # of the tables with house rules, those that the slow oracle sees
+_GAMES_WITH_ONE_SEED = 100_000  # the next seed draws other house rules
+_NUMBERS = ("dice_deck", "friendly_robber")
 
 
 def every_table(seed: int) -> list[Game]:
@@ -53,14 +55,16 @@ def every_table(seed: int) -> list[Game]:
 def house_tables(seed: int) -> list[Game]:
     """Each house rule off, low or anywhere in its range, on all kinds of island."""
     random, games = np.random.default_rng(seed), []
-    for players, rules, index in itertools.product((2, 3, 4), ("katan", "official"), range(20)):
+    for players, rules, index in itertools.product((2, 3, 4), ("katan", "official"), range(80)):
         board = (None, "small" if players < 4 else None, random_island(random, players))[
             min(index % 4, 2)
         ]
-        house = {
+        house: dict[str, Any] = {
             name: int(random.choice([0, 1, 2, int(random.integers(column.high + 1)), column.high]))
             for name, column in HOUSE_RULES.items()
+            if name in _NUMBERS
         }
+        house |= random_terms(random, players)
         house |= {"offers_per_turn": index % 3, "points_to_win": 7}
         games.append(Game(players, rules, seed=int(random.integers(2**63)), board=board, **house))
     return games
@@ -74,6 +78,8 @@ def soak(games: int, seed: int) -> Counter[str]:
     )
     states, stream = batch._arrays.states, np.array([seed], np.uint64)
     actions, tally = np.zeros(len(batch), np.int64), Counter[str]()
+    is_large = observation.has_large_deck(states["house"])[:, None]
+    highs = np.where(is_large, observation.space(large_deck=True).high, observation.HIGH)
     turns_before, settled_memory = np.full((2, len(batch)), -1), 0
     for step in itertools.count(1):
         pick_eagerly(states, stream, actions)
@@ -85,7 +91,10 @@ def soak(games: int, seed: int) -> Counter[str]:
         tally["truncated"] += int(batch.truncated.sum())
         if step % _CHECK_EVERY:
             continue
-        if (batch.observe(batch.actors).view(np.uint8) > observation.HIGH).any():
+        for game in np.flatnonzero(batch.terminated).tolist():
+            if wrong_ending(end := batch.game(game, final=True), batch.rewards[game]):
+                raise AssertionError(f"the oracle differs on who has won: {end.position()}")
+        if (batch.observe(batch.actors).view(np.uint8) > highs).any():
             raise AssertionError("an observation leaves its space")
         if not batch.action_masks.any(axis=1).all():
             raise AssertionError("a mask is empty")
@@ -118,12 +127,15 @@ def soak_with_agents(games: int, seed: int) -> Counter[str]:
         tally["agent_games"] += katan_agents.tournament(
             agents, max(games // 50, 4), players=players, seed=seed
         ).games
-    house: dict[str, Any] = {**dict.fromkeys(HOUSE_RULES, 2), "players": 3}
+    house: dict[str, Any] = {**dict.fromkeys(_NUMBERS, 2), "players": 3}
     for board in ("small", random_island(np.random.default_rng(seed), 3)):
         tally["agent_games"] += katan_agents.tournament(
             agents, max(games // 50, 4), seed=seed, board=board, **house
         ).games
-    for options in ({}, {**house, "board": "small"}):
+    for index in range(max(games // 200, 2)):
+        terms = random_terms(np.random.default_rng([seed, index]), 4)
+        tally["agent_games"] += katan_agents.tournament(agents, 4, seed=seed, **terms).games
+    for options in ({}, {**house, "board": "small"}, terms):
         tally["agent_games"] += katan_agents.evaluate(
             "search", "champion", 1, seed=seed, points_to_win=6, **options
         ).games
@@ -149,11 +161,18 @@ def main() -> None:
         os.environ["NUMBA_BOUNDSCHECK"] = bounds_checks  # for the processes started next
         started, first_seed = time.perf_counter(), chosen.seed + 1000 * int(bounds_checks)
         with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-            seeds = range(first_seed, first_seed + processes)
-            tallies = list(pool.map(play, [-(-games // processes)] * processes, seeds))
-        counts = ", ".join(f"{key} {sum(t[key] for t in tallies):,}" for key in tallies[0])
-        seconds = time.perf_counter() - started
-        print(f"bounds checks {bounds_checks}: no fault; {counts}; {seconds:.0f} s", flush=True)
+            parts = max(processes, -(-games // _GAMES_WITH_ONE_SEED))
+            seeds, total = range(first_seed, first_seed + parts), Counter[str]()
+            for tally in pool.map(play, [-(-games // parts)] * parts, seeds):
+                grown = max(total["grown_kb"], tally["grown_kb"])
+                total.update(tally)
+                total["grown_kb"] = grown
+                counts = ", ".join(f"{key} {count:,}" for key, count in total.items())
+                seconds = time.perf_counter() - started
+                print(
+                    f"bounds checks {bounds_checks}: no fault; {counts}; {seconds:.0f} s",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -86,12 +86,19 @@ def beside_earlier(
 def house(chosen: argparse.Namespace) -> None:
     """Each kind of game beside the earlier release's plain game at a table of the same size."""
     rules = {"dice_deck": 24, "friendly_robber": 2}
+    six = {
+        **dict.fromkeys(("partners", "no_robber", "no_longest_road", "no_largest_army"), True),
+        "costs": {"city": {"grain": 2, "ore": 2}},
+        "card_deck": {"knight": 5, "monopoly": 0},
+    }
     kinds: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "no house rules": ({}, {}),
         "no house rules, no trade": (LIKE_FOR_LIKE, {}),
         "no house rules, no trade or observations": ({**LIKE_FOR_LIKE, "observations": False}, {}),
         "house rules": ({}, rules),
         "house rules, no trade": (LIKE_FOR_LIKE, rules),
+        "partners, costs, deck and switches": ({}, six),
+        "the same, no trade": (LIKE_FOR_LIKE, six),
         "house rules, small island, no trade": (
             {**LIKE_FOR_LIKE, "players": 3},
             {**rules, "board": "small"},

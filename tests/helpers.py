@@ -112,6 +112,15 @@ def katan_json(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
+def blocks_of(games, seed=0, purpose=None):
+    """Those of one agent against three copies of another."""
+    from katan_agents.evaluation import schedule
+
+    deals = schedule.Deals(-(-games // 4), 4, seed, has_partners=False)
+    lineups = schedule.one_against(1, deals)
+    return schedule.make_blocks(lineups, games, deals, purpose or schedule.EVALUATION)
+
+
 SHORT_RUN = {
     **{"steps": 3000, "threads": 1, "games": 8, "rollout_steps": 64, "minibatch": 128},
     **{"evaluations": 0, "evaluation_games": 8},

@@ -116,9 +116,9 @@ def test_every_action_and_column_is_documented_at_its_place():
 def test_every_house_rule_and_column_is_documented():
     for column in katan_env.observation.House:
         assert f"| `House.{column.name}` | {column.value} | {column.width} |" in page("encoding.md")
-        assert not column.about or f"| `{column.name.lower()}` | 1 to {column.high} |" in page(
-            "rules.md"
-        )
+        values = {1: "True or false"}.get(column.high, f"1 to {column.high}")
+        row = f"| `{column.name.lower()}` | " + f"{values} |" * (column.width == 1)
+        assert not column.about or row in page("rules.md")
 
 
 def test_the_table_of_settings_is_that_of_train_config():

@@ -108,3 +108,12 @@ def test_record_version_3_with_house_rules():
     assert record.game().winner is not None
     stored = katan_env.load_position(SAMPLES / "position-v3.json")
     assert list(record.replay())[100].position() == stored
+
+
+def test_position_and_record_version_4():
+    path = SAMPLES / "record-v4.katan"
+    record, position = Record.load(path), katan_env.load_position(SAMPLES / "position-v4.json")
+    assert record.dumps() == path.read_text()
+    assert list(record.replay())[100].position() == position
+    assert (position["costs"], position["no_robber"]) == ({"city": {"grain": 2, "ore": 2}}, True)
+    assert len(record.game().winners) == 2

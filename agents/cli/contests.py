@@ -40,8 +40,12 @@ def add_commands(commands: Any) -> None:
             metavar="AGENT",
             help="one agent for all the other seats, or several that share them (greedy)",
         )
+        meaning = "with --partners, who sits opposite the agent (a copy of it)"
+        parser.add_argument("--partner", metavar="AGENT", help=meaning)
     many = add_command(commands, "tournament", tournament)
     many.add_argument("agents", nargs="+", metavar="agent", help=_AGENT_HELP)
+    meaning = "with --partners, team every two agents up, and not only two copies"
+    many.add_argument("--cross-play", action="store_true", help=meaning)
     many.add_argument("--plot", type=as_path, help="where a run's plot goes (RUN/strength.png)")
     for parser, games in (
         (one, "for each agent, and each seed of a study (1000)"),

@@ -1,6 +1,7 @@
 """Evaluations, tournaments and comparisons."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from katan_env.errors import KatanError
@@ -19,7 +20,8 @@ def evaluate(agent: Any, against: Any = "greedy", games: int | None = None, **se
     """Seat one agent against copies of another, or against a list, which shares the other seats.
 
     That gives a `Report`. A list of agents, or a study, gives a `Scoreboard`: each agent, and each
-    run of a study, plays the same `games` games. The settings are those of `tournament`.
+    run of a study, plays the same `games` games. The settings are those of `tournament`, and
+    `partner`: with `partners=True`, who sits opposite the agent, in place of a copy of itself.
     """
     if isinstance(agent, list | tuple) or named_study(agent):
         return _play_each(_as_list("evaluate", agent), against, games, Scoreboard, **settings)
@@ -43,10 +45,12 @@ def _play_each(
     conclude: Callable[[list[Score]], Outcome],
     /,
     names: Sequence[str] | None = None,
+    partner: Any = None,
     **settings: Any,
 ) -> Outcome:
-    """`names` may leave out the opponents."""
-    opponents = _as_list("against", against)
+    """`names` may leave out the opponents, and the partner, who comes last."""
+    rivals = _as_list("against", against)
+    opponents = rivals if partner is None else [*rivals, partner]
     if isinstance(names, list | tuple) and len(names) == len(contenders):
         names = [*names, *name_entrants(opponents, None)]
     names = name_entrants([*contenders, *opponents], names)
@@ -63,7 +67,11 @@ def _play_each(
     owners, agents, their_names = zip(*seated, strict=True)
 
     def score(at: int, reports: Sequence[Report]) -> Score:
-        own = tuple(each for owner, each in zip(owners, reports, strict=True) if owner == at)
+        own = tuple(
+            each if partner is None else replace(each, partner=each.agents[-1].name)
+            for owner, each in zip(owners, reports, strict=True)
+            if owner == at
+        )
         runs, unfinished = studies.get(at, Study({}, ()))
         return Score(names[at], tuple(runs), own, unfinished)
 
@@ -71,14 +79,16 @@ def _play_each(
         [*agents, *opponents],
         [[at, *range(len(agents), len(agents) + len(opponents))] for at in range(len(agents))],
         games,
-        lambda *shape: schedule.one_against_mix(len(opponents), *shape),
+        lambda deals: schedule.one_against(len(rivals), deals, partner is not None),
         lambda *reports: conclude([score(at, reports) for at in range(len(contenders))]),
         names=[*their_names, *names[len(contenders) :]],
         **settings,
     )
 
 
-def tournament(agents: Sequence[Any], games: int | None = None, **settings: Any) -> Report:
+def tournament(
+    agents: Sequence[Any], games: int | None = None, *, cross_play: bool = False, **settings: Any
+) -> Report:
     """Play agents against each other, rotating the seats on every board.
 
     If an agent fails or Ctrl-C is pressed, the error's `report` has the games that had finished.
@@ -86,6 +96,7 @@ def tournament(agents: Sequence[Any], games: int | None = None, **settings: Any)
     Args:
         agents: What `load` takes, `"alphabeta"`, agents, or functions of the observation.
         games: How many in all: 1,000, but a contest with an `llm:` model must state it.
+        cross_play: With `partners=True`, every two agents are a team, and not only two copies.
         settings: `seed` (0); `names`; `processes` (1) on this machine, or `workers` on Ray with its
             `ray_address` and `ray_wait` (300 seconds); `progress` (False); `move_timeout`, in
             seconds; `max_turns`; `record_to`; `positions`; `journal`, which an `llm:` model has
@@ -100,7 +111,9 @@ def tournament(agents: Sequence[Any], games: int | None = None, **settings: Any)
         agents,
         [range(len(agents))],
         games,
-        lambda *shape: schedule.balanced(len(agents), *shape),
+        lambda deals: schedule.all_against_all(
+            len(agents), deals, checks.flag("cross_play", cross_play)
+        ),
         lambda report: report,
         **settings,
     )

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from katan_env.internal.games import TABLES
+from katan_env.internal.text import as_text
+
 from .tables import Printable, Rows, as_csv
 
 
@@ -37,6 +40,13 @@ class AgentResult:
 
 
 @dataclass(frozen=True)
+class TeamResult:
+    games: int
+    win_rate: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Report(Printable):
     agents: list[AgentResult]
     games: int
@@ -51,6 +61,12 @@ class Report(Printable):
     """Whether the contest was cut short. All figures are then of the games that had finished."""
     pairwise: dict[str, dict[str, float]] = field(default_factory=dict)
     """How often one agent finished above another at the same table. A tie counts as a half."""
+    even: float = 0.25
+    """The win rate of an agent that is as strong as the others."""
+    partner: str | None = None
+    """Who sat opposite the first agent, if that was not a copy of it."""
+    cross_play: dict[str, dict[str, TeamResult]] = field(default_factory=dict)
+    """With partners: how each two agents did as a team."""
     results: dict[str, list[Any]] = field(default_factory=dict, repr=False)
     """Columns with a row for each seat of each game, ready for `pandas.DataFrame`."""
 
@@ -74,8 +90,22 @@ class Report(Printable):
             with_fallbacks([_standing_row(agent) for agent in self.agents], self.agents),
             [_style_row(agent) for agent in self.agents],
             [self._pairwise_row(index) for index in range(len(self.agents))],
+            self._cross_play_rows(),
             "\n".join(footnotes(self)),
         ]
+
+    def _cross_play_rows(self) -> Rows:
+        """Only where an agent had a choice of partners."""
+        if all(len(teams) < 2 for teams in self.cross_play.values()):
+            return []
+        rows = []
+        for index, agent in enumerate(self.agents, 1):
+            rows.append({"wins with partner": f"[{index}] {_label(agent)}"})
+            for number, other in enumerate(self.agents, 1):
+                team = self.cross_play[agent.name].get(other.name)
+                cells = rate_cells(team.win_rate, team.interval).values() if team else ()
+                rows[-1][f"[{number}]"] = "{} ({})".format(*cells) if team else "-"
+        return rows
 
     def _pairwise_row(self, index: int) -> dict[str, str]:
         shares = self.pairwise.get(self.agents[index].name, {})
@@ -86,7 +116,11 @@ class Report(Printable):
 
 
 def describe_games(report: Report) -> str:
-    settings = [f"{key} {value}" for key, value in report.options.items()]
+    settings = [
+        key if value is True else f"{key} [{as_text(value)}]" if key in TABLES else f"{key} {value}"
+        for key, value in report.options.items()
+    ]
+    settings += [f"partner {report.partner}"] * bool(report.partner)
     start = "PARTIAL, stopped after " * report.partial
     return f"{start}{report.games} games ({', '.join(settings)}, seed {report.seed})"
 
@@ -96,7 +130,8 @@ def describe_lengths(report: Report) -> str:
 
 
 def footnotes(report: Report) -> list[str]:
-    notes = [
+    notes = [f"Partners win together, so {report.even:.0%} is even."] * bool(report.cross_play)
+    notes += [
         f"{agent.name} played a fallback at {agent.fallbacks} of its {agent.decisions} decisions"
         for agent in report.agents
         if agent.fallbacks

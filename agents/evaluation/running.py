@@ -49,7 +49,7 @@ def play_contest(
     agents: Sequence[Any],
     fields: Sequence[Sequence[int]],
     games: int | None,
-    line_up: Callable[[int, int, int], Array],
+    line_up: Callable[[schedule.Deals], Array],
     conclude: Callable[..., Outcome],
     *,
     seed: int = 0,
@@ -67,10 +67,7 @@ def play_contest(
     positions: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Outcome:
-    """Each field, a choice of the agents, plays the same games. `conclude` gets a report of each.
-
-    `line_up` takes the number of deals, the size of the table and the seed.
-    """
+    """Each field, a choice of agents, plays the same games. `conclude` gets a report of each."""
     is_stated = games is not None
     games = checks.integer("games", games if is_stated else _USUAL_GAMES, 1, MOST_GAMES)
     mended = checks.flag("mended", mended)
@@ -92,6 +89,8 @@ def play_contest(
         agreed["board"] = board
     if positions is not None:
         agreed["positions"] = str(positions)
+    deals = schedule.Deals(-(-games // sample.players), sample.players, seed, "partners" in agreed)
+    blocks = schedule.make_blocks(line_up(deals), games, deals, schedule.EVALUATION)
     names = name_entrants(agents, names)
     entrants = [enter(agent, name, samples) for agent, name in zip(agents, names, strict=True)]
     models = [each for each in map(unwrapped, entrants) if isinstance(each, ChatModel)]
@@ -115,8 +114,6 @@ def play_contest(
         )
         for field in fields
     ]
-    lineups = line_up(-(-games // sample.players), sample.players, seed)
-    blocks = schedule.make_blocks(lineups, games, seed, schedule.EVALUATION)
     keeping = ExitStack()
     kept = None
     if journal is not False and (journal is not None or models):
@@ -252,11 +249,12 @@ class _Ledger:
         if not len(numbers):
             return []
         seeds, lineups = self._seeds[numbers], self._lineups[numbers]
+        boards = np.cumsum(np.diff(self._seeds, prepend=self._seeds[0]) != 0)[numbers]
         return [
             make_report(
                 runner.names,
                 [isinstance(each, str) and each == ALPHABETA for each in runner.entrants],
-                Finished(numbers, seeds, lineups, results[numbers], records[numbers]),
+                Finished(numbers, boards, seeds, lineups, results[numbers], records[numbers]),
                 seed=seed,
                 options=options,
                 replaced_moves=[move for block in sorted(replaced) for move in replaced[block]],

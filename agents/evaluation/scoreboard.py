@@ -121,7 +121,8 @@ class Scoreboard(Printable):
         return as_csv(rows[0], map(dict.values, rows))
 
     def _parts(self) -> list[str | Rows]:
-        opponents = ", ".join(agent.name for agent in self.reports[0].agents[1:])
+        first = self.reports[0]
+        opponents = ", ".join(it.name for it in first.agents[1:] if it.name != first.partner)
         has_study = any(score.seeds for score in self.scores)
         notes = [_note_on_seeds(score) for score in self.scores if score.seeds]
         notes += [_note_on_unfinished(score) for score in self.scores if score.unfinished]
@@ -129,7 +130,7 @@ class Scoreboard(Printable):
         agents = [score.reports[0].agents[0] for score in self.scores]
         rows = list(map(_row_over_seeds, self.scores) if has_study else map(win_cells, agents))
         return [
-            f"{describe_games(self.reports[0])} each, against {opponents}",
+            f"{describe_games(first)} each, against {opponents}",
             with_fallbacks(rows, agents),
             *self._findings(),
             "\n".join(dict.fromkeys(notes)),

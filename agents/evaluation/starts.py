@@ -1,7 +1,7 @@
 """Games that start from a user's positions, in training or in a contest."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -106,6 +106,7 @@ def contest_starts(
     if len(sizes) > 1:
         unlike = " and ".join(f"{file} has {size}" for size, file in sizes.items())
         raise InvalidPosition(f"a contest has one number of players, but {unlike}")
+    check_partners(starts.values())
     for size in sizes:
         if (deals := -(-games // size)) < len(starts):
             warnings.warn(
@@ -115,6 +116,12 @@ def contest_starts(
             )
     found = list(starts.values())
     return [found[index] for index in np.random.default_rng(seed).permutation(len(found))]
+
+
+def check_partners(starts: Iterable[Game]) -> None:
+    """A win rate would mean nothing if half won some games, and a quarter the rest."""
+    if len({"partners" in options_of(game) for game in starts}) > 1:
+        raise InvalidPosition("only some of the positions have partners: all must, or none")
 
 
 def options_of(game: Game) -> dict[str, Any]:

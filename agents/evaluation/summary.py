@@ -9,7 +9,7 @@ import numpy as np
 from katan_env.support.arrays import Array
 
 from .intervals import paired_interval
-from .report import AgentResult, Report
+from .report import AgentResult, Report, TeamResult
 from .tally import ACTIVITY, USAGE
 
 _POINTS_FOR_EACH = {
@@ -27,6 +27,7 @@ class Finished(NamedTuple):
     """The games of a contest that were played to their end."""
 
     numbers: Array
+    boards: Array
     seeds: Array
     lineups: Array
     results: Array
@@ -37,7 +38,8 @@ def make_report(
     names: Sequence[str], outsiders: Sequence[bool], games: Finished, **particulars: Any
 ) -> Report:
     """`particulars` are the fields of `Report` that do not follow from the games."""
-    columns = _columns(games)
+    has_partners = "partners" in particulars["options"]
+    columns = _columns(games, has_partners)
     ratings = _ratings(len(names), columns)
     results = {key: column.ravel().tolist() for key, column in columns.items()}
     results["sees_all_cards"] = [int(outsiders[entrant]) for entrant in results["agent"]]
@@ -51,20 +53,23 @@ def make_report(
         truncated=int(columns["truncated"][:, 0].sum()),
         turns=float(games.results["turns"].mean()),
         pairwise=_pairwise(names, columns),
+        even=(1 + has_partners) / games.lineups.shape[1],
+        cross_play=_cross_play(names, columns) if has_partners else {},
         results=results,
         **particulars,
     )
 
 
-def _columns(games: Finished) -> Columns:
+def _columns(games: Finished, has_partners: bool) -> Columns:
     results, players = games.results, games.lineups.shape[1]
     seats, standing = np.arange(players), results["standing"]
     won = (results["winner"][:, None] == seats).astype(int)
+    won = won | np.roll(won, 2 * has_partners, axis=1)
     points = standing["points"][:, :players]
     merit = np.where(won, np.inf, points)
     columns = {
         "game": games.numbers[:, None],
-        "board": games.numbers[:, None] // players,
+        "board": games.boards[:, None],
         "seed": games.seeds[:, None],
         "record": games.records[:, None],
         "seat": seats,
@@ -122,6 +127,18 @@ def _pairwise(names: Sequence[str], columns: Columns) -> dict[str, dict[str, flo
         }
         for a, name in enumerate(names)
     }
+
+
+def _cross_play(names: Sequence[str], columns: Columns) -> dict[str, dict[str, TeamResult]]:
+    teams = np.sort(columns["agent"].reshape(-1, 2, 2), axis=1)  # by game, partner and team
+    found: dict[str, dict[str, TeamResult]] = {name: {} for name in names}
+    for one, other in np.unique(teams.swapaxes(1, 2).reshape(-1, 2), axis=0):
+        seats = np.nonzero((teams[:, 0] == one) & (teams[:, 1] == other))
+        won, boards = columns["won"][seats], columns["board"][seats]
+        interval = paired_interval(np.bincount(boards, won), np.bincount(boards))
+        result = TeamResult(len(won), float(won.mean()), interval)
+        found[names[one]][names[other]] = found[names[other]][names[one]] = result
+    return found
 
 
 def _summarise(

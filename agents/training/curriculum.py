@@ -25,7 +25,7 @@ from katan_env.internal.games import (
 from katan_env.internal.text import SHUFFLED
 from katan_env.support import checks
 
-from ..evaluation.starts import Positions, start_from, table_size
+from ..evaluation.starts import Positions, check_partners, start_from, table_size
 from .boards import read_board
 from .checked_settings import (
     CheckedSettings,
@@ -189,8 +189,9 @@ def check_positions(settings: Any, positions: Positions) -> None:
     drawn = {name: getattr(settings, name) for name in _DRAWN}
     given = {name: values for name, values in drawn.items() if not isinstance(values, Default)}
     defaults = {name: _as_option(values[0]) for name, values in drawn.items()}
+    starts = [start_from(positions, file, switches, defaults) for file in positions]
+    check_partners(starts)
     for file in positions:
-        start_from(positions, file, switches, defaults)
         for name, values in given.items():
             for index, value in enumerate(values, 1):
                 try:

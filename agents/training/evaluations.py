@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from katan_env.internal.engine import NOBODY
+
 from ..evaluation import schedule
 from ..evaluation.matches import Block, BlockRunner
+from ..evaluation.starts import options_of
 from ..networks.agent import Computing
 from ..networks.architecture import Trained
 from ..registry import Recipe, agent_for
@@ -34,8 +37,11 @@ def win_rate(task: Task, learner: Trained, games: int, share_out: Any = map) -> 
     limits.sort(key=lambda limit: (limit is None, limit))
     variants = list(product(dict.fromkeys([limits[0], limits[-1]]), sorted(set(config.rules))))
     players, tables = commonest["players"], list[Any]()
-    lineups = schedule.one_against_copies(-(-games // players), players)
-    blocks = schedule.make_blocks(lineups, games, config.seed, schedule.CHECKPOINT_RATING)
+    sample = Dealer([commonest], task.positions, config.held_out).deal(0, 0)
+    has_partners = "partners" in options_of(sample)
+    deals = schedule.Deals(-(-games // players), players, config.seed, has_partners)
+    lineups = schedule.one_against(1, deals)
+    blocks = schedule.make_blocks(lineups, games, deals, schedule.CHECKPOINT_RATING)
     for index, block in enumerate(blocks):
         # Of two blocks in a row, one has the least trade and the other the most.
         limit, rules = variants[index * (len(variants) - 1) % len(variants)]
@@ -54,4 +60,5 @@ def _count_wins(learner: Trained, opponent: Recipe, computing: Computing, tables
     runner = BlockRunner(agents, ("the learner", "the evaluation's opponent"), shares_agents=True)
     games, lineups = zip(*tables, strict=True)
     played = runner.play(Block(np.arange(len(games)), np.array(lineups), 0), games)
-    return int((played.results["winner"] == np.argmin(lineups, axis=1)).sum())
+    winners = zip(lineups, played.results["winner"], strict=True)  # its partner is a copy of it
+    return sum(bool(seat != NOBODY and lineup[seat] == 0) for lineup, seat in winners)

@@ -13,20 +13,22 @@ import katan_env
 from katan_env import Game, GameBatch, InvalidPosition, InvalidRecord, KatanError, Record, symmetry
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.observation import HOUSE_MARK, HOUSE_SIZE, House, has_house, house_of, scaled
-from katan_env.options import number_from_text
+from katan_env.options import OPTIONS, option_from_text
 
-HOUSE = {"players": 3, "board": "small", **dict.fromkeys(HOUSE_RULES, 2), "dice_deck": 24}
+NUMBERS = ("dice_deck", "friendly_robber")
+ON = dict.fromkeys(HOUSE_RULES, 1) | {"costs": "city: 2 ore", "card_deck": "5 knight"}
+HOUSE = {"players": 3, "board": "small", "friendly_robber": 2, "dice_deck": 24}
 BAY = island(set(range(19)) - {0, 1, 4}) | {"harbours": {"12-17": "ore", "2-6": "ore"}}
 
 
 def test_every_column_of_the_house_has_room_and_keeps_its_place():
-    assert max(column.span.stop for column in House) <= HOUSE_SIZE == 48
-    assert [column.value for column in House][:4] == [0, 11, 30, 31]
+    assert max(column.span.stop for column in House) <= HOUSE_SIZE == 64
+    assert [column.value for column in House] == [0, 11, 30, 31, 32, 33, 34, 35, 36, 56]
 
 
 @pytest.mark.parametrize("rules", ["katan", "official"])
 def test_a_game_without_house_rules_shows_and_saves_none(rules):
-    game = played_game(0, moves=40, rules=rules, **dict.fromkeys(HOUSE_RULES, 0))
+    game = played_game(0, moves=40, rules=rules, **{name: OPTIONS[name].default for name in ON})
     assert game.observe(0).keys() == {"observation", "action_mask"}
     assert not house_of(game.observe(0)).any()
     assert not has_house(game.observe(0))
@@ -40,37 +42,41 @@ def test_a_game_without_house_rules_shows_and_saves_none(rules):
 @pytest.mark.parametrize("name", HOUSE_RULES)
 def test_a_declared_rule_is_checked_shown_told_and_saved(name):
     column = HOUSE_RULES[name]
-    with pytest.raises(KatanError, match=f"{name} must be from 0 to {column.high}"):
+    wrong = f"from 0 to {column.high}" if name in NUMBERS else "(true or false|a mapping)"
+    with pytest.raises(KatanError, match=f"{name} must be {wrong}"):
         Game(**{name: column.high + 1})
-    game = played_game(0, moves=60, offers_per_turn=0, **{name: 1})
-    assert game.observe(1)["house"][column] == game.position()[name] == 1
+    game = played_game(0, moves=60, offers_per_turn=0, **{name: ON[name]})
+    assert game.observe(1)["house"][column.span].any()
     assert has_house(game.observe(1))
-    assert column.about.in_words.format(1) in game.text(0)
-    assert f"{name.replace('_', ' ')} 1" in str(game)
-    assert f"{name.replace('_', ' ')} 1" in game.svg()
+    assert column.about.in_words.format(ON[name]) in game.text(0)
+    for picture in (str(game), game.svg()):
+        assert name.replace("_", " ") in picture.lower()
+        assert column.high == 1 or f" {ON[name]}" in picture
     text = Record.of(game).dumps()
     assert text.startswith(f"katan-record {column.about.file_version}\n")
-    assert f"\n{name.replace('_', '-')}: 1\n" in text
+    assert f"\n{name.replace('_', '-')}: {'true' if column.high == 1 else ON[name]}\n" in text
     assert Record.loads(text).game().position() == game.position()
 
 
-@pytest.mark.parametrize("name", [name for name, rule in HOUSE_RULES.items() if rule.high > 1])
+@pytest.mark.parametrize("name", NUMBERS)
 def test_a_rule_that_is_only_switched_on_names_its_usual_value(name):
     for switch_on in (
         lambda: Game(**{name: True}),
         lambda: GameBatch(1, **{name: np.True_}),
         lambda: Game.from_position(make_position(**{name: True})),
-        lambda: number_from_text(name, " On"),
+        lambda: option_from_text(name, " On"),
     ):
         with pytest.raises(KatanError, match=f"{name} .* value is {HOUSE_RULES[name].about.usual}"):
             switch_on()
     assert Game(seed=0, **{name: False}).position() == Game(seed=0).position()
-    assert [number_from_text(name, text) for text in ("off", "False", "2")] == [0, 0, 2]
+    assert [option_from_text(name, text) for text in ("off", "False", "2")] == [0, 0, 2]
 
 
 def test_observations_say_which_games_have_a_house():
-    houses = [{}, {"board": "small"}, {"board": BAY}, *({name: 1} for name in HOUSE_RULES)]
-    batch = GameBatch([Game(3, seed=0, **each) for each in houses], max_turns=12)
+    houses = [{}, {"board": "small"}, {"board": BAY}, *({name: ON[name]} for name in ON)]
+    batch = GameBatch(
+        [Game(3 + ("partners" in each), seed=0, **each) for each in houses], max_turns=12
+    )
     expected, offers = [bool(each) for each in houses], 0
     for _ in range(600):
         batch.step(batch.random_actions())

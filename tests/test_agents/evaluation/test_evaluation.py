@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import ROOT, SAMPLES, katan_json
+from helpers import ROOT, SAMPLES, blocks_of, katan_json
 
 import katan_agents
 from katan_agents.cli import main
@@ -105,7 +105,7 @@ class Dithering:
 def test_blocks_on_threads_share_no_agents_state():
     entrants = [as_agent(Dithering()), katan_agents.load("no-offers:random")]
     runner = BlockRunner(entrants, ["a", "b"], {"offers_per_turn": 0}, {"max_turns": 30})
-    blocks = schedule.make_blocks(schedule.one_against_copies(36, 4), 144, 0, schedule.EVALUATION)
+    blocks = blocks_of(144)
     with ThreadPoolExecutor(3) as threads:
         together = [played.results.tobytes() for played in threads.map(runner.play, blocks)]
     assert together == [runner.play(block).results.tobytes() for block in blocks]
@@ -158,7 +158,7 @@ def test_an_interval_of_independent_games_is_wilsons():
 
 def summarise(lineups, results):
     numbers = np.arange(len(results))
-    games = Finished(numbers, numbers, lineups, results, np.full(len(results), ""))
+    games = Finished(numbers, numbers // 4, numbers, lineups, results, np.full(len(results), ""))
     names = [str(entrant) for entrant in range(lineups.max() + 1)]
     particulars = {"seed": 0, "options": {}, "replaced_moves": []}
     return make_report(names, [False] * len(names), games, **particulars).agents
@@ -174,7 +174,7 @@ def test_agents_with_equal_points_tie_in_the_ratings():
 
 def test_equals_are_rated_alike_however_many_seats_each_takes():
     random, results = np.random.default_rng(0), np.zeros(2000, RESULT)
-    lineups = random.permuted(schedule.one_against_copies(2000, 4), axis=1)
+    lineups = random.permuted(np.tile([0, 1, 1, 1], (2000, 1)), axis=1)
     results["winner"] = random.integers(4, size=2000)
     results["standing"]["points"] = random.integers(2, 10, size=(2000, 4))
     one, copies = summarise(lineups, results)
@@ -186,13 +186,8 @@ def test_equals_are_rated_alike_however_many_seats_each_takes():
 
 
 def test_evaluation_never_uses_the_boards_that_rate_checkpoints():
-    lineups = schedule.one_against_copies(500, 4)
     seeds = [
-        {
-            int(seed)
-            for block in schedule.make_blocks(lineups, 2000, 0, purpose)
-            for seed in block.seeds
-        }
+        {int(seed) for block in blocks_of(2000, purpose=purpose) for seed in block.seeds}
         for purpose in (schedule.EVALUATION, schedule.CHECKPOINT_RATING)
     ]
     assert len(seeds[0]) == 500

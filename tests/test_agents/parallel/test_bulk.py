@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from helpers import blocks_of
 from own_code import Small
 
 import katan_agents
-from katan_agents.evaluation import schedule
 from katan_agents.evaluation.matches import BlockRunner
 from katan_env import Game
 
@@ -23,11 +23,6 @@ def runner_of(network, rival, temperature=0.0):
     agents = katan_agents.load(network, 0), katan_agents.load(rival, 0)
     agents[0].temperature = temperature
     return BlockRunner(agents, ["network", rival], {"offers_per_turn": 0}, {"max_turns": 8})
-
-
-def blocks_of(games):
-    lineups = schedule.one_against_copies(-(-games // 4), 4)
-    return schedule.make_blocks(lineups, games, 0, schedule.EVALUATION)
 
 
 def test_a_network_is_called_only_when_every_game_waits_for_it():

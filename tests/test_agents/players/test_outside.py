@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import blocks_of
 
 import katan_agents
-from katan_agents.evaluation import schedule
 from katan_env import Game, GameBatch, KatanError, observation
 from katan_env.seating.players import one_way_seed
 
@@ -81,7 +81,7 @@ def test_a_new_game_that_returns_nothing_is_explained():
 def test_a_users_agent_gets_only_a_hash_of_the_seed_that_leads_to_the_boards():
     diarist = Diarist()
     results = katan_agents.evaluate(diarist, games=4, seed=9, max_turns=1).results
-    (block,) = schedule.make_blocks(schedule.one_against_copies(1, 4), 4, 9, schedule.EVALUATION)
+    (block,) = blocks_of(4, seed=9)
     assert diarist.seeds == [one_way_seed(block.agent_seed)] != [block.agent_seed]
     assert set(results["seed"]) == set(block.seeds.tolist())
 

@@ -35,8 +35,14 @@ def test_the_pool_plays_its_seats_and_its_decisions_are_not_learned_from():
 def test_equals_win_half_their_pairings_at_any_table():
     lineups = np.array([[0, 1, 1, 1], [0, 0, 1, 2], [2, 0, -1, -1], [0, 0, 0, 0]])
     games, winners = (lineups >= 0).nonzero()  # each seat wins once
-    assert count_pairings(lineups[games], winners, 1, 2).tolist() == [[5, 5], [3, 3]]
-    assert count_pairings(lineups, np.array([0, 3, -1, 2]), 1, 2).tolist() == [[3, 0], [0, 2]]
+    assert count_pairings(lineups[games], winners[:, None] == range(4), 1, 2).tolist() == [
+        [5, 5],
+        [3, 3],
+    ]
+    assert count_pairings(lineups, np.c_[[0, 3, -1, 2]] == range(4), 1, 2).tolist() == [
+        [3, 0],
+        [0, 2],
+    ]
 
 
 def test_members_are_drawn_by_weight():
