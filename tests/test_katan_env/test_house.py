@@ -42,8 +42,8 @@ def test_a_game_without_house_rules_shows_and_saves_none(rules):
 @pytest.mark.parametrize("name", HOUSE_RULES)
 def test_a_declared_rule_is_checked_shown_told_and_saved(name):
     column = HOUSE_RULES[name]
-    wrong = f"from 0 to {column.high}" if name in NUMBERS else "(true or false|a mapping)"
-    with pytest.raises(KatanError, match=f"{name} must be {wrong}"):
+    wrong = f"be from 0 to {column.high}" if name in NUMBERS else "(be true|be a map|map names)"
+    with pytest.raises(KatanError, match=f"{name} must {wrong}"):
         Game(**{name: column.high + 1})
     game = played_game(0, moves=60, offers_per_turn=0, **{name: ON[name]})
     assert game.observe(1)["house"][column.span].any()

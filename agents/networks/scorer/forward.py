@@ -36,6 +36,7 @@ SCORING = np.dtype(
     align=True,
 )
 _WIDEST_INPUT = 3 * MAX_WIDTH
+_HOUSE_INPUTS = 2 * HOUSE_SIZE
 
 
 @compiled
@@ -101,7 +102,7 @@ def read_seats(weights: Weights, state: State, scoring: Scoring, joined: Array) 
 @compiled
 def add_house(weights: Weights, house: Array, sums: Array) -> None:
     """As `HouseInput` does. A layer drops negative inputs, so those have rows of their own."""
-    inputs = zeros(2 * HOUSE_SIZE, np.float32)
+    inputs = zeros(_HOUSE_INPUTS, np.float32)
     for column in range(HOUSE_SIZE):
         root = np.sqrt(np.float32(abs(house[column])))
         inputs[column + HOUSE_SIZE * (house[column] < 0)] = root * np.float32(0.5)

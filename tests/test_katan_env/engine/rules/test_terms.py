@@ -9,6 +9,7 @@ from helpers import CITY, ROAD, game_with, held, make_position, played_game, ran
 from oracles import misplaced_moves, random_terms
 
 import katan_env
+from katan_agents import load
 from katan_env import Game, GameBatch, IllegalMove, InvalidPosition, KatanError, Record, observation
 from katan_env.observation import Player, tensors
 
@@ -37,7 +38,7 @@ def test_when_one_partner_wins_both_have_won_and_are_paid():
 def test_a_learner_succeeds_when_its_partner_wins():
     position = make_position(NEARLY_WON, partners=True, points_to_win=3)
     for seat, reward in ((2, 1), (3, -1)):
-        env = gymnasium.make("Katan-v1", seat=seat, opponents="greedy", max_turns=99)
+        env = gymnasium.make("Katan-v1", seat=seat, opponents=load("greedy"), max_turns=99)
         position["players"][seat], position["active"] = {"hand": {"ore": 4}}, seat
         env.reset(seed=0, options={"position": position})
         _, paid, is_over, _, info = env.step(katan_env.actions.ids(katan_env.actions.Kind.END)[0])
@@ -153,7 +154,7 @@ def test_they_last_through_every_file_and_every_sampled_world(options):
     assert Game.from_position(json.loads(json.dumps(game.position()))).position() == game.position()
     text = Record.of(game).dumps()
     assert text.startswith("katan-record 4\n")
-    assert Record.loads(text).game().position() == game.position()
+    assert Record.loads(text).game().position() == game.position() | {"draft": {}}
     seen = game.observe(game.actor)
     for world in (
         Game.from_observation(seen, 0),
