@@ -39,7 +39,7 @@ def sure_win(game):
 def test_greedy_and_sure_wins_trade_towards_the_games_own_price():
     player = {"settlements": [12, 30], "hand": {"ore": 4, "wool": 1}}
     game = game_with(player, costs={"city": {"wool": 2}}, points_to_win=3, offers_per_turn=0)
-    assert move_of("greedy", game) == sure_win(game) == "bank ore for wool"
+    assert move_of("greedy", game) == sure_win(game) == "bank ore wool"
     assert sure_win(game_with(player, points_to_win=3)) is None
 
 
