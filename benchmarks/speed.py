@@ -88,8 +88,8 @@ def house(chosen: argparse.Namespace) -> None:
     rules = {"dice_deck": 24, "friendly_robber": 2}
     six = {
         **dict.fromkeys(("partners", "no_robber", "no_longest_road", "no_largest_army"), True),
-        "costs": {"city": {"grain": 2, "ore": 2}},
-        "card_deck": {"knight": 5, "monopoly": 0},
+        "costs": "city: 2 grain + 2 ore",
+        "card_deck": "5 knight, 0 monopoly",
     }
     kinds: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         "no house rules": ({}, {}),
