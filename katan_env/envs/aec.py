@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 
 from .. import observation
+from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY
 from ..errors import KatanError, NotReset
 from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
-from .one_game import OneGame, OneGameEnv
+from .one_game import OneGameEnv
+
+_NO_MOVES = np.zeros(ACTIONS, np.int8)
 
 
 class _NotResetYet(NotReset, AttributeError):
@@ -42,36 +46,21 @@ class KatanEnv(OneGameEnv, AECEnv):
 
     agents: Any = _UntilReset()
     agent_selection: Any = _UntilReset()
-
-    def __init__(
-        self,
-        players: int = 4,
-        rules: str | Rules | None = None,
-        *,
-        scaled: bool = False,
-        render_mode: str | None = None,
-        on_illegal: str = "raise",
-        **options: Any,
-    ) -> None:
-        super().__init__(OneGame(players, rules, on_illegal, options), scaled, render_mode)
-        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._no_rewards = dict.fromkeys(self._seats, 0.0)
-        self._infos: Any = None
-        self._make_observation_spaces()
+    _infos: Any = None
 
     def _make_observation_spaces(self) -> None:
-        self._shows_house = house = self._game.dealer.shows_house
-        kind = {"scaled": self._is_scaled, "large_deck": self._game.dealer.large_deck}
+        self._shows_house = house = self._dealer.shows_house
+        kind = {"scaled": self._is_scaled, "large_deck": self._dealer.large_deck}
         self.observation_spaces = {
             agent: observation.masked_space(house=house, **kind) for agent in self._seats
         }
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """`options={"position": ...}` starts from a position."""
-        self._game.reset(seed, options)
-        if self._game.dealer.shows_house != self._shows_house:  # a position has brought house rules
+        self._deal(seed, options)
+        if self._dealer.shows_house != self._shows_house:  # a position has brought house rules
             self._make_observation_spaces()
-        self.agents = self.possible_agents[:]
+        self.agents, self._no_rewards = self.possible_agents[:], dict.fromkeys(self._seats, 0.0)
         self.rewards, self._cumulative_rewards = self._no_rewards.copy(), self._no_rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
@@ -79,14 +68,13 @@ class KatanEnv(OneGameEnv, AECEnv):
         self._follow_game()
 
     def step(self, action: Any) -> None:
-        game = self._game
-        if game.actors[0] == NOBODY:
+        if self._actors[0] == NOBODY:
             self._dismiss_agent(action)
             return
-        agent, was_replaced = self.agent_selection, game.step(action)
+        agent, was_replaced = self.agent_selection, self._play(action)
         self._cumulative_rewards[agent] = 0.0
-        if any(game.rewards):
-            self.rewards = dict(zip(self.agents, game.rewards, strict=True))
+        if any(self._paid):
+            self.rewards = dict(zip(self.agents, self._paid, strict=True))
             self._accumulate_rewards()
         else:
             self.rewards = self._no_rewards.copy()
@@ -104,12 +92,12 @@ class KatanEnv(OneGameEnv, AECEnv):
         self._was_dead_step(None)
 
     def _follow_game(self) -> None:
-        game, self._infos = self._game, None
-        if (actor := game.actors[0]) != NOBODY:
+        self._infos = None
+        if (actor := self._actors[0]) != NOBODY:
             self.agent_selection = self.possible_agents[actor]
         else:
-            self.terminations = dict.fromkeys(self.agents, bool(game.batch.terminated[0]))
-            self.truncations = dict.fromkeys(self.agents, bool(game.batch.truncated[0]))
+            self.terminations = dict.fromkeys(self.agents, bool(self._batch.terminated[0]))
+            self.truncations = dict.fromkeys(self.agents, bool(self._batch.truncated[0]))
             self.agent_selection = self.agents[0]
         if self.render_mode == "human":
             self.render()
@@ -118,7 +106,7 @@ class KatanEnv(OneGameEnv, AECEnv):
     def infos(self) -> dict[str, dict[str, Any]]:
         """Made when first asked for after a step, since the usual loop needs only one of them."""
         if self._infos is None:
-            self._infos = {agent: self._game.info(self._seats[agent]) for agent in self.agents}
+            self._infos = {agent: self._info(self._seats[agent]) for agent in self.agents}
         return self._infos  # type: ignore[no-any-return]
 
     @infos.setter
@@ -138,7 +126,7 @@ class KatanEnv(OneGameEnv, AECEnv):
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
-            self._game.info(self._seats[agent]) if infos is None else infos[agent],
+            self._info(self._seats[agent]) if infos is None else infos[agent],
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
@@ -146,9 +134,12 @@ class KatanEnv(OneGameEnv, AECEnv):
             seat = self._seats[agent]
         except (KeyError, TypeError):
             raise KatanError(checks.unknown("agent", agent, self._seats)) from None
-        seen = self._game.observe(seat)
+        if seat == self._actors[0]:
+            seen = {"observation": self._seen.copy(), "action_mask": self._mask.copy()}
+        else:
+            seen = {"observation": self._observe_seats([seat])[0], "action_mask": _NO_MOVES.copy()}
         if self._shows_house:
-            seen |= self._game.house()
+            seen["house"] = self._batch.house[0].copy()
         if self._is_scaled:
             seen["observation"] = observation.scaled(seen)
         return seen

@@ -10,13 +10,14 @@ from ..render.text import draw_text
 from ..support import checks
 from ..support.extras import require
 
-RENDER_MODES = ("ansi", "rgb_array", "human")
-FRAMES_PER_SECOND = 10
+_MODES = ("ansi", "rgb_array", "human")
+_FRAMES_PER_SECOND = 10
+RENDERING: dict[str, Any] = {"render_modes": list(_MODES), "render_fps": _FRAMES_PER_SECOND}
 
 
 class Display:
     def __init__(self, mode: str | None) -> None:
-        self._mode = mode if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+        self._mode = mode if mode is None else checks.one_of("render_mode", mode, _MODES)
         self._window: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -45,7 +46,7 @@ class Display:
         self._window.blit(surface, (0, 0))
         pygame.event.pump()
         pygame.display.flip()
-        self._clock.tick(FRAMES_PER_SECOND)
+        self._clock.tick(_FRAMES_PER_SECOND)
 
     def close(self) -> None:
         if self._window is not None:

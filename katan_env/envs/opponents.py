@@ -20,10 +20,8 @@ from .random_moves import RandomMoves
 class Opponents:
     """Who plays the rivals' seats in each of several games. `None` stands for `at_random`."""
 
-    def __init__(
-        self, given: Any, batch: GameBatch, players: int, learner: int, at_random: RandomMoves
-    ) -> None:
-        self._batch, self._at_random, self._seating = batch, at_random, Seating(batch, [])
+    def __init__(self, given: Any, batch: GameBatch, players: int, learner: int) -> None:
+        self._batch, self.at_random, self._seating = batch, RandomMoves(batch), Seating(batch, [])
         self._learner, self._rival_seats = learner, (learner + np.arange(1, players)) % players
         self._opponents: list[Any] = []  # in the order of the seating's players
         self._is_unseated = np.zeros(self._seating.lineups.shape, bool)
@@ -48,11 +46,11 @@ class Opponents:
         playing, self._seating.lineups[:, seats] = np.unique(indices[:, seats], return_inverse=True)
         self._opponents = [known[index] for index in playing]
         self._seating.players = [seated[index] for index in playing]
-        self._are_all_random = self._seating.players == [self._at_random]
+        self._are_all_random = self._seating.players == [self.at_random]
 
     def _seated(self, opponent: Any) -> Seated:
         if opponent is None:
-            return self._at_random
+            return self.at_random
         return seat(opponent, self._batch, f"{name_of(unwrapped(opponent))} as an opponent")
 
     def reseed(self, seed: int, games: Sequence[int] | None = None) -> None:
@@ -72,7 +70,7 @@ class Opponents:
         """One decision in each game that waits for a rival. Returns False if none does."""
         seating, actions = self._seating, self._actions
         if self._are_all_random:  # sorting the games by player would take as long as the move
-            is_any_due = self._at_random.choose_for_rivals(self._learner, seating.is_due, actions)
+            is_any_due = self.at_random.choose_for_rivals(self._learner, seating.is_due, actions)
         else:
             is_any_due = seating.choose(actions)
         if is_any_due:

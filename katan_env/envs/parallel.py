@@ -13,7 +13,7 @@ from ..options import Rules
 from ..support import checks
 from ..support.arrays import Array
 from .common import IDLE_MASK
-from .one_game import OneGame, OneGameEnv
+from .one_game import OneGameEnv
 
 Infos = dict[str, dict[str, Any]]
 
@@ -30,22 +30,20 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
         rules: str | Rules | None = None,
         *,
         scaled: bool = True,
-        render_mode: str | None = None,
-        on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        super().__init__(OneGame(players, rules, on_illegal, options), scaled, render_mode)
+        super().__init__(players, rules, scaled=scaled, **options)
         self.agents: list[str] = []
-        self.observation_spaces = {
-            agent: observation.space(scaled=scaled, large_deck=self._game.dealer.large_deck)
-            for agent in self.possible_agents
-        }
+
+    def _make_observation_spaces(self) -> None:
+        kind = {"scaled": self._is_scaled, "large_deck": self._dealer.large_deck}
+        self.observation_spaces = {it: observation.space(**kind) for it in self.possible_agents}
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
         """`options={"position": ...}` starts from a position."""
-        self._game.reset(seed, options)
+        self._deal(seed, options)
         seen, infos = self._look()
         if not self.agents:
             raise InvalidPosition("the game ends before anyone has anything to decide")
@@ -54,34 +52,35 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        game, agents = self._game, self.possible_agents
-        if game.actors[0] == NOBODY:
+        agents = self.possible_agents
+        if self._actors[0] == NOBODY:
             raise NotReset("no game is in progress: call reset()")
         if not isinstance(actions, Mapping):
             raise WrongType(f"actions must map agents to actions, not {checks.brief(actions)}")
-        if (actor := agents[game.actors[0]]) not in actions:
+        if (actor := agents[self._actors[0]]) not in actions:
             raise KatanError(f"{actor} is to decide, and has no action")
-        was_replaced = game.step(actions[actor])
+        was_replaced = self._play(actions[actor])
         seen, infos = self._look()
         infos[actor]["illegal_action"] = int(was_replaced)
         return (
             seen,
-            dict(zip(agents, game.rewards, strict=True)),
-            dict.fromkeys(agents, bool(game.batch.terminated[0])),
-            dict.fromkeys(agents, bool(game.batch.truncated[0])),
+            dict(zip(agents, self._paid, strict=True)),
+            dict.fromkeys(agents, bool(self._batch.terminated[0])),
+            dict.fromkeys(agents, bool(self._batch.truncated[0])),
             infos,
         )
 
     def _look(self) -> tuple[dict[str, Array], Infos]:
-        game, agents = self._game, self.possible_agents
-        self.agents = [] if game.actors[0] == NOBODY else agents[:]
-        rows = game.observe_seats(range(len(agents)))
-        infos: Infos = {agent: game.info(seat) for seat, agent in enumerate(agents)}
+        agents = self.possible_agents
+        self.agents = [] if self._actors[0] == NOBODY else agents[:]
+        rows = self._observe_seats(range(len(agents)))
+        infos: Infos = {agent: self._info(seat) for agent, seat in self._seats.items()}
         for seat, info in enumerate(infos.values()):
-            info["is_actor"] = seat == game.actors[0]
-            mask = game.batch.action_masks[0] if info["is_actor"] else IDLE_MASK
+            info["is_actor"] = seat == self._actors[0]
+            mask = self._mask if info["is_actor"] else IDLE_MASK
             info["action_mask"] = mask.copy()
-            info |= game.house()
+            if self._dealer.shows_house:
+                info["house"] = self._batch.house[0].copy()
         if self.render_mode == "human":
             self.render()
         # Rows that were views of one array would each hold every seat's cards in their base.

@@ -12,7 +12,7 @@ from ..options import OPTION_NAMES, SWITCHES
 from ..support.arrays import Array
 from ..text.checked_play import checked_action
 from .common import cannot_set, reset_options
-from .display import FRAMES_PER_SECOND, RENDER_MODES, Display
+from .display import RENDERING, Display
 from .sub_env import OneSeat
 from .tables import Tables
 
@@ -31,7 +31,7 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
         options: Those of `katan_env.env`, but `scaled` and `skip_forced` are true by default.
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
+    metadata = dict(RENDERING)  # noqa: RUF012
 
     def __init__(
         self,
@@ -73,14 +73,8 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
             outcome = self._tables.play(np.array([checked_action(action)], np.int64))
         except IllegalMove as error:
             raise IllegalMove(str(error).removeprefix("game 0: ")) from None
-        seen, info = self._look()
-        return (
-            seen,
-            outcome.rewards.item(),
-            outcome.terminated.item(),
-            outcome.truncated.item(),
-            info,
-        )
+        (seen, info), reward = self._look(), outcome.rewards.item()
+        return seen, reward, outcome.terminated.item(), outcome.truncated.item(), info
 
     def _look(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":

@@ -58,11 +58,8 @@ class SubEnv(OneSeat):
         """What all the games share, such as `render_mode` and `spec`."""
         if name == "step":
             raise BadAttribute("the games of a vector environment are stepped together")
-        if (
-            name[:1] == "_"
-            or not hasattr(self._vector, name)
-            or callable(getattr(self._vector, name))
-        ):
+        is_shared = name[:1] != "_" and hasattr(self._vector, name)
+        if not is_shared or callable(getattr(self._vector, name)):
             raise BadAttribute(f"a game of a vector environment has no {checks.brief(name)}")
         return getattr(self._vector, name)
 

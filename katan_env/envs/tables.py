@@ -21,7 +21,6 @@ from ..support.arrays import Array
 from .common import IDLE_MASK, ILLEGAL_ACTION_POLICIES
 from .dealer import Dealer
 from .opponents import Opponents
-from .random_moves import RandomMoves
 
 _MOST_FRUITLESS_GAMES = 100
 
@@ -62,20 +61,16 @@ class Tables:
         restarts_at_once: bool = False,
     ) -> None:
         self._dealer = Dealer(options)
-        self.observation_space = observation.space(
-            scaled=scaled, large_deck=self._dealer.large_deck
-        )
+        large_deck = self._dealer.large_deck
+        self.observation_space = observation.space(scaled=scaled, large_deck=large_deck)
         self._batch, players = self._dealer.make_batch(count, threads), self._dealer.players
         self.seat = checks.integer("seat", seat, 0, players - 1)
-        self._at_random = RandomMoves(self._batch)
-        self.opponents = Opponents(opponents, self._batch, players, self.seat, self._at_random)
+        self.opponents = Opponents(opponents, self._batch, players, self.seat)
         self._show = observation.scaled_unchecked if checks.flag("scaled", scaled) else np.array
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
-        self._max_steps = (
-            None
-            if max_episode_steps in (None, -1)  # Gymnasium's two ways to say that there is no limit
-            else checks.integer("max_episode_steps", max_episode_steps, 1)
-        )
+        self._max_steps = None
+        if max_episode_steps not in (None, -1):  # Gymnasium's two ways to say that there is none
+            self._max_steps = checks.integer("max_episode_steps", max_episode_steps, 1)
         self._restarts_at_once = restarts_at_once
         self._has_started = self._has_failed = False
         self.is_over, self._is_from_position, self._was_replaced = np.zeros((3, count), bool)
@@ -155,7 +150,7 @@ class Tables:
         if ((actions >= 0) & (actions < ACTIONS)).all():  # or the batch refuses them
             is_legal = self._batch.action_masks[np.arange(len(actions)), actions] != 0
             self._was_replaced = ~(is_legal | self.is_over)
-            self._at_random.choose(self._was_replaced.nonzero()[0], actions)
+            self.opponents.at_random.choose(self._was_replaced.nonzero()[0], actions)
 
     def _let_rivals_play(self, outcome: Outcome) -> None:
         while self.opponents.play():
@@ -213,7 +208,7 @@ class Tables:
         place_games(self._batch, chosen, states)
         self.is_over[games] = self._was_replaced[games] = False
         self._is_from_position[games] = is_from_position
-        self._at_random.streams[games] = states["seed"]
+        self.opponents.at_random.streams[games] = states["seed"]
         self.opponents.sit_down(games, are_new=True)
         self._take_note(outcome)  # forced moves alone may have ended a game
 

@@ -14,7 +14,7 @@ from ..game import Game
 from ..support import checks
 from ..support.arrays import Array
 from .common import IDLE_MASK, reset_options
-from .display import FRAMES_PER_SECOND, Display
+from .display import RENDERING, Display
 from .sub_env import SubEnv, assign
 from .tables import Outcome, Tables
 
@@ -33,11 +33,8 @@ class SingleSeatVectorEnv(VectorEnv):
         threads: As in `GameBatch`.
     """
 
-    metadata = {  # noqa: RUF012
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-        "render_modes": ["ansi", "rgb_array"],
-        "render_fps": FRAMES_PER_SECOND,
-    }
+    metadata = RENDERING | {"render_modes": ["ansi", "rgb_array"]}
+    metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
 
     def __init__(
         self,
@@ -58,7 +55,9 @@ class SingleSeatVectorEnv(VectorEnv):
             raise KatanError('for a window, wrap "rgb_array" in Gymnasium\'s HumanRendering')
         self._display, self.render_mode = Display(render_mode), render_mode
         self.num_envs = checks.integer("num_envs", num_envs, 1, 2**24)
-        self.autoreset_mode = _read_mode(autoreset_mode or self.metadata["autoreset_mode"])
+        if not isinstance(mode := autoreset_mode or self.metadata["autoreset_mode"], AutoresetMode):
+            checks.one_of("autoreset_mode", mode, [each.value for each in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._tables = Tables(
             self.num_envs,
@@ -92,9 +91,8 @@ class SingleSeatVectorEnv(VectorEnv):
             seed = range(first, first + self.num_envs)
         seeds = self._for_each("seeds", seed)
         positions = self._for_each("positions", given.get("position"))
-        dealt = self._tables.start(
-            games, [seeds[game] for game in games], [positions[game] for game in games]
-        )
+        seeds, positions = [seeds[game] for game in games], [positions[game] for game in games]
+        dealt = self._tables.start(games, seeds, positions)
         super().reset(seed=None if seed is None else dealt[0])
         seen, infos = self._tables.look()
         return seen, _vouched_for(infos, chosen)
@@ -180,9 +178,3 @@ def _is_list(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     return isinstance(value, list | tuple | range)
-
-
-def _read_mode(mode: object) -> AutoresetMode:
-    if isinstance(mode, AutoresetMode):
-        return mode
-    return AutoresetMode(checks.one_of("autoreset_mode", mode, [m.value for m in AutoresetMode]))
