@@ -46,9 +46,8 @@ class Parser(argparse.ArgumentParser):
                 words[at] += "=on"
         chosen, unknown = super().parse_known_args(words, namespace)
         if flags := [word for word in unknown if re.match("--?[a-zA-Z]", word)]:
-            self.error(
-                checks.unknown("option", flags[0].partition("=")[0], self._option_string_actions)
-            )
+            name = flags[0].partition("=")[0]
+            self.error(checks.unknown("option", name, self._option_string_actions))
         return chosen, unknown
 
     def _as_ours(self, word: str) -> str:
@@ -58,9 +57,8 @@ class Parser(argparse.ArgumentParser):
         if not (action := self._option_string_actions.get(flag)):
             return word
         if isinstance(action, argparse.BooleanOptionalAction) and flag == action.option_strings[0]:
-            return dict(zip(("true", "false"), action.option_strings, strict=True)).get(
-                value.lower(), flag + equals + value
-            )
+            switches = dict(zip(("true", "false"), action.option_strings, strict=True))
+            return switches.get(value.lower(), flag + equals + value)
         return flag + equals + value
 
     def error(self, message: str) -> NoReturn:

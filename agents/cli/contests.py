@@ -33,13 +33,8 @@ def add_commands(commands: Any) -> None:
     two.add_argument("a", metavar="A", help=f"{_AGENT_HELP}; or a study")
     two.add_argument("b", metavar="B", help="the same")
     for parser in (one, two):
-        parser.add_argument(
-            "--against",
-            nargs="+",
-            action="extend",
-            metavar="AGENT",
-            help="one agent for all the other seats, or several that share them (greedy)",
-        )
+        meaning = "one agent for all the other seats, or several that share them (greedy)"
+        parser.add_argument("--against", nargs="+", action="extend", metavar="AGENT", help=meaning)
         meaning = "with --partners, who sits opposite the agent (a copy of it)"
         parser.add_argument("--partner", metavar="AGENT", help=meaning)
     many = add_command(commands, "tournament", tournament)
@@ -148,22 +143,16 @@ def _play_and_show(
                     if results:
                         save_results(results, outcome)
                 finally:
-                    _show(outcome, form, more_json, partial(say, stream=sys.stdout))
+                    say(_shown(outcome, form, more_json), sys.stdout)
             raise
-    _show(outcome, form, more_json, print)
+    print(_shown(outcome, form, more_json))
     return outcome
 
 
-def _show(
-    outcome: Report | Scoreboard,
-    form: str,
-    more_json: Mapping[str, Any] | None,
-    write: Callable[[object], None],
-) -> None:
+def _shown(outcome: Report | Scoreboard, form: str, more_json: Mapping[str, Any] | None) -> str:
     for report in outcome.reports if isinstance(outcome, Scoreboard) else [outcome]:
         for move in report.replaced_moves:
             say(f"replaced a move of alphabeta: {move}")
     if form == "json":
-        write(json.dumps({**(more_json or {}), **outcome.to_dict()}))
-    else:
-        write(outcome if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n"))
+        return json.dumps({**(more_json or {}), **outcome.to_dict()})
+    return str(outcome) if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n")

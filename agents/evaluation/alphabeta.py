@@ -33,7 +33,7 @@ from katan_env.internal.engine import (
     Phase,
     State,
 )
-from katan_env.internal.games import arrays_of, standings_of
+from katan_env.internal.games import Seated, arrays_of, standings_of
 from katan_env.internal.text import refusal
 from katan_env.support.arrays import Array
 from katan_env.support.extras import MissingExtra, require
@@ -180,11 +180,7 @@ def mirror(states: Array) -> Array:
     game["turns"] = states["turns"].clip(0, 1900)  # it ends games at turn 2,000
     game["phase"] = states["placements"] // SEATS
     game["flag"] = _FLAGS[states["phase"]]
-    game["starter"], game["discarder"], game["proposer"] = (
-        states["order"][:, 0],
-        states["actor"],
-        255,
-    )
+    game["starter"], game["discarder"] = states["order"][:, 0], states["actor"]
     new_cards = states["new_cards"].copy()
     new_cards[:, Card.VICTORY_POINT] = 0
     game["new_cards"][np.arange(len(states)), states["active"]] = new_cards
@@ -195,22 +191,25 @@ def mirror(states: Array) -> Array:
     game["settlements_left"] = SETTLEMENT_SUPPLY - standings.settlements
     game["cities_left"] = CITY_SUPPLY - standings.cities
     game["roads_left"] = ROAD_SUPPLY - standings.roads
-    game["random"] = 1
+    game["proposer"], game["random"] = 255, 1
     return snapshots
 
 
-class AlphaBeta:
-    def __init__(self) -> None:
-        self._engine = import_fastcatan().Env()
+class AlphaBeta(Seated):
+    """The one player that is shown the games themselves."""
+
+    def __init__(self, batch: GameBatch) -> None:
+        self._arrays, self._engine = arrays_of(batch), import_fastcatan().Env()
         self._ours = translation()
         self._banned = np.zeros(5 * 64, bool)
         self._banned[_PLAYER_TRADE_IDS] = True
         self.replaced: list[str] = []
 
-    def choose(self, states: Array, masks: Array) -> list[int]:
-        return [self._choose_one(*game) for game in zip(states, masks, mirror(states), strict=True)]
+    def choose(self, games: Array, actions: Array) -> None:
+        states, masks = self._arrays.states[games], self._arrays.masks[games]
+        actions[games] = list(map(self.choose_one, states, masks, mirror(states)))
 
-    def _choose_one(self, state: State, mask: Array, snapshot: Any) -> int:
+    def choose_one(self, state: State, mask: Array, snapshot: Any) -> int:
         if state["phase"] == Phase.ANSWER:
             return int(FIRST_ID[Kind.DECLINE])
         self._engine.load_snapshot(snapshot.tobytes())
@@ -231,16 +230,3 @@ class AlphaBeta:
         words = np.packbits(banned, bitorder="little").view(np.uint64)
         theirs = self._engine.ab_decide(seat, _DEPTH, _PRUNE, words, _CHANCE_MODE)
         return int(self._ours[seat, theirs]) if theirs < _THEIR_ACTIONS else -1
-
-
-class AlphaBetaSeats:
-    """The one player that is shown the games themselves."""
-
-    def __init__(self, batch: GameBatch) -> None:
-        self._arrays, self.player = arrays_of(batch), AlphaBeta()
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        pass
-
-    def choose(self, games: Array, actions: Array) -> None:
-        actions[games] = self.player.choose(self._arrays.states[games], self._arrays.masks[games])

@@ -69,12 +69,8 @@ def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
     if not isinstance(agent, str | PathLike):
         return as_agent(agent)
     run = AgentName.parse(agent).core if isinstance(agent, str) else fspath(agent)
-    if (
-        run not in NAMES
-        and is_checkpoint(run)
-        and as_path(run).is_dir()
-        and is_untrained(as_path(run))
-    ):
+    is_run = run not in NAMES and is_checkpoint(run) and as_path(run).is_dir()
+    if is_run and is_untrained(as_path(run)):
         raise KatanError(f"{run} has not trained; to play its starting weights, name {run}/latest")
     try:
         loaded = load(agent, 0)
@@ -95,18 +91,16 @@ def _is_bare_network(agent: Any) -> bool:
     return isinstance(agent, Network)
 
 
-def make_player(entrant: Entrant, seed: int, may_share: bool) -> Agent:
+def make_player(entrant: Entrant, seed: int) -> Agent:
     """The agent for one block, which must not depend on the blocks played before or beside it."""
     if isinstance(entrant, str):
         return load(entrant, one_way_seed(seed))
-    agent = _copy_of(entrant, may_share)
+    agent = _copy_of(entrant)
     reseed(agent, seed)
     return agent
 
 
-def _copy_of(agent: Agent, may_share: bool) -> Agent:
+def _copy_of(agent: Agent) -> Agent:
     if isinstance(agent, WithoutOffers):
-        return WithoutOffers(_copy_of(agent.inner, may_share))
-    if is_ours(agent):
-        return copy.copy(agent)
-    return agent if may_share else copy.deepcopy(agent)
+        return WithoutOffers(_copy_of(agent.inner))
+    return copy.copy(agent) if is_ours(agent) else agent

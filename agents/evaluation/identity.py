@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from katan_env import Game
 from katan_env.internal.games import is_compiled, is_ours, name_of, unwrapped
 
 from ..agent import Agent
@@ -40,7 +39,7 @@ def identity_of(
         "agents": [{"name": n, **_described(it)} for n, it in zip(names, entrants, strict=True)],
         "fields": [list(field) for field in fields],
         **settings,
-        "schedule": _checksum(dealt),
+        "schedule": checksum(dealt),
     }
     return dict(json.loads(json.dumps(identity)))
 
@@ -62,7 +61,7 @@ def _described(entrant: Entrant) -> dict[str, Any]:
     """`code` covers all that is the user's own, and is absent if nothing is."""
     if entrant == ALPHABETA:
         return {"class": ALPHABETA}
-    whole = make_player(entrant, 0, True) if isinstance(entrant, str) else entrant
+    whole = make_player(entrant, 0) if isinstance(entrant, str) else entrant
     agent = unwrapped(whole)
     described = {"class": name_of(agent), "offers": agent is whole, **_traits(agent)}
     if (own := _users_part(agent)) is not None:
@@ -107,7 +106,7 @@ def _traits(agent: Any) -> dict[str, Any]:
     settings = [key for key in ("temperature", "simulations") if hasattr(agent, key)]
     traits = {key: getattr(agent, key) for key in settings}
     if weights := _weights(getattr(agent, "evaluator", agent)):
-        traits["weights"] = _checksum(weights[name] for name in sorted(weights))
+        traits["weights"] = checksum(weights[name] for name in sorted(weights))
     return traits
 
 
@@ -119,11 +118,7 @@ def _weights(agent: Any) -> Mapping[str, Any]:
     return {name: tensor.cpu().float().numpy() for name, tensor in tensors.items()}
 
 
-def checksum_of(starts: Sequence[Game]) -> str:
-    return _checksum(json.dumps(game.position()).encode() for game in starts)
-
-
-def _checksum(arrays: Iterable[Any]) -> str:
+def checksum(arrays: Iterable[Any]) -> str:
     total = hashlib.sha256()
     for array in arrays:
         total.update(np.asarray(array).tobytes())

@@ -74,8 +74,6 @@ def _remove(lock: Path) -> None:
 
 
 class Journal:
-    """A field is a choice of the agents, as each of the two in a comparison is."""
-
     def __init__(self, path: Path, file: BinaryIO, contest: Mapping[str, Any]) -> None:
         self._path, self._file, self._contest = path, file, contest
         self._writing, self._synced_at = threading.Lock(), time.monotonic()
@@ -136,9 +134,8 @@ class Journal:
     def check_code(self, mended: bool) -> None:
         """A block that was not finished is played again, so only the others and replies matter."""
         agents, seated = self._contest["agents"], self._contest.get("fields", ())
-        changed = [
-            at for at, was in enumerate(self._code) if has_changed(was, agents[at].get("code"))
-        ]
+        code = _code_of(self._contest)
+        changed = [at for at, was in enumerate(self._code) if has_changed(was, code[at])]
         for at in () if mended else changed:
             used = {field for field, _ in self._replaced}
             used |= self._replies.keys() if "instructions" in agents[at] else set()
@@ -150,8 +147,7 @@ class Journal:
                     "replies. Otherwise, name a new file as the journal"
                 )
         if changed:
-            line = {"kind": "code", "code": _code_of(self._contest)}
-            self._lead_in = (self._lead_in or b"") + _encoded(line)
+            self._lead_in = (self._lead_in or b"") + _encoded({"kind": "code", "code": code})
 
     def _take(self, line: Line) -> None:
         if line["kind"] == "code":
@@ -166,13 +162,16 @@ class Journal:
             case "move":
                 self._moves[field][game, line["seat"]] += 1
             case "game":
-                self._games[field, game] = _result_of(line), str(line["record"])
+                result = np.zeros(1, RESULT)
+                for name, values in _columns(result, len(line["agents"])):
+                    values[0] = line[name]
+                self._games[field, game] = result, str(line["record"])
             case "block":
                 self._replaced[field, game] = list(map(str, line["replaced"]))
 
-    def finished(self, field: int, block: Block, folder: Path | None) -> Played | None:
+    def finished(self, block: Block, folder: Path | None) -> Played | None:
         """The block, if it need not be played again, as it must where records are missing."""
-        numbers = block.first_game + np.arange(len(block.seeds))
+        field, numbers = block.field, block.first_game + np.arange(len(block.seeds))
         games = [self._games.get((field, number)) for number in numbers.tolist()]
         if (field, block.first_game) not in self._replaced or not all(games):
             return None
@@ -183,10 +182,10 @@ class Journal:
         replaced = self._replaced[field, block.first_game]
         return Played(np.concatenate(results), replaced, numbers, records, is_complete=True)
 
-    def past(self, field: int, block: Block) -> Past:
+    def past(self, block: Block) -> Past:
         numbers = range(block.first_game, block.first_game + len(block.seeds))
         places = [(game, seat) for game in numbers for seat in range(SEATS)]
-        replies, moves = self._replies[field], self._moves[field]
+        replies, moves = self._replies[block.field], self._moves[block.field]
         return Past(
             {place: replies[place] for place in places if place in replies},
             Counter({place: moves[place] for place in places if place in moves}),
@@ -196,25 +195,21 @@ class Journal:
     def write(self, field: int, line: Line) -> None:
         self._append({"kind": line["kind"], "field": field, **line})
 
-    def write_games(self, field: int, block: Block, played: Played) -> None:
-        for row, (game, record) in enumerate(
-            zip(played.games.tolist(), played.records, strict=True)
+    def write_games(self, block: Block, played: Played) -> None:
+        field, first, results = block.field, block.first_game, played.results[:, None]
+        for game, result, record in zip(
+            played.games.tolist(), results, played.records, strict=True
         ):
-            result, known = played.results[row : row + 1], self._games.get((field, game))
+            known = self._games.get((field, game))
             if known and known[0] == result and record in ("", known[1]):
                 continue
-            lineup = block.lineups[game - block.first_game].tolist()
-            line = {
-                **{"kind": "game", "game": game, "seed": int(block.seeds[game - block.first_game])},
-                "agents": [self._contest["fields"][field][entrant] for entrant in lineup],
-                **{name: values[0].tolist() for name, values in _columns(result, len(lineup))},
-                "record": record,
-            }
-            self.write(field, line)
-        if played.is_complete and (field, block.first_game) not in self._replaced:
-            self.write(
-                field, {"kind": "block", "game": block.first_game, "replaced": played.replaced}
-            )
+            lineup = block.lineups[game - first].tolist()
+            line = {"kind": "game", "game": game, "seed": int(block.seeds[game - first])}
+            line["agents"] = [self._contest["fields"][field][entrant] for entrant in lineup]
+            line |= {name: values[0].tolist() for name, values in _columns(result, len(lineup))}
+            self.write(field, line | {"record": record})
+        if played.is_complete and (field, first) not in self._replaced:
+            self.write(field, {"kind": "block", "game": first, "replaced": played.replaced})
 
     def _append(self, line: Line) -> None:
         data = _encoded(line)
@@ -258,13 +253,6 @@ def _columns(result: Array, players: int) -> Iterator[tuple[str, Array]]:
             yield from _columns(values, players)
         else:
             yield name, values[:, :players] if values.ndim > 1 else values
-
-
-def _result_of(line: Line) -> Array:
-    result = np.zeros(1, RESULT)
-    for name, values in _columns(result, len(line["agents"])):
-        values[0] = line[name]
-    return result
 
 
 def _code_of(contest: Mapping[str, Any]) -> list[str | None]:

@@ -15,7 +15,6 @@ from katan_env.internal.games import (
     Asked,
     Seated,
     Seating,
-    Table,
     arrays_of,
     blame,
     is_compiled,
@@ -30,7 +29,7 @@ from katan_env.support.arrays import Array
 from ..networks.agent import NetworkAgent
 from ..players.chat import ChatModel
 from ..players.greedy import GreedyAgent
-from .alphabeta import AlphaBetaSeats
+from .alphabeta import AlphaBeta
 from .entrants import ALPHABETA, Entrant, make_player
 from .reply_cache import InFlight, Line, Past, ReplyCache
 from .tally import NO_CHOICE, RESULT, count_activity
@@ -47,6 +46,8 @@ class Block(NamedTuple):
     lineups: Array  # by game and seat, the index of an entrant
     agent_seed: int
     first_game: int = 0  # its number in the whole contest
+    field: int = 0  # which choice of the agents plays it, as each of the two in a comparison is
+    past: Past | None = None  # what the journal has of it, if there is a journal
 
 
 class Played(NamedTuple):
@@ -57,27 +58,18 @@ class Played(NamedTuple):
     is_complete: bool = False  # whether the whole block has now been played
 
 
-class Job(NamedTuple):
-    runner: int
-    block: Block
-    past: Past | None = None
-    """What the journal has of it, if there is a journal."""
-
-
-Keep = Callable[[Job, Played | Line], None]
+Keep = Callable[[Block, Played | Line], None]
 
 
 @dataclass(frozen=True)
 class BlockRunner:
-    """All that a block needs besides its games. It pickles, and threads may share it."""
+    """All that a block needs besides its games. It pickles. It seats users' own objects."""
 
     entrants: Sequence[Entrant]
     names: Sequence[str]
     options: Mapping[str, Any] = field(default_factory=dict)
     batch_options: Mapping[str, Any] = field(default_factory=dict)
     move_timeout: float | None = None
-    shares_agents: bool = False
-    """Seat users' own objects, and not copies. Only one thread may then play at a time."""
     starts: Sequence[Game] = ()
     """Positions, which the deals take in turn. Without any, the games start by the options."""
 
@@ -130,19 +122,19 @@ class BlockRunner:
             pass
         return match.news(is_last=True)
 
-    def play_job(self, job: Job, keep: Keep, in_flight: InFlight) -> None:
+    def play_and_keep(self, block: Block, keep: Keep, in_flight: InFlight) -> None:
         """Hand over the games as they finish, so that a failure loses none of them.
 
         With what a journal has of the block, it also hands over each new reply and move of a model.
         """
-        match, told_at = _Match(self, job.block), time.monotonic()
-        tell = partial(keep, job._replace(past=None))
-        if job.past:
-            match.follow_journal(job.past, tell, in_flight)
+        match, told_at = _Match(self, block), time.monotonic()
+        tell = partial(keep, block._replace(past=None))
+        if block.past:
+            match.follow_journal(block.past, tell, in_flight)
         try:
             while match.step():
                 is_due = time.monotonic() - told_at > _SECONDS_BETWEEN_NEWS
-                if is_due or (job.past and len(match.untold)):
+                if is_due or (block.past and len(match.untold)):
                     tell(match.news(is_last=False))
                     told_at = time.monotonic()
         finally:
@@ -170,46 +162,33 @@ class _Match:
         players = [self._seat(runner, entrant) for entrant in present.tolist()]
         self._seating = Seating(self._batch, players)
         self._seating.sit_down(np.arange(len(games)), lineups.reshape(block.lineups.shape))
-        self._asked = {at: each for at, each in enumerate(players) if isinstance(each, Asked)}
-        self._tables: list[list[Table]] = [[] for _ in games]
-        for asked in self._asked.values():
-            for (game, _), table in asked.tables.items():
-                self._tables[game].append(table)
+        asked = {at: each for at, each in enumerate(players) if isinstance(each, Asked)}
+        self._tables = {place: it for each in asked.values() for place, it in each.tables.items()}
         agents = [unwrapped(runner.entrants[each]) for each in present]
-        self._slow = self._find_slow(agents, runner.plays_in_bulk)
-
-    def _find_slow(self, agents: Sequence[Any], in_bulk: bool) -> set[int]:
-        """The players that are asked only once all games wait for them, to save calls."""
-        if in_bulk:
-            return {at for at, each in enumerate(agents) if not is_compiled(each)}
-        # A model is slow at any concurrency, so that this can change without changing the games.
+        # The slow are asked only once all games wait for them, to save calls. A model is slow at
+        # any concurrency, so that this can change without changing the games.
         models = [isinstance(each, ChatModel) for each in agents]
-        return {at for at, each in self._asked.items() if each.at_once > 1 or models[at]}
+        self._slow = {at for at, each in asked.items() if each.at_once > 1 or models[at]}
+        if runner.plays_in_bulk:
+            self._slow = {at for at, each in enumerate(agents) if not is_compiled(each)}
 
     def follow_journal(self, past: Past, tell: Callable[[Line], None], in_flight: InFlight) -> None:
         if recorder := recorder_of(self._batch):
             recorder.is_repeat = past.is_repeat
-        for tables in self._tables:
-            for table in tables:
-                table.journal = ReplyCache((table.game_number, table.seat), past, tell, in_flight)
+        for table in self._tables.values():
+            table.journal = ReplyCache((table.game_number, table.seat), past, tell, in_flight)
 
     def _seat(self, runner: BlockRunner, index: int) -> Seated:
         first_game, seed = self._block.first_game, self._block.agent_seed ^ index
         entrant, name = runner.entrants[index], runner.names[index]
         if isinstance(entrant, str) and entrant == ALPHABETA:
-            return AlphaBetaSeats(self._batch)
+            return AlphaBeta(self._batch)
         try:
-            agent = make_player(entrant, seed, runner.shares_agents)
+            agent = make_player(entrant, seed)
         except (Exception, SystemExit) as error:
             raise blame(name, f"before game {first_game}", error) from error
-        return seat(
-            agent,
-            self._batch,
-            name,
-            first_game=first_game,
-            seconds=runner.move_timeout,
-            seed_of=partial(one_way_seed, seed),
-        )
+        seed_of = partial(one_way_seed, seed)
+        return seat(agent, self._batch, name, first_game, runner.move_timeout, seed_of)
 
     def step(self) -> bool:
         """Play a decision in each game. Returns False once all are over."""
@@ -238,12 +217,11 @@ class _Match:
         fill_standings(finals, standings)
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
-        for row, game in enumerate(ended.tolist()):
-            for table in self._tables[game]:
-                for name, count in table.counts.items():
-                    results[name][row, table.seat] = count
-        outsiders = [each for each in self._seating.players if isinstance(each, AlphaBetaSeats)]
-        replaced = [move for each in outsiders for move in each.player.replaced] if is_last else []
+        for (game, place), table in self._tables.items():
+            for name, count in table.counts.items():
+                results[name][ended == game, place] = count
+        outsiders = [each for each in self._seating.players if isinstance(each, AlphaBeta)]
+        replaced = [move for each in outsiders for move in each.replaced] if is_last else []
         records = [str(self._files.get(game, "")) for game in ended.tolist()]
         is_complete = is_last and bool(self._is_told.all())
         return Played(results, replaced, self._block.first_game + ended, records, is_complete)

@@ -25,7 +25,8 @@ from ..parallel.messages import CannotTravel, pack_error, pickled, unpack_error,
 from ..parallel.processes import Process
 from ..parallel.threads import THREADS_VARIABLE, one_torch_thread
 from ..players.simple import RandomAgent
-from .matches import Block, BlockRunner, Job, Keep, Played
+from .ledger import Ledger
+from .matches import Block, BlockRunner, Keep, Played
 from .reply_cache import InFlight, Line
 
 _SECONDS_TO_EXIT = 5
@@ -39,14 +40,14 @@ def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
     return min(runners[0].move_timeout or _SECONDS_FOR_REPLIES, _SECONDS_FOR_REPLIES)
 
 
-def play_here(runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
+def play_here(ledger: Ledger) -> None:
     in_flight = InFlight()
     try:
         with one_torch_thread():
-            for job in jobs:
-                runners[job.runner].play_job(job, keep, in_flight)
+            for block in ledger.left:
+                ledger.runners[block.field].play_and_keep(block, ledger.keep, in_flight)
     finally:
-        in_flight.close(_seconds_for_replies(runners))
+        in_flight.close(_seconds_for_replies(ledger.runners))
 
 
 def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) -> str:
@@ -67,52 +68,43 @@ class _Parcel:
                 f"{names} cannot be pickled for other processes ({error}); {_REMEDY}"
             ) from None
 
-    def play(self, job: Job, keep: Keep, in_flight: InFlight) -> None:
+    def play(self, block: Block, keep: Keep, in_flight: InFlight) -> None:
         try:
-            entrants = unpickled(self._entrants[job.runner])
+            entrants = unpickled(self._entrants[block.field])
         except CannotTravel as error:
             raise KatanError(
                 f"an agent cannot be unpickled in another process ({error}); {_REMEDY}"
             ) from error.__cause__
-        replace(self._runners[job.runner], entrants=entrants).play_job(job, keep, in_flight)
+        replace(self._runners[block.field], entrants=entrants).play_and_keep(block, keep, in_flight)
 
-    def play_whole(self, job: Job) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
+    def play_whole(self, block: Block) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
         """For Ray, which passes nothing on before the end: the finished games, and any error."""
         news: list[Played | Line] = []
         try:
-            self.play(job, lambda _, played: news.append(played), InFlight())
+            self.play(block, lambda _, played: news.append(played), InFlight())
         except (Exception, KeyboardInterrupt) as error:
             return news, pack_error(error)
         return news, None
 
 
-def play_on_ray(
-    runners: Sequence[BlockRunner],
-    jobs: Sequence[Job],
-    workers: int,
-    address: str,
-    wait_seconds: float,
-    keep: Keep,
-) -> None:
-    parcel = _Parcel(runners)
+def play_on_ray(ledger: Ledger, workers: int, address: str, wait_seconds: float) -> None:
+    parcel = _Parcel(ledger.runners)
     with closing(Workers([lambda: parcel] * workers, address, wait_seconds)) as cluster:
-        for index, (news, error) in cluster.map("play_whole", jobs):
+        for index, (news, error) in cluster.map("play_whole", ledger.left):
             for played in news:
-                keep(jobs[index], played)
+                ledger.keep(ledger.left[index], played)
             if error is not None:
                 raise unpack_error(error)
 
 
-def play_in_processes(
-    runners: Sequence[BlockRunner], jobs: Sequence[Job], processes: int, keep: Keep
-) -> None:
+def play_in_processes(ledger: Ledger, processes: int) -> None:
     # Compiled agents neither hang nor crash, so this process can play while the others start.
-    plays_too = all(runner.is_compiled for runner in runners)
+    plays_too = all(runner.is_compiled for runner in ledger.runners)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        closing(_Pool(runners, jobs, keep)) as pool,
+        closing(_Pool(ledger)) as pool,
     ):
-        pool.start(min(processes, len(jobs)) - plays_too, deadlines := Path(folder))
+        pool.start(processes - plays_too, deadlines := Path(folder))
         try:
             if plays_too:
                 pool.play_too()
@@ -121,7 +113,7 @@ def play_in_processes(
                 for file in deadlines.iterdir():
                     check_deadline(file, _GRACE_SECONDS)
         except BaseException:
-            if jobs[0].past and not plays_too:
+            if ledger.left[0].past and not plays_too:
                 pool.await_replies()
             raise
         if not plays_too:  # a user's agent may have files to flush, or a thread that hangs
@@ -129,14 +121,14 @@ def play_in_processes(
 
 
 class _Pool:
-    """A thread for each process hands it a job whenever it is free, and passes on what it tells."""
+    """A thread for each process hands it a block whenever it is free, and passes on its news."""
 
-    def __init__(self, runners: Sequence[BlockRunner], jobs: Sequence[Job], keep: Keep) -> None:
-        self._runners, self._waiting, self._keep = runners, deque(jobs), keep
-        self.unfinished = len(jobs)
+    def __init__(self, ledger: Ledger) -> None:
+        self._runners, self._waiting, self._keep = ledger.runners, deque(ledger.left), ledger.keep
+        self.unfinished = len(ledger.left)
         self.processes: list[Process] = []
         self._threads: list[threading.Thread] = []
-        # Arguments for `keep`, None for each job that is done, and errors.
+        # Arguments for `keep`, None for each block that is done, and errors.
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def start(self, count: int, deadlines: Path) -> None:
@@ -149,7 +141,7 @@ class _Pool:
             thread.start()
             self._threads.append(thread)
 
-    def _jobs(self) -> Iterator[Job]:
+    def _blocks(self) -> Iterator[Block]:
         with suppress(IndexError):
             while True:
                 yield self._waiting.popleft()
@@ -158,8 +150,8 @@ class _Pool:
         try:
             process.begin(None, make)
             process.result()
-            for job in self._jobs():
-                process.begin("play", job)
+            for block in self._blocks():
+                process.begin("play", block)
                 self._inbox.put(process.result(self._inbox.put))
         except ChildProcessError:
             death = f"a process has ended without warning, with status {process.status}"
@@ -171,12 +163,12 @@ class _Pool:
                 process.result(self._inbox.put)  # replies that were in flight, until it ends
 
     def play_too(self) -> None:
-        def keep(job: Job, played: Played | Line) -> None:
-            self._keep(job, played)
+        def keep(block: Block, played: Played | Line) -> None:
+            self._keep(block, played)
             self.read()
 
-        for job in self._jobs():
-            self._runners[job.runner].play_job(job, keep, InFlight())
+        for block in self._blocks():
+            self._runners[block.field].play_and_keep(block, keep, InFlight())
             self.unfinished -= 1
 
     def read(self, seconds: float = 0, raises: bool = True) -> None:
@@ -228,8 +220,8 @@ class _Worker:
         post_deadlines(deadlines / str(os.getpid()))
         serving.when_asked_to_stop(self._stop)
 
-    def play(self, job: Job) -> None:
-        self._parcel.play(job, lambda *news: serving.tell(news), self._in_flight)
+    def play(self, block: Block) -> None:
+        self._parcel.play(block, lambda *news: serving.tell(news), self._in_flight)
 
     def _stop(self) -> None:
         self._in_flight.close(_SECONDS_FOR_REPLIES)

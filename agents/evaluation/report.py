@@ -1,13 +1,13 @@
 """What a set of games says about each agent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from katan_env.internal.games import TABLES
 from katan_env.internal.text import as_text
 
-from .tables import Printable, Rows, as_csv
+from .tables import Printable, Rows, rows_as_csv
 
 
 @dataclass(frozen=True)
@@ -79,19 +79,17 @@ class Report(Printable):
     def to_csv(self) -> str:
         """A row for each agent."""
         shared = {"total_games": self.games, "truncated": self.truncated, "turns": self.turns}
-        rows = [
-            _flatten(asdict(agent)) | shared | {"partial": self.partial} for agent in self.agents
-        ]
-        return as_csv(rows[0], map(dict.values, rows))
+        shared["partial"] = self.partial
+        return rows_as_csv([asdict(agent) | shared for agent in self.agents])
 
     def _parts(self) -> list[str | Rows]:
         return [
-            f"{describe_games(self)}: {describe_lengths(self)}",
+            f"{self._games_in_words()}: {self._lengths_in_words()}",
             with_fallbacks([_standing_row(agent) for agent in self.agents], self.agents),
             [_style_row(agent) for agent in self.agents],
             [self._pairwise_row(index) for index in range(len(self.agents))],
             self._cross_play_rows(),
-            "\n".join(footnotes(self)),
+            "\n".join(self._footnotes()),
         ]
 
     def _cross_play_rows(self) -> Rows:
@@ -114,54 +112,36 @@ class Report(Printable):
             row[f"[{number}]"] = f"{shares[other.name]:.1%}" if other.name in shares else "-"
         return row
 
+    def _games_in_words(self) -> str:
+        settings = [
+            key if it is True else f"{key} [{as_text(it)}]" if key in TABLES else f"{key} {it}"
+            for key, it in self.options.items()
+        ]
+        settings += [f"partner {self.partner}"] * bool(self.partner)
+        start = "PARTIAL, stopped after " * self.partial
+        return f"{start}{self.games} games ({', '.join(settings)}, seed {self.seed})"
 
-def describe_games(report: Report) -> str:
-    settings = [
-        key if value is True else f"{key} [{as_text(value)}]" if key in TABLES else f"{key} {value}"
-        for key, value in report.options.items()
-    ]
-    settings += [f"partner {report.partner}"] * bool(report.partner)
-    start = "PARTIAL, stopped after " * report.partial
-    return f"{start}{report.games} games ({', '.join(settings)}, seed {report.seed})"
+    def _lengths_in_words(self) -> str:
+        return f"{self.turns:.1f} turns on average, {self.truncated} truncated"
 
-
-def describe_lengths(report: Report) -> str:
-    return f"{report.turns:.1f} turns on average, {report.truncated} truncated"
-
-
-def footnotes(report: Report) -> list[str]:
-    notes = [f"Partners win together, so {report.even:.0%} is even."] * bool(report.cross_play)
-    notes += [
-        f"{agent.name} played a fallback at {agent.fallbacks} of its {agent.decisions} decisions"
-        for agent in report.agents
-        if agent.fallbacks
-    ]
-    notes += [
-        "{name} gave {replies} replies ({replies_cut_off} cut off, {replies_refused} refused, "
-        "{replies_failed} failed), for {prompt_tokens} prompt and {completion_tokens} completion "
-        "tokens".format(name=agent.name, **agent.usage)
-        for agent in report.agents
-        if any(count for key, count in agent.usage.items() if key != "replies")
-    ]
-    if outsiders := [agent for agent in report.agents if agent.sees_all_cards]:
-        moves = sum(agent.decisions for agent in outsiders)
-        notes.append(
-            f"* sees all cards; {len(report.replaced_moves)} of its {moves} moves replaced"
-        )
-    return notes
-
-
-def _flatten(agent: Mapping[str, Any]) -> dict[str, Any]:
-    row: dict[str, Any] = {}
-    for key, value in agent.items():
-        if key == "interval":
-            value = dict(zip(("low", "high"), value, strict=True))
-        elif isinstance(value, list):
-            value = dict(enumerate(value, 1))
-        row |= (
-            {f"{key}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
-        )
-    return row
+    def _footnotes(self) -> list[str]:
+        notes = [f"Partners win together, so {self.even:.0%} is even."] * bool(self.cross_play)
+        notes += [
+            f"{it.name} played a fallback at {it.fallbacks} of its {it.decisions} decisions"
+            for it in self.agents
+            if it.fallbacks
+        ]
+        notes += [
+            "{name} gave {replies} replies ({replies_cut_off} cut off, {replies_refused} refused, "
+            "{replies_failed} failed), for {prompt_tokens} prompt and {completion_tokens} "
+            "completion tokens".format(name=agent.name, **agent.usage)
+            for agent in self.agents
+            if any(count for key, count in agent.usage.items() if key != "replies")
+        ]
+        if outsiders := [agent for agent in self.agents if agent.sees_all_cards]:
+            replaced, moves = len(self.replaced_moves), sum(agent.decisions for agent in outsiders)
+            notes.append(f"* sees all cards; {replaced} of its {moves} moves replaced")
+        return notes
 
 
 def _label(agent: AgentResult) -> str:

@@ -1,16 +1,17 @@
 """Running a contest: checking its settings, having its blocks played, and keeping the results."""
 
+import json
 import os
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import numpy as np
 from tqdm import tqdm
 
 from katan_env import Game
@@ -24,17 +25,13 @@ from katan_env.support.files import as_path
 from ..parallel.cluster import WAIT_SECONDS
 from ..players.chat import ChatModel
 from . import schedule
-from .budgets import open_budgets
 from .entrants import ALPHABETA, Entrant, enter, name_entrants
-from .identity import checksum_of, identity_of, note_effects_of_play
-from .journal import Journal, default_journal, open_journal
-from .matches import Block, BlockRunner, Job, Played
+from .identity import checksum, identity_of, note_effects_of_play
+from .journal import default_journal, open_journal
+from .ledger import Ledger
+from .matches import BlockRunner
 from .processes import play_here, play_in_processes, play_on_ray
-from .reply_cache import Line
-from .report import Report
 from .starts import board_of, contest_starts, options_of, read_positions
-from .summary import Finished, make_report
-from .tally import RESULT
 
 MOST_GAMES, _USUAL_GAMES = 10**7, 1000
 _DEFAULTS: dict[str, Any] = {"offers_per_turn": ENVIRONMENT_OFFERS}
@@ -102,17 +99,10 @@ def play_contest(
     if record_to is not None and not ray_address:  # a cluster writes to its own disks
         check_writable(as_path(record_to), create=True)
     warn_of_stalling(max(options_of(each)["points_to_win"] for each in samples), sample.players)
+    everyone = BlockRunner(entrants, names, options, batch_options, move_timeout, starts)
     runners = [
-        BlockRunner(
-            [entrants[index] for index in field],
-            [names[index] for index in field],
-            options,
-            batch_options,
-            move_timeout,
-            shares_agents=True,
-            starts=starts,
-        )
-        for field in fields
+        replace(everyone, entrants=[entrants[at] for at in each], names=[names[at] for at in each])
+        for each in fields
     ]
     keeping = ExitStack()
     kept = None
@@ -121,7 +111,7 @@ def play_contest(
         if options.get("board") is not None:
             settings["board"] = board_of(sample)
         if starts:
-            settings["positions"] = checksum_of(starts)
+            settings["positions"] = checksum(json.dumps(it.position()).encode() for it in starts)
         contest = identity_of(names, entrants, fields, blocks, settings)
         if workers and any("instructions" in agent for agent in contest["agents"]):
             raise KatanError(
@@ -136,17 +126,18 @@ def play_contest(
         kept = keeping.enter_context(open_journal(as_path(journal), contest, mended))
         keeping.callback(note_effects_of_play, entrants, contest)
     bar = tqdm(total=games * len(runners), unit="game", disable=not progress, mininterval=0.5)
-    ledger = _Ledger(runners, blocks, bar.update, kept)
+    ledger = Ledger(runners, blocks, bar.update, kept)
     try:
         with keeping, bar:  # closing the bar can fail too, if the terminal has gone
-            open_budgets(runners, blocks, kept, workers)
-            jobs = ledger.jobs(None if record_to is None else as_path(record_to))
-            if workers and jobs:
-                play_on_ray(runners, jobs, workers, ray_address, ray_wait, ledger.keep)
-            elif count := _processes_for(entrants, processes, len(jobs), move_timeout is not None):
-                play_in_processes(runners, jobs, count, ledger.keep)
+            ledger.open_budgets(workers)
+            ledger.catch_up(None if record_to is None else as_path(record_to))
+            count = _processes_for(entrants, processes, len(ledger.left), move_timeout is not None)
+            if workers and ledger.left:
+                play_on_ray(ledger, workers, ray_address, ray_wait)
+            elif count:
+                play_in_processes(ledger, count)
             else:
-                play_here(runners, jobs, ledger.keep)
+                play_here(ledger)
     except BaseException as error:
         reports = ledger.reports(seed, agreed)
         error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
@@ -162,11 +153,11 @@ def _shared_options(games: Sequence[Game]) -> dict[str, Any]:
     return {key: it for key, it in first.items() if all(each.get(key, 0) == it for each in others)}
 
 
-def _processes_for(entrants: Sequence[Entrant], wanted: int, jobs: int, is_timed: bool) -> int:
-    """How many share the jobs, or 0 if this process is to play them by itself."""
+def _processes_for(entrants: Sequence[Entrant], wanted: int, blocks: int, is_timed: bool) -> int:
+    """How many share the blocks, or 0 if this process is to play them by itself."""
     models = [each for each in entrants if isinstance(unwrapped(each), ChatModel)]
     # With more, a model's limits on requests and on failures would be multiplied.
-    count = min(1 if models else wanted, jobs)
+    count = min(1 if models else wanted, blocks)
     # Only another process can stop compiled code that hangs. An object goes there only if asked to.
     foreign = [e for e in entrants if not (is_compiled(e) or e == ALPHABETA or e in models)]
     can_travel = all(isinstance(e, str) and "__main__:" not in e for e in foreign)
@@ -192,75 +183,3 @@ def warn_of_stalling(points_to_win: int, players: int) -> None:
             "the awards and victory point cards that must make up the rest may lie with the others",
             stacklevel=4,
         )
-
-
-class _Ledger:
-    """The finished games of each runner, in whatever order they come."""
-
-    def __init__(
-        self,
-        runners: Sequence[BlockRunner],
-        blocks: Sequence[Block],
-        count: Callable[[int], Any],
-        journal: Journal | None,
-    ) -> None:
-        self._runners, self._blocks, self._count, self._journal = runners, blocks, count, journal
-        self._seeds = np.concatenate([block.seeds for block in blocks])
-        self._lineups = np.concatenate([block.lineups for block in blocks])
-        self._results = np.zeros((len(runners), len(self._seeds)), RESULT)
-        self._records = np.full(self._results.shape, "", object)
-        self._is_finished = np.zeros(self._results.shape, bool)
-        self._replaced: list[dict[int, list[str]]] = [{} for _ in runners]
-
-    def jobs(self, records: Path | None) -> list[Job]:
-        """Those that the journal has not seen to their end. The others' games are taken from it."""
-        runners = enumerate(self._runners)
-        jobs = [Job(at, block) for at, runner in runners for block in runner.joined(self._blocks)]
-        jobs.sort(key=lambda job: job.block.first_game)
-        if not (journal := self._journal):
-            return jobs
-        left = []
-        for job in jobs:
-            if played := journal.finished(job.runner, job.block, records):
-                self._enter(job, played)
-            else:
-                left.append(job._replace(past=journal.past(job.runner, job.block)))
-        return left
-
-    def keep(self, job: Job, news: Played | Line) -> None:
-        if isinstance(news, Played):
-            self._enter(job, news)
-            if self._journal:
-                self._journal.write_games(job.runner, job.block, news)
-        elif self._journal:
-            self._journal.write(job.runner, news)
-
-    def _enter(self, job: Job, played: Played) -> None:
-        self._results[job.runner, played.games] = played.results
-        self._records[job.runner, played.games] = played.records
-        self._is_finished[job.runner, played.games] = True
-        if played.replaced:
-            self._replaced[job.runner][job.block.first_game] = played.replaced
-        self._count(len(played.games))
-
-    def reports(self, seed: int, options: dict[str, Any]) -> list[Report]:
-        """Of the games that every runner has finished; none if there are no such games."""
-        numbers = np.flatnonzero(self._is_finished.all(axis=0))
-        if not len(numbers):
-            return []
-        seeds, lineups = self._seeds[numbers], self._lineups[numbers]
-        boards = np.cumsum(np.diff(self._seeds, prepend=self._seeds[0]) != 0)[numbers]
-        return [
-            make_report(
-                runner.names,
-                [isinstance(each, str) and each == ALPHABETA for each in runner.entrants],
-                Finished(numbers, boards, seeds, lineups, results[numbers], records[numbers]),
-                seed=seed,
-                options=options,
-                replaced_moves=[move for block in sorted(replaced) for move in replaced[block]],
-                partial=len(numbers) < len(self._seeds),
-            )
-            for runner, results, records, replaced in zip(
-                self._runners, self._results, self._records, self._replaced, strict=True
-            )
-        ]

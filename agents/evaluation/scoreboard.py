@@ -1,5 +1,6 @@
 """Several agents or studies, each against the same opponents on the same boards and dice."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +9,10 @@ import numpy as np
 from katan_env.support.arrays import Array
 
 from .intervals import difference_interval, mean_interval
-from .report import (
-    Report,
-    describe_games,
-    describe_lengths,
-    footnotes,
-    rate_cells,
-    win_cells,
-    with_fallbacks,
-)
-from .tables import Printable, Rows, as_csv
+from .report import Report, rate_cells, win_cells, with_fallbacks
+from .tables import Printable, Rows, rows_as_csv
+
+_OVER_SEEDS = "Over several seeds, a win rate is their mean, and an interval covers their spread."
 
 
 @dataclass(frozen=True)
@@ -108,29 +103,23 @@ class Scoreboard(Printable):
 
     def to_csv(self) -> str:
         """A row for each score."""
-        rows = [
-            {
-                **{"name": score.name, "seeds": len(score.seeds), "games": self.games},
-                "win_rate": score.win_rate,
-                **dict(zip(("interval_low", "interval_high"), score.interval, strict=True)),
-                **{"truncated": score.truncated, "partial": self.partial},
-                **_cautions(score),
-            }
-            for score in self.scores
-        ]
-        return as_csv(rows[0], map(dict.values, rows))
+        return rows_as_csv(list(map(self._csv_row, self.scores)))
+
+    def _csv_row(self, score: Score) -> dict[str, Any]:
+        row = {"name": score.name, "seeds": len(score.seeds), "games": self.games}
+        row |= {"win_rate": score.win_rate, "interval": score.interval}
+        return row | {"truncated": score.truncated, "partial": self.partial} | _cautions(score)
 
     def _parts(self) -> list[str | Rows]:
         first = self.reports[0]
         opponents = ", ".join(it.name for it in first.agents[1:] if it.name != first.partner)
         has_study = any(score.seeds for score in self.scores)
-        notes = [_note_on_seeds(score) for score in self.scores if score.seeds]
-        notes += [_note_on_unfinished(score) for score in self.scores if score.unfinished]
-        notes += [note for report in self.reports for note in footnotes(report)]
+        notes = list(_notes_on_seeds(self.scores))
+        notes += [note for report in self.reports for note in report._footnotes()]
         agents = [score.reports[0].agents[0] for score in self.scores]
         rows = list(map(_row_over_seeds, self.scores) if has_study else map(win_cells, agents))
         return [
-            f"{describe_games(first)} each, against {opponents}",
+            f"{first._games_in_words()} each, against {opponents}",
             with_fallbacks(rows, agents),
             *self._findings(),
             "\n".join(dict.fromkeys(notes)),
@@ -160,17 +149,13 @@ class Comparison(Scoreboard):
 
     def to_csv(self) -> str:
         """One row."""
-        (a, b), (low, high) = self.scores, self.interval
-        row = {
-            **{"a": a.name, "b": b.name, "games": self.games},
-            **{"win_rate_a": a.win_rate, "win_rate_b": b.win_rate},
-            **{"difference": self.difference, "interval_low": low, "interval_high": high},
-            **{"partial": self.partial, "truncated_a": a.truncated, "truncated_b": b.truncated},
-            **{"seeds_a": len(a.seeds), "seeds_b": len(b.seeds)},
-            **{f"{key}_a": count for key, count in _cautions(a).items()},
-            **{f"{key}_b": count for key, count in _cautions(b).items()},
-        }
-        return as_csv(row, [row.values()])
+        a, b = self.scores
+        row = {"a": a.name, "b": b.name, "games": self.games}
+        row["win_rate"] = {"a": a.win_rate, "b": b.win_rate}
+        row |= {"difference": self.difference, "interval": self.interval, "partial": self.partial}
+        row["truncated"] = {"a": a.truncated, "b": b.truncated}
+        row["seeds"] = {"a": len(a.seeds), "b": len(b.seeds)}
+        return rows_as_csv([row | _cautions(a, "_a") | _cautions(b, "_b")])
 
     def _findings(self) -> list[str]:
         (first, second), (low, high) = (each.name for each in self.scores), self.interval
@@ -185,13 +170,13 @@ class Comparison(Scoreboard):
         ]
 
 
-def _cautions(score: Score) -> dict[str, int]:
+def _cautions(score: Score, suffix: str = "") -> dict[str, int]:
     """The columns of a CSV file that say what a win rate is worth."""
     return {
-        "unfinished_seeds": len(score.unfinished),
-        "decisions": sum(report.agents[0].decisions for report in score.reports),
-        "fallbacks": score.fallbacks,
-        "opponent_fallbacks": score.opponent_fallbacks,
+        f"unfinished_seeds{suffix}": len(score.unfinished),
+        f"decisions{suffix}": sum(report.agents[0].decisions for report in score.reports),
+        f"fallbacks{suffix}": score.fallbacks,
+        f"opponent_fallbacks{suffix}": score.opponent_fallbacks,
     }
 
 
@@ -206,7 +191,7 @@ def _by_board(score: Score) -> tuple[Array, Array]:
 
 
 def _describe_each_length(reports: list[Report]) -> str:
-    return "\n".join(f"{each.agents[0].name}: {describe_lengths(each)}" for each in reports)
+    return "\n".join(f"{each.agents[0].name}: {each._lengths_in_words()}" for each in reports)
 
 
 def _row_over_seeds(score: Score) -> dict[str, str]:
@@ -219,12 +204,12 @@ def _row_over_seeds(score: Score) -> dict[str, str]:
     }
 
 
-def _note_on_unfinished(score: Score) -> str:
-    unfinished, counted = (", ".join(map(str, each)) for each in (score.unfinished, score.seeds))
-    return f"{score.name} has unfinished seeds ({unfinished}). Its figures are of seeds {counted}."
-
-
-def _note_on_seeds(score: Score) -> str:
-    if len(score.seeds) == 1:
-        return f"{score.name} has one seed, so its interval is about that run alone."
-    return "Over several seeds, a win rate is their mean, and an interval covers their spread."
+def _notes_on_seeds(scores: list[Score]) -> Iterator[str]:
+    for score in scores:
+        if len(score.seeds) == 1:
+            yield f"{score.name} has one seed, so its interval is about that run alone."
+        elif score.seeds:
+            yield _OVER_SEEDS
+    for score in (score for score in scores if score.unfinished):
+        left, counted = (", ".join(map(str, each)) for each in (score.unfinished, score.seeds))
+        yield f"{score.name} has unfinished seeds ({left}). Its figures are of seeds {counted}."

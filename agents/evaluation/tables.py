@@ -70,7 +70,7 @@ def _table(rows: Rows, style: str) -> str:
     return tabulate(rows, "keys", tablefmt=style, colalign=alignment, disable_numparse=True)
 
 
-def as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+def _as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(heads)
@@ -78,9 +78,23 @@ def as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
+def rows_as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """An interval, a list or a dict in a row takes a column for each of its values."""
+    flat = [dict(cell for item in row.items() for cell in _cells(*item)) for row in rows]
+    return _as_csv(flat[0], map(dict.values, flat))
+
+
+def _cells(key: str, value: Any) -> list[tuple[str, Any]]:
+    if key == "interval":
+        value = dict(zip(("low", "high"), value, strict=True))
+    elif isinstance(value, list):
+        value = dict(enumerate(value, 1))
+    return [(f"{key}_{k}", v) for k, v in value.items()] if type(value) is dict else [(key, value)]
+
+
 def results_as_csv(results: Mapping[str, Sequence[Any]]) -> str:
     columns = {**results, "seed": list(map(seed_as_text, results["seed"]))}
-    return as_csv(columns, zip(*columns.values(), strict=True))
+    return _as_csv(columns, zip(*columns.values(), strict=True))
 
 
 def _inert(text: str) -> str:

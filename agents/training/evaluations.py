@@ -57,7 +57,7 @@ def win_rate(task: Task, learner: Trained, games: int, share_out: Any = map) -> 
 def _count_wins(learner: Trained, opponent: Recipe, computing: Computing, tables: list[Any]) -> int:
     # New agents each time, so that no evaluation depends on another.
     agents = agent_for(learner, 0, 0.0, computing), opponent(0, computing)
-    runner = BlockRunner(agents, ("the learner", "the evaluation's opponent"), shares_agents=True)
+    runner = BlockRunner(agents, ("the learner", "the evaluation's opponent"))
     games, lineups = zip(*tables, strict=True)
     played = runner.play(Block(np.arange(len(games)), np.array(lineups), 0), games)
     winners = zip(lineups, played.results["winner"], strict=True)  # its partner is a copy of it

@@ -32,7 +32,6 @@ def seat(
     agent: Any,
     batch: GameBatch,
     name: str | None = None,
-    *,
     first_game: int = 0,
     seconds: float | None = None,
     seed_of: SeedOf | None = None,
@@ -61,10 +60,7 @@ class _Watched:
     """Our player of a user's network. It picks only legal actions, but the network may fail."""
 
     def __init__(self, seats: Seated, referee: Referee) -> None:
-        self._seats, self._referee = seats, referee
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        self._seats.sit_down(games, seats)
+        self._seats, self._referee, self.sit_down = seats, referee, seats.sit_down
 
     def choose(self, games: Array, actions: Array) -> None:
         self._referee.call(lambda all_: self._seats.choose(all_, actions), [games])

@@ -7,7 +7,7 @@ import pytest
 
 import katan_agents
 from katan_agents.evaluation import alphabeta
-from katan_env import Game, KatanError
+from katan_env import Game, GameBatch, KatanError
 from katan_env.engine.topology import CORNERS
 from katan_env.text.vocabulary import CARD_NAMES, HARBOUR_NAMES, RESOURCE_NAMES, TERRAIN_NAMES
 
@@ -67,8 +67,16 @@ def follow(game, action, before, after):
     game.play(move)
 
 
+def new_bridge():
+    return alphabeta.AlphaBeta(GameBatch(1, seed=0))
+
+
+def choice_of(bridge, game, mask):
+    return bridge.choose_one(game._states[0], mask, alphabeta.mirror(game._states)[0])
+
+
 def test_alphabeta_decides_through_the_bridge_as_in_its_own_games(fastcatan):
-    engine, bridge, ours = fastcatan.Env(), alphabeta.AlphaBeta(), alphabeta.translation()
+    engine, bridge, ours = fastcatan.Env(), new_bridge(), alphabeta.translation()
     banned = np.packbits(np.isin(np.arange(320), range(268, 286)), bitorder="little").view("u8")
     agreed = compared = 0
     for seed in range(12):
@@ -87,7 +95,7 @@ def test_alphabeta_decides_through_the_bridge_as_in_its_own_games(fastcatan):
             if not mask[action]:
                 break
             compared += 1
-            agreed += bridge.choose(game._states, mask[None]) == [action]
+            agreed += choice_of(bridge, game, mask) == action
             engine.step(theirs)
             follow(game, action, before, snapshot_of(engine)["game"])
     print(agreed, compared)
@@ -114,8 +122,8 @@ def test_a_move_that_our_rules_refuse_is_replaced_and_counted(fastcatan, positio
     players = [{"cards": {"plenty": 1}, "hand": {"ore": 3}, "settlements": [0]}, {}, {}, {}]
     players[0]["cards"]["knight"] = 1
     game = Game.from_position(position(*players, rules="katan", phase="roll"))
-    bridge, mask = alphabeta.AlphaBeta(), game.observe(0)["action_mask"]
-    (action,) = bridge.choose(game._states, mask[None])
+    bridge, mask = new_bridge(), game.observe(0)["action_mask"]
+    action = choice_of(bridge, game, mask)
     assert mask[action]
     assert len(bridge.replaced) == 1
     assert "only a knight" in bridge.replaced[0]

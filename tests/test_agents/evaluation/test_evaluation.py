@@ -1,6 +1,5 @@
 import csv
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -102,13 +101,12 @@ class Dithering:
         return (self.random.random(masks.shape) * masks).argmax(axis=1)
 
 
-def test_blocks_on_threads_share_no_agents_state():
+def test_a_block_does_not_depend_on_those_played_before_it():
     entrants = [as_agent(Dithering()), katan_agents.load("no-offers:random")]
     runner = BlockRunner(entrants, ["a", "b"], {"offers_per_turn": 0}, {"max_turns": 30})
     blocks = blocks_of(144)
-    with ThreadPoolExecutor(3) as threads:
-        together = [played.results.tobytes() for played in threads.map(runner.play, blocks)]
-    assert together == [runner.play(block).results.tobytes() for block in blocks]
+    backwards = [runner.play(block).results.tobytes() for block in blocks[::-1]]
+    assert backwards[::-1] == [runner.play(block).results.tobytes() for block in blocks]
 
 
 def test_a_list_of_opponents_shares_the_other_seats():

@@ -278,7 +278,7 @@ def test_a_worker_reads_the_positions_once_and_the_agents_for_each_block(monkeyp
     monkeypatch.setattr(Game, "__setstate__", pytest.fail)
     block = Block(np.arange(2), np.zeros((2, 4), int), 0)
     for _ in range(2):
-        assert parcel.play_whole(processes.Job(0, block))[1] is None
+        assert parcel.play_whole(block)[1] is None
     assert capsys.readouterr().out.split() == ["1", "2"] * 2
 
 
