@@ -54,6 +54,12 @@ def checked_batch(
     return views, masks, houses
 
 
+def check_row(failed: int) -> None:
+    """Of what a kernel returns: a row that it could not read, or -1."""
+    if failed >= 0:
+        raise KatanError(f"no game gives the observation in row {failed}")
+
+
 def as_batch(observation: Any) -> tuple[Array, Array, Any]:
     if not isinstance(observation, Mapping) or {"observation", "action_mask"} - set(observation):
         raise WrongType("an agent takes a dict with an observation and an action_mask")
@@ -84,8 +90,7 @@ class BatchAgent(Agent):
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
         views, masks, houses = checked_batch(observations, action_masks, house)
         actions = np.zeros(len(views), np.int64)
-        if (row := self.choose(views, masks, houses, np.arange(len(views)), actions)) >= 0:
-            raise KatanError(f"no game gives the observation in row {row}")
+        check_row(self.choose(views, masks, houses, np.arange(len(views)), actions))
         return actions
 
     @abstractmethod
@@ -97,12 +102,9 @@ class BatchAgent(Agent):
         return _Seats(self, batch)
 
 
-class _Seats:
+class _Seats(Seated):
     def __init__(self, agent: BatchAgent, batch: GameBatch) -> None:
         self._agent, self._batch = agent, batch
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        pass
 
     def choose(self, games: Array, actions: Array) -> None:
         arrays = arrays_of(self._batch)  # not kept, since a copy of the batch has others

@@ -38,6 +38,7 @@ from .user_code import IMPORT_PATH, check_chosen_by_user, read_arguments
 Recipe: TypeAlias = Callable[[int | None, Computing], Agent]
 """It makes an agent from a seed, in any process: its files are read and its code is imported."""
 
+_CPU = Computing()
 _SHIPPED = Path(__file__).parent / "champion"
 CHAMPIONS = {name: _SHIPPED / f"{name}{SUFFIX}" for name in NUMBERED_CHAMPIONS}
 CHAMPIONS["champion"] = CHAMPIONS[NUMBERED_CHAMPIONS[-1]]
@@ -66,7 +67,7 @@ def load(
     given = {key: value for key, value in given.items() if value is not None}
     if isinstance(name, str):
         recipe = recipe_for(unambiguous(name), lambda core: load_checkpoint(path_of(core)), given)
-        return recipe(seed, Computing())
+        return recipe(seed, _CPU)
     if not (isinstance(name, PathLike) or is_network(name)):
         raise WrongType(f"an agent is named by text or a path, not {checks.brief(name)}")
     _check_settings("a network", given, OF_A_NETWORK)
@@ -94,10 +95,6 @@ def pinned(name: str) -> str:
     return str(fixed._replace(builtin=typed.builtin or is_checkpoint(fixed.core)))
 
 
-def names_code(name: str) -> bool:
-    return AgentName.parse(name).is_code
-
-
 def check_stored_agent(agent: str, flag: str) -> None:
     """Refuse a name from a file that would run code or spend money. `flag` is how to type it."""
     if not (name := AgentName.parse(agent)).is_code:
@@ -115,17 +112,14 @@ def check_stored_agent(agent: str, flag: str) -> None:
 
 
 def recipe_for(
-    name: str,
-    find: Callable[[str], Trained],
-    given: Mapping[str, Any],
-    usual_temperature: float = 0.0,
+    name: str, find: Callable[[str], Trained], given: Mapping[str, Any], temperature: float = 0.0
 ) -> Recipe:
     """From an `unambiguous` name, with `find` to give the network that a part of it stands for.
 
-    `given` are settings besides those that the name carries.
+    `given` are settings besides those that the name carries. `temperature` is only the default.
     """
     parts = AgentName.parse(name).pinned()
-    inner = _recipe_of_core(parts, find, given, usual_temperature)
+    inner = _recipe_of_core(parts, find, given, temperature)
     if parts.no_offers:
         return lambda seed, computing: WithoutOffers(inner(seed, computing))
     return inner
@@ -182,17 +176,14 @@ def _search(trained: Trained, seed: int | None, computing: Computing, **settings
 
 
 def agent_for(
-    trained: Trained,
-    seed: int | None = None,
-    temperature: float = 0.0,
-    computing: Computing | None = None,
+    trained: Trained, seed: int | None = None, temperature: float = 0.0, computing: Computing = _CPU
 ) -> NetworkAgent:
     if not trained.architecture.scorer:
         from .networks.modules import has_compiled_twin, module_of
         from .networks.torch_agent import TorchAgent
 
         if not has_compiled_twin(network := module_of(trained)):
-            return TorchAgent(network, seed, temperature, computing or Computing())
+            return TorchAgent(network, seed, temperature, computing)
     return ScorerAgent(trained, seed, temperature)
 
 

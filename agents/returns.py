@@ -43,12 +43,9 @@ class Chains(NamedTuple):
 def chain(steps: Steps, count: int, games_before: Array | None = None) -> Chains:
     """Of `count` decisions. `games_before` says how many games each table had finished."""
     latest = np.empty((*steps.actors.shape, SEATS), np.int32)
-    chains = Chains(
-        latest, np.full(count, NO_DECISION), np.zeros(count, bool), np.empty(count, int)
-    )
-    _link(
-        steps, np.zeros_like(steps.players) if games_before is None else games_before.copy(), chains
-    )
+    following, terminated = np.full(count, NO_DECISION), np.zeros(count, bool)
+    finished = np.zeros_like(steps.players) if games_before is None else games_before.copy()
+    _link(steps, finished, chains := Chains(latest, following, terminated, np.empty(count, int)))
     return chains
 
 
@@ -159,10 +156,8 @@ def chain_advantages(
     of seats too. `actors` and `values` are from before the step, and the others from after it.
     `gamma` discounts from one decision of a seat to its next.
     """
-    gamma, decay = (
-        checks.number("gamma", gamma, 0, 1),
-        checks.number("gae_lambda", gae_lambda, 0, 1),
-    )
+    gamma = checks.number("gamma", gamma, 0, 1)
+    decay = checks.number("gae_lambda", gae_lambda, 0, 1)
     paid = checks.as_array("rewards", rewards)
     if paid.ndim != 3 or not 2 <= paid.shape[2] <= SEATS or paid.dtype.kind not in "biuf":
         raise KatanError(
@@ -178,19 +173,15 @@ def chain_advantages(
             )
         return np.array(array, dtype, order="C")
 
-    deciders, guesses = (
-        by_step_and_game("actors", actors, "iu", np.int64),
-        by_step_and_game("values", values, "iuf", np.float32),
-    )
+    deciders = by_step_and_game("actors", actors, "iu", np.int64)
+    guesses = by_step_and_game("values", values, "iuf", np.float32)
     if ((deciders < -1) | (deciders >= seats)).any():
         raise KatanError(f"actors must be seats from 0 to {seats - 1}, or -1 in a finished game")
-    ends = [
-        by_step_and_game(*each, "biuf", bool)
-        for each in (("terminated", terminated), ("truncated", truncated))
-    ]
+    terminated = by_step_and_game("terminated", terminated, "biuf", bool)
+    truncated = by_step_and_game("truncated", truncated, "biuf", bool)
     has_actor = deciders >= 0
     decisions = np.where(has_actor, has_actor.cumsum().reshape(shape) - 1, NO_DECISION)
-    steps = Steps(decisions, deciders, ends[0], ends[1], np.full(shape[1], seats))
+    steps = Steps(decisions, deciders, terminated, truncated, np.full(shape[1], seats))
     chains, own = chain(steps, int(has_actor.sum())), guesses[has_actor]
     paid = until_next(steps, chains, paid)[:, 0]
     returns, is_known = guesses.copy(), has_actor.copy()

@@ -193,8 +193,5 @@ def _not_named(name: str) -> KatanError:
 
 def import_flags() -> str:
     """The flags with which a later command would name the same modules."""
-    return "".join(f" --import {_quoted(module)}" for module in sorted(_named_by_user.values()))
-
-
-def _quoted(typed: str) -> str:
-    return f'"{typed}"' if " " in typed else typed
+    modules = (f'"{it}"' if " " in it else it for it in sorted(_named_by_user.values()))
+    return "".join(f" --import {module}" for module in modules)

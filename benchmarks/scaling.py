@@ -15,9 +15,9 @@ WARM_UP, ROLLOUTS = 2, 6
 def main() -> None:
     """One worker and a learner on one core, with the default network grown from champion-1."""
     config = TrainConfig(workers=1, threads=1, init="champion-1", network="scorer-2")
-    task, plays_on_device, _ = prepare(config, None, None)
+    task = prepare(config, None, None)
     totals = dict.fromkeys(("worker", "transfer", "learner", "bytes", "decisions"), 0.0)
-    with closing(WorkerGroup(task, plays_on_device)) as workers:
+    with closing(WorkerGroup(task)) as workers:
         workers.start(rehearsed(task), {}, 0, shares_steps=False)
         for index in range(WARM_UP + ROLLOUTS):
             started = time.perf_counter()

@@ -32,10 +32,8 @@ class MMD(PPO):
 
     def __init__(self, reference: str = "moving", weight: float = 0.05, rate: float = 0.05) -> None:
         super().__init__()
-        self.weight, self.rate = (
-            checks.number("weight", weight, 0),
-            checks.number("rate", rate, 0, 1),
-        )
+        self.weight = checks.number("weight", weight, 0)
+        self.rate = checks.number("rate", rate, 0, 1)
         self.moving = copy.deepcopy(self.network) if reference == "moving" else None
         self.named = None if reference in ("uniform", "moving") else Teacher(self.load(reference))
 

@@ -59,9 +59,8 @@ class PPO(Algorithm):
             losses["teacher_loss"] = torch.zeros_like(ratio)
         if config.teacher and hasattr(batch, "teacher"):
             weight = config.teacher_weight * (1 - batch.progress / config.teacher_fade).clamp(min=0)
-            losses["teacher_loss"] = weight * teacher_loss(
-                output, batch, config.teacher_temperature
-            )
+            taught = teacher_loss(output, batch, config.teacher_temperature)
+            losses["teacher_loss"] = weight * taught
         return losses
 
     def should_stop(self, metrics: Mapping[str, Tensor]) -> bool:

@@ -3,6 +3,8 @@
 It must go on computing the same, so it shares nothing with board.py.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -43,37 +45,24 @@ def describe_hand(hand: Tensor, rates: Tensor) -> Tensor:
     short = lacking.sum(-1)
     still_short = (short - (spare.relu() / rates[..., None, :]).floor().sum(-1)).relu()
     is_large = hand.sum(-1, keepdim=True) > 7
-    return torch.cat(
-        [hand / 3, lacking.flatten(-2) / 2, short / 2, (still_short == 0), is_large], -1
-    )
+    parts = [hand / 3, lacking.flatten(-2) / 2, short / 2, (still_short == 0), is_large]
+    return torch.cat(parts, -1)
 
 
 class FirstBoardNetwork(Network):
-    hexes_at: Tensor
-    edges_at: Tensor
-    neighbours: Tensor
-    places: Tensor
-    cards: Tensor
-    kinds: Tensor
-    rivals: Tensor
-
     def __init__(self, corner_width: int = 32, width: int = 128, rounds: int = 2) -> None:
         super().__init__()
         if not (1 <= corner_width <= 1024 and 1 <= width <= 4096 and 0 <= rounds <= 32):
             raise ValueError("corner_width goes up to 1024, width to 4096 and rounds to 32")
         rivals = torch.zeros(actions.SIZE, dtype=torch.long)
         rivals[actions.ids(Kind.STEAL)] = rivals[actions.ids(Kind.TRADE)] = torch.arange(1, SEATS)
-        constants = {
-            "hexes_at": incidence(observation.CORNER_HEXES, 19),
-            "edges_at": incidence(observation.CORNER_EDGES, 72),
-            "neighbours": incidence(observation.CORNER_NEIGHBOURS, CORNERS),
-            "places": places_of_actions(),
-            "cards": torch.tensor(actions.CARDS).float(),
-            "kinds": torch.tensor([actions.kind(action) for action in range(actions.SIZE)]),
-            "rivals": rivals,
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, constant, persistent=False)
+        constant = partial(nn.Buffer, persistent=False)
+        self.hexes_at = constant(incidence(observation.CORNER_HEXES, 19))
+        self.edges_at = constant(incidence(observation.CORNER_EDGES, 72))
+        self.neighbours = constant(incidence(observation.CORNER_NEIGHBOURS, CORNERS))
+        self.places, self.rivals = constant(places_of_actions()), constant(rivals)
+        self.cards = constant(torch.tensor(actions.CARDS).float())
+        self.kinds = constant(torch.tensor(list(map(actions.kind, range(actions.SIZE)))))
 
         sample = observation.tensors(torch.zeros(1, observation.SIZE))
         corners, seats, _, _ = self.read_board(sample)
@@ -92,19 +81,16 @@ class FirstBoardNetwork(Network):
         self.question = nn.Linear(width, 32)
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
-                nn.init.orthogonal_(
-                    layer.weight, 0.1 if layer in (self.value, self.question) else 1.0
-                )
+                is_last = layer in (self.value, self.question)
+                nn.init.orthogonal_(layer.weight, 0.1 if is_last else 1.0)
                 nn.init.zeros_(layer.bias)
         nn.init.normal_(self.kind.weight, std=0.5)
 
     def read_board(self, seen: observation.Tensors) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Inputs for the corners and the seats, each seat's ground, and its rates at the bank."""
         hex_pips = seen.hexes[..., Hex.RESOURCE.span] * seen.hexes[..., Hex.PIPS.span]
-        pips = self.hexes_at @ torch.cat(
-            [hex_pips, hex_pips.sum(-1, True) * seen.hexes[..., Hex.ROBBER.span]], -1
-        )
-        pips, robbed = pips[..., :5], pips[..., 5:]
+        blocked = hex_pips.sum(-1, True) * seen.hexes[..., Hex.ROBBER.span]
+        pips, robbed = (self.hexes_at @ torch.cat([hex_pips, blocked], -1)).split([5, 1], -1)
         harbours = seen.corners[..., Corner.HARBOUR.span]
 
         # From here the corners are the last axis, so that a step along the board is one product.
@@ -123,9 +109,7 @@ class FirstBoardNetwork(Network):
         owned = buildings @ harbours > 0
         rates = torch.where(owned[..., :5], 2.0, torch.where(owned[..., 5:], 3.0, 4.0))
         total = pips.sum(-1)[:, None]
-        fresh = (pips / (1 + production[:, :1] / 3)).sum(-1)[
-            :, None
-        ]  # pips that the observer lacks
+        fresh = (pips / (1 + production[:, :1] / 3)).sum(-1)[:, None]  # what the observer lacks
         worth = is_open * (total + fresh) / 16
         ahead = (worth * (1 - reach[0][:, :1])) @ self.neighbours
         by_corner = [
@@ -135,18 +119,15 @@ class FirstBoardNetwork(Network):
             *(reach[0][:, :1], nearness[:, :1], nearness[:, 1:].amax(1, True)),
             seen.players[:, None, 1:, Player.PUBLIC_POINTS] @ buildings[:, 1:] / 8,
         ]
-        corners = torch.cat(
-            [pips / 3, robbed / 3, harbours, torch.cat(by_corner, 1).transpose(1, 2)], -1
-        )
+        figures = torch.cat(by_corner, 1).transpose(1, 2)
+        corners = torch.cat([pips / 3, robbed / 3, harbours, figures], -1)
 
-        hands = (
-            seen.players[..., Player.AT_LEAST.span] + seen.players[..., Player.AT_MOST.span]
-        ) / 2
+        least, most = (seen.players[..., it.span] for it in (Player.AT_LEAST, Player.AT_MOST))
         sites = torch.stack([(ring * worth).amax(-1) for ring in reach], -1)
         by_seat = [
             *(seen.players / 4, seen.offer, seen.players[..., : Player.SETUP_RANK]),
             *(production / 6, production.sqrt() / 2, buildings @ robbed / 5, (4 - rates) / 2),
-            *(describe_hand(hands, rates), sites, sites > 0),
+            *(describe_hand((least + most) / 2, rates), sites, sites > 0),
             torch.stack([buildings == 1, buildings == 2], -1).sum(2) / 2,
         ]
         ground = torch.stack([buildings / 4, nearness * is_open / 2], 2)
@@ -173,14 +154,11 @@ class FirstBoardNetwork(Network):
         active = seen.players[..., Player.ACTIVE].argmax(1)[rows]
         rivals = torch.where(self.rivals[ids] > 0, self.rivals[ids], active)
         terms = seen.offer[..., Offer.GIVES.span] - seen.offer[..., Offer.ASKS.span]
-        cards = (
-            self.cards[ids]
-            * (seen.turn[rows, Turn.PLACEMENTS] >= 2 * seen.options[rows, 0])[:, None]
-        )
+        must_pay = seen.turn[rows, Turn.PLACEMENTS] >= 2 * seen.options[rows, 0]
+        cards = self.cards[ids] * must_pay[:, None]
         cards = torch.where((kinds == Kind.BANK)[:, None] & (cards < 0), -rates, cards)
-        cards = (
-            cards + terms[rows, rivals] * ((kinds == Kind.ACCEPT) | (kinds == Kind.TRADE))[:, None]
-        )
+        is_trade = (kinds == Kind.ACCEPT) | (kinds == Kind.TRADE)
+        cards = cards + terms[rows, rivals] * is_trade[:, None]
         description = [
             self.gather_places(corners, rows, ids),
             seats.flatten(0, 1).index_select(0, rows * SEATS + rivals),
@@ -188,11 +166,8 @@ class FirstBoardNetwork(Network):
             describe_hand(seen.own[rows, Own.HAND.span] + cards, rates),
             self.harm_done(seen)[rows, ids],
         ]
-        hidden = (
-            self.action(torch.cat(description, -1))
-            + self.kind(kinds)
-            + self.query(trunk).index_select(0, rows)
-        )
+        hidden = self.action(torch.cat(description, -1)) + self.kind(kinds)
+        hidden = hidden + self.query(trunk).index_select(0, rows)
         scores = (self.judge(hidden) * self.question(trunk).index_select(0, rows)).sum(-1)
         # Offers are many, so they start rarer, or an untrained network would do little else.
         scores = scores - 4.0 * ((kinds >= Kind.OFFER) & (kinds <= Kind.ASK))
@@ -204,9 +179,8 @@ class FirstBoardNetwork(Network):
         places = self.places[ids]
         which, corner = places.nonzero(as_tuple=True)
         parts = corners.flatten(0, 1).index_select(0, rows[which] * CORNERS + corner)
-        return parts.new_zeros(len(ids), parts.shape[1]).index_add(
-            0, which, parts * places[which, corner, None]
-        )
+        sums = parts.new_zeros(len(ids), parts.shape[1])
+        return sums.index_add(0, which, parts * places[which, corner, None])
 
     def harm_done(self, seen: observation.Tensors) -> Tensor:
         """For each move of the robber, the pips that it takes from each seat, and the hex's own."""

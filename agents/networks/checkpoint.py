@@ -202,8 +202,14 @@ def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
     return Trained(Architecture.of_scorer(shape), tensors)
 
 
-def as_saved(network: Any, arguments: Mapping[str, Any]) -> Trained:
-    """A module as a checkpoint would hold it, if that gives the same network back."""
+def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
+    """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
+
+    It keeps the arguments that the network was made with. `arguments` take the place of those.
+    """
+    if (file := as_path(path)).suffix != SUFFIX:
+        raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
+    require("torch", "train")
     from .attributes import changed_attributes
     from .contract import answers_as_recorded, fingerprint
     from .modules import build, has_compiled_twin, module_of, tensors_of
@@ -212,7 +218,7 @@ def as_saved(network: Any, arguments: Mapping[str, Any]) -> Trained:
     kind = type(network)
     name = f"{kind.__module__}:{kind.__qualname__}"
     if kind is Scorer and has_compiled_twin(network):
-        return _as_scorer(tensors_of(network), name)
+        return save_checkpoint(file, _as_scorer(tensors_of(network), name), {})
     architecture = Architecture.named(OUR_CLASSES.get(name, name), {})
     arguments = plain_arguments(f"the arguments of {name}", {**_arguments_of(network), **arguments})
     shape = next((each.shape for each in network.modules() if isinstance(each, Scorer)), Shape())
@@ -224,7 +230,7 @@ def as_saved(network: Any, arguments: Mapping[str, Any]) -> Trained:
             f"made again from the arguments {arguments} and these weights, {name} answers "
             "differently; keep its state in parameters, buffers or plain values"
         )
-    return trained
+    save_checkpoint(file, trained, {})
 
 
 def _arguments_of(network: Any) -> dict[str, Any]:
@@ -238,14 +244,3 @@ def _arguments_of(network: Any) -> dict[str, Any]:
         if each.kind == each.POSITIONAL_OR_KEYWORD
     ]
     return {**dict(zip(names, positional, strict=False)), **keywords}
-
-
-def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
-    """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
-
-    It keeps the arguments that the network was made with. `arguments` take the place of those.
-    """
-    if (file := as_path(path)).suffix != SUFFIX:
-        raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
-    require("torch", "train")
-    save_checkpoint(file, as_saved(network, arguments), {})

@@ -73,10 +73,7 @@ def check_outputs(network: Network, name: str) -> None:
     inputs = [f"int8 observations {observations.shape}", f"bool masks {masks.shape}"]
     with blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):
         returned = _answer(network)
-    if not isinstance(returned, Output | tuple | list) or len(returned) not in (
-        2,
-        len(Output._fields),
-    ):
+    if not isinstance(returned, tuple | list) or len(returned) not in (2, len(Output._fields)):
         raise KatanError(
             f"{forward} must return an Output, or logits and values, not {type(returned).__name__}"
         )
@@ -130,10 +127,8 @@ def _answers(network: Network, rows: Any = slice(None)) -> Tensor:
     if network.memory_size:
         output = as_output(_answer(network, rows, output.memory))
     observations, masks = (torch.tensor(each[rows]) for each in probe_decisions()[:2])
-    parts = [
-        output.logits.cpu().float().masked_fill(~masks, -torch.inf).log_softmax(1).clamp(min=-50)
-    ]
-    parts.append(output.values.cpu().float()[:, None])
+    logits = output.logits.cpu().float().masked_fill(~masks, -torch.inf)
+    parts = [logits.log_softmax(1).clamp(min=-50), output.values.cpu().float()[:, None]]
     if output.win_logits is not None:
         is_empty = tensors(observations).players[..., Player.PRESENT] == 0
         parts.append(output.win_logits.cpu().float().masked_fill(is_empty, -torch.inf).softmax(1))

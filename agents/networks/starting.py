@@ -1,7 +1,8 @@
 """The network that a run begins with: fresh, or from another's weights."""
 
+import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from katan_env.errors import KatanError
 
@@ -41,24 +42,17 @@ def _scorer_in(tensors: Tensors) -> Shape | None:
     return shape if all(n in tensors and tensors[n].shape == size for n, size in wanted) else None
 
 
-class Start(NamedTuple):
-    trained: Trained
-    fresh: list[str]  # the tensors that the checkpoint lacks
-    unused: list[str]  # and those of its own that have no place
-
-
 def first_weights(
-    architecture: Architecture, seed: int, initial: Checkpoint | None, source: str
-) -> Start:
+    architecture: Architecture, seed: int, initial: Checkpoint | None, source: str, tells: bool
+) -> Trained:
+    """If it `tells`, it names the tensors that the checkpoint lacks, and those without a place."""
     fresh = tensors_of(network := build(architecture, seed))
     if initial is None:
-        return Start(Trained(architecture, fresh), [], [])
+        return Trained(architecture, fresh)
     given, old, new = dict(initial.tensors), _scorer_in(initial.tensors), _scorer_in(fresh)
     if old and new and all(had <= has for had, has in zip(old, new, strict=True)):
         given = with_house_input(given)
-        given |= grow(
-            *({n: all_[n] for n in s.tensors()} for s, all_ in ((old, given), (new, fresh)))
-        )
+        given |= grow({n: given[n] for n in old.tensors()}, {n: fresh[n] for n in new.tensors()})
     given = completed(network, given)
     described = initial.info.get("network"), initial.info.get("network_args")
     if ATTRIBUTES in given and described == architecture[:2]:
@@ -74,5 +68,8 @@ def first_weights(
         )
     if described[0] in SCORERS or (described == architecture[:2] and not lacking and not unused):
         as_trained(*initial, source)  # it must still be the network that was saved
-    tensors = {name: given.get(name, array) for name, array in fresh.items()}
-    return Start(Trained(architecture, tensors), lacking, unused)
+    if tells and lacking:
+        print(f"not in {source}, so fresh: {', '.join(lacking)}", file=sys.stderr)
+    if tells and unused:
+        print(f"in {source}, but not used: {', '.join(unused)}", file=sys.stderr)
+    return Trained(architecture, {name: given.get(name, array) for name, array in fresh.items()})

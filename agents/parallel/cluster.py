@@ -73,9 +73,6 @@ def _connect(ray: Any, address: str, cores: int) -> None:
 class _Host:
     """Its guest arrives pickled, to be opened once the user's modules can be found."""
 
-    def has_core(self) -> bool:
-        return True
-
     def start(self, make: bytes, path: list[str], folder: str) -> None:
         sys.path += [each for each in path if each not in sys.path]
         with contextlib.suppress(OSError):  # another machine need not have it
@@ -93,10 +90,7 @@ class Workers:
     """
 
     def __init__(
-        self,
-        makers: Sequence[Callable[[], Any]],
-        address: str = "",
-        wait_seconds: float = WAIT_SECONDS,
+        self, makers: Sequence[Callable[[], Any]], address: str, wait_seconds: float
     ) -> None:
         ray = self._ray = import_ray(address)
         self._owns_ray = not ray.is_initialized()
@@ -115,13 +109,9 @@ class Workers:
 
     def _start(self, workers: Sequence[int]) -> None:
         self._actors |= {worker: self._host.remote() for worker in workers}
-        self._await_cores([self._actors[worker].has_core.remote() for worker in workers])
-        starts = [
-            self._actors[worker].start.remote(
-                pickled(self._makers[worker]), search_path(), os.getcwd()
-            )
-            for worker in workers
-        ]
+        self._await_cores([self._actors[worker].__ray_ready__.remote() for worker in workers])
+        actors, place = self._actors, (search_path(), os.getcwd())
+        starts = [actors[at].start.remote(pickled(self._makers[at]), *place) for at in workers]
         for start in starts:
             try:
                 self._ray.get(start)

@@ -19,10 +19,8 @@ from typing import Any
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
 from ..user_code import own_modules, search_path
-from .messages import CannotTravel, Kind, comes_soon, pickled, unpack_error
-from .serving import barrier, serve
-
-__all__ = ["CannotTravel", "Process", "Processes", "barrier"]
+from .messages import Kind, comes_soon, pickled, unpack_error
+from .serving import serve
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 # Signals are for the parent, which ends the others once it has saved. SIGTERM gets a handler,

@@ -85,10 +85,7 @@ class _SeatsWithoutOffers:
     """The inner seats read the batch's own arrays, so those are changed while they choose."""
 
     def __init__(self, seats: Seated, batch: GameBatch) -> None:
-        self._seats, self._batch = seats, batch
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        self._seats.sit_down(games, seats)
+        self._seats, self._batch, self.sit_down = seats, batch, seats.sit_down
 
     def choose(self, games: Array, actions: Array) -> None:
         arrays = arrays_of(self._batch)
@@ -100,10 +97,8 @@ class _SeatsWithoutOffers:
             arrays.views["turn"][games], arrays.masks[games] = before
 
 
-def _without_offers(
-    observations: Array, action_masks: Array, house: Any
-) -> tuple[Array, Array, Array]:
-    views, masks, houses = checked_batch(observations, action_masks, house)
+def _without_offers(observations: Array, masks: Array, house: Any) -> tuple[Array, Array, Array]:
+    views, masks, houses = checked_batch(observations, masks, house)
     _hide_offers(views, masks, np.arange(len(views)))
     return views.view(np.int8).reshape(len(views), -1), masks, houses
 

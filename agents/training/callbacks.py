@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
@@ -20,7 +21,8 @@ from ..networks.contract import fingerprint
 from ..networks.modules import module_of
 from ..networks.torch_agent import settle
 from ..parallel.messages import CannotTravel, pickled
-from ..registry import agent_for, names_code
+from ..players.names import AgentName
+from ..registry import agent_for
 from ..user_code import own_modules
 from .collector import Summary
 from .worker import differences
@@ -37,10 +39,6 @@ def as_callback(given: Any) -> BaseCallback | None:
     return ConvertCallback(given)
 
 
-class _Env(NamedTuple):
-    num_envs: int
-
-
 class Model:
     """What a callback finds as `self.model`. It stands for the first learner."""
 
@@ -48,7 +46,7 @@ class Model:
         config, worker = trainer.config, trainer.workers.first
         vars(self).update(config=config, logger=trainer.logs.logger, _trainer=trainer, _agents={})
         vars(self).update(policy=worker.policies[0].network, algorithm=worker.algorithms[0])
-        vars(self).update(n_envs=config.games, env=_Env(config.games))
+        vars(self).update(n_envs=config.games, env=SimpleNamespace(num_envs=config.games))
         vars(self)["num_timesteps"] = trainer.counters.steps
 
     def __getattr__(self, name: str) -> Any:
@@ -73,7 +71,7 @@ class Model:
         """As one of our checkpoints, whatever ending the path has."""
         file = as_path(str(path).removesuffix(".zip").removesuffix(SUFFIX) + SUFFIX)
         file.parent.mkdir(parents=True, exist_ok=True)
-        save_checkpoint(file, self._trainer.averaged(0), self._trainer.info() | {"win_rate": None})
+        save_checkpoint(file, self._trainer.averaged[0], self._trainer.info() | {"win_rate": None})
 
     def predict(
         self,
@@ -87,14 +85,13 @@ class Model:
         rollouts = self._trainer.counters.rollouts
         if rollouts not in self._agents:
             self._agents.clear()
-            self._agents[rollouts] = agent_for(self._trainer.averaged(0), rollouts)
+            self._agents[rollouts] = agent_for(self._trainer.averaged[0], rollouts)
         agent, rows = self._agents[rollouts], np.reshape(observations, (-1, observation.SIZE))
         if rows.dtype.kind == "f" and rows.max() <= 1:  # a whole one has at least 2 players
             rows = np.rint(rows * observation.HIGH)
         if action_masks is None:
-            action_masks = np.stack(
-                [Game.from_observation(row, 0).observe(0)["action_mask"] for row in rows]
-            )
+            games = [Game.from_observation(row, 0) for row in rows]
+            action_masks = np.stack([game.observe(0)["action_mask"] for game in games])
         agent.temperature = 0.0 if deterministic else 1.0
         masks = np.reshape(action_masks, (len(rows), -1))
         if not hasattr(agent, "new_game"):
@@ -118,7 +115,7 @@ class Callbacks:
         self._trainer, self._model = trainer, Model(trainer)
         total = trainer.config.steps or 2**62
         if self.is_given:
-            self._probe, self._own_modules = module_of(trainer.averaged(0)), own_modules()
+            self._probe, self._own_modules = module_of(trainer.averaged[0]), own_modules()
             self._answers = fingerprint(self._probe)
         with self._watching():
             self._callback.init_callback(self._model)  # type: ignore[arg-type]
@@ -132,19 +129,15 @@ class Callbacks:
         """Returns whether to go on."""
         if not self.is_given:
             return True
-        dones, rewards = (
-            np.concatenate([getattr(part, name) for part in parts], axis=1)
-            for name in ("dones", "rewards")
-        )
+        dones = np.concatenate([part.dones for part in parts], axis=1)
+        rewards = np.concatenate([part.rewards for part in parts], axis=1)
         dones.flags.writeable = rewards.flags.writeable = False  # a change would come too late
         totals = np.linspace(steps_before, self._trainer.counters.steps, len(dones) + 1)[1:]
         with self._watching():
             for step, total in enumerate(totals):
                 vars(self._model)["num_timesteps"] = round(total)
-                infos: list[dict[str, Any]] = [{} for _ in dones[step]]
-                self._callback.update_locals(
-                    {"dones": dones[step], "rewards": rewards[step], "infos": infos}
-                )
+                played = {"dones": dones[step], "rewards": rewards[step]}
+                self._callback.update_locals(played | {"infos": [{} for _ in dones[step]]})
                 if not self._callback.on_step():
                     return False
             self._callback.on_rollout_end()
@@ -190,15 +183,12 @@ class Callbacks:
     def _code(self) -> dict[str, bytes]:
         """A user's classes and functions, with the globals that they read."""
         task, config = self._trainer.task, self._trainer.config
-        agents = (
-            dict(zip(config.opponents, task.rivals.pool, strict=True)) | task.rivals.of_algorithm
-        )
-        code = {name: recipe for name, recipe in agents.items() if names_code(name)}
+        pool = dict(zip(config.opponents, task.rivals.pool, strict=True))
+        agents = (pool | task.rivals.of_algorithm).items()
+        code: dict[str, Any] = {name: it for name, it in agents if AgentName.parse(name).is_code}
         code |= {config.network: type(self._model.policy), config.algorithm: task.algorithm}
-        return {
-            name: self._pickled(each)
-            for name, each in (code | {config.reward: task.reward}).items()
-        }
+        code[config.reward] = task.reward
+        return {name: self._pickled(each) for name, each in code.items()}
 
     def _refuse_global(self, name: str) -> None:
         changed = f"a callback changed a global or a class attribute that {name} reads"

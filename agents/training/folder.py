@@ -31,6 +31,8 @@ from .config_file import as_toml
 HISTORY_SIZE = 20
 _KIND = "katan-run"
 _LOCK = ".lock"
+# One of a run's files, which a kill left half written.
+_LEFTOVER = r"\.(resume|latest|best|step-\d{12}|config|progress)\.\w+\.[0-9a-f]{8}\.partial"
 _OF_WINDOWS = ("desktop.ini", "thumbs.db")  # other systems and tools hide theirs with a dot
 _BYTES_OF_TWO_ROWS = 8192
 
@@ -38,16 +40,6 @@ _BYTES_OF_TWO_ROWS = 8192
 def history_of(folder: Path) -> list[Path]:
     """A learner's kept checkpoints, oldest first."""
     return sorted((folder / "checkpoints").glob(f"step-{'[0-9]' * 12}{SUFFIX}"))
-
-
-def _steps_of(path: Path) -> int:
-    return int(path.stem.removeprefix("step-"))
-
-
-def _is_leftover(path: Path) -> bool:
-    """Whether it is one of a run's files, which a kill left half written."""
-    ours = r"\.(resume|latest|best|step-\d{12}|config|progress)\.\w+\.[0-9a-f]{8}\.partial"
-    return bool(re.fullmatch(ours, path.name))
 
 
 def _merit(info: Mapping[str, Any]) -> tuple[bool, float]:
@@ -86,8 +78,9 @@ class RunFolder:
             with filelock.FileLock(self.path / _LOCK, timeout=0):
                 if is_new:
                     self.refuse_if_used()
-                for leftover in filter(_is_leftover, self.path.rglob(".*.partial")):
-                    leftover.unlink()
+                for leftover in self.path.rglob(".*.partial"):
+                    if re.fullmatch(_LEFTOVER, leftover.name):
+                        leftover.unlink()
                 yield
         except filelock.Timeout:
             raise KatanError(f"another process is training in {self.path}") from None
@@ -131,7 +124,7 @@ class RunFolder:
     def _thin(history: list[Path]) -> None:
         """Drop those with the nearest neighbours, keeping more from the fast early learning."""
         while len(history) > HISTORY_SIZE:
-            places = np.sqrt([_steps_of(path) for path in history])
+            places = np.sqrt([int(path.stem.removeprefix("step-")) for path in history])
             dropped = history.pop(1 + int((places[2:] - places[:-2]).argmin()))
             if is_ours_or_free(copy := dropped.with_suffix(".json")):
                 copy.unlink(missing_ok=True)

@@ -52,7 +52,8 @@ class Logs:
                 f"{path} has been saved in another form, without the column {_COUNTER}; "
                 "move it aside, and a new one will be begun"
             )
-        rows = [row for row in stored if _is_done(row[_COUNTER], rollouts_done)]
+        counted = ((row[_COUNTER] or "", row) for row in stored)
+        rows = [row for at, row in counted if not at.isdecimal() or int(at) <= rollouts_done]
         self._names = list(dict.fromkeys([*had, *names]))
         write_atomically(path, self._lines([{name: name for name in self._names}, *rows]))
         self._file = path.open("ab", buffering=0)
@@ -79,10 +80,6 @@ class Logs:
     def close(self) -> None:
         self._file.close()
         self.logger.close()
-
-
-def _is_done(rollouts: str | None, done: int) -> bool:
-    return not (rollouts or "").isdecimal() or int(rollouts or 0) <= done
 
 
 class _QuietWriter:

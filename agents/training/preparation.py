@@ -1,11 +1,9 @@
 """All that a run needs, found and checked before its folder is touched."""
 
 import json
-import sys
 import zlib
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from ..networks.contract import check_repeatable
 from ..networks.devices import find_device
 from ..networks.house import widened
 from ..networks.modules import module_of
-from ..networks.policies import usual_settings
+from ..networks.policies import make_policy, usual_settings
 from ..networks.policy import Policy
 from ..networks.starting import choose_architecture, first_weights
 from ..registry import path_of, unambiguous
@@ -31,20 +29,14 @@ from .learner import gradient_vector, trainable
 from .memory import check_memory, cores_for
 from .pool import Draw
 from .rivals import Rivals
-from .task import Task, make_policy
+from .task import Task
 from .worker import Worker
 
 _ALGORITHMS = dict(zip(ALGORITHMS, (PPO, MMD, Distill), strict=True))
 _POSITIONS = "positions"
 
 
-class Prepared(NamedTuple):
-    task: Task
-    plays_on_device: bool
-    kept: Checkpoint  # what the run saves of its beginning
-
-
-def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint | None) -> Prepared:
+def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint | None) -> Task:
     """`sibling` is another seed of its study. A new run then takes what that one has read."""
     origin, info = saved or sibling, {"defaults": left_open(config), "init_sha256": None}
     info = {key: origin.info.get(key) for key in info} if origin else info
@@ -54,12 +46,12 @@ def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint |
     policy = make_policy(config, starts[0], 0, config.device)
     check_memory(config := with_defaults(config, policy, algorithm))
     positions = _positions(config, origin)
-    task = Task(
-        config, starts, algorithm, Rivals(config, origin), _reward(config.reward), positions
-    )
+    rivals, reward = Rivals(config, origin), find_imported(config.reward) if config.reward else None
+    if config.reward and not callable(reward):
+        raise KatanError(f"the reward {config.reward} is not a function")
     packed = np.frombuffer(zlib.compress(json.dumps(positions).encode()), np.uint8)
     kept = Checkpoint({_POSITIONS: packed} if positions else {}, info)
-    return Prepared(task, policy.plays_on_device, kept)
+    return Task(config, starts, algorithm, rivals, reward, positions, policy.plays_on_device, kept)
 
 
 def with_defaults(config: TrainConfig, policy: Policy, algorithm: type[Algorithm]) -> TrainConfig:
@@ -83,18 +75,13 @@ def _new(config: TrainConfig, info: dict[str, Any]) -> tuple[TrainConfig, list[T
     info["init_sha256"] = initial and initial.info["sha256"]
     sizes = {name: size for name in ("width", "head_width") if (size := getattr(config, name))}
     architecture = choose_architecture(config.network, config.network_args, sizes, initial)
-    seeds = [np.random.default_rng([config.seed, index]) for index in range(config.learners)]
-    starts = [
-        first_weights(architecture, int(each.integers(2**63)), initial, config.init)
-        for each in seeds
-    ]
-    check_repeatable(module_of(starts[0].trained), architecture.name)
-    if starts[0].fresh:
-        print(f"not in {config.init}, so fresh: {', '.join(starts[0].fresh)}", file=sys.stderr)
-    if starts[0].unused:
-        print(f"in {config.init}, but not used: {', '.join(starts[0].unused)}", file=sys.stderr)
+    starts = list[Trained]()
+    for learner in range(config.learners):
+        seed = int(np.random.default_rng([config.seed, learner]).integers(2**63))
+        starts.append(first_weights(architecture, seed, initial, config.init, tells=not learner))
+    check_repeatable(module_of(starts[0]), architecture.name)
     settings = architecture.as_settings() | with_pinned_names(vars(config))
-    return replace(config, **settings), [each.trained for each in starts]
+    return replace(config, **settings), starts
 
 
 def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
@@ -103,10 +90,8 @@ def _stored(config: TrainConfig, saved: Checkpoint) -> list[Trained]:
     architecture = (trained := as_trained(average, described, "the run")).architecture
     own = {name: it for name, it in saved.tensors.items() if name.startswith(("learner/", "past/"))}
     saved.tensors.update(widened(module_of(trained), own))
-    return [
-        Trained(architecture, under(f"learner/{index}/model/", saved.tensors))
-        for index in range(config.learners)
-    ]
+    models = (under(f"learner/{index}/model/", saved.tensors) for index in range(config.learners))
+    return [Trained(architecture, each) for each in models]
 
 
 def _algorithm(name: str) -> type[Algorithm]:
@@ -118,12 +103,6 @@ def _algorithm(name: str) -> type[Algorithm]:
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise KatanError(f"{name} is not a subclass of katan_agents.algorithms.Algorithm")
     return kind
-
-
-def _reward(name: str) -> Callable[..., Any] | None:
-    if name and not callable(find_imported(name)):
-        raise KatanError(f"the reward {name} is not a function")
-    return find_imported(name) if name else None
 
 
 def _positions(config: TrainConfig, origin: Checkpoint | None) -> Positions:
@@ -138,10 +117,9 @@ def _positions(config: TrainConfig, origin: Checkpoint | None) -> Positions:
 def rehearsed(task: Task) -> Task:
     """A short rollout and its gradient try the user's code, and compile before the clock starts."""
     config, name = task.config, task.algorithm.__name__
-    short = {"games": 8, "rollout_steps": 32, "keep_share": max(config.keep_share, 0.25)}
-    trial = task._replace(
-        config=replace(config, **short, workers=0, ray_address=""), starts=task.starts[:1]
-    )
+    short = replace(config, games=8, rollout_steps=32, workers=0, ray_address="")
+    short = replace(short, keep_share=max(config.keep_share, 0.25))
+    trial = task._replace(config=short, starts=task.starts[:1])
     worker = Worker(trial, trial.tables(1, 0)[0], [config.seed], {}, config.device)
     held, members = worker.snapshot().keys(), len(config.opponents)
     worker.play({}, Draw((), np.full(members, 1 / max(members, 1))), progress=0.0)

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,44 +30,19 @@ _CHANGEABLE = ("minutes", "steps", *OF_THE_MACHINE)
 
 
 def train(
-    out: str | PathLike[str],
-    config: TrainConfig | None = None,
-    *,
-    progress: bool = True,
-    callback: Any = None,
-) -> Path:
-    config, folder = checked_config(config), RunFolder(as_path(out))
-    folder.refuse_if_used()
-    _run(config, folder, None, None, progress, callback)
-    return folder.path
+    run: Path, config: TrainConfig, progress: bool, callback: Any = None, in_study: bool = False
+) -> None:
+    """A run of a study takes what another of its seeds has read, if one has begun."""
+    (folder := RunFolder(run)).refuse_if_used()
+    others = map(RunFolder, seed_folders(run.parent) if in_study else ())
+    sibling = next((each.load_state() for each in others if each.has_begun), None)
+    _trainer_for(config).launch(config, folder, None, sibling, progress, callback)
 
 
-def train_seed(run: Path, config: TrainConfig, progress: bool) -> None:
-    """Start or resume a run of a study. What its files name has been checked already."""
-    if (folder := RunFolder(run)).has_begun:
-        resume(run, progress=progress, **asdict(config))
-        return
-    folder.refuse_if_used()
-    begun = (
-        each.load_state() for each in map(RunFolder, seed_folders(run.parent)) if each.has_begun
-    )
-    _run(config, folder, None, next(begun, None), progress, None)
-
-
-def checked_config(config: Any) -> TrainConfig:
-    if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
-        raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
-    return config
-
-
-def resume(
-    run: str | PathLike[str], *, progress: bool = True, callback: Any = None, **changes: Any
-) -> Path:
-    folder = RunFolder(as_path(run))
-    with folder.claim(is_new=False):
-        saved = folder.load_state()
-        _run(changed_config(folder, saved, changes), folder, saved, None, progress, callback)
-    return folder.path
+def resume(run: Path, changes: Mapping[str, Any], progress: bool, callback: Any = None) -> None:
+    with (folder := RunFolder(run)).claim(is_new=False):
+        config = changed_config(folder, saved := folder.load_state(), changes)
+        _trainer_for(config).launch(config, folder, saved, None, progress, callback)
 
 
 def held_out_rules(
@@ -103,7 +78,14 @@ def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, A
     config = replace(before, **leaves_ray | wanted)
     moving = {name: it for name in wanted if (it := getattr(config, name)) != getattr(before, name)}
     config = replace(config, **with_pinned_names(moving))
-    _refuse_changes(before, config, saved, changes, folder)
+    changeable = (*_CHANGEABLE, *saved.info["changeable"])
+    for name in SETTINGS:
+        if (was := getattr(before, name)) != getattr(config, name) and name not in changeable:
+            where = "" if name in changes else f"{folder.config_file} was edited, but "
+            raise KatanError(
+                f"{where}{name} cannot change in a run from {checks.brief(was)}; "
+                f"these can: {', '.join(changeable)}"
+            )
     check_stored_choices({name: getattr(config, name) for name in SETTINGS.keys() - changes})
     return config
 
@@ -117,24 +99,6 @@ def _edits(folder: RunFolder, before: TrainConfig, version: int) -> dict[str, An
         for name, value in upgraded_settings(in_file, version).items()
         if getattr(before, name) not in (value, in_file.get(name)) and not is_left_open(name, value)
     }
-
-
-def _refuse_changes(
-    before: TrainConfig,
-    config: TrainConfig,
-    saved: Checkpoint,
-    given: Mapping[str, Any],
-    folder: RunFolder,
-) -> None:
-    changeable = (*_CHANGEABLE, *saved.info["changeable"])
-    for name in SETTINGS:
-        was, wanted = getattr(before, name), getattr(config, name)
-        if wanted != was and name not in changeable:
-            where = "" if name in given else f"{folder.config_file} was edited, but "
-            raise KatanError(
-                f"{where}{name} cannot change in a run from {checks.brief(was)}; "
-                f"these can: {', '.join(changeable)}"
-            )
 
 
 def check_stored_choices(settings: Mapping[str, Any]) -> None:
@@ -161,20 +125,14 @@ def _texts_in(value: Any) -> list[str]:
     return [value] * isinstance(value, str)
 
 
-def _run(
-    config: TrainConfig,
-    folder: RunFolder,
-    saved: Checkpoint | None,
-    sibling: Checkpoint | None,
-    progress: bool,
-    callback: Any,
-) -> None:
+def _trainer_for(config: TrainConfig) -> Any:
+    """That module takes seconds to import, so what is missing is refused first."""
     for module in ("torch", "stable_baselines3", "tensorboard", "psutil"):
         if sys.modules.get(module) is None and not importlib.util.find_spec(module):
             require(module, "train")
     if config.workers:
         import_ray(config.ray_address)
     warn_of_stalling(max(config.points_to_win), max(config.players))
-    from .trainer import launch
+    from . import trainer
 
-    launch(config, folder, saved, sibling, progress, callback)
+    return trainer

@@ -14,7 +14,8 @@ from tqdm import tqdm
 from katan_env.errors import KatanError
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
-from ..parallel.processes import CannotTravel, Process
+from ..parallel.messages import CannotTravel
+from ..parallel.processes import Process
 from ..parallel.signals import follow_parent, stopping_gently
 from ..user_code import adopt, imported_things, own_modules
 from . import run as training
@@ -35,25 +36,18 @@ def train_side_by_side(configs: Mapping[Path, TrainConfig], progress: bool) -> N
         for run, error in endings:
             if error is None:
                 continue
-            if not any(RunFolder(each).has_begun for each in configs) and _is_a_mistake(error):
-                raise error
+            has_begun = any(RunFolder(each).has_begun for each in configs)
+            if isinstance(error, KatanError | ImportError) and not has_begun:
+                raise error  # a mistake in the settings, which every seed would meet
             failures[run] = error
             is_plain = isinstance(error, _SELF_EXPLAINING)
             told = str(error) if is_plain else "".join(traceback.format_exception(error))
             tqdm.write(f"{run} failed: {told}", sys.stderr)
     if failures:
-        causes = "; ".join(
-            f"{run} failed ({type(it).__name__}: {it})" for run, it in failures.items()
-        )
+        said = [f"{run} failed ({type(it).__name__}: {it})" for run, it in failures.items()]
         done = len(configs) - len(failures)
-        raise KatanError(
-            f"{causes}; {done} of {len(configs)} seeds are complete, and --resume tries again"
-        ) from next(iter(failures.values()))
-
-
-def _is_a_mistake(error: BaseException) -> bool:
-    """In the settings, so that every seed would meet it."""
-    return isinstance(error, KatanError | ImportError)
+        said.append(f"{done} of {len(configs)} seeds are complete, and --resume tries again")
+        raise KatanError("; ".join(said)) from next(iter(failures.values()))
 
 
 def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Ending, None, None]:
@@ -74,7 +68,11 @@ def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Endi
 
 
 def _train(run: Path, config: TrainConfig, progress: bool) -> None:
-    training.train_seed(run, config, progress)
+    """What its files name has been checked already."""
+    if RunFolder(run).has_begun:
+        training.resume(run, asdict(config), progress)
+    else:
+        training.train(run, config, progress, in_study=True)
 
 
 def _train_for_parent(run: Path, config: TrainConfig, things: dict[str, Any]) -> None:
@@ -90,12 +88,12 @@ def _in_processes(
     configs, unstarted, stops = dict(waiting), list(waiting), list[None]()
     modules = own_modules()
     running: dict[Future[Any], tuple[Path, Process]] = {}
-    with ExitStack() as stack:
-        stack.enter_context(stopping_gently(lambda: stops.append(None)))
-        threads = stack.enter_context(ThreadPoolExecutor(at_once))
-        bar = stack.enter_context(
-            tqdm(total=1.0, desc=f"{len(configs)} seeds", bar_format=_BAR, disable=not progress)
-        )
+    with (
+        stopping_gently(lambda: stops.append(None)),
+        ThreadPoolExecutor(at_once) as threads,
+        tqdm(total=1.0, desc=f"{len(configs)} seeds", bar_format=_BAR, disable=not progress) as bar,
+        ExitStack() as stack,
+    ):
         while running or (unstarted and not stops):
             if unstarted and not stops and len(running) < at_once:
                 run, process = unstarted.pop(0), stack.enter_context(closing(Process()))

@@ -41,9 +41,12 @@ def train(
 
     `callback` is what Stable-Baselines3's `learn` takes: one of its callbacks, or a list of them.
     """
+    if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
+        raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
+    study = as_path(out)
     if seeds is None:
-        return training.train(out, config, progress=progress, callback=callback)
-    config, study = training.checked_config(config), as_path(out)
+        training.train(study, config, progress, callback)
+        return study
     runs = [seed_folder(study, seed) for seed in _checked_seeds(seeds)]
     _refuse_callback(callback)
     if any(RunFolder(run).has_begun for run in seed_folders(study)):
@@ -72,7 +75,8 @@ def resume(
     if RunFolder(study).has_begun or not (runs := seed_folders(study)):
         if seeds is not None:
             raise KatanError(f"{study} is not a study, so it cannot take seeds: it has no seed-N")
-        return training.resume(run, progress=progress, callback=callback, **changes)
+        training.resume(study, changes, progress, callback)
+        return study
     _refuse_callback(callback)
     known = set(map(seed_of, runs))
     added = [] if seeds is None else [each for each in _checked_seeds(seeds) if each not in known]

@@ -55,15 +55,15 @@ def launch(
     show_bar: bool,
     callback: Any,
 ) -> None:
-    with ExitStack() as stack:
-        stack.enter_context(_borrowing_globals())
-        task, plays_on_device, kept = prepare(config, saved, sibling)
-        workers = stack.enter_context(closing(WorkerGroup(task, plays_on_device)))
+    with _borrowing_globals(), ExitStack() as stack:
+        task = prepare(config, saved, sibling)
+        workers = stack.enter_context(closing(WorkerGroup(task)))
         from .callbacks import Callbacks  # it takes seconds, in which the other processes start
 
         callbacks = Callbacks(callback)
         workers.await_warm_up()
-        trainer = Trainer(rehearsed(task), workers, folder, kept, saved, callbacks)
+        state = saved or Checkpoint({}, asdict(Counters()))
+        trainer = Trainer(rehearsed(task), workers, folder, state, callbacks)
         config, evaluation = task.config, {}
         if config.evaluations and config.init and not saved:  # so that they can stay the best
             evaluation = trainer.evaluate(config.evaluation_games)
@@ -71,12 +71,12 @@ def launch(
             trainer.evaluate(2)  # compiles before the clock starts
         stack.enter_context(stopping_gently(lambda: setattr(trainer, "should_stop", True)))
         if saved:  # first, or a kill in between would make the old file look like an edit
-            folder.save_config(config, kept.info["defaults"])
+            folder.save_config(config, task.kept.info["defaults"])
             trainer.save({k: v for k in ("win_rates", "rating_games") if (v := saved.info.get(k))})
         else:
             stack.enter_context(folder.claim(is_new=True))
             trainer.save(evaluation)
-            folder.save_config(config, kept.info["defaults"])
+            folder.save_config(config, task.kept.info["defaults"])
         trainer.run(show_bar, evaluation)
 
 
@@ -96,24 +96,17 @@ def _borrowing_globals() -> Iterator[None]:
 
 class Trainer:
     def __init__(
-        self,
-        task: Task,
-        workers: WorkerGroup,
-        folder: RunFolder,
-        kept: Checkpoint,
-        saved: Checkpoint | None,
-        callbacks: Any,
+        self, task: Task, workers: WorkerGroup, folder: RunFolder, saved: Checkpoint, callbacks: Any
     ) -> None:
         self.task, self.config, self.workers = task, task.config, workers
-        self._folder, self._kept, self._callbacks = folder, kept, callbacks
-        tensors, info = saved or Checkpoint({}, asdict(Counters()))
+        self._folder, self._callbacks, (tensors, info) = folder, callbacks, saved
         self.counters = Counters(**{name: info[name] for name in asdict(Counters())})
         # A run with `steps` must repeat, and a callback is told of the steps of all games at once.
         shares_steps = not (self.config.steps or callbacks.is_given)
         workers.start(task, tensors, self.counters.rollouts, shares_steps)
+        snapshot = workers.first.snapshot()
         self._averages = [
-            self._weights(index, workers.first.snapshot())
-            | under(f"learner/{index}/average/", tensors)
+            under(f"learner/{index}/model/", snapshot) | under(f"learner/{index}/average/", tensors)
             for index in range(self.config.learners)
         ]
         self._pool = Pool(self.config, task.starts[0], tensors)
@@ -156,9 +149,8 @@ class Trainer:
             self.should_stop |= not self._callbacks.end_rollout(parts, steps)
             metrics |= self._learn(np.sum([part.played for part in parts], axis=0).tolist())
             counters.seconds = time.perf_counter() - started_at
-            metrics["time/steps_per_second"] = (counters.steps - steps) / (
-                counters.seconds - seconds
-            )
+            taken = counters.seconds - seconds
+            metrics["time/steps_per_second"] = (counters.steps - steps) / taken
             is_last, evaluation = self.progress >= 1 or self.should_stop, {}
             if int(self.progress * config.evaluations) > int(progress * config.evaluations):
                 since, self._evaluated_at = counters.steps - self._evaluated_at, counters.steps
@@ -171,7 +163,7 @@ class Trainer:
     def _draw(self) -> Draw | None:
         if not self.config.pool_share:
             return None
-        return self._pool.draw(self.averaged(0) if self._pool.is_empty else None)
+        return self._pool.draw(self.averaged[0] if self._pool.is_empty else None)
 
     def _count(self, parts: list[Summary]) -> dict[str, float]:
         """Count a rollout, and return its metrics."""
@@ -199,12 +191,9 @@ class Trainer:
         self._is_stale = plays_ahead and self.workers.play_ahead(self._draw(), progress)
         self._check_finite(steps := np.concatenate(self.workers.learn(updates)))
         self._update_averages()
-        if (
-            config.pool_share
-            and config.pool_size
-            and not self.counters.rollouts % config.pool_every
-        ):
-            self._pool.add([self.averaged(index) for index in range(config.learners)])
+        is_due = not self.counters.rollouts % config.pool_every
+        if is_due and config.pool_share and config.pool_size:
+            self._pool.add(self.averaged)
         means = steps.mean(axis=0).tolist() if len(steps) else ()
         metrics = dict(zip([*self.task.metrics, "gradient_norm"], means, strict=False))
         metrics |= {"gradient_steps": len(steps), "learning_rate": rate}
@@ -219,16 +208,12 @@ class Trainer:
             methods = " and ".join(dict.fromkeys(self.task.metrics.values()))
             raise FloatingPointError(f"the gradient of {methods} is not finite")
 
-    @staticmethod
-    def _weights(learner: int, snapshot: Tensors) -> dict[str, Array]:
-        return under(f"learner/{learner}/model/", snapshot)
-
     def _update_averages(self) -> None:
         """Buffers, such as a norm's running statistics, are taken as they are."""
         share = 1 / max(self.config.averaging * self.counters.rollouts, 1)
         snapshot = self.workers.first.snapshot()
         for index, policy in enumerate(self.workers.first.policies):
-            weights, average = self._weights(index, snapshot), self._averages[index]
+            weights, average = under(f"learner/{index}/model/", snapshot), self._averages[index]
             for name, parameter in policy.network.named_parameters(remove_duplicate=False):
                 if parameter.requires_grad:
                     weights[name] = average[name] + share * (weights[name] - average[name])
@@ -237,18 +222,18 @@ class Trainer:
     def take_changes(self, before: Tensors, changes: Tensors) -> None:
         """What a callback did to the first worker reaches the others, and the checkpoints."""
         self.workers.pass_on(changes)
-        average, was = self._averages[0], self._weights(0, before)
-        for name, now in self._weights(0, changes).items():
+        average, was = self._averages[0], under("learner/0/model/", before)
+        for name, now in under("learner/0/model/", changes).items():
             is_weight = name != ATTRIBUTES
             average[name] = np.where(now == was[name], average[name], now) if is_weight else now
 
-    def averaged(self, learner: int) -> Trained:
-        """What checkpoints hold."""
-        return self.task.starts[0]._replace(tensors=_stored(self._averages[learner]))
+    @property
+    def averaged(self) -> list[Trained]:
+        """What each learner's checkpoints hold."""
+        return [self.task.starts[0]._replace(tensors=_stored(each)) for each in self._averages]
 
     def evaluate(self, games: int) -> dict[str, Any]:
-        learners = map(self.averaged, range(self.config.learners))
-        rates = [win_rate(self.task, each, games, self.workers.map) for each in learners]
+        rates = [win_rate(self.task, each, games, self.workers.map) for each in self.averaged]
         return {"win_rates": rates, "rating_games": games}
 
     def _log(self, metrics: dict[str, float], evaluation: dict[str, Any]) -> None:
@@ -270,15 +255,14 @@ class Trainer:
     def save(self, evaluation: dict[str, Any]) -> None:
         """The state to resume from goes first, so that no checkpoint is ever ahead of it."""
         rates, rivals = evaluation.get("win_rates"), self.task.rivals.snapshot()
-        averages = [self.averaged(index) for index in range(self.config.learners)]
+        averages = self.averaged
         info = self.info() | {"rating_games": evaluation.get("rating_games")}
         tensors = _stored(self.workers.first.snapshot()) | self.workers.optimizer_states()
         for index, each in enumerate(averages):
             tensors |= prefixed(f"learner/{index}/average/", each.tensors)
-        self._folder.save_state(
-            tensors | self._pool.snapshot() | rivals.tensors | self._kept.tensors,
-            {**info, **rivals.info, **self._kept.info, **describe(averages[0]), "win_rates": rates},
-        )
+        tensors |= {**self._pool.snapshot(), **rivals.tensors, **self.task.kept.tensors}
+        about = {**info, **rivals.info, **self.task.kept.info, **describe(averages[0])}
+        self._folder.save_state(tensors, about | {"win_rates": rates})
         for index, trained in enumerate(averages):
             self._folder.publish(index, trained, {**info, "win_rate": rates and rates[index]})
         self._saved_at = time.perf_counter()

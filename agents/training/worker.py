@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,19 @@ from ..algorithms.algorithm import make_algorithm
 from ..networks.agent import Computing
 from ..networks.architecture import ATTRIBUTES, Tensors, prefixed, under
 from ..networks.modules import load_tensors, tensors_of
+from ..networks.policies import make_policy
 from ..networks.torch_agent import settle
 from ..parallel.all_reduce import ProcessGroup
 from .collector import Collector, Summary
 from .learner import Learner, Update
 from .pool import Draw
 from .samples import Samples, make_samples
-from .task import Task, make_policy
+from .task import Task
 
 
 def differences(before: Tensors, after: Tensors) -> dict[str, Array]:
-    return {
-        k: v for k, v in after.items() if not np.array_equal(v, before.get(k, ()), equal_nan=True)
-    }
+    is_same = partial(np.array_equal, equal_nan=True)
+    return {name: it for name, it in after.items() if not is_same(it, before.get(name, ()))}
 
 
 class Worker:
@@ -79,20 +79,16 @@ class Worker:
 
     @cached_property
     def learners(self) -> list[Learner]:
-        task, learners = self._task, []
-        for index, (policy, algorithm) in enumerate(
-            zip(self.policies, self.algorithms, strict=True)
-        ):
-            learners.append(Learner(task.config, policy, algorithm, task.metrics, self._group))
-            learners[-1].optimizers.restore(under(f"learner/{index}/optimizer/", self._saved))
+        task, pairs = self._task, zip(self.policies, self.algorithms, strict=True)
+        learners = [Learner(task.config, *pair, task.metrics, self._group) for pair in pairs]
+        for index, learner in enumerate(learners):
+            learner.optimizers.restore(under(f"learner/{index}/optimizer/", self._saved))
         return learners
 
     def modules(self) -> Iterator[tuple[str, torch.nn.Module]]:
-        for index, (policy, algorithm) in enumerate(
-            zip(self.policies, self.algorithms, strict=True)
-        ):
+        for index, policy in enumerate(self.policies):
             yield f"learner/{index}/model/", policy.network
-            yield f"learner/{index}/algorithm/", algorithm
+            yield f"learner/{index}/algorithm/", self.algorithms[index]
 
     def snapshot(self) -> dict[str, Array]:
         tensors: dict[str, Array] = {}
@@ -119,13 +115,9 @@ class Worker:
         summary, experience = self._collector.collect(pool)
         config = self._task.config
         choice = config.memory_steps if self.policies[0].memory_size else 1, config.keep_share
-        self.samples, logged = zip(
-            *(
-                make_samples(algorithm, own, progress, *choice, self._random)
-                for algorithm, own in zip(self.algorithms, experience, strict=True)
-            ),
-            strict=True,
-        )
+        pairs = zip(self.algorithms, experience, strict=True)
+        made = [make_samples(*pair, progress, *choice, self._random) for pair in pairs]
+        self.samples, logged = zip(*made, strict=True)
         summary.metrics.update(prefixed("train/", logged[0]))
         summary.metrics["time/playing"] = time.perf_counter() - started
         return summary

@@ -20,10 +20,11 @@ from katan_env.support.arrays import Array
 
 from ..networks.architecture import Tensors, Trained
 from ..networks.modules import buffers_of
-from ..parallel import processes
+from ..parallel import serving
 from ..parallel.all_reduce import ProcessGroup, shared_memory
 from ..parallel.cluster import Workers
-from ..parallel.processes import CannotTravel, Processes
+from ..parallel.messages import CannotTravel
+from ..parallel.processes import Processes
 from ..registry import agent_for
 from .collector import Summary
 from .learner import Update
@@ -40,11 +41,11 @@ class WorkerGroup:
     first: Worker
     """The one in this process."""
 
-    def __init__(self, task: Task, plays_on_device: bool) -> None:
+    def __init__(self, task: Task) -> None:
         """The other processes begin to load at once. On a first start, one compiles the network."""
         config, cores = task.config, cores_for(task.config)
         is_on_cpu, count = config.device == "cpu", min(cores, config.games)
-        self._plays_aside = not (is_on_cpu or config.workers or plays_on_device)
+        self._plays_aside = not (is_on_cpu or config.workers or task.plays_on_device)
         self._threads = 1 if is_on_cpu else min(cores, _MOST_STEPPING_THREADS)
         self._others = Processes(count - 1 if is_on_cpu else count * self._plays_aside)
         self._players: Any = None  # those who play elsewhere
@@ -100,7 +101,7 @@ class WorkerGroup:
         with shared_memory(count, task.vector_bytes) as handle:
             makers = []
             for rank in range(count):
-                barrier = processes.barrier if rank else self._others.barrier
+                barrier = serving.barrier if rank else self._others.barrier
                 group = partial(ProcessGroup, rank, count, handle, barrier)
                 seed = (config.seed, done, rank, 2) if self._players else (config.seed, done, rank)
                 place = tables[rank], seed, saved, config.device
@@ -114,13 +115,10 @@ class WorkerGroup:
         """Of the first worker's snapshot, made by anything but the steps that all take together."""
         self._changes |= changes
 
-    def _taken_changes(self) -> Tensors:
-        changes, self._changes = self._changes, {}
-        return changes
-
     def play(self, pool: Draw | None, progress: float) -> list[Summary]:
         if not self._players:
-            self._others.begin("play", self._taken_changes(), pool, progress)
+            self._others.begin("play", self._changes, pool, progress)
+            self._changes = {}
             return [self.first.play({}, pool, progress), *self._others.results()]
         self.play_ahead(pool, progress)
         summaries, by_player, changes = zip(*self._players.results(), strict=True)
@@ -141,11 +139,9 @@ class WorkerGroup:
     def learn(self, updates: Sequence[Update]) -> list[Array]:
         """Each learner's metrics, for each step."""
         own, *theirs = self._samples or [[]] * (1 + len(self._others))
-        changes = self._taken_changes()
-        self._others.begin_each(
-            "learn", [(changes, updates, [each.compact() for each in part]) for part in theirs]
-        )
-        metrics = self.first.learn({}, updates, own)
+        jobs = [(self._changes, updates, [each.compact() for each in part]) for part in theirs]
+        self._others.begin_each("learn", jobs)
+        metrics, self._changes = self.first.learn({}, updates, own), {}
         self._others.results()
         for index, policy in enumerate(self.first.policies):  # such as a batch norm's statistics
             buffers = buffers_of(policy.network).items()

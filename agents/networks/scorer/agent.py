@@ -4,11 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 
-from ...agent import BatchAgent, checked_batch
+from ...agent import BatchAgent, check_row, checked_batch
 from ..agent import Analysis, Favourites, NetworkAgent, with_partners
 from ..architecture import Tensors, Trained
 from .deciding import decide, make_notes
@@ -60,23 +59,17 @@ class ScorerAgent(NetworkAgent):
         return arrange(tensors_of(self._network))  # whoever took it may have changed it
 
     def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
-        scorings = np.empty(1, SCORING)
-        return decide(
-            *(views, masks, houses, rows, self.weights, self._temperature),
-            *(self._stream, scorings, self._no_notes, actions),
-        )
+        scorings, notes = np.empty(1, SCORING), self._no_notes
+        how = self.weights, self._temperature, self._stream
+        return decide(views, masks, houses, rows, *how, scorings, notes, actions)
 
     def analyse_batch(
         self, observations: Array, action_masks: Array, house: Any = None
     ) -> Analysis:
         views, masks, houses = checked_batch(observations, action_masks, house)
         rows, notes = np.arange(len(views)), make_notes(opinions=len(views))
-        failed = decide(
-            *(views, masks, houses, rows, self.weights, 0.0),
-            *(self._stream, np.empty(1, SCORING), notes, rows.copy()),
-        )
-        if failed >= 0:
-            raise KatanError(f"no game gives the observation in row {failed}")
+        how, scorings = (self.weights, 0.0, self._stream), np.empty(1, SCORING)
+        check_row(decide(views, masks, houses, rows, *how, scorings, notes, rows.copy()))
         chances = with_partners(notes.opinions["win_chances"], houses)
         return Analysis(notes.opinions["probabilities"], chances)
 
@@ -84,7 +77,5 @@ class ScorerAgent(NetworkAgent):
         self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
     ) -> Favourites:
         found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)
-        failed = find_favourites(views, masks, houses, rows, self.weights, scorings, *found[:3])
-        if failed >= 0:
-            raise KatanError(f"no game gives the observation in row {failed}")
+        check_row(find_favourites(views, masks, houses, rows, self.weights, scorings, *found[:3]))
         return found

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from katan_env import GameBatch
-from katan_env.internal.games import arrays_of, cards_held
+from katan_env.internal.games import Seated, arrays_of, cards_held
 from katan_env.support.arrays import Array
 
 from ...features.candidates import CANDIDATES
@@ -76,7 +76,7 @@ class ScorerPolicy(ScorerAgent, Policy):
         return found
 
 
-class _Actor:
+class _Actor(Seated):
     def __init__(self, policy: ScorerPolicy, batch: GameBatch, steps: int, stream: Array) -> None:
         self._policy, self._arrays, games = policy, arrays_of(batch), len(batch)
         features = games * (CANDIDATES + _USUAL_CANDIDATES * steps)
@@ -86,9 +86,6 @@ class _Actor:
 
     def begin(self) -> None:
         self._weights, self._notes.used[0], self.count = self._policy.weights, (0, 0), 0
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        pass
 
     def choose(self, games: Array, actions: Array) -> None:
         arrays, notes, before = self._arrays, self._notes, self.count

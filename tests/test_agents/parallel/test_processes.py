@@ -15,7 +15,8 @@ import pytest
 
 from katan_agents import user_code
 from katan_agents.parallel import serving
-from katan_agents.parallel.processes import CannotTravel, Process, Processes
+from katan_agents.parallel.messages import CannotTravel
+from katan_agents.parallel.processes import Process, Processes
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 
