@@ -8,17 +8,13 @@ from ..engine.components import NOBODY
 from ..engine.legal import legal_count, nth_legal
 from ..engine.state import State
 from ..jit.compiler import compiled, kernel
+from ..seating.seats import Seated
 from ..support.arrays import Array
 
 
-class RandomMoves:
-    """It can be seated like an agent."""
-
+class RandomMoves(Seated):
     def __init__(self, batch: GameBatch) -> None:
         self._batch, self.streams = batch, np.zeros(len(batch), np.uint64)
-
-    def sit_down(self, games: Array, seats: Array) -> None:
-        pass
 
     def choose(self, games: Array, actions: Array) -> None:
         _pick_each(arrays_of(self._batch).states, self.streams, games, actions)

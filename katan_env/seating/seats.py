@@ -16,6 +16,7 @@ class Seated(Protocol):
 
     def sit_down(self, games: Array, seats: Array) -> None:
         """Take each of these seats with no memory of what happened there before."""
+        return None  # most keep no memory
 
     def choose(self, games: Array, actions: Array) -> None:
         """Fill in `actions` for these games, in which one of its seats is to act."""
