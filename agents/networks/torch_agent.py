@@ -98,6 +98,9 @@ class TorchAgent(NetworkAgent):
             output = output._replace(memory=kept)
         return output
 
+    def pack(self, views: Array, masks: Array, houses: Array, games: Array, rows: Tensor) -> None:
+        packed.pack(views, masks, houses, games, self._stream, packed.as_records(rows))
+
     @torch.no_grad()
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
         with onednn_products(len(rows) % _ROUND_ROWS == 0 and self.uses_onednn):
@@ -194,10 +197,9 @@ class TorchSeats:
     def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice]:
         """Also returns the rows, on the device."""
         agent, arrays = self._agent, arrays_of(self._batch)
-        records = packed.as_records(on_host)
-        packed.pack(arrays.views, arrays.masks, arrays.houses, games, agent._stream, records)
+        agent.pack(arrays.views, arrays.masks, arrays.houses, games, on_host)
         if agent.memory_size:
-            seats = arrays.actors[games]
+            records, seats = packed.as_records(on_host), arrays.actors[games]
             records["place"] = games * SEATS + seats
             records["is_new"], self._is_new[games, seats] = self._is_new[games, seats], False
         rows = on_host.to(agent.device, non_blocking=True)
