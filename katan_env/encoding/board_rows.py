@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
 from ..engine.components import SEATS
 from ..engine.topology import CORNERS, EDGES
-from ..jit.intrinsics import element_pointer, intrinsic
+from ..jit.intrinsics import Operand, Word, machine_code
 from .schema import OBSERVATION, Corner
 
 _BYTE, _LANES = ir.IntType(8), 32
@@ -35,52 +34,41 @@ def _pick(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
 
-@intrinsic
+@machine_code
 def write_corner_rows(
-    _: Any, rows: Any, harbours: Any, settlements: Any, cities: Any, odd: Any, far: Any
-) -> Any:
-    """`odd` are the corners owned by the seats in rows 1 and 3, and `far` by those in 2 and 3."""
+    builder: Any, rows: Operand, harbours: Operand, ones: Word, twos: Word, odd: Word, far: Word
+) -> None:
+    """`ones` are the corners with settlements, and `twos` those with cities.
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        half = ir.VectorType(_BYTE, _LANES)
-        for first, stop in ((0, _LANES), (CORNERS - _LANES, CORNERS)):
-            source = element_pointer(context, builder, harbours, args[1], first)
-            kinds = builder.load(source, align=1, typ=half)
-            codes = builder.shl(kinds, _bytes([4] * _LANES))
-            for place, corners in enumerate(args[2:]):
-                bits = builder.trunc(builder.lshr(corners, corners.type(first)), ir.IntType(_LANES))
-                flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _LANES))
-                codes = builder.or_(
-                    codes, builder.select(flags, _bytes([1 << place] * _LANES), half(None))
-                )
-            for start in range(first * _COLUMNS, stop * _COLUMNS, _LANES):
-                if first and start + _LANES <= _LANES * _COLUMNS:
-                    continue  # the halves overlap
-                cells = [divmod(start + lane, _COLUMNS) for lane in range(_LANES)]
-                values = _pick(builder, codes, (corner - first for corner, _ in cells))
-                values = builder.and_(values, _bytes(_MASKS[column] for _, column in cells))
-                values = builder.xor(values, _bytes(_FLIPS[column] for _, column in cells))
-                belongs = builder.icmp_unsigned("<", values, _bytes([4] * _LANES))
-                address = element_pointer(context, builder, rows, args[0], start)
-                builder.store(builder.select(belongs, values, half(None)), address, align=1)
-
-    return types.void(rows, harbours, *[types.int64] * 4), generate
+    `odd` are those owned by the seats in rows 1 and 3, and `far` by those in 2 and 3.
+    """
+    half = ir.VectorType(_BYTE, _LANES)
+    for first, stop in ((0, _LANES), (CORNERS - _LANES, CORNERS)):
+        kinds = builder.load(harbours.at(first), align=1, typ=half)
+        codes = builder.shl(kinds, _bytes([4] * _LANES))
+        for place, corners in enumerate((ones, twos, odd, far)):
+            bits = builder.trunc(builder.lshr(corners, corners.type(first)), ir.IntType(_LANES))
+            flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _LANES))
+            marks = builder.select(flags, _bytes([1 << place] * _LANES), half(None))
+            codes = builder.or_(codes, marks)
+        for start in range(first * _COLUMNS, stop * _COLUMNS, _LANES):
+            if first and start + _LANES <= _LANES * _COLUMNS:
+                continue  # the halves overlap
+            cells = [divmod(start + lane, _COLUMNS) for lane in range(_LANES)]
+            values = _pick(builder, codes, (corner - first for corner, _ in cells))
+            values = builder.and_(values, _bytes(_MASKS[column] for _, column in cells))
+            values = builder.xor(values, _bytes(_FLIPS[column] for _, column in cells))
+            belongs = builder.icmp_unsigned("<", values, _bytes([4] * _LANES))
+            builder.store(builder.select(belongs, values, half(None)), rows.at(start), align=1)
 
 
-@intrinsic
-def write_edge_rows(_: Any, rows: Any, owners: Any, seats: Any) -> Any:
+@machine_code
+def write_edge_rows(builder: Any, rows: Operand, owners: Operand, seats: Word) -> None:
     """`seats` is a word with the seat of each column."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        eight, flags = ir.VectorType(_BYTE, 8), ir.VectorType(_BYTE, _LANES)
-        wanted = _pick(builder, builder.bitcast(args[2], eight), (n % SEATS for n in range(_LANES)))
-        for first in range(0, EDGES, eight.count):
-            source = element_pointer(context, builder, owners, args[1], first)
-            some = builder.load(source, align=1, typ=eight)
-            owned = builder.icmp_signed(
-                "==", _pick(builder, some, (n // SEATS for n in range(_LANES))), wanted
-            )
-            address = element_pointer(context, builder, rows, args[0], SEATS * first)
-            builder.store(builder.zext(owned, flags), address, align=1)
-
-    return types.void(rows, owners, types.int64), generate
+    eight, flags = ir.VectorType(_BYTE, 8), ir.VectorType(_BYTE, _LANES)
+    wanted = _pick(builder, builder.bitcast(seats, eight), (n % SEATS for n in range(_LANES)))
+    for first in range(0, EDGES, eight.count):
+        some = builder.load(owners.at(first), align=1, typ=eight)
+        found = _pick(builder, some, (n // SEATS for n in range(_LANES)))
+        owned = builder.icmp_signed("==", found, wanted)
+        builder.store(builder.zext(owned, flags), rows.at(SEATS * first), align=1)

@@ -98,6 +98,6 @@ from ..engine.topology import (
 )
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import bit_count, clear, element_pointer, intrinsic, overwrite, zeros
+from ..jit.intrinsics import Operand, Word, bit_count, clear, machine_code, overwrite, zeros
 from ..support.columns import Column
 from ..text.notation import compose

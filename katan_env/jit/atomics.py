@@ -3,32 +3,21 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
-from .intrinsics import element_pointer, intrinsic
-
-
-def _read_modify_write(operation: str) -> Any:
-    def definition(_: Any, cells: Any, index: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            address = element_pointer(context, builder, cells, args[0], args[1])
-            return builder.atomic_rmw(operation, address, args[2], "acq_rel")
-
-        return types.int64(cells, types.int64, types.int64), generate
-
-    definition.__name__ = f"atomic_{operation}"
-    return intrinsic(definition)
+from .intrinsics import Operand, Word, machine_code
 
 
-# Both return what the cell held before.
-atomic_add = _read_modify_write("add")
-atomic_max = _read_modify_write("max")
+@machine_code
+def atomic_add(builder: Any, cells: Operand, index: Word, value: Word) -> Word:
+    """Returns what the cell held before, as `atomic_max` does."""
+    return builder.atomic_rmw("add", cells.at(index), value, "acq_rel")
 
 
-@intrinsic
-def atomic_load(_: Any, cells: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = element_pointer(context, builder, cells, args[0], args[1])
-        return builder.load_atomic(address, "acquire", 8, typ=ir.IntType(64))
+@machine_code
+def atomic_max(builder: Any, cells: Operand, index: Word, value: Word) -> Word:
+    return builder.atomic_rmw("max", cells.at(index), value, "acq_rel")
 
-    return types.int64(cells, types.int64), generate
+
+@machine_code
+def atomic_load(builder: Any, cells: Operand, index: Word) -> Word:
+    return builder.load_atomic(cells.at(index), "acquire", 8, typ=ir.IntType(64))

@@ -1,7 +1,8 @@
 """Machine operations that Numba has no name for. They exist in compiled code only."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -9,52 +10,74 @@ from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.np.arrayobj import populate_array
 
-
-def intrinsic(definition: Callable[..., Any]) -> Any:
-    return numba_intrinsic(prefer_literal=True)(definition)
-
-
-def element_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    """An opaque pointer to the `index`th element of a contiguous array of any shape."""
-    index = cgutils.intp_t(index) if isinstance(index, int) else index
-    data = context.make_array(kind)(context, builder, array).data
-    address = builder.gep(data, [index], source_etype=context.get_data_type(kind.dtype))
-    # Numba's pointer may be typed. llvmlite would skip a cast, as it takes the two types for equal.
-    address.type = ir.PointerType()
-    return address
+Word: TypeAlias = Any  # LLVM's value of an int64
+intrinsic: Callable[[Any], Any] = numba_intrinsic(prefer_literal=True)
 
 
-@intrinsic
-def bit_count(_: Any, bits: Any) -> Any:
+class Operand(NamedTuple):
+    """An argument that keeps its Numba type, such as a record, or a contiguous array."""
+
+    context: Any
+    builder: Any
+    kind: Any
+    value: Any
+
+    @property
+    def array(self) -> Any:
+        return self.context.make_array(self.kind)(self.context, self.builder, self.value)
+
+    @property
+    def element_type(self) -> Any:
+        return self.context.get_data_type(self.kind.dtype)
+
+    def at(self, index: Word | int) -> Any:
+        """An opaque pointer to the `index`th element, whatever the array's shape."""
+        index = cgutils.intp_t(index) if isinstance(index, int) else index
+        address = self.builder.gep(self.array.data, [index], source_etype=self.element_type)
+        # Numba's pointer may be typed. llvmlite would skip a cast, as it takes the two for equal.
+        address.type = ir.PointerType()
+        return address
+
+
+def machine_code(generate: Callable[..., Any]) -> Any:
+    """An intrinsic that is typed by its annotations. It takes a builder, then words or operands."""
+    _, *parameters, result = generate.__annotations__.values()
+
+    @functools.wraps(generate)
+    def definition(_: Any, *kinds: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            given = [
+                Operand(context, builder, kind, value) if wanted is Operand else value
+                for wanted, kind, value in zip(parameters, kinds, values, strict=True)
+            ]
+            return generate(builder, *given)
+
+        taken = [
+            kind if wanted is Operand or isinstance(kind, types.IntEnumMember) else types.int64
+            for wanted, kind in zip(parameters, kinds, strict=True)
+        ]
+        return (types.void if result is None else types.int64)(*taken), emit
+
+    return intrinsic(definition)
+
+
+@machine_code
+def bit_count(builder: Any, bits: Word) -> Word:
     """How many members a bitboard has."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
-
-    return types.int64(types.int64), generate
+    return builder.ctpop(bits)
 
 
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
+@machine_code
+def lowest_bit(builder: Any, bits: Word) -> Word:
     """The lowest member of a bitboard."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.false_bit)
-
-    return types.int64(types.int64), generate
+    return builder.cttz(bits, cgutils.false_bit)
 
 
-@intrinsic
-def spread_bits(_: Any, bits: Any, target: Any, start: Any) -> Any:
+@machine_code
+def spread_bits(builder: Any, bits: Word, target: Operand, start: Word) -> None:
     """Write 64 bits as 64 bytes of 0 or 1, from `target[start]` on."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        as_bytes = ir.VectorType(ir.IntType(8), 64)
-        flags = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), 64))
-        address = element_pointer(context, builder, target, args[1], args[2])
-        builder.store(builder.zext(flags, as_bytes), address, align=1)
-
-    return types.void(types.int64, target, types.int64), generate
+    flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 64))
+    builder.store(builder.zext(flags, ir.VectorType(ir.IntType(8), 64)), target.at(start), align=1)
 
 
 @intrinsic
@@ -84,14 +107,10 @@ def zeros(_: Any, length: Any, dtype: Any) -> Any:
     return array_type(length, dtype), generate
 
 
-@intrinsic
-def clear(_: Any, record: Any) -> Any:
+@machine_code
+def clear(builder: Any, record: Operand) -> None:
     """Zero a structured record."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cgutils.memset(builder, args[0], cgutils.intp_t(record.size), 0)
-
-    return types.void(record), generate
+    cgutils.memset(builder, record.value, cgutils.intp_t(record.kind.size), 0)
 
 
 @intrinsic

@@ -10,73 +10,58 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from katan_env.internal.engine import compiled, element_pointer, intrinsic
+from katan_env.internal.engine import Operand, Word, compiled, machine_code
 from katan_env.support.arrays import Array
 
 BLOCK = 32  # layer widths are multiples of this
 _SCAN = 16  # inputs tested at once; no layer has fewer
-_WORD = ir.IntType(64)
+_LANE, _WORD = ir.IntType(32), ir.IntType(64)
 
 
-@intrinsic
-def _active_inputs(_: Any, inputs: Any, start: Any) -> Any:
+@machine_code
+def _active_inputs(builder: Any, inputs: Operand, start: Word) -> Word:
     """A bit for each of the next inputs that counts: a feature not 0, or an activation above 0."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(context.get_data_type(inputs.dtype), _SCAN)
-        address = element_pointer(context, builder, inputs, *args)
-        values = builder.load(address, align=1, typ=vector)
-        if isinstance(inputs.dtype, types.Float):
-            flags = builder.fcmp_ordered(">", values, vector(None))
-        else:
-            flags = builder.icmp_signed("!=", values, vector(None))
-        return builder.zext(builder.bitcast(flags, ir.IntType(_SCAN)), _WORD)
-
-    return types.int64(inputs, types.int64), generate
+    vector = ir.VectorType(inputs.element_type, _SCAN)
+    values = builder.load(inputs.at(start), align=1, typ=vector)
+    if isinstance(inputs.kind.dtype, types.Float):
+        flags = builder.fcmp_ordered(">", values, vector(None))
+    else:
+        flags = builder.icmp_signed("!=", values, vector(None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(_SCAN)), _WORD)
 
 
 def _row_adder(lanes: int) -> Any:
-    vector = ir.VectorType(ir.FloatType(), lanes)
+    vector, first_lanes = ir.VectorType(ir.FloatType(), lanes), ir.VectorType(_LANE, lanes)(None)
 
-    def definition(
-        _: Any, weights: Any, inputs: Any, sums: Any, column: Any, start: Any, active: Any
-    ) -> Any:
+    def add_rows(
+        builder: Any,
+        weights: Operand,
+        inputs: Operand,
+        sums: Operand,
+        column: Word,
+        start: Word,
+        active: Word,
+    ) -> None:
         """For each bit b of `active`, add input `start + b` times its weights, from `column` on."""
+        width, target = builder.extract_value(weights.array.shape, 1), sums.at(column)
+        running = cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
+        waiting = cgutils.alloca_once_value(builder, active)
+        with cgutils.for_range(builder, builder.ctpop(active)):
+            bits = builder.load(waiting)
+            builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), waiting)
+            row = builder.add(start, builder.cttz(bits, cgutils.true_bit))
+            source = weights.at(builder.add(builder.mul(row, width), column))
+            values = builder.load(source, align=4, typ=vector)
+            scale = builder.load(inputs.at(row), typ=inputs.element_type)
+            scale = inputs.context.cast(builder, scale, inputs.kind.dtype, types.float32)
+            one = builder.insert_element(vector(ir.Undefined), scale, _LANE(0))
+            every = builder.shuffle_vector(one, one, first_lanes)
+            product = builder.fmul(values, every, flags=["contract"])
+            builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+        builder.store(builder.load(running), target, align=4)
 
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            def address(argument: int, index: Any) -> Any:
-                return element_pointer(
-                    context, builder, signature.args[argument], args[argument], index
-                )
-
-            width = builder.extract_value(
-                context.make_array(weights)(context, builder, args[0]).shape, 1
-            )
-            target = address(2, args[3])
-            running = cgutils.alloca_once_value(builder, builder.load(target, align=4, typ=vector))
-            waiting = cgutils.alloca_once_value(builder, args[5])
-            with cgutils.for_range(builder, builder.ctpop(args[5])):
-                bits = builder.load(waiting)
-                builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), waiting)
-                row = builder.add(args[4], builder.cttz(bits, cgutils.true_bit))
-                source = address(0, builder.add(builder.mul(row, width), args[3]))
-                values = builder.load(source, align=4, typ=vector)
-                scale = builder.load(address(1, row), typ=context.get_data_type(inputs.dtype))
-                scale = context.cast(builder, scale, inputs.dtype, types.float32)
-                one = builder.insert_element(vector(ir.Undefined), scale, cgutils.int32_t(0))
-                every = builder.shuffle_vector(
-                    one, one, ir.VectorType(cgutils.int32_t, lanes)(None)
-                )
-                product = builder.fmul(values, every, flags=["contract"])
-                builder.store(
-                    builder.fadd(builder.load(running), product, flags=["contract"]), running
-                )
-            builder.store(builder.load(running), target, align=4)
-
-        return types.void(weights, inputs, sums, *[types.int64] * 3), generate
-
-    definition.__name__ = f"add_rows_{lanes}"
-    return intrinsic(definition)
+    add_rows.__name__ = f"add_rows_{lanes}"
+    return machine_code(add_rows)
 
 
 _add_narrow, _add_wide, _add_widest = (_row_adder(blocks * BLOCK) for blocks in (1, 2, 4))
