@@ -62,9 +62,8 @@ def write_action(view: View, state: State, survey: Survey, candidate: int, row: 
     elif kind == Kind.ROBBER:
         write_robbery(view, state, survey, argument, row)
     elif kind == Kind.KNIGHT:
-        gained = 2 * (
-            state.largest_army != 0 and state.played[0, Card.KNIGHT] >= army_to_beat(state, 0)
-        )
+        is_ahead = state.played[0, Card.KNIGHT] >= army_to_beat(state, 0)
+        gained = 2 * (state.largest_army != 0 and is_ahead)
         put(row, Act.ROBBED, survey.blocked[0] / 5)
     elif kind == Kind.OFFER:
         write_offer(view, state, survey, argument, change, row)
@@ -177,11 +176,8 @@ def write_road(state: State, survey: Survey, edge: int, row: Array) -> bool:
     onward = spread(survey, rings[0]) & ~EDGE_CORNER_BITS[edge]
     further = spread(survey, onward & ~closed & ~survey.reach[0, 0]) & ~rings[0]
     put(row, Act.ROAD_ROOM, (bit_count(onward) + bit_count(further)) / 4)
-    put(
-        row,
-        Act.JOINS,
-        (onward & survey.reach[0, 0] != 0) + 0.5 * (further & survey.reach[0, 0] != 0),
-    )
+    network = survey.reach[0, 0]
+    put(row, Act.JOINS, (onward & network != 0) + 0.5 * (further & network != 0))
     put(row, Act.HINDERS, EDGE_CORNER_BITS[edge] & rival_reach(state, survey, 0, 0) != 0)
     return length > to_beat and state.longest_road != 0
 
@@ -245,11 +241,8 @@ def write_rival(view: View, state: State, survey: Survey, rival: int, row: Array
     put(row, Act.RIVAL_POINTS, 3 * (rival_points / state.options.points_to_win) ** 2)
     put(row, Act.RIVAL_POINTS + 1, (rival_points - best_other) / 2)
     put(row, Act.RIVAL_HAND, 0.5 + view.players[rival, Player.HAND_SIZE] / 6)
-    put(
-        row,
-        Act.RIVAL_CARDS,
-        view.players[rival, Player.CARDS] / 2 + state.played[rival, Card.KNIGHT] / 4,
-    )
+    held = view.players[rival, Player.CARDS]
+    put(row, Act.RIVAL_CARDS, held / 2 + state.played[rival, Card.KNIGHT] / 4)
     put(row, Act.RIVAL_PRODUCTION, total(survey.production[rival]) / 16)
 
 

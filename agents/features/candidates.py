@@ -195,10 +195,8 @@ def find_proposals(view: View, house: Array, is_fit: Array) -> None:
             wanted |= (view.own[Own.HAND + resource] < price_of(house, item, resource)) << resource
     for pair in range(RESOURCES * RESOURCES):
         untried |= (view.turn[Turn.OFFERED + pair] == 0) << pair
-    held, asked_for = (
-        card_bits(view.own, Own.HAND + 0),
-        card_bits(view.offer[asker], Offer.ASKS + 0),
-    )
+    held = card_bits(view.own, Own.HAND + 0)
+    asked_for = card_bits(view.offer[asker], Offer.ASKS + 0)
     for offer in range(len(_SIDES)):
         terms = _SIDES[offer]
         if terms.cards > 3 or terms.gives & ~held:

@@ -1,6 +1,6 @@
 """All the features of a decision, in two stages: the position's, and then each candidate's."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +20,10 @@ from katan_env.support.arrays import Array
 
 from .actions import write_action
 from .candidates import CANDIDATES, list_candidates, list_wider_candidates
-from .foresight import FORESIGHT, add_to_action, add_to_seat, add_to_table, look_ahead
-from .plans import PLANS
+from .foresight import FORESIGHT, Workspace, add_to_action, add_to_seat, add_to_table, look_ahead
 from .schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
 from .seats import write_seat, write_table
 from .survey import SURVEY, take_survey
-
-Workspace: TypeAlias = Any  # one record of WORKSPACE
 
 SITUATION = np.dtype(
     [
@@ -36,10 +33,7 @@ SITUATION = np.dtype(
     ]
 )
 # What the first stage finds, and the second builds on. It must start as zeros.
-WORKSPACE = np.dtype(
-    [("state", STATE), ("survey", SURVEY), ("foresight", FORESIGHT), ("plans", PLANS, SEATS)],
-    align=True,
-)
+WORKSPACE = np.dtype([("state", STATE), ("survey", SURVEY), *FORESIGHT], align=True)
 
 
 @compiled
@@ -62,13 +56,13 @@ def describe_position(
     write_house(state, situation.house)
     write_table(view, state, survey, situation.table)
     if version > 1:
-        look_ahead(state, survey, workspace.foresight, workspace.plans)
+        look_ahead(workspace)
         add_to_table(state, situation.table)
     for seat in range(state.options.players):
         row = situation.seats[seat]
         write_seat(view, state, survey, seat, row)
         if version > 1:
-            add_to_seat(state, survey, workspace.foresight.races, workspace.plans, seat, row)
+            add_to_seat(state, survey, workspace.races, workspace.plans, seat, row)
     return True
 
 
@@ -80,16 +74,7 @@ def describe_candidate(
         row[slot] = 0
     write_action(view, workspace.state, workspace.survey, candidate, row)
     if version > 1:
-        add_to_action(
-            view,
-            workspace.state,
-            workspace.survey,
-            workspace.foresight,
-            workspace.plans,
-            win_chances,
-            candidate,
-            row,
-        )
+        add_to_action(view, workspace, win_chances, candidate, row)
 
 
 class FeatureExtractor:
@@ -97,13 +82,10 @@ class FeatureExtractor:
 
     def __init__(self, views: Array, houses: Array, version: int) -> None:
         self._views, self._houses, self._version = views, houses, version
-        self._workspaces, self.situations = (
-            np.zeros(len(views), WORKSPACE),
-            np.empty(len(views), SITUATION),
-        )
-        if (
-            row := _describe_positions(views, houses, version, self._workspaces, self.situations)
-        ) >= 0:
+        self._workspaces = np.zeros(len(views), WORKSPACE)
+        self.situations = np.empty(len(views), SITUATION)
+        row = _describe_positions(views, houses, version, self._workspaces, self.situations)
+        if row >= 0:
             raise KatanError(f"no game gives the observation in row {row}")
 
     def candidates(self, masks: Array) -> tuple[Array, Array]:
@@ -125,9 +107,8 @@ def _describe_positions(
     views: Array, houses: Array, version: int, workspaces: Array, situations: Array
 ) -> int:
     for row in range(len(views)):
-        if not describe_position(
-            views[row], houses[row], version, workspaces[row], situations[row]
-        ):
+        workspace, situation = workspaces[row], situations[row]
+        if not describe_position(views[row], houses[row], version, workspace, situation):
             return row
     return -1
 
@@ -138,9 +119,8 @@ def _list_candidates(
 ) -> int:
     count = 0
     for row in range(len(views)):
-        for _ in range(
-            find_candidates(views[row], masks[row], houses[row], version, found[count:])
-        ):
+        listed = find_candidates(views[row], masks[row], houses[row], version, found[count:])
+        for _ in range(listed):
             rows[count] = row
             count += 1
     return count
@@ -157,12 +137,6 @@ def _describe_candidates(
     features: Array,
 ) -> None:
     for index in range(len(rows)):
-        row = rows[index]
-        describe_candidate(
-            views[row],
-            version,
-            workspaces[row],
-            win_chances[row],
-            candidates[index],
-            features[index],
-        )
+        row, candidate = rows[index], candidates[index]
+        workspace, chances = workspaces[row], win_chances[row]
+        describe_candidate(views[row], version, workspace, chances, candidate, features[index])

@@ -34,23 +34,24 @@ from katan_env.support.arrays import Array
 from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, PROPOSAL_ASKS, might_pay
 from .effects import rival_in, write_change
 from .opening import rank_sites, write_placement
-from .plans import list_plans, points_now, write_goals
+from .plans import PLANS, list_plans, points_now, write_goals
 from .races import RACES, Races, claim_on, extend_trail, harbour_gain, survey_races
 from .schema import Act, Seat, Table, put
 from .survey import HORIZON, Survey, best_site, roads_beyond
 
-Foresight: TypeAlias = Any  # one record of FORESIGHT
+Workspace: TypeAlias = Any  # one record of WORKSPACE in extractor.py, with these among its fields
 
-FORESIGHT = np.dtype([("races", RACES), ("ranked_sites", "i1", CORNERS)], align=True)
+FORESIGHT = [("races", RACES), ("ranked_sites", "i1", CORNERS), ("plans", PLANS, SEATS)]
 
 
 @compiled
-def look_ahead(state: State, survey: Survey, foresight: Foresight, plans: Array) -> None:
-    survey_races(state, survey, foresight.races)
+def look_ahead(workspace: Workspace) -> None:
+    state, survey = workspace.state, workspace.survey
+    survey_races(state, survey, workspace.races)
     for seat in range(state.options.players):
-        list_plans(state, survey, foresight.races, seat, plans[seat])
+        list_plans(state, survey, workspace.races, seat, workspace.plans[seat])
     if state.phase == Phase.SETUP or state.phase == Phase.SETUP_ROAD:
-        rank_sites(state, survey, foresight.ranked_sites)
+        rank_sites(state, survey, workspace.ranked_sites)
 
 
 @compiled
@@ -73,11 +74,8 @@ def add_to_seat(
         put(row, Seat.ROBBED + state.board.terrain[state.robber], survey.blocked[seat] / 5)
     to_beat = road_to_beat(state, seat)
     for roads in range(HORIZON):
-        put(
-            row,
-            Seat.ROAD_POTENTIAL + roads,
-            max(races.potentials[seat, roads] - to_beat + 3, 0) / 3,
-        )
+        lead = max(races.potentials[seat, roads] - to_beat + 3, 0)
+        put(row, Seat.ROAD_POTENTIAL + roads, lead / 3)
     sites = pips = np.float32(0)
     for corner in range(CORNERS):
         sites += races.claims[seat, corner]
@@ -94,27 +92,18 @@ def add_to_seat(
     city, settlements = -1, state.settlements[seat]
     while settlements:
         corner, settlements = pop(settlements)
-        city = (
-            corner
-            if city < 0 or survey.corner_totals[corner] > survey.corner_totals[city]
-            else city
-        )
+        if city < 0 or survey.corner_totals[corner] > survey.corner_totals[city]:
+            city = corner
     for resource in range(RESOURCES if city >= 0 else 0):
         put(row, Seat.CITY_PIPS + resource, survey.corner_pips[city, resource] / 5)
 
 
 @compiled
 def add_to_action(
-    view: View,
-    state: State,
-    survey: Survey,
-    foresight: Foresight,
-    plans: Array,
-    forecast: Array,
-    candidate: int,
-    row: Array,
+    view: View, workspace: Workspace, forecast: Array, candidate: int, row: Array
 ) -> None:
     """`forecast` is the network's own, which says whom it pays most to hinder: never a partner."""
+    state, survey, plans = workspace.state, workspace.survey, workspace.plans
     win_chances = zeros(SEATS, np.float32)
     for seat in range(SEATS):
         win_chances[seat] = 0 if are_allies(state, seat, 0) else forecast[seat]
@@ -130,19 +119,19 @@ def add_to_action(
         hand[resource] = survey.hands[0, resource] + change[resource] + free
     if state.phase == Phase.SETUP or state.phase == Phase.SETUP_ROAD:
         if kind == (Kind.SETTLEMENT if state.phase == Phase.SETUP else Kind.ROAD):
-            write_placement(view, state, survey, foresight.ranked_sites, argument, row)
+            write_placement(view, state, survey, workspace.ranked_sites, argument, row)
     elif kind != Kind.ROBBER:
         write_goals(state, survey, 0, plans[0], hand, items, row[Act.GOALS + 0 :])
     if kind == Kind.ROAD:
-        write_road_race(state, survey, foresight.races, win_chances, argument, row)
+        write_road_race(workspace, win_chances, argument, row)
     elif kind == Kind.SETTLEMENT:
         spoilt = bit(argument) | CORNER_NEIGHBOUR_BITS[argument]
-        write_ground_taken(state, survey, foresight.races, win_chances, spoilt, bit(argument), row)
-        write_blocks(state, foresight.races, win_chances, argument, argument, row)
+        write_ground_taken(workspace, win_chances, spoilt, bit(argument), row)
+        write_blocks(state, workspace.races, win_chances, argument, argument, row)
     elif kind == Kind.ROBBER:
         write_harm(view, state, win_chances, argument, row)
     elif kind == Kind.OFFER and state.active == 0:
-        write_takers(view, state, survey, win_chances, argument, change, row)
+        write_takers(view, workspace, win_chances, argument, change, row)
     rival = rival_in(state, kind, argument)
     if rival and kind != Kind.DECLINE:
         for resource in range(RESOURCES):
@@ -155,9 +144,8 @@ def add_to_action(
 
 
 @compiled
-def write_road_race(
-    state: State, survey: Survey, races: Races, win_chances: Array, edge: int, row: Array
-) -> None:
+def write_road_race(workspace: Workspace, win_chances: Array, edge: int, row: Array) -> None:
+    state, survey, races = workspace.state, workspace.survey, workspace.races
     near, tip = EDGE_CORNERS[edge, 0], EDGE_CORNERS[edge, 1]
     if races.trails[0, tip] > races.trails[0, near] or not has(survey.reach[0, 0], near):
         near, tip = tip, near
@@ -174,21 +162,16 @@ def write_road_race(
             best = max(best, claim_on(state, survey, 0, corner, roads) * (worth + 4))
     put(row, Act.CLAIM + 0, best / 6)
     ends = bit(near) | bit(tip)
-    write_ground_taken(state, survey, races, win_chances, ends, ends, row)
+    write_ground_taken(workspace, win_chances, ends, ends, row)
     write_blocks(state, races, win_chances, near, tip, row)
 
 
 @compiled
 def write_ground_taken(
-    state: State,
-    survey: Survey,
-    races: Races,
-    win_chances: Array,
-    corners: int,
-    gained: int,
-    row: Array,
+    workspace: Workspace, win_chances: Array, corners: int, gained: int, row: Array
 ) -> None:
     """The claims of all seats on these corners, but for the observer's on those that it gains."""
+    state, survey, races = workspace.state, workspace.survey, workspace.races
     lost = taken = from_favourites = 0.0
     while corners:
         corner, corners = pop(corners)
@@ -232,15 +215,10 @@ def write_harm(view: View, state: State, win_chances: Array, hex_: int, row: Arr
 
 @compiled
 def write_takers(
-    view: View,
-    state: State,
-    survey: Survey,
-    win_chances: Array,
-    offer: int,
-    change: Array,
-    row: Array,
+    view: View, workspace: Workspace, win_chances: Array, offer: int, change: Array, row: Array
 ) -> None:
     """Who could take an offer, and how much it would tempt them."""
+    state, survey = workspace.state, workspace.survey
     sure = 0
     keenest = appeal = favourite = 0.0
     for seat in range(1, SEATS):
@@ -248,15 +226,12 @@ def write_takers(
             continue
         is_sure, gain = True, 0.0
         for resource in range(RESOURCES):
-            is_sure &= (
-                view.players[seat, Player.AT_LEAST + resource] >= PROPOSAL_ASKS[offer, resource]
-            )
-            kept = max(
-                survey.hands[seat, resource] - max(change[resource], np.float32(0)), np.float32(0)
-            )
-            gain -= (
-                change[resource] * min(survey.delays[seat, resource], np.float32(12)) / (1 + kept)
-            )
+            least = view.players[seat, Player.AT_LEAST + resource]
+            is_sure &= least >= PROPOSAL_ASKS[offer, resource]
+            left = survey.hands[seat, resource] - max(change[resource], np.float32(0))
+            kept = max(left, np.float32(0))
+            delay = min(survey.delays[seat, resource], np.float32(12))
+            gain -= change[resource] * delay / (1 + kept)
         sure += is_sure
         keenest, appeal = max(keenest, gain + 6), appeal + max(gain, 0.0)
         favourite = max(favourite, win_chances[seat] + 0.0)

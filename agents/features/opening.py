@@ -61,9 +61,8 @@ def write_placement(
     if state.phase == Phase.SETUP_ROAD:
         left, rings = after_placements(sites, ranked, to_come), roads_beyond(state, survey, place)
         for roads in range(1, len(rings)):
-            put(
-                row, Act.OPENING_SITES + roads, best_site(state, survey, rings[roads] & left)[1] / 8
-            )
+            worth = best_site(state, survey, rings[roads] & left)[1]
+            put(row, Act.OPENING_SITES + roads, worth / 8)
         return
     sites &= ~(bit(place) | CORNER_NEIGHBOUR_BITS[place])
     left = after_placements(sites, ranked, to_come)

@@ -72,20 +72,12 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
     for ring in range(HORIZON - 1 if state.longest_road != seat else -1, -1, -1):
         award_roads = ring + 1 if races.potentials[seat, ring] > to_beat else award_roads
     has_knight = state.cards[seat, Card.KNIGHT] > state.new_cards[Card.KNIGHT]
-    takes_army = state.largest_army != seat and state.played[seat, Card.KNIGHT] >= army_to_beat(
-        state, seat
-    )
-    plans.to_go = (
-        state.options.points_to_win
-        - points(state, seat)
-        - 2 * (has_knight and takes_army and not state.card_played)
-    )
+    is_ahead = state.played[seat, Card.KNIGHT] >= army_to_beat(state, seat)
+    takes_army = has_knight and is_ahead and state.largest_army != seat and not state.card_played
+    plans.to_go = state.options.points_to_win - points(state, seat) - 2 * takes_army
     plans.count, plans.site, plans.award, plans.win = 0, _NO_PLAN, _NO_PLAN, _NO_PLAN
-    standing, built, least = (
-        bit_count(state.settlements[seat]),
-        bit_count(state.cities[seat]),
-        np.inf,
-    )
+    standing, built = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
+    hand, least = survey.hands[seat], np.inf
     for settlements in range(3):
         site_roads = roads_for_sites(state, survey, seat, settlements)
         for cities in range(min(2, CITY_SUPPLY - built, standing + settlements) + 1):
@@ -98,12 +90,9 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
                 plans.site = plan if settlements and plans.site == _NO_PLAN else plans.site
                 plans.award = plan if award and plans.award == _NO_PLAN else plans.award
                 if gained >= plans.to_go:
-                    wait = shortfall_from(
-                        state, survey, seat, survey.hands[seat], plans.costs[plan]
-                    )[2]
-                    plans.win, least = (
-                        (plan, wait + 0.0) if wait < least else (plans.win + 0, least)
-                    )
+                    wait = shortfall_from(state, survey, seat, hand, plans.costs[plan])[2]
+                    if wait < least:
+                        plans.win, least = plan, wait + 0.0
 
 
 @compiled

@@ -33,11 +33,7 @@ Races: TypeAlias = Any  # one record of RACES
 
 RACES = np.dtype(
     [
-        (
-            "networks",
-            "i8",
-            SEATS,
-        ),  # one of the seat's two road networks, or both if they are joined
+        ("networks", "i8", SEATS),  # one of the seat's two road networks, or both if they join
         ("claims", "f4", (SEATS, CORNERS)),  # roughly, the chance that the seat gets an open site
         ("goals", "i1", SEATS),  # the site that the seat does best to make for, or -1
         ("goal_roads", "i1", SEATS),
@@ -143,9 +139,8 @@ def extend_trail(
 ) -> None:
     """Raise `lengths` to what 1, 2 and 3 roads make of a trail through `origin` to `tip`."""
     own, blocked = state.road_corners[seat], rival_buildings(state, seat)
-    other_network = (
-        own & ~races.networks[seat] if has(races.networks[seat], origin) else races.networks[seat]
-    )
+    first = races.networks[seat]
+    other_network = own & ~first if has(first, origin) else first
     ring, seen, longest = bit(tip), bit(tip) | bit(origin), length
     for roads in range(HORIZON):
         ring = spread(survey, ring & ~blocked) & ~seen if roads < pieces else 0

@@ -46,11 +46,8 @@ def write_hand(state: State, survey: Survey, seat: int, hand: Array, row: Array)
         put(row, Hand.CARDS + resource, 3 * hand[resource] / (3 + abs(hand[resource])))
     size = hand_size(hand)
     put(row, Hand.SIZE, size / 4)
-    put(
-        row,
-        Hand.OVER_LIMIT,
-        size > state.options.hand_limit + 0.5 and not state.house[House.NO_ROBBER],
-    )
+    is_over = size > state.options.hand_limit + 0.5
+    put(row, Hand.OVER_LIMIT, is_over and not state.house[House.NO_ROBBER])
     for item in range(ITEMS):
         short, left, wait = shortfall(state, survey, seat, hand, item)
         put(row, Hand.SHORT + item, short / 2)

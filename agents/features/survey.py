@@ -125,17 +125,13 @@ def survey_seat(view: View, state: State, survey: Survey, seat: int) -> None:
         income += survey.production[seat, resource] / state.rates[seat, resource]
     survey.income[seat] = income
     for resource in range(RESOURCES):
-        pips = survey.production[seat, resource]
-        survey.delays[seat, resource] = 36 / (
-            pips + income - pips / state.rates[seat, resource] + 1
-        )
-    settlements = bit_count(state.settlements[seat])
+        pips, rate = survey.production[seat, resource], state.rates[seat, resource]
+        survey.delays[seat, resource] = 36 / (pips + income - pips / rate + 1)
+    settlements, cities = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
     has_site = survey.reach[seat, 0] & ~state.crowded_corners != 0
     survey.has_use[seat, Item.ROAD] = state.road_counts[seat] < ROAD_SUPPLY
     survey.has_use[seat, Item.SETTLEMENT] = has_site and settlements < SETTLEMENT_SUPPLY
-    survey.has_use[seat, Item.CITY] = (
-        settlements > 0 and bit_count(state.cities[seat]) < CITY_SUPPLY
-    )
+    survey.has_use[seat, Item.CITY] = settlements > 0 and cities < CITY_SUPPLY
     survey.has_use[seat, Item.CARD] = view.turn[Turn.DECK] > 0
 
 

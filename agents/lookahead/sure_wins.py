@@ -91,12 +91,10 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
             overwrite(after, queue[done])
             play(after, action, DRAW)
             search.depths[found] = search.depths[done] + 1
-            search.first_actions[found] = (
-                search.first_actions[done] if search.depths[done] else action
-            )
-            if after.winner == seat or (
-                are_allies(after, seat, after.winner) and has_partner_won(after, 0)
-            ):
+            first = search.first_actions[done] if search.depths[done] else action
+            search.first_actions[found] = first
+            is_ours = are_allies(after, seat, after.winner)
+            if after.winner == seat or (is_ours and has_partner_won(after, 0)):
                 return search.depths[found], search.first_actions[found]
             if found < len(queue) - 1 and is_within_reach(after) and is_new(after, search):
                 found += 1
@@ -163,12 +161,10 @@ def is_within_reach(state: State) -> bool:
                 roads = max(roads, SHORTEST_LONGEST_ROAD - laid)
             elif takes_road:
                 roads = max(road_to_beat(state, seat) + 1 - laid, 1)
-            if (
-                cities <= min(cities_left, standing + settlements)
-                and laid + roads <= ROAD_SUPPLY
-                and cards_short(state, max(roads - free_roads, 0), settlements, cities)
-                <= free_cards
-            ):
+            has_pieces = cities <= cities_left and laid + roads <= ROAD_SUPPLY
+            can_place = has_pieces and cities <= standing + settlements
+            bought = max(roads - free_roads, 0)
+            if can_place and cards_short(state, bought, settlements, cities) <= free_cards:
                 return True
     return False
 

@@ -159,14 +159,13 @@ def score(state: State, survey: Survey, action: int, now: float) -> float:
     if kind == Kind.BUY:
         short, _, _ = shortfall(state, survey, 0, survey.hands[0], Item.CITY)
         is_saving = survey.has_use[0, Item.CITY] and short <= 1
-        return (
-            _NEVER if is_saving and hand_size(survey.hands[0]) <= state.options.hand_limit else _BUY
-        )
+        is_safe = hand_size(survey.hands[0]) <= state.options.hand_limit
+        return _NEVER if is_saving and is_safe else _BUY
     if kind == Kind.END or kind == Kind.ROLL or kind == Kind.DECLINE or kind == Kind.WITHDRAW:
         return 0.0
-    return (
-        _NEVER if state.phase == Phase.ROLL else score_exchange(state, survey, kind, argument, now)
-    )
+    if state.phase == Phase.ROLL:
+        return _NEVER
+    return score_exchange(state, survey, kind, argument, now)
 
 
 @kernel

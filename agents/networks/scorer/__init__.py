@@ -1,1 +1,1 @@
-"""Our default network, compiled: it plays without torch. nn/scorer.py is its twin in torch."""
+"""Our default network, compiled: it plays without torch. module.py is its twin in torch."""

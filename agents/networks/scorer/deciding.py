@@ -4,28 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ACTIONS,
-    SEATS,
-    View,
-    compiled,
-    fraction,
-    kernel,
-    overwrite,
-)
+from katan_env.internal.engine import ACTIONS, SEATS, View, compiled, fraction, kernel, overwrite
 from katan_env.support.arrays import Array
 
 from ...features.candidates import cards_drafted, next_action
 from ...features.extractor import SITUATION
 from ...features.schema import ACT_FEATURES
-from .forward import (
-    FORECAST,
-    Scoring,
-    best_of,
-    list_choices,
-    log_sum_exp,
-    score_candidates,
-)
+from .forward import FORECAST, Scoring, best_of, list_choices, log_sum_exp, score_candidates
 from .layers import assign
 from .weights import Weights
 
@@ -75,10 +60,8 @@ def drop_hopeless(scoring: Scoring) -> None:
     for index in range(scoring.count):
         if not scoring.logits[index] < floor:
             if kept < index:
-                scoring.candidates[kept], scoring.logits[kept] = (
-                    scoring.candidates[index],
-                    scoring.logits[index],
-                )
+                scoring.candidates[kept] = scoring.candidates[index]
+                scoring.logits[kept] = scoring.logits[index]
                 assign(scoring.features[kept], scoring.features[index], ACT_FEATURES)
             kept += 1
     scoring.count = kept

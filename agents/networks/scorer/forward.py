@@ -46,9 +46,8 @@ def features_version(weights: Weights) -> int:
 
 @compiled
 def list_choices(view: View, mask: Array, house: Array, weights: Weights, scoring: Scoring) -> None:
-    scoring.count = find_candidates(
-        view, mask, house, features_version(weights), scoring.candidates
-    )
+    version = features_version(weights)
+    scoring.count = find_candidates(view, mask, house, version, scoring.candidates)
 
 
 @compiled

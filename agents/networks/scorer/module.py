@@ -134,10 +134,8 @@ class _Positions:
         self._views, self._masks, houses = on_the_cpu(observations, action_masks, house)
         self._extractor = FeatureExtractor(self._views, houses, version)
         self._device = observations.device
-        self.seats, self.table = (
-            torch.tensor(self._extractor.situations[name], device=self._device)
-            for name in ("seats", "table")
-        )
+        self.seats = torch.tensor(self._extractor.situations["seats"], device=self._device)
+        self.table = torch.tensor(self._extractor.situations["table"], device=self._device)
 
     @uncompiled
     def candidates(self, win_logits: Tensor) -> list[Tensor]:

@@ -54,6 +54,7 @@ class ScorerPolicy(ScorerAgent, Policy):
 
     def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
         rows, features, counts = (decisions[name] for name in ("rows", "features", "count"))
+        observations = rows[:, packed.OBSERVATION_SPAN]
         owners = torch.repeat_interleave(counts.long(), output_size=len(features))
         reading, scores = self._forward([decisions[name] for name in _SITUATION], features, owners)
         log_probs = scores - log_sum_exp(scores, owners, len(rows)).index_select(0, owners)
@@ -65,9 +66,7 @@ class ScorerPolicy(ScorerAgent, Policy):
         found = Evaluation(
             log_probs.index_select(0, decisions["first"] + decisions["choice"]),
             scores.new_zeros(len(rows)).index_add(0, owners, -log_probs.exp() * log_probs),
-            self._network._find_values(
-                reading, rows[:, packed.OBSERVATION_SPAN], decisions["house"]
-            ),
+            self._network._find_values(reading, observations, decisions["house"]),
             reading.win_logits,
             reading.hidden.float(),
             lambda: logits_by_id(scores, owners, decisions["action_ids"], len(rows)),
@@ -97,9 +96,8 @@ class _Actor(Seated):
         packed.pack(*seen, decided := decided.astype(np.int64), self._stream, rows)
         rows["truth"][: len(decided)] = cards_held(arrays.states, decided)
         if used + len(arrays.views) * CANDIDATES > len(notes.features):  # one more could overfill
-            self._notes = notes._replace(
-                features=_doubled(notes.features, used), action_ids=_doubled(notes.action_ids, used)
-            )
+            features, ids = _doubled(notes.features, used), _doubled(notes.action_ids, used)
+            self._notes = notes._replace(features=features, action_ids=ids)
 
     def decisions(self) -> Decisions:
         notes, made = self._notes, self._notes.decisions[: self.count]

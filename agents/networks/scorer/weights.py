@@ -83,9 +83,8 @@ class Worth(NamedTuple):
 
 
 def shape_of(tensors: Mapping[str, Array]) -> Shape:
-    width, head_width = (
-        (np.shape(tensors.get(f"{name}.weight", 0)) or (0,))[0] for name in ("seat", "action")
-    )
+    seat, action = (np.shape(tensors.get(f"{name}.weight", 0)) for name in ("seat", "action"))
+    width, head_width = (seat or (0,))[0], (action or (0,))[0]
     return Shape(2 if "refine.weight" in tensors else 1, width, head_width)
 
 
@@ -102,13 +101,10 @@ def grow(small: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Ar
     New units keep their fresh weights, and nothing old listens to them or to a new feature yet.
     """
     old, new = shape_of(small), shape_of(fresh)
-    summaries = [
-        new.width + seat * new.width // 2 + np.arange(old.width // 2) for seat in range(SEATS)
-    ]
-    moved_inputs = {"context": np.concatenate([np.arange(old.width), *summaries])}
-    moved_outputs = {
-        "query": np.append(np.arange(old.head_width), new.head_width + np.arange(JUDGE_WIDTH))
-    }
+    summaries = new.width + new.width // 2 * np.arange(SEATS)[:, None] + np.arange(old.width // 2)
+    moved_inputs = {"context": np.append(np.arange(old.width), summaries)}
+    question = new.head_width + np.arange(JUDGE_WIDTH)
+    moved_outputs = {"query": np.append(np.arange(old.head_width), question)}
     grown = {name: np.array(array) for name, array in fresh.items()}
     if "refine.weight" in grown:
         grown["refine.weight"][:] = 0

@@ -75,9 +75,8 @@ def allow_building(state: State) -> None:
     if can_afford(state, seat, Item.ROAD) & (state.road_counts[seat] < ROAD_SUPPLY):
         allow_roads(state, road_starts(state, seat))
     settlements, cities = state.settlements[seat], state.cities[seat]
-    can_settle = can_afford(state, seat, Item.SETTLEMENT) & (
-        bit_count(settlements) < SETTLEMENT_SUPPLY
-    )
+    has_piece = bit_count(settlements) < SETTLEMENT_SUPPLY
+    can_settle = can_afford(state, seat, Item.SETTLEMENT) & has_piece
     allow_each(state, Kind.SETTLEMENT, settlement_sites(state, seat) * can_settle)
     can_upgrade = can_afford(state, seat, Item.CITY) & (bit_count(cities) < CITY_SUPPLY)
     allow_each(state, Kind.CITY, settlements * can_upgrade)

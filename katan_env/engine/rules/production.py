@@ -16,10 +16,8 @@ from ..topology import HEX_CORNER_BITS
 @compiled
 def hex_yield(state: State, seat: int, hex_: int) -> int:
     """One card for each settlement on the hex, and two for each city."""
-    corners = HEX_CORNER_BITS[hex_]
-    return bit_count(state.settlements[seat] & corners) + 2 * bit_count(
-        state.cities[seat] & corners
-    )
+    settlements = bit_count(state.settlements[seat] & HEX_CORNER_BITS[hex_])
+    return settlements + 2 * bit_count(state.cities[seat] & HEX_CORNER_BITS[hex_])
 
 
 @compiled

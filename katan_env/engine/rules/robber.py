@@ -50,11 +50,9 @@ def robber_sites(state: State) -> Bitboard:
 def spared_hexes(state: State) -> Bitboard:
     """Those that a friendly robber avoids. Hidden points do not count, or the mask would tell."""
     corners = hexes = 0
+    most = state.house[House.FRIENDLY_ROBBER]
     for seat in range(state.options.players):
-        if (
-            seat != state.active
-            and public_points(state, seat) <= state.house[House.FRIENDLY_ROBBER]
-        ):
+        if seat != state.active and public_points(state, seat) <= most:
             corners |= buildings(state, seat)
     for hex_ in range(HEXES):
         hexes |= bit(hex_) * (HEX_CORNER_BITS[hex_] & corners != 0)
