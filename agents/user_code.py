@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.support import checks
 from katan_env.support.files import as_path
 
@@ -32,12 +32,10 @@ def import_named(name: str) -> Any:
     typed, attribute = _parts(name)
     if "" not in sys.path:  # a console script, unlike `python`, does not look in the current folder
         sys.path.append("")
-    try:
+    with refused_as(KatanError, f"cannot load {name}: ", ImportError, AttributeError, ValueError):
         module = _import_file(typed) if typed.endswith(".py") else importlib.import_module(typed)
         _named_by_user[module.__name__] = typed
         return getattr(module, attribute) if attribute else module
-    except (ImportError, AttributeError, ValueError) as error:
-        raise KatanError(f"cannot load {name}: {error}") from None
 
 
 def imported_name(name: str) -> str:

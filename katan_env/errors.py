@@ -1,5 +1,8 @@
 """What bad input raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class KatanError(ValueError):
     """The base of every error that this project raises for bad input."""
@@ -23,3 +26,13 @@ class WrongType(KatanError, TypeError):
 
 class NotReset(KatanError, RuntimeError):
     """An environment was used without a game in progress."""
+
+
+@contextmanager
+def refused_as(kind: type[KatanError], prefix: str, *caught: type[Exception]) -> Iterator[None]:
+    """An error of ours, or else one of `caught`, becomes one of this kind that says where it is."""
+    caught = caught or (KatanError,)
+    try:
+        yield
+    except caught as error:
+        raise kind(f"{prefix}{error}") from None

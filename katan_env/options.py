@@ -97,10 +97,8 @@ def checked_option(name: str, value: Any) -> Any:
     """A table may also be text, and becomes the house's columns for it."""
     option = OPTIONS[name]
     if name in TABLES:
-        is_text = isinstance(value, str)
-        return TABLES[name](
-            table_from_text(name, value) if is_text else {} if value is None else value
-        )
+        table = table_from_text(name, value) if isinstance(value, str) else value
+        return TABLES[name]({} if table is None else table)
     if value is None and option.default is None:
         return None
     if option.default is False:
@@ -193,11 +191,9 @@ def rules_of(state: State) -> Rules:
 def write_options(state: State) -> dict[str, Any]:
     """The options as a position states them: not the table size, nor a house rule that is off."""
     rules = rules_of(state)
-    written: dict[str, Any] = {
-        "rules": next((name for name in PRESETS if PRESETS[name] == rules), None) or asdict(rules)
-    }
+    preset = next((name for name in PRESETS if PRESETS[name] == rules), None)
+    written: dict[str, Any] = {"rules": preset or asdict(rules)}
     for name in (name for name in POSITION_OPTIONS[1:] if name not in HOUSE_RULES):
-        written[name] = (
-            None if (value := int(state["options"][name])) == UNLIMITED_OFFERS else value
-        )
+        value = int(state["options"][name])
+        written[name] = None if value == UNLIMITED_OFFERS else value
     return written | house_options(state["house"])

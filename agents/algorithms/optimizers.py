@@ -62,9 +62,8 @@ def _orthogonal(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     wide, (linear, cubic, quintic) = wide / wide.norm().clamp(min=1e-7), _QUINTIC
     for _ in range(_ITERATIONS):
         gram = wide @ wide.T
-        wide = torch.addmm(
-            wide, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), wide, beta=linear
-        )
+        powers = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        wide = torch.addmm(wide, powers, wide, beta=linear)
     return wide.T if is_tall else wide
 
 
@@ -108,12 +107,8 @@ class Optimizers:
             for each, owner, part in zip(self._parameters, self._owners, parts, strict=True)
             if owner == group.rank
         }
-        lookups = {
-            id(layer.weight)
-            for module in modules
-            for layer in module.modules()
-            if isinstance(layer, nn.Embedding | nn.EmbeddingBag)
-        }
+        layers = (layer for module in modules for layer in module.modules())
+        lookups = {id(it.weight) for it in layers if isinstance(it, nn.Embedding | nn.EmbeddingBag)}
         matrices, others = list[nn.Parameter](), list[nn.Parameter]()
         for each in self._own:
             is_matrix = each.ndim > 1 and min(each.flatten(1).shape) > 2 and id(each) not in lookups

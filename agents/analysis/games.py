@@ -94,16 +94,10 @@ def _seat_analysis(
     replay: Replay, seat: int, mistakes: list[Mistake], luck: dict[int, Array]
 ) -> SeatAnalysis:
     sums = dict.fromkeys(_LUCK_KINDS.values(), 0.0)
-    for index, gains in luck.items():
-        sums[_LUCK_KINDS[replay.moves[index].partition(" ")[0]]] += float(gains[seat])
-    largest = sorted(luck, key=lambda index: -abs(luck[index][seat]))[:_SWINGS]
-    return SeatAnalysis(
-        seat=seat,
-        name=replay.names[seat],
-        mistakes=tuple(mistakes),
-        luck={kind: round(total, 4) for kind, total in sums.items()},
-        swings=tuple(
-            Swing(i, replay.turn(i), replay.moves[i], round(float(luck[i][seat]), 4))
-            for i in largest
-        ),
-    )
+    own = {index: float(gains[seat]) for index, gains in luck.items()}
+    for index, gain in own.items():
+        sums[_LUCK_KINDS[replay.moves[index].partition(" ")[0]]] += gain
+    largest = sorted(own, key=lambda index: -abs(own[index]))[:_SWINGS]
+    swings = (Swing(i, replay.turn(i), replay.moves[i], round(own[i], 4)) for i in largest)
+    totals = {kind: round(total, 4) for kind, total in sums.items()}
+    return SeatAnalysis(seat, replay.names[seat], tuple(mistakes), totals, tuple(swings))

@@ -41,9 +41,8 @@ def find_suspects(
         report(first / len(pairs) / 2)
         try_moves(analyst, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
     report(1 / 2)
-    choices = {
-        each: _widened(each, choices[each]) for each in _most_doubtful(choices, _SECOND_DECISIONS)
-    }
+    doubtful = _most_doubtful(choices, _SECOND_DECISIONS)
+    choices = {each: _widened(each, choices[each]) for each in doubtful}
     for decision in choices:
         decision.forget_evidence()  # so that the new rivals meet the same worlds as the rest
     try_moves(analyst, choices, scaled(_SECOND_WORLDS, effort))

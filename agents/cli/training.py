@@ -35,16 +35,14 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def add_commands(commands: Any) -> None:
-    parser = add_command(commands, "train", train)
-    parser.add_argument("--out", type=Path, help="a new folder for the run (runs/DATE-TIME)")
-    parser.add_argument("--resume", type=Path, metavar="RUN", help="go on with this run or study")
+    add = add_command(commands, "train", train).add_argument
+    add("--out", type=Path, help="a new folder for the run (runs/DATE-TIME)")
+    add("--resume", type=Path, metavar="RUN", help="go on with this run or study")
     meaning = "train a study: a run for each seed, in OUT/seed-N"
-    parser.add_argument(
-        "--seeds", type=_value, nargs="+", action="extend", metavar="N", help=meaning
-    )
-    parser.add_argument("--config", type=Path, metavar="TOML", help="settings; flags override them")
+    add("--seeds", type=_value, nargs="+", action="extend", metavar="N", help=meaning)
+    add("--config", type=Path, metavar="TOML", help="settings; flags override them")
     for name, setting in SETTINGS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", **_flag_for(setting))
+        add(f"--{name.replace('_', '-')}", **_flag_for(setting))
 
 
 def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
@@ -58,11 +56,8 @@ def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
     if setting.name in HOUSE_RULES.keys() - TABLES:  # with no value, it is told what it takes
         return flag | {"type": _value, "nargs": "*", "metavar": "X"}
     is_text = isinstance(default, str) or setting.name in ("board", "opponents", *TABLES)
-    return flag | {
-        "type": str if is_text else _value,
-        "nargs": "+" if isinstance(default, tuple) else None,
-        "metavar": "X",
-    }
+    nargs = "+" if isinstance(default, tuple) else None
+    return flag | {"type": str if is_text else _value, "nargs": nargs, "metavar": "X"}
 
 
 def _value(text: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from katan_env.errors import KatanError
@@ -107,16 +108,8 @@ def tournament(
         raise KatanError("a tournament needs a list of at least two agents")
     if games is not None and checks.integer("games", games, 1, MOST_GAMES) < len(agents):
         raise KatanError(f"{len(agents)} agents need at least as many games, not {games}")
-    return play_contest(
-        agents,
-        [range(len(agents))],
-        games,
-        lambda deals: schedule.all_against_all(
-            len(agents), deals, checks.flag("cross_play", cross_play)
-        ),
-        lambda report: report,
-        **settings,
-    )
+    line_up = partial(schedule.all_against_all, len(agents), checks.flag("cross_play", cross_play))
+    return play_contest(agents, [range(len(agents))], games, line_up, lambda it: it, **settings)
 
 
 def _as_list(what: str, given: Any) -> list[Any]:

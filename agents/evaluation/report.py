@@ -1,6 +1,6 @@
 """What a set of games says about each agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -83,34 +83,24 @@ class Report(Printable):
         return rows_as_csv([asdict(agent) | shared for agent in self.agents])
 
     def _parts(self) -> list[str | Rows]:
+        has_choice = any(len(teams) > 1 for teams in self.cross_play.values())
         return [
             f"{self._games_in_words()}: {self._lengths_in_words()}",
             with_fallbacks([_standing_row(agent) for agent in self.agents], self.agents),
             [_style_row(agent) for agent in self.agents],
-            [self._pairwise_row(index) for index in range(len(self.agents))],
-            self._cross_play_rows(),
+            self._matrix("finishes above", self.pairwise, "{:.1%}".format),
+            self._matrix("wins with partner", self.cross_play, _team_cell) if has_choice else [],
             "\n".join(self._footnotes()),
         ]
 
-    def _cross_play_rows(self) -> Rows:
-        """Only where an agent had a choice of partners."""
-        if all(len(teams) < 2 for teams in self.cross_play.values()):
-            return []
+    def _matrix(self, title: str, by_pair: Mapping[str, Any], cell: Callable[[Any], str]) -> Rows:
         rows = []
         for index, agent in enumerate(self.agents, 1):
-            rows.append({"wins with partner": f"[{index}] {_label(agent)}"})
+            rows.append({title: f"[{index}] {_label(agent)}"})
+            own = by_pair.get(agent.name, {})
             for number, other in enumerate(self.agents, 1):
-                team = self.cross_play[agent.name].get(other.name)
-                cells = rate_cells(team.win_rate, team.interval).values() if team else ()
-                rows[-1][f"[{number}]"] = "{} ({})".format(*cells) if team else "-"
+                rows[-1][f"[{number}]"] = cell(own[other.name]) if other.name in own else "-"
         return rows
-
-    def _pairwise_row(self, index: int) -> dict[str, str]:
-        shares = self.pairwise.get(self.agents[index].name, {})
-        row = {"finishes above": f"[{index + 1}] {_label(self.agents[index])}"}
-        for number, other in enumerate(self.agents, 1):
-            row[f"[{number}]"] = f"{shares[other.name]:.1%}" if other.name in shares else "-"
-        return row
 
     def _games_in_words(self) -> str:
         settings = [
@@ -149,12 +139,8 @@ def _label(agent: AgentResult) -> str:
 
 
 def win_cells(agent: AgentResult) -> dict[str, str]:
-    return {
-        "agent": _label(agent),
-        "games": str(agent.games),
-        "wins": str(agent.wins),
-        **rate_cells(agent.win_rate, agent.interval),
-    }
+    counts = {"agent": _label(agent), "games": str(agent.games), "wins": str(agent.wins)}
+    return counts | rate_cells(agent.win_rate, agent.interval)
 
 
 def with_fallbacks(rows: Rows, agents: Sequence[AgentResult]) -> Rows:
@@ -169,6 +155,10 @@ def with_fallbacks(rows: Rows, agents: Sequence[AgentResult]) -> Rows:
 
 def rate_cells(rate: float, interval: tuple[float, float]) -> dict[str, str]:
     return {"win rate": f"{rate:.1%}", "95% interval": f"{interval[0]:.1%} to {interval[1]:.1%}"}
+
+
+def _team_cell(team: TeamResult) -> str:
+    return "{} ({})".format(*rate_cells(team.win_rate, team.interval).values())
 
 
 def _standing_row(agent: AgentResult) -> dict[str, str]:

@@ -44,7 +44,7 @@ def one_against(opponents: int, deals: Deals, has_own_partner: bool = False) -> 
     return np.insert(1 + rivals, 0, 0, axis=1)
 
 
-def all_against_all(entrants: int, deals: Deals, cross_play: bool) -> Array:
+def all_against_all(entrants: int, cross_play: bool, deals: Deals) -> Array:
     """Partners are copies of each other. With `cross_play`, every two entrants are a team too."""
     if not deals.has_partners:
         if cross_play:
@@ -60,9 +60,8 @@ def balanced(entrants: int, deals: int, players: int, seed: int) -> Array:
     random, seats_taken = np.random.default_rng(seed), np.zeros(entrants)
     lineups = np.empty((deals, players), np.int64)
     for lineup in lineups:
-        lineup[:] = random.permutation(
-            np.resize((seats_taken + random.random(entrants)).argsort(), players)
-        )
+        by_need = (seats_taken + random.random(entrants)).argsort()
+        lineup[:] = random.permutation(np.resize(by_need, players))
         np.add.at(seats_taken, lineup, 1)
     return lineups
 

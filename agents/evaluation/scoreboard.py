@@ -83,17 +83,8 @@ class Scoreboard(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but `results`."""
-        keys = (
-            "name",
-            "seeds",
-            "win_rate",
-            "interval",
-            "win_rates",
-            "truncated",
-            "unfinished",
-            "fallbacks",
-            "opponent_fallbacks",
-        )
+        keys = ["name", "seeds", "win_rate", "interval", "win_rates"]
+        keys += ["truncated", "unfinished", "fallbacks", "opponent_fallbacks"]
         return {
             "scores": [{key: getattr(score, key) for key in keys} for score in self.scores],
             "games": self.games,

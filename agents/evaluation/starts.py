@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from katan_env import Game, InvalidPosition
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.internal.games import game_from, read_position, states_of, write_options
 from katan_env.internal.text import BOARD_KEYS, as_key, parse_json
 from katan_env.support.files import as_path, read_text_file
@@ -28,10 +28,8 @@ def read_positions(folder: str | PathLike[str]) -> Positions:
         raise KatanError(f"there is no folder of positions at {path}")
     positions = {}
     for file in files:
-        try:
+        with refused_as(InvalidPosition, f"{file}: "):
             positions[str(file)] = parse_json(read_text_file(file))
-        except KatanError as error:
-            raise InvalidPosition(f"{file}: {error}") from None
     return positions
 
 
@@ -56,7 +54,7 @@ def start_from(
     max_turns: int = 1000,
 ) -> Game:
     """As an environment does it: a position may overrule a default, but not what is `given`."""
-    try:
+    with refused_as(InvalidPosition, f"{file}: ", InvalidPosition):
         game = game_from(read_position(positions[file], 0, given, defaults))
         if game.actor is None:
             raise InvalidPosition("the game is over already")
@@ -66,8 +64,6 @@ def start_from(
             raise InvalidPosition("forced moves alone can end it, before any player has a choice")
         if given.get("players", game.players) != game.players:
             raise InvalidPosition(f"it has {game.players} players, not {given['players']}")
-    except InvalidPosition as error:
-        raise InvalidPosition(f"{file}: {error}") from None
     return game
 
 

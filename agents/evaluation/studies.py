@@ -49,10 +49,8 @@ def named_study(agent: Any) -> AgentName | None:
     """As in `search:runs/a(simulations=50)`, where what surrounds the folder holds for each run."""
     if not isinstance(agent, str | PathLike):
         return None
-    text = fspath(agent)
-    name = (
-        AgentName(text) if isinstance(agent, PathLike) or is_path(text) else AgentName.parse(text)
-    )
+    is_plain = isinstance(agent, PathLike) or is_path(agent)
+    name = AgentName(fspath(agent)) if is_plain else AgentName.parse(fspath(agent))
     if name.builtin or not is_path(name.core) or not seed_folders(as_path(name.core)):
         return None
     if isinstance(agent, str) and name.core in NAMES:

@@ -44,11 +44,9 @@ def make_report(
     results = {key: column.ravel().tolist() for key, column in columns.items()}
     results["sees_all_cards"] = [int(outsiders[entrant]) for entrant in results["agent"]]
     results["agent"] = [names[entrant] for entrant in results["agent"]]
+    agents = enumerate(zip(names, outsiders, ratings, strict=True))
     return Report(
-        agents=[
-            _summarise(name, outsiders[entrant], ratings[entrant], columns, entrant)
-            for entrant, name in enumerate(names)
-        ],
+        agents=[_summarise(columns, entrant, *about) for entrant, about in agents],
         games=len(games.numbers),
         truncated=int(columns["truncated"][:, 0].sum()),
         turns=float(games.results["turns"].mean()),
@@ -119,14 +117,10 @@ def _pairwise(names: Sequence[str], columns: Columns) -> dict[str, dict[str, flo
         np.add.at(above, (lineups[:, seat], lineups[:, other]), score)
     meetings = above + above.T
     np.fill_diagonal(meetings, 0)
-    return {
-        name: {
-            other: float(above[a, b] / meetings[a, b])
-            for b, other in enumerate(names)
-            if meetings[a, b]
-        }
-        for a, name in enumerate(names)
-    }
+    shares: dict[str, dict[str, float]] = {name: {} for name in names}
+    for one, other in np.argwhere(meetings):
+        shares[names[one]][names[other]] = float(above[one, other] / meetings[one, other])
+    return shares
 
 
 def _cross_play(names: Sequence[str], columns: Columns) -> dict[str, dict[str, TeamResult]]:
@@ -142,7 +136,7 @@ def _cross_play(names: Sequence[str], columns: Columns) -> dict[str, dict[str, T
 
 
 def _summarise(
-    name: str, is_outsider: bool, rating: Any, columns: Columns, entrant: int
+    columns: Columns, entrant: int, name: str, is_outsider: bool, rating: Any
 ) -> AgentResult:
     seats, players = np.nonzero(columns["agent"] == entrant), columns["agent"].shape[1]
     won, boards, order = (columns[key][seats] for key in ("won", "board", "turn_order"))

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
@@ -26,13 +26,12 @@ ATTRIBUTES = ".attributes"  # a tensor of text: what was set on a module after i
 
 def plain_arguments(name: str, given: Any) -> dict[str, Any]:
     """A constructor's arguments as a file will give them back. They may be given as JSON text."""
-    try:
+    unfit = f"{name} must be what JSON can hold: "
+    with refused_as(KatanError, unfit, TypeError, ValueError, RecursionError):
         given = json.loads(given) if isinstance(given, str) else given
         if not isinstance(given, Mapping):
             raise TypeError(f"{checks.brief(given)} does not give them by name")
         return dict(json.loads(json.dumps(dict(given), allow_nan=False)))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise KatanError(f"{name} must be what JSON can hold: {error}") from None
 
 
 class Architecture(NamedTuple):

@@ -65,9 +65,7 @@ def note_attributes(module: nn.Module) -> None:
 def changed_attributes(module: nn.Module, since: nn.Module | None = None) -> dict[str, Array]:
     if (first := vars(module if since is None else since).get(_NOTED)) is None:
         return {}
-    changed = {
-        key: text for key, text in plain_attributes(module).items() if first.get(key) != text
-    }
+    changed = {key: it for key, it in plain_attributes(module).items() if first.get(key) != it}
     return {ATTRIBUTES: np.frombuffer(repr(changed).encode(), np.uint8)} if changed else {}
 
 

@@ -112,9 +112,8 @@ class BoardNetwork(Network):
         # Offers are many, so they start rarer, or an untrained network would do little else.
         self.prior = constant(-4 * ((kinds >= Kind.OFFER) & (kinds <= Kind.ASK)))
 
-        corners, seats, shared, changes, *_ = self.read(
-            self.split(torch.zeros(1, observation.SIZE)), None
-        )
+        sample = self.split(torch.zeros(1, observation.SIZE))
+        corners, seats, shared, changes, *_ = self.read(sample, None)
         self.corner = nn.Linear(corners.shape[-1], corner_width)
         self.messages = nn.ModuleList(nn.Linear(corner_width, corner_width) for _ in range(rounds))
         self.seat = two_layers(seats.shape[-1] + 2 * corner_width, width // 2)
@@ -177,10 +176,8 @@ class BoardNetwork(Network):
             *(robbed / 3, richness / 6, fresh / 6, is_open, worth, ahead, near(ahead) / 3),
             *(buildings[0], built - buildings[0], total(roads[1:]) / 2),
             *(roads[0].clamp(max=1), (roads[0] - 1).relu(), reach[0][0], nearness[0]),
-            *(
-                nearness[1:].amax(0),
-                total(players[Player.PUBLIC_POINTS, 1:, None] * buildings[1:]) / 8,
-            ),
+            nearness[1:].amax(0),
+            total(players[Player.PUBLIC_POINTS, 1:, None] * buildings[1:]) / 8,
             total(harbours[:RESOURCES] * production[:, :1]) / 6,
         ]
         corners = features_last([pips / 3, harbours, torch.stack(by_corner)])

@@ -16,7 +16,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.internal.engine import ENCODING_VERSION
 from katan_env.support.arrays import Array
 from katan_env.support.extras import require
@@ -167,15 +167,13 @@ def as_trained(tensors: Mapping[str, Array], info: Mapping[str, Any], source: st
     has_sizes = isinstance(sizes, dict) and sizes.keys() == set(Shape._fields)
     if not (isinstance(name, str) and isinstance(arguments, dict) and has_sizes):
         raise InvalidCheckpoint(f"{source} is damaged: its header does not describe a network")
-    try:
+    with refused_as(InvalidCheckpoint, f"{source}: "):
         architecture = Architecture.named(name, arguments)._replace(usual_shape=Shape(**sizes))
         trained = Trained(architecture, tensors)
         from .contract import answers_as_recorded
         from .modules import module_of
 
         network = module_of(trained)
-    except KatanError as error:
-        raise InvalidCheckpoint(f"{source}: {error}") from None
     if "answers" in info and not answers_as_recorded(network, info["answers"]):
         raise InvalidCheckpoint(
             f"{source}: with these weights, {name} does not answer as it did when they were "

@@ -53,8 +53,7 @@ def evaluate_choices(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Ten
     """The log probability of each row's action, and the entropy of its policy."""
     if not logits.is_cpu:
         return evaluate_densely(logits, rows, actions)
-    log_probs, entropies = _Evaluated.apply(logits, rows, actions)
-    return log_probs, entropies
+    return _Evaluated.apply(logits, rows, actions)
 
 
 def evaluate_densely(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
@@ -136,11 +135,8 @@ def exponentiate(logits: Array, odds: Array, count: int, top: float, scale: floa
 def _draw(
     logits: Array, words: Array, rows: Array, temperature: float, actions: Array, log_probs: Array
 ) -> None:
-    ids, legal, odds = (
-        zeros(ACTIONS, np.int16),
-        zeros(ACTIONS, np.float32),
-        zeros(ACTIONS, np.float32),
-    )
+    ids = zeros(ACTIONS, np.int16)
+    legal, odds = zeros(ACTIONS, np.float32), zeros(ACTIONS, np.float32)
     scale = 1 / max(temperature, 1e-30) if temperature else 1.0
     for row in range(len(logits)):
         count, choice = list_legal(logits[row], words[row], ids, legal)

@@ -105,9 +105,7 @@ def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network")
     state, tensors = module.state_dict(), completed(module, tensors)
     attributes = tensors.pop(ATTRIBUTES, None)
     for key in sorted(state.keys() | tensors.keys()):
-        wanted, given = (
-            tuple(each[key].shape) if key in each else "absent" for each in (state, tensors)
-        )
+        wanted, given = (tuple(it[key].shape) if key in it else "absent" for it in (state, tensors))
         if wanted != given:
             raise KatanError(
                 f"the weights do not fit {name}: {key} is {given} in them, and {wanted} in it"

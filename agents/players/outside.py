@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import WrongType
+from katan_env.errors import WrongType, refused_as
 from katan_env.internal.games import (
     ask,
     ask_batch,
@@ -68,14 +68,12 @@ def _load_sb3(name: str) -> Agent:
 def _make(
     name: str, maker: Any, arguments: list[Any], keywords: dict[str, Any], seed: int | None
 ) -> Any:
-    try:
+    with refused_as(WrongType, f"cannot load {name}: ", TypeError, ValueError):
         signature = inspect.signature(maker)
         given = signature.bind_partial(*arguments, **keywords).arguments
         if "seed" in signature.parameters and "seed" not in given:
             keywords = {**keywords, "seed": seed}
         signature.bind(*arguments, **keywords)
-    except (TypeError, ValueError) as error:
-        raise WrongType(f"cannot load {name}: {error}") from None
     return maker(*arguments, **keywords)
 
 

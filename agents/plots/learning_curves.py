@@ -100,9 +100,8 @@ def _logs_of(path: Path, x_column: str, column: str) -> dict[Path, _Logged]:
         raise KatanError(f"{path} is neither a run nor a study: it has no progress.csv, or seed-N")
     logs = {run: _read(run / _LOG, x_column, column) for run in seeds or [path]}
     # A seed that failed at once has at most the evaluation of its start.
-    if not (
-        found := {run: log for run, log in logs.items() if len(log.x) and (log.x[-1] or not seeds)}
-    ):
+    found = {run: log for run, log in logs.items() if len(log.x) and (log.x[-1] or not seeds)}
+    if not found:
         hint = "; it needs evaluations above 0, or plot another column" * (column == RATING)
         raise KatanError(f"{path} has not logged any {column}{hint}")
     for run in (run for run in logs if run not in found):

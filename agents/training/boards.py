@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from katan_env import Game, Record
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.internal.text import BOARD_NAMES, SHUFFLED, as_key, parse_json
 from katan_env.support.files import read_text_file
 
@@ -23,10 +23,8 @@ def read_board(given: Any) -> dict[str, Any] | str:
         return given.strip().lower()
     if Path(given).suffix.lower() == ".katan":
         return _spelt_out(Record.load(given).position)
-    try:
+    with refused_as(KatanError, f"{given}: "):
         return _spelt_out(parse_json(read_text_file(given)))
-    except KatanError as error:
-        raise KatanError(f"{given}: {error}") from None
 
 
 def _spelt_out(board: Any) -> dict[str, Any]:

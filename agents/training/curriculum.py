@@ -66,26 +66,18 @@ def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str
     return name, tuple[Any, ...], setting(Default(_DRAWN[name]), several(check, least=1), meaning)
 
 
+_SWITCH = "Overrules this switch of the presets."
+_HELD_OUT = "Share of the rules drawn from ranges that it never meets."
+_FIELDS = [
+    _mix("rules", one_of(PRESETS), "Presets."),
+    *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
+    _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
+    *((name, bool | None, setting(None, checks.flag, _SWITCH)) for name in SWITCHES),
+    ("held_out", float, setting(0.0, real(0, 0.9), _HELD_OUT)),
+    ("positions", str, setting("", text, "A folder of positions from which games start.")),
+]
 GameSettings: Any = make_dataclass(
-    "GameSettings",
-    [
-        _mix("rules", one_of(PRESETS), "Presets."),
-        *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
-        _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
-        *(
-            (name, bool | None, setting(None, checks.flag, "Overrules this switch of the presets."))
-            for name in SWITCHES
-        ),
-        (
-            "held_out",
-            float,
-            setting(0.0, real(0, 0.9), "Share of the rules drawn from ranges that it never meets."),
-        ),
-        ("positions", str, setting("", text, "A folder of positions from which games start.")),
-    ],
-    bases=(CheckedSettings,),
-    frozen=True,
-    kw_only=True,
+    "GameSettings", _FIELDS, bases=(CheckedSettings,), frozen=True, kw_only=True
 )
 
 
@@ -109,9 +101,8 @@ def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
 def check_rules(settings: Any) -> None:
     """Whatever a table draws must make a game."""
     hardest = {"points_to_win": max(settings.points_to_win)}
-    hardest |= {
-        name: any(getattr(settings, name)) for name in ("no_longest_road", "no_largest_army")
-    }
+    for name in ("no_longest_road", "no_largest_army"):
+        hardest[name] = any(getattr(settings, name))
     tables = _costs_and_decks(settings)
     for each in tables:
         draw_rules(hardest | each, 0, settings.held_out)
@@ -163,9 +154,8 @@ def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any
 def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any]]:
     """Distinct ones, as far as there are so many."""
     random, found = np.random.default_rng(seed), dict[str, dict[str, Any]]()
-    tables = [
-        commonest_options(settings) | each for each in _costs_and_decks(settings) if ranges_in(each)
-    ]
+    usual = commonest_options(settings)
+    tables = [usual | each for each in _costs_and_decks(settings) if ranges_in(each)]
     for options in islice(cycle(tables), 20 * count):
         drawn = draw_rules(options, int(random.integers(2**63)), settings.held_out, True)
         rules = {name: drawn[name] for name in TABLES}

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError, WrongType
+from katan_env.errors import KatanError, WrongType, refused_as
 from katan_env.support import checks
 from katan_env.support.extras import require
 from katan_env.support.files import as_path
@@ -66,10 +66,9 @@ def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, A
     """The settings that a run would resume with, if it may."""
     for name in changes.keys() - SETTINGS.keys():
         raise WrongType(checks.unknown("setting", name, _CHANGEABLE))
-    try:
+    damaged = f"{folder.path} has a damaged configuration: "
+    with refused_as(InvalidCheckpoint, damaged, KeyError, TypeError):
         before = TrainConfig(**saved.info["config"])
-    except (KeyError, TypeError) as error:
-        raise InvalidCheckpoint(f"{folder.path} has a damaged configuration: {error}") from None
     edits = _edits(folder, before, saved.info["version"])
     given = {name: value for name, value in changes.items() if not is_left_open(name, value)}
     given = upgraded_settings(given, saved.info["version"]) if "network" in given else given

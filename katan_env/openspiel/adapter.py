@@ -56,9 +56,8 @@ GAME_TYPE = pyspiel.GameType(
 def _read_terms(params: Mapping[str, Any]) -> Terms:
     options = _DEFAULTS | dict(params)
     seed = checks.integer("board_seed", options.pop("board_seed"), _UNSET)
-    turns, decisions = (
-        checks.integer(name, options.pop(name), 1, 10**9) for name in ("max_turns", "max_decisions")
-    )
+    turns = checks.integer("max_turns", options.pop("max_turns"), 1, 10**9)
+    decisions = checks.integer("max_decisions", options.pop("max_decisions"), 1, 10**9)
     if options["offers_per_turn"] == _UNSET:
         options["offers_per_turn"] = None
     template, board_seed = make_template(options), None if seed == _UNSET else seed
@@ -68,13 +67,12 @@ def _read_terms(params: Mapping[str, Any]) -> Terms:
 class KatanGame(pyspiel.Game):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         self.terms = terms = _read_terms(params or {})
+        has_partners = terms.house[observation.House.PARTNERS]
         info = pyspiel.GameInfo(
             num_distinct_actions=actions.SIZE,
             max_chance_outcomes=BYTE_VALUES,
             num_players=terms.players,
-            min_utility=-1.0
-            if terms.house[observation.House.PARTNERS]
-            else -1 / (terms.players - 1),
+            min_utility=-1.0 if has_partners else -1 / (terms.players - 1),
             max_utility=1.0,
             utility_sum=0.0,
             max_game_length=terms.max_decisions,
@@ -89,10 +87,8 @@ class KatanGame(pyspiel.Game):
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        is_one_seat = (
-            kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if params or not is_one_seat:
+        is_one_seat = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if params or not (kind.public_info and is_one_seat):
             raise KatanError("an observer sees what one seat sees, and takes no parameters")
         return Observer(kind.perfect_recall, bool(self.terms.house.any()))
 
@@ -170,9 +166,8 @@ class Observer:
         self._has_perfect_recall, self._has_house = has_perfect_recall, has_house
         size = observation.SIZE + observation.HOUSE_SIZE * has_house
         self.tensor = np.zeros(0 if has_perfect_recall else size, np.float32)
-        self.dict = (
-            {} if has_perfect_recall else self._blocks(*np.split(self.tensor, [observation.SIZE]))
-        )
+        parts = np.split(self.tensor, [observation.SIZE])
+        self.dict = {} if has_perfect_recall else self._blocks(*parts)
 
     def _blocks(self, seen: Array, house: Any) -> dict[str, Array]:
         return observation.tensors(seen)._asdict() | ({"house": house} if self._has_house else {})

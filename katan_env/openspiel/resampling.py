@@ -100,10 +100,8 @@ def _possible_thefts(terms: Terms, seed: int, packed_moves: bytes, seat: int) ->
         thief, action, stolen = moves[index].tolist()
         victim = victim_of(thief, action, terms.players)
         options = [stolen] if seat in (thief, victim) else range(RESOURCES)
-        before, resources = (
-            np.repeat(np.arange(len(worlds)), len(options)),
-            np.tile(options, len(worlds)),
-        )
+        before = np.repeat(np.arange(len(worlds)), len(options))
+        resources = np.tile(options, len(worlds))
         after, ways = worlds[before], np.arange(len(before))
         weights = odds[before] * (hands[index - 1, victim] + after[:, victim])[ways, resources]
         for holder, gain in ((thief, 1), (victim, -1)):

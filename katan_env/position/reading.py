@@ -14,7 +14,7 @@ from ..engine.house import HOUSE_RULES, House
 from ..engine.reseeding import reseed_all
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
-from ..errors import InvalidPosition, KatanError
+from ..errors import InvalidPosition, refused_as
 from ..options import OPTIONS, POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
 from ..support import checks
 from ..support.arrays import Array
@@ -34,6 +34,7 @@ _KEYS = (
 )
 
 
+@refused_as(InvalidPosition, "")
 def read_position(
     position: object, seed: int, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> Array:
@@ -42,32 +43,13 @@ def read_position(
     Options that the position leaves out come from those that the user has `given`, and then from
     `defaults`. It is refused if it disagrees with a given one.
     """
-    try:
-        return _read(position, seed, given, defaults or {})
-    except KatanError as error:
-        raise InvalidPosition(str(error)) from None
-
-
-def load_position(path: str | PathLike[str]) -> dict[str, Any]:
-    """Read and check a position in a JSON file, which may have `#` or `//` comments."""
-    try:
-        position = parse_json(read_text_file(path))
-        read_position(position, 0, {})
-    except KatanError as error:
-        raise InvalidPosition(f"{path}: {error}") from None
-    return dict(position)
-
-
-def _read(
-    position: object, seed: int, given: Mapping[str, Any], defaults: Mapping[str, Any]
-) -> Array:
     if isinstance(position, Mapping) and "version" in position:
         version = checks.integer("version", position["version"], 1)
         if version > POSITION_VERSION:
             raise InvalidPosition(f"position version {version} needs a newer katan_env")
     fields = read_mapping("a position", position, _KEYS)
     players = read_list("players", fields.get("players"), 2, SEATS)
-    states = _lay_board(fields, {**defaults, **given, "players": len(players)}, seed)
+    states = _lay_board(fields, {**(defaults or {}), **given, "players": len(players)}, seed)
     state = states[0]
     _check_agreement(state, given)
     phase = Phase(lookup("phase", fields.get("phase", "main"), PHASE_NAMES))
@@ -79,17 +61,19 @@ def _read(
         raise InvalidPosition(f"there is no phase {PHASE_NAMES[phase]}, since no_robber is on")
     state["winner"] = NOBODY
     for award in ("longest_road", "largest_army"):
-        if (holder := fields.get(award)) is not None and state["house"][HOUSE_RULES[f"no_{award}"]]:
-            raise InvalidPosition(
-                f"seat {checks.brief(holder)} holds {award}, but no_{award} is on"
-            )
-        state[award] = (
-            NOBODY if holder is None else checks.integer(award, holder, 0, len(players) - 1)
-        )
+        state[award] = _read_holder(state, award, fields.get(award))
     complete_position(states)
     states = reopen_offer(states, fields)
     _check_phase(states, phase)
     return states
+
+
+def load_position(path: str | PathLike[str]) -> dict[str, Any]:
+    """Read and check a position in a JSON file, which may have `#` or `//` comments."""
+    with refused_as(InvalidPosition, f"{path}: "):
+        position = parse_json(read_text_file(path))
+        read_position(position, 0, {})
+    return dict(position)
 
 
 def _lay_board(fields: dict[str, Any], fallbacks: dict[str, Any], seed: int) -> Array:
@@ -110,15 +94,21 @@ def _lay_board(fields: dict[str, Any], fallbacks: dict[str, Any], seed: int) -> 
     return states
 
 
+def _read_holder(state: State, award: str, holder: object) -> int:
+    if holder is None:
+        return NOBODY
+    if state["house"][HOUSE_RULES[f"no_{award}"]]:
+        raise InvalidPosition(f"seat {checks.brief(holder)} holds {award}, but no_{award} is on")
+    return checks.integer(award, holder, 0, int(state["options"]["players"]) - 1)
+
+
 def _check_agreement(state: State, given: Mapping[str, Any]) -> None:
     if not given:
         return
     off = {name: OPTIONS[name].default for name in HOUSE_RULES}
     stated = {"players": state["options"]["players"], **write_options(state)}
     template = make_template(stated | dict(given))[0]
-    found, wanted = (
-        off | write_options(each) | asdict(rules_of(each)) for each in (state, template)
-    )
+    found, wanted = (off | write_options(it) | asdict(rules_of(it)) for it in (state, template))
     conflicts = [
         f"{name}={found[name]!r} where you gave {wanted[name]!r}"
         for name in found

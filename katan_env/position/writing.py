@@ -15,11 +15,8 @@ from ..text.mappings import write_counts
 from ..text.notation import write_terms
 from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
-USUAL_VERSION, _CUSTOM_BOARD_VERSION = 2, 3
-_VERSION_WITH = {
-    "custom": _CUSTOM_BOARD_VERSION,
-    **{name: column.about.file_version for name, column in HOUSE_RULES.items()},
-}
+USUAL_VERSION = 2
+_VERSION_WITH = {"custom": 3} | {name: it.about.file_version for name, it in HOUSE_RULES.items()}
 POSITION_VERSION = max(_VERSION_WITH.values())
 
 
@@ -34,10 +31,8 @@ def seat_or_none(seat: Any) -> int | None:
 
 def write_position(state: State) -> dict[str, Any]:
     players = int(state["options"]["players"])
-    agreed, dice_left = (
-        write_options(state) | write_board(state),
-        state["house"][House.DICE_LEFT.span],
-    )
+    agreed = write_options(state) | write_board(state)
+    dice_left = state["house"][House.DICE_LEFT.span]
     return {
         "version": _version_for(agreed),
         **agreed,

@@ -54,9 +54,8 @@ def integer(what: str, value: Any, low: int, high: int = MAX_SEED) -> int:
 
 
 def number(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, _NOT_NUMBERS) or not isinstance(
-        value, int | float | np.integer | np.floating
-    ):
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if isinstance(value, _NOT_NUMBERS) or not is_number:
         raise WrongType(f"{what} must be a number, not {brief(value)}")
     value = value.item() if isinstance(value, np.generic) else value
     if not (abs(value) < 1e300 and low <= value <= high):

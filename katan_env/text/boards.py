@@ -66,11 +66,10 @@ def read_board(given: object, state: State) -> None:
 def _check_room(island: Island, players: int) -> None:
     if (corners := len(island.corners)) < FEWEST_CORNERS[players]:
         most = most_players(island)
+        hint = f"; it seats at most {most}" * (most > 1)
         raise KatanError(
             f"the island has {corners} corners, and {players} players need at least "
-            f"{FEWEST_CORNERS[players]}, or set-up could run out of places"
-            + f"; it seats at most {most}"
-            * (most > 1)
+            f"{FEWEST_CORNERS[players]}, or set-up could run out of places{hint}"
         )
 
 

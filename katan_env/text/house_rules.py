@@ -89,16 +89,12 @@ def table_from_text(name: str, text: str) -> dict[str, Any]:
         return _unique(name, _counted(name, words, CARD_NAMES))
     starts = [at for at, word in enumerate(words) if not at or word in ITEM_NAMES]
     prices = (words[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
-    return _unique(
-        name,
-        (
-            (
-                checks.one_of("item in costs", item, ITEM_NAMES),
-                _unique(f"the price of a {item}", _counted(name, cards, RESOURCE_NAMES)),
-            )
-            for item, *cards in prices
-        ),
-    )
+    return _unique(name, (_read_price(*each) for each in prices))
+
+
+def _read_price(item: str, *words: str) -> tuple[str, dict[str, Any]]:
+    checks.one_of("item in costs", item, ITEM_NAMES)
+    return item, _unique(f"the price of a {item}", _counted("costs", list(words), RESOURCE_NAMES))
 
 
 def _counted(what: str, words: list[str], names: Sequence[str]) -> list[tuple[str, Any]]:

@@ -119,11 +119,9 @@ def read_words(text: str, players: int) -> Words:
 def compose(gives: Array, asks: Array) -> list[int]:
     """The action ids that draft these cards, and last the one that proposes them."""
     kinds = np.arange(RESOURCES)
-    cards = [
-        *np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives),
-        *np.repeat(FIRST_ID[Kind.ASK] + kinds, asks),
-    ]
-    return [*map(int, cards), int(FIRST_ID[Kind.PROPOSE])]
+    given = np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives)
+    asked = np.repeat(FIRST_ID[Kind.ASK] + kinds, asks)
+    return [*given.tolist(), *asked.tolist(), int(FIRST_ID[Kind.PROPOSE])]
 
 
 def _read_resource(text: str) -> int:
@@ -160,9 +158,8 @@ def _read_argument(kind: Kind, text: str, players: int) -> int:
 
 def _read_two_resources(kind: Kind, resources: list[int]) -> int:
     if kind == Kind.PLENTY and len(resources) in (1, 2):
-        return int(
-            PLENTY_CARDS.tolist().index(np.bincount(resources, minlength=RESOURCES).tolist())
-        )
+        cards = np.bincount(resources, minlength=RESOURCES)
+        return int(PLENTY_CARDS.tolist().index(cards.tolist()))
     if len(resources) != 2:
         raise KatanError(f"{KIND_NAMES[kind]} takes two resources")
     if resources[0] == resources[1]:

@@ -194,9 +194,9 @@ def _explain_trade(state: State, kind: Kind, argument: int) -> str:
     limit = state["options"]["offers_per_turn"]
     if state["phase"] == Phase.MAIN and state["offers_made"] >= limit:
         return f"the limit is {limit} offers a turn" if limit else "trade between players is off"
-    return (
-        _lacks(state, OFFER_GIVES[argument]) if kind == Kind.OFFER else _holds_none(state, argument)
-    )
+    if kind == Kind.OFFER:
+        return _lacks(state, OFFER_GIVES[argument])
+    return _holds_none(state, argument)
 
 
 def _explain_draft(state: State, kind: Kind, resource: int) -> str:
