@@ -10,7 +10,6 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -82,6 +81,7 @@ class Journal:
         self._games: dict[tuple[int, int], tuple[Array, str]] = {}  # by field and number
         self._replaced: dict[tuple[int, int], list[str]] = {}  # by field, for each finished block
         self._code = _code_of(contest)  # of the agents that played so far
+        self._version = JOURNAL_VERSION
         self._length = 0  # of the whole lines, in bytes
         self._lead_in: bytes | None = b""  # what the next line needs before it, after those
         header = {_SIGNATURE: JOURNAL_VERSION, "contest": contest}
@@ -126,7 +126,7 @@ class Journal:
                 "give the same command as before, or name a new file"
             )
         if version == 1:
-            self._code = _code_of(self._contest)
+            self._version, self._code = version, _code_of(self._contest)
             if any(self._code):
                 reason = "is of release 3, and cannot tell whether your agents have changed since"
                 warnings.warn(f"the journal {self._path} {reason}", stacklevel=2)
@@ -156,9 +156,10 @@ class Journal:
         field, game = int(line["field"]), int(line["game"])
         match checks.one_of("kind", line["kind"], ("reply", "move", "game", "block")):
             case "reply":
-                reply = Reply(*(line[each.name] for each in fields(Reply)))
+                tokens = line["prompt_tokens"], line["completion_tokens"]
+                reply = Reply(line["text"], line["flaw"], *tokens)
                 kept = self._replies[field].setdefault((game, line["seat"]), [])
-                kept.append((digest(line["prompt"]), reply))
+                kept.append((digest(line["prompt"], self._version == 1), reply))
             case "move":
                 self._moves[field][game, line["seat"]] += 1
             case "game":

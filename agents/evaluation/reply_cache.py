@@ -1,6 +1,5 @@
 """A journal as the seats of one block use it, so that no reply is paid for twice."""
 
-import contextvars
 import hashlib
 import inspect
 import sys
@@ -8,13 +7,12 @@ import threading
 import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from katan_env.internal.games import Explained, has_memory
-from katan_env.support.waiting import result_of
+from katan_env.support.waiting import in_background, result_of
 
 from ..players.text import Reply, TextAgent
 
@@ -30,8 +28,10 @@ class Past(NamedTuple):
     is_repeat: bool  # whether the contest was begun before
 
 
-def digest(prompt: str) -> bytes:
-    return hashlib.sha256(prompt.encode(errors="replace")).digest()
+def digest(prompt: str, of_moves_only: bool = False) -> bytes:
+    """A journal of version 1 has prompts in other words, but with the same list of moves."""
+    text = prompt.rpartition("\nLegal moves:\n")[2] if of_moves_only else prompt
+    return hashlib.sha256(text.encode(errors="replace")).digest()
 
 
 class InFlight:
@@ -85,23 +85,23 @@ class ReplyCache:
     def has_replies(self) -> bool:
         return bool(self._replies)
 
-    def reply(self, agent: TextAgent, prompt: str) -> Reply:
+    def reply(self, agent: TextAgent, prompt: str, ask: Callable[[], Reply]) -> Reply:
         if self._replies:
             return self._recall(agent, prompt)
         may_move = inspect.iscoroutinefunction(agent.reply) or agent._manner()["waits"]
         if may_move and threading.current_thread() is threading.main_thread():
-            return _out_of_reach_of_signals(partial(self._ask, agent, prompt))
-        return self._ask(agent, prompt)
+            return result_of(in_background(partial(self._ask, ask, prompt)))
+        return self._ask(ask, prompt)
 
-    def _ask(self, agent: TextAgent, prompt: str) -> Reply:
+    def _ask(self, ask: Callable[[], Reply], prompt: str) -> Reply:
         with self._in_flight.asking():
-            reply = agent._fresh_reply(prompt)
+            reply = ask()
             self._write("reply", {**vars(reply), "prompt": prompt})
         return reply
 
     def _recall(self, agent: TextAgent, prompt: str) -> Reply:
         asked, reply = self._replies.popleft()
-        if asked != digest(prompt):
+        if asked not in (digest(prompt), digest(prompt, of_moves_only=True)):
             raise Explained(
                 "the journal has another prompt here, so it is of another contest: an agent or "
                 "this package has changed, or an agent's chance does not come from reseed; "
@@ -121,17 +121,3 @@ class ReplyCache:
             self._moves_noted -= 1
         else:
             self._write("move", {"move": move, "said": words, "fallback": is_fallback})
-
-
-def _out_of_reach_of_signals(call: Callable[[], Reply]) -> Reply:
-    """Ctrl-C then ends the wait for the call, but not the call."""
-    outcome: Future[Reply] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(call())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
-    return result_of(outcome)

@@ -16,7 +16,10 @@ from .endpoint import Endpoint
 from .text import Reply, TextAgent
 
 LLM = "llm:"
-_OF_THE_AGENT = ("history", "talk", "retries", "concurrency", "instructions", "give_up_after")
+_OF_THE_AGENT = (
+    *("history", "talk", "constrained", "longest_thought"),
+    *("retries", "concurrency", "instructions", "give_up_after"),
+)
 _OF_THE_ENDPOINT = ("base_url", "key_variable", "timeout")
 _OF_A_REQUEST = (
     *("temperature", "top_p", "seed"),
@@ -72,10 +75,12 @@ class ChatModel(TextAgent):
             _ENDPOINTS.setdefault(key, Endpoint(*self._address))
         return _ENDPOINTS[key]
 
-    async def reply(self, prompt: str) -> Reply:
+    async def reply(self, prompt: str, schema: dict[str, Any] | None = None) -> Reply:
         if self.token_budget is not None:
             self._check_budget(self.token_budget)
-        return await self._endpoint().ask(self.model, prompt, self._request)
+        named = {"name": "decision", "strict": True, "schema": schema}
+        form = {"response_format": {"type": "json_schema", "json_schema": named}} if schema else {}
+        return await self._endpoint().ask(self.model, prompt, self._request | form)
 
     def _open_account(self, account: str, tokens: int) -> None:
         """Internal: count on from so many tokens, together with all that are given this account."""
@@ -99,7 +104,8 @@ def _checked_request(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The endpoint judges the values."""
     if not isinstance(extra := settings.get("extra", {}), dict):
         raise WrongType("extra must be a dict of further fields for each request")
-    for key in extra.keys() & {"model", "messages", "stream"}:
+    form = ["response_format"] if settings.get("constrained") else []
+    for key in extra.keys() & {"model", "messages", "stream", *form}:
         raise KatanError(f"extra cannot set {key}")
     request = {**extra, **{key: settings[key] for key in _OF_A_REQUEST if key in settings}}
     try:

@@ -26,6 +26,7 @@ _LONGEST_REASON = 500
 _OUTAGE_SECONDS, _LONGEST_PAUSE, _LONGEST_PAUSE_ASKED = 65, 8, 600
 _SECONDS_TO_CONNECT, _SECONDS_OF_SILENCE, _SECONDS_BETWEEN_NEWS = 5, 30, 60
 _PLAIN_HEADERS = ("accept", "authorization", "content-type", "user-agent")
+_TO_A_SCHEMA = " to a request with a JSON schema (constrained=True), which it may not support"
 _PASSING = re.compile("rate.?limit|overload|server_error|unavailable", re.IGNORECASE)
 _FLAGGED = re.compile(
     "content.?(filter|polic|management|exists risk)|invalid_prompt|flagged|moderation"
@@ -81,7 +82,7 @@ class Endpoint:
             if base_url is not None and name.lower() not in _PLAIN_HEADERS
         }
         self.tokens, self.hides_tokens = 0, False
-        self._answers, self._most_tokens, self._their_bytes = 0, 0, 0
+        self._answers = self._most_tokens = self._their_bytes = self._their_schema = 0
         self._told_at: dict[str, float] = {}
 
     async def ask(self, model: str, prompt: str, request: Mapping[str, Any]) -> Reply:
@@ -103,7 +104,8 @@ class Endpoint:
         self._answers += 1
         self.tokens += outcome.prompt_tokens + outcome.completion_tokens
         self.hides_tokens |= not (outcome.flaw in ("refused", "failed") or outcome.prompt_tokens)
-        self._check_context(len(prompt.encode(errors="replace")), outcome.prompt_tokens)
+        size, form = len(prompt.encode(errors="replace")), request.get("response_format", "")
+        self._check_context(size, len(str(form)), outcome.prompt_tokens)
         return outcome
 
     async def _try(self, model: str, prompt: str, request: Mapping[str, Any]) -> Reply | _Setback:
@@ -132,7 +134,7 @@ class Endpoint:
         finally:
             notice.cancel()
         # Raised out here, an error has no link to the library's, which holds the request's headers.
-        return self._judge(response.status_code, response.headers, response.text)
+        return self._judge(response, "response_format" in request)
 
     def _tell_of_silence(self, answers: int) -> None:
         if answers == self._answers:
@@ -146,7 +148,8 @@ class Endpoint:
             with suppress(OSError):
                 tqdm.write(f"Waiting: {news}", sys.stderr)
 
-    def _judge(self, status: int, headers: Mapping[str, str], text: str) -> Reply | _Setback:
+    def _judge(self, response: Any, has_schema: bool) -> Reply | _Setback:
+        status, headers, text = response.status_code, response.headers, response.text
         try:
             body = json.loads(text)
         except ValueError:
@@ -163,19 +166,21 @@ class Endpoint:
         reason = self._reason(body)
         if status in (400, 403, 422, 451) and _FLAGGED.search(reason):
             return Reply(reason, "refused")
-        reason = f"{self._host} answered {status}: {reason}"
+        asked = _TO_A_SCHEMA * (has_schema and status in (400, 422, 500, 501))
+        reason = f"{self._host} answered {status}{asked}: {reason}"
         may_pass = status in (408, 409, 429) or status >= 500
         if may_pass and headers.get("x-should-retry") != "false":
             return _Setback(reason, _pause_asked(headers))
         raise Explained(reason)
 
-    def _check_context(self, size: int, tokens: int) -> None:
+    def _check_context(self, size: int, schema_size: int, tokens: int) -> None:
         """A server may cut a prompt to fit, and only its count of the tokens shows that.
 
-        The count then falls as the prompt grows, or it stands still at a power of two.
+        The count then falls as the prompt grows, or it stands still at a power of two. Some servers
+        count a schema as part of the prompt.
         """
         most, their_size = self._most_tokens, self._their_bytes
-        has_fallen = size >= their_size and 0 < tokens < 2 / 3 * most
+        has_fallen = size >= their_size + self._their_schema and 0 < tokens < 2 / 3 * most
         is_round = tokens > 500 and abs(tokens - 2 ** round(math.log2(tokens))) <= 8
         if has_fallen or (is_round and tokens == most and abs(size / their_size - 1) > 0.05):
             raise Explained(
@@ -184,7 +189,7 @@ class Endpoint:
                 "length, or lower history"
             )
         if tokens > most:
-            self._most_tokens, self._their_bytes = tokens, size
+            self._most_tokens, self._their_bytes, self._their_schema = tokens, size, schema_size
 
     def _read(self, body: Any) -> Reply:
         match body:
@@ -203,8 +208,10 @@ class Endpoint:
             return Reply(self._reason(choice), "failed", *tokens)
         if message.get("refusal") or finish in ("content_filter", "refusal"):
             return Reply(self._reason(message.get("refusal") or words), "refused", *tokens)
-        is_cut_off = finish in ("length", "model_length", "max_tokens")
-        return Reply(self._without_key(words), "cut_off" if is_cut_off else None, *tokens)
+        flaw = "cut_off" if finish in ("length", "model_length", "max_tokens") else None
+        thought = message.get("reasoning_content") or message.get("reasoning")
+        thought = _words_of(thought) or _words_of(message.get("content"), "thinking")
+        return Reply(self._without_key(words), flaw, *tokens, self._without_key(thought))
 
     def _reason(self, body: Any) -> str:
         """All the text of an error, since a gateway's own message may say nothing."""
@@ -249,9 +256,9 @@ def _host_of(url: str, is_in_name: bool) -> str:
     return parts.netloc.rpartition("@")[2]
 
 
-def _words_of(content: Any) -> str:
+def _words_of(content: Any, kind: str = "text") -> str:
     """Some servers give a list of parts, of which some are thoughts."""
     if isinstance(content, list):
-        parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
-        return "".join(str(part.get("text", "")) for part in parts)
-    return content if isinstance(content, str) else ""
+        parts = (part for part in content if isinstance(part, dict) and part.get("type") == kind)
+        return "".join(_words_of(part.get(kind)) for part in parts)
+    return content if isinstance(content, str) and kind == "text" else ""

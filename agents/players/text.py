@@ -15,12 +15,14 @@ import numpy as np
 from katan_env import Game
 from katan_env.errors import IllegalMove, WrongType
 from katan_env.internal.engine import KIND_OF, Kind
-from katan_env.internal.games import Table, asking_table, moves_seen_at, states_of
+from katan_env.internal.games import Explained, Table, asking_table, moves_seen_at, states_of
 from katan_env.internal.text import (
     LONGEST_REMARK,
     read_reply,
     read_text,
+    read_within,
     renumbered,
+    reply_schema,
     spoken,
     write_briefing,
     write_recap,
@@ -36,10 +38,13 @@ from .trial import trial_of
 _PASSIVE = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.DECLINE, Kind.WITHDRAW, Kind.PROPOSE))
 _AWAITED_AT_ONCE = 16
 _REMARKS_RECALLED = 12  # a prompt also has any more that are new to its reader
+_HOW_TO_ANSWER = 'End your reply with a line that starts with "Move:" and gives one move.'
+_HOW_IN_JSON = 'Reply in JSON: a brief "thought", and then your "move".'
 _HOW_TO_TALK = (
-    'You may also speak to the other players, on a line that starts with "Say:" above your move. '
+    "You may also speak to the other players, {}. "
     f'All of them read it, up to {LONGEST_REMARK} characters. Name a player as in "seat 2".'
 )
+_WHERE_TO_TALK = ('on a line that starts with "Say:" above your move', 'in "say", or leave it empty')
 _COMPLAINTS = {
     None: "You were asked before, and your reply named no move clearly. "
     'End with a line that has "Move:" and one legal move, and nothing else.',
@@ -63,10 +68,13 @@ class Reply:
     """`cut_off`, `refused` or `failed`. No move is taken from such a reply."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    reasoning: str = ""
+    """What the model thought apart from its text. A journal keeps it, and nothing reads it."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.text, str):
-            raise WrongType(f"reply must return text, not {checks.brief(self.text)}")
+        for text in (self.text, self.reasoning):
+            if not isinstance(text, str):
+                raise WrongType(f"reply must return text, not {checks.brief(text)}")
         if self.flaw is not None:
             checks.one_of("flaw", self.flaw, [flaw for flaw in _COMPLAINTS if flaw])
         for name in ("prompt_tokens", "completion_tokens"):
@@ -94,14 +102,17 @@ class TextAgent(Agent):
     """Turns `reply(prompt)` into a player. It is seat 0 in every prompt, wherever it sits."""
 
     instructions: str = (
-        "Choose your next move in the game below. You may think it over first. "
-        'End your reply with a line that starts with "Move:" and gives one move.'
+        f"Choose your next move in the game below. You may think it over first. {_HOW_TO_ANSWER}"
     )
     """What each prompt starts with."""
     history: int = 0
     """How many of the latest moves a prompt holds."""
     talk: bool = False
     """Whether a line "Say: ..." in a reply goes to the other seats."""
+    constrained: bool = False
+    """Whether it is called as `reply(prompt, schema)`, and must keep to that JSON schema."""
+    longest_thought: int | None = 1000
+    """In characters, in the schema. With None, the schema limits no length."""
     retries: int = 2
     """How often to ask again, with the reason, after a reply without a legal move."""
     concurrency: int | None = None
@@ -156,10 +167,14 @@ class TextAgent(Agent):
 
     def _manner(self) -> dict[str, Any]:
         """Internal, checked: the settings that decide what it is asked, and in which order."""
+        if self.longest_thought is not None:
+            checks.integer("longest_thought", self.longest_thought, 0)
         return {
             "instructions": self.instructions,
             "history": checks.integer("history", self.history, 0),
             "talk": checks.flag("talk", self.talk),
+            "constrained": checks.flag("constrained", self.constrained),
+            "longest_thought": self.longest_thought if self.constrained else None,
             "retries": checks.integer("retries", self.retries, 0, 100),
             "waits": self._calls_at_once() > 1,
         }
@@ -182,12 +197,15 @@ class TextAgent(Agent):
     def _come_to_decision(self, game: Game, mask: Array, table: Table | None) -> Decision:
         self._manner()
         *opening, question = self._prompt_parts(game, table)
+        schema = {}
+        if self.constrained:
+            schema = reply_schema(states_of(game), mask, self.talk, self.longest_thought)
         complaints: list[str] = []
         replies: list[Reply] = []
         for _ in range(1 + self.retries):
             prompt = "\n\n".join(filter(None, [*opening, *complaints, question]))
-            replies.append(reply := self._counted_reply(prompt, table))
-            move, words = (None, "") if reply.flaw else read_reply(reply.text)
+            replies.append(reply := self._counted_reply(prompt, schema, table))
+            move, words = (None, "") if reply.flaw else _read(reply, schema)
             if move is None:
                 complaints.append(_COMPLAINTS[reply.flaw])
                 continue
@@ -206,6 +224,10 @@ class TextAgent(Agent):
             shown = talk[max(min(table.remarks_read, len(talk) - _REMARKS_RECALLED), 0) :]
             table.remarks_read = len(talk)
             recap = write_recap(moves_seen_at(table), self.history, shown, table.seat, game.players)
+            if shown and table.nicknames:
+                names = table.nicknames.items()
+                called = (f"{name} is seat {(seat - table.seat) % game.players}" for seat, name in names)
+                recap += f"\nAs a player's name, {', '.join(called)}."
             clock = "" if table.max_turns is None else f"\nTurns played so far: {table.turns}"
         elif self.history or self.talk:
             warnings.warn(
@@ -214,21 +236,17 @@ class TextAgent(Agent):
                 stacklevel=4,
             )
         setting, position, question = briefing
-        return [
-            self.instructions,
-            _HOW_TO_TALK * self.talk,
-            setting,
-            recap,
-            position + clock,
-            question,
-        ]
+        task = self.instructions
+        if self.constrained:
+            task = f"{task.removesuffix(_HOW_TO_ANSWER).rstrip()} {_HOW_IN_JSON}"
+        how_to_talk = _HOW_TO_TALK.format(_WHERE_TO_TALK[self.constrained]) * self.talk
+        return [task, how_to_talk, setting, recap, position + clock, question]
 
-    def _counted_reply(self, prompt: str, table: Table | None) -> Reply:
+    def _counted_reply(self, prompt: str, schema: dict[str, Any], table: Table | None) -> Reply:
+        ask = partial(self._fresh_reply, prompt, schema)
         if not table:
-            return self._fresh_reply(prompt)
-        reply: Reply = (
-            table.journal.reply(self, prompt) if table.journal else self._fresh_reply(prompt)
-        )
+            return ask()
+        reply: Reply = table.journal.reply(self, prompt, ask) if table.journal else ask()
         table.counts.update(
             {"replies": 1, f"replies_{reply.flaw}": 1} if reply.flaw else {"replies": 1},
             prompt_tokens=reply.prompt_tokens,
@@ -236,11 +254,14 @@ class TextAgent(Agent):
         )
         return reply
 
-    def _fresh_reply(self, prompt: str) -> Reply:
-        """Internal: whatever `reply` returns, awaited and checked."""
-        reply: Any = self.reply(prompt)
-        reply = awaited(reply) if inspect.isawaitable(reply) else reply
-        return reply if isinstance(reply, Reply) else Reply(reply)
+    def _fresh_reply(self, prompt: str, schema: dict[str, Any]) -> Reply:
+        """Whatever `reply` returns, awaited and checked."""
+        answer: Any = self.reply(prompt, *([schema] if schema else []))
+        answer = awaited(answer) if inspect.isawaitable(answer) else answer
+        reply = answer if isinstance(answer, Reply) else Reply(answer)
+        if schema and reply.flaw in (None, "cut_off"):
+            _read(reply, schema)  # now, or a journal would keep it and stop every later try
+        return reply
 
     @cached_property
     def _planned(self) -> list[tuple[bytes, int]]:
@@ -263,6 +284,17 @@ class TextAgent(Agent):
                 self._planned.remove(plan)
                 return plan[1]
         return None
+
+
+def _read(reply: Reply, schema: dict[str, Any]) -> tuple[str | None, str]:
+    reading = read_within(schema, reply.text, bool(reply.flaw)) if schema else read_reply(reply.text)
+    if reading is None:
+        raise Explained(
+            "its server ignores the JSON schema that constrained=True sends, so leave that setting "
+            "out, or use a server that supports structured outputs, as that of llama.cpp does. "
+            f"Its reply ended with {reply.text[-200:]!a}"
+        )
+    return reading
 
 
 def _named(game: Game, actions: list[int]) -> str:

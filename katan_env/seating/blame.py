@@ -29,7 +29,7 @@ def blame(name: str, where: str, error: BaseException) -> KatanError:
     """An error that says whose code raised this one, and when."""
     if type(error) in (IllegalMove, WrongType, Explained):
         return type(error)(f"{name} failed {where}: {error}")  # type: ignore[return-value]
-    what = f"{type(error).__name__}: {error}"
+    what = str(error) if isinstance(error, KatanError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SystemExit):
         what = f"it called sys.exit({error.code!r})"
     raised_at = traceback.extract_tb(error.__traceback__)[-1]

@@ -49,6 +49,8 @@ class Table:
         """In a contest, the column `game`. Elsewhere, it tells the games of a batch apart."""
         self.max_turns = max_turns
         """The game is stopped after so many turns. None if there is no limit."""
+        self.nicknames: dict[int, str] = {}
+        """By seat, what a person at the table may call it in the talk, such as Orange."""
         self.counts: Counter[str] = Counter()
         """Internal: what a language model has used here, and its fallbacks."""
         self.laid_at = time.perf_counter()

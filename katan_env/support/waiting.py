@@ -1,5 +1,6 @@
 """Waiting for slow players: several at once, and not for ever."""
 
+import contextvars
 import json
 import math
 import os
@@ -48,6 +49,20 @@ def result_of(future: Future[Answer]) -> Answer:
     done: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
     future.add_done_callback(done.put)
     return take(done).result()
+
+
+def in_background(call: Callable[[], Answer]) -> Future[Answer]:
+    """A signal then ends a wait for the call, but not the call. It cannot keep Python alive."""
+    outcome: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    return outcome
 
 
 def side_by_side(

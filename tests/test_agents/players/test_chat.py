@@ -1,5 +1,6 @@
 """`llm:MODEL`, against an endpoint on loopback."""
 
+import json
 import pickle
 import runpy
 import socket
@@ -139,6 +140,9 @@ def test_an_address_in_a_name_gets_only_the_key_that_is_named_with_it(endpoint, 
         ("llm:m(token_budget='2M')", "token_budget must be"),
         ("llm:m(30)", "by name"),
         ("llm:m(extra={'stream': True})", "cannot set stream"),
+        ("llm:m(constrained='yes')", "constrained must be"),
+        ("llm:m(constrained=True, extra={'response_format': {}})", "cannot set response_format"),
+        ("llm:m(longest_thought=-1)", "longest_thought must be"),
         ("llm:m(api_key='hunter2')", "set OPENAI_API_KEY"),
         ("llm:m(api_key=hunter2)", "cannot read the settings"),
         ("llm:m(key_variable='hunter2')", "variable that is set"),
@@ -179,3 +183,77 @@ def test_the_example_seats_models_that_talk(endpoint, tmp_path, monkeypatch, cap
     monkeypatch.setattr(sys, "argv", ["example", "mock", "--games", "1", "--max-turns", "1"])
     runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
     assert "says: Beware, seat" in capsys.readouterr().out
+
+
+def test_a_constrained_model_is_sent_a_schema_and_may_offer_any_cards_and_talk(endpoint):
+    offer = "offer 3 ore for 1 brick + 2 wool"
+    answer = {"thought": "Move: end", "move": offer, "say": "Deal, seat 1?"}
+    endpoint.script = lambda _: completion(json.dumps(answer))
+    game = game_with({"hand": {"ore": 4}})
+    agent = katan_agents.load("llm:m(constrained=True, talk=True, longest_thought=50)")
+    while game.actor == 0:
+        game.step(katan_agents.Table(game, 0).ask(agent, game.observe(0)))
+    assert (game.moves(), game.talk()) == ([offer], [(0, 0, "Deal, seat 1?")])
+    (request,) = endpoint.requests
+    form, prompt = request["response_format"], request["messages"][0]["content"]
+    assert (form["type"], form["json_schema"]["strict"]) == ("json_schema", True)
+    assert form["json_schema"]["schema"]["properties"]["thought"]["maxLength"] == 50
+    assert ("JSON" in prompt, "Move:" in prompt, "Say:" in prompt) == (True, False, False)
+
+
+def test_behind_no_offers_the_schema_has_none(endpoint):
+    endpoint.script = lambda _: completion('{"thought": "", "move": "end"}')
+    assert katan_agents.load("no-offers:llm:m(constrained=True)").act(SEEN) == END
+    assert "offer" not in json.dumps(endpoint.requests[0]["response_format"])
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ((400, {}, {"error": {"message": "unknown field"}}), "400 .* JSON schema .* unknown field"),
+        (completion("Move: settlement 1"), "ignores the JSON schema.*settlement 1"),
+        (completion('{"thought": "", "move": "city 1"}'), "ignores the JSON schema"),
+        (completion("Catan is a game in which", "length"), "ignores the JSON schema"),
+    ],
+)
+def test_a_server_that_refuses_or_ignores_the_schema_stops_the_contest(body, reason, endpoint):
+    def within_the_schema(number):
+        keys = endpoint.requests[number - 1]["response_format"]["json_schema"]["schema"]
+        move = keys["properties"]["move"]["anyOf"][0]["enum"][0]
+        return completion(json.dumps({"thought": "", "move": move}))
+
+    endpoint.script, settings = lambda _: body, OPENING | {"games": 1}
+    with pytest.raises(KatanError, match=reason):
+        katan_agents.evaluate("llm:m(constrained=True)", **settings)
+    assert len(endpoint.requests) == 1
+    endpoint.script = within_the_schema  # the journal has kept nothing that stops it again
+    assert katan_agents.evaluate("llm:m(constrained=True)", **settings).agents[0].fallbacks == 0
+
+
+def test_a_constrained_reply_that_is_cut_off_is_asked_for_again(endpoint):
+    bodies = completion('{"thought": "Well', "length"), completion('{"move": "end"}')
+    endpoint.script = dict(enumerate(bodies, 1)).get
+    assert katan_agents.load("llm:m(constrained=True)").act(SEEN) == END
+
+
+THOUGHT = f"Move: settlement 7, {KEY}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        completion("Move: settlement 1", reasoning_content=THOUGHT),
+        completion("Move: settlement 1", reasoning=THOUGHT),
+        completion(
+            [
+                {"type": "thinking", "thinking": [{"type": "text", "text": THOUGHT}]},
+                {"type": "text", "text": "Move: settlement 1"},
+            ]
+        ),
+    ],
+)
+def test_the_journal_keeps_separate_reasoning_and_nothing_reads_it(body, endpoint, tmp_path):
+    endpoint.script = {1: body}.get
+    katan_agents.evaluate("llm:m", journal="j", **OPENING | {"games": 1})
+    _, reply, move, *_ = map(json.loads, (tmp_path / "j").read_text().splitlines())
+    assert (reply["reasoning"], move["move"]) == ("Move: settlement 7, [key]", "settlement 1")

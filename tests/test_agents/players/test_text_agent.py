@@ -1,6 +1,7 @@
 """Players that read prompts and reply in words."""
 
 import asyncio
+import json
 import multiprocessing
 import runpy
 import sys
@@ -49,6 +50,16 @@ def test_no_move_is_taken_from_a_flawed_reply(flaw):
     assert move_of(agent, game_with({"hand": {"ore": 4}})) == "end"
 
 
+def test_a_constrained_agent_of_ones_own_is_given_the_schema():
+    class Last(katan_agents.TextAgent):
+        constrained = True
+
+        def reply(self, prompt, schema):
+            return json.dumps({"move": schema["properties"]["move"]["anyOf"][0]["enum"][-1]})
+
+    assert move_of(Last(), game_with({"hand": {"ore": 4}})) == "bank ore grain"
+
+
 def test_a_prompt_has_the_latest_moves_as_its_reader_saw_and_numbers_them():
     thief = {"cards": {"knight": 1}, "settlements": [21], "hand": {"wool": 1}}
     victim, reader = {"settlements": [0], "hand": {"brick": 1, "ore": 2}}, {"hand": {"grain": 1}}
@@ -70,7 +81,7 @@ def test_the_prompts_of_a_game_start_alike_up_to_the_end_of_the_board():
     agent.history, agent.give_up_after = 5, None
     katan_agents.evaluate(agent, "random", games=1, max_turns=12)
     starts = {
-        prompt[: prompt.index("\n\n", prompt.index("\ncorner 53"))] for prompt in agent.prompts
+        prompt[: prompt.index("\n\n", prompt.index("\nHarbours"))] for prompt in agent.prompts
     }
     assert len(starts) == 1 < len(set(agent.prompts))
 
