@@ -12,12 +12,14 @@ from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION, Own, Player, Turn, View
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.bits import members
-from ..engine.coast import island_of
-from ..engine.components import COSTS, DESERT, NO_HARBOUR, NOBODY, Item
+from ..engine.coast import harbour_edges, island_of
+from ..engine.components import DESERT, NO_HARBOUR, NOBODY
 from ..engine.house import House
 from ..engine.rules.awards import SHORTEST_LONGEST_ROAD, SMALLEST_LARGEST_ARMY
+from ..engine.rules.robber import robber_sites, spared_hexes
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, Stance, State
 from ..engine.topology import CORNER_EDGES, CORNER_HEXES, CORNER_NEIGHBOURS, HEX_CORNERS
+from ..jit.compiler import kernel
 from ..support.arrays import Array
 from .checked_play import legal_mask, listed_moves, write_move
 from .house_rules import rules_in_words, write_dice_left
@@ -66,11 +68,27 @@ def write_briefing(states: Array, seat: int, max_turns: int | None = None) -> Br
     state = states[0]
     view = np.frombuffer(observe(states, np.array([0]), np.array([seat])), OBSERVATION)[0]
     parts = (
-        (_rules(state, seat, max_turns), _hexes(state), _corners(state)),
-        (_seats(state, view, seat), _own_cards(view), _turn(state, view)),
+        (_rules(state, seat, max_turns), _board(state)),
+        (_seats(state, view, seat), _corners(state, seat), _own_cards(view), _turn(state, view)),
         (_decision(states, view, seat),),
     )
     return Briefing(*("\n\n".join(map("\n".join, sections)) for sections in parts))
+
+
+@kernel
+def _hits_the_spared(states: Array) -> bool:
+    return robber_sites(states[0]) & spared_hexes(states[0]) != 0
+
+
+def lifted_limit(states: Array) -> str:
+    """Why a friendly robber spares nobody in the move that is due, or nothing if it does."""
+    most = states[0]["house"][House.FRIENDLY_ROBBER]
+    if not (most and states[0]["phase"] == Phase.ROBBER and _hits_the_spared(states)):
+        return ""
+    return (
+        "The friendly robber's limit is lifted for this move, since every hex that it can go to "
+        f"has a building of a rival with at most {most} public point{'s' * int(most > 1)}."
+    )
 
 
 def _counted(counts: Array, names: tuple[str, ...]) -> str:
@@ -82,27 +100,33 @@ def _listed(items: Iterable[object]) -> str:
 
 
 def _rules(state: State, seat: int, max_turns: int | None) -> Iterator[str]:
-    options = state["options"]
+    options, house = state["options"], state["house"]
     players, offers = options["players"], options["offers_per_turn"]
     yield f"You are seat {seat} in a game of Catan for seats 0 to {players - 1}."
     yield (
         f"The first to {options['points_to_win']} points wins. A settlement and a victory-point "
-        "card count 1; a city, the longest road and the largest army count 2."
+        "card count 1, and a city 2."
     )
-    yield (
-        f"The longest road needs at least {SHORTEST_LONGEST_ROAD} roads in a line, and the largest "
-        f"army at least {SMALLEST_LARGEST_ARMY} played knights. To take either from its holder, "
-        "you need more than the holder has."
-    )
+    for is_off, award, least in (
+        (House.NO_LONGEST_ROAD, "longest road", f"{SHORTEST_LONGEST_ROAD} roads in a line"),
+        (House.NO_LARGEST_ARMY, "largest army", f"{SMALLEST_LARGEST_ARMY} played knights"),
+    ):
+        if not house[is_off]:
+            yield f"The {award} counts 2. It takes at least {least}, and more than its holder has."
     if max_turns is not None:
         yield f"After {max_turns} turns, counting every seat's, the game stops and nobody wins."
-    names = ("road", "settlement", "city", "development card")
-    yield "Costs: " + "; ".join(f"{names[item]} {write_bundle(COSTS[item])}" for item in Item) + "."
-    yield f"On a 7, whoever holds more than {options['hand_limit']} cards discards half."
-    yield " ".join(meanings[options[name]] for name, meanings in _SWITCH_MEANINGS.items())
+    prices = zip(("road", "settlement", "city", "development card"), state["costs"], strict=True)
+    yield f"Costs: {'; '.join(f'{item} {write_bundle(price)}' for item, price in prices)}."
+    yield f"The deck was made of: {_counted(state['whole_deck'], CARD_NAMES)}."
+    switches = {name: meanings[options[name]] for name, meanings in _SWITCH_MEANINGS.items()}
+    if house[House.NO_ROBBER]:
+        del switches["robber_on_desert"]
+    else:
+        yield f"On a 7, whoever holds more than {options['hand_limit']} cards discards half."
+    yield " ".join(switches.values())
     if offers != UNLIMITED_OFFERS:
         yield f"Offers allowed in a turn: {offers}." if offers else "Players may not trade."
-    yield from rules_in_words(state["house"])
+    yield from rules_in_words(house)
 
 
 def _hex(state: State, hex_: int) -> str:
@@ -110,49 +134,71 @@ def _hex(state: State, hex_: int) -> str:
     return TERRAIN_NAMES[terrain] + (f" {number}" if terrain != DESERT else "")
 
 
-def _hexes(state: State) -> Iterator[str]:
-    yield "Hexes, each with what it pays and on which roll:"
-    for hex_ in (land := sorted(island_of(state).hexes)):
-        yield f"hex {hex_}: {_hex(state, hex_)}; corners {_listed(np.sort(HEX_CORNERS[hex_]))}"
-    if len(land) < len(HEX_CORNERS):
-        yield "The other hexes are sea, where nothing is built and the robber never goes."
-
-
-def _corners(state: State) -> Iterator[str]:
-    yield "Corners, each with its hexes. A road joins two corners that are next to each other:"
+def _board(state: State) -> Iterator[str]:
     island = island_of(state)
-    for corner in sorted(island.corners):
-        hexes = CORNER_HEXES[corner].tolist()
+    yield (
+        "Hexes, each with what it pays, on which roll, and its corners clockwise. "
+        "A road joins two corners that follow each other round a hex:"
+    )
+    for hex_ in sorted(island.hexes):
+        yield f"hex {hex_}: {_hex(state, hex_)}; {' '.join(map(str, HEX_CORNERS[hex_]))}"
+    if len(island.hexes) < len(HEX_CORNERS):
+        yield "The other hexes are sea, and out of play."
+    harbours = harbour_edges(state["board"]["harbours"], island).items()
+    places = _listed(f"{EDGE_NAMES[edge]} {HARBOUR_NAMES[kind]}" for edge, kind in harbours)
+    yield "The bank gives 1 card for 4 alike, for 3 at a harbour of any, or for 2 of a harbour's own."
+    yield f"Harbours, each at two corners: {places}"
+
+
+def _corners(state: State, seat: int) -> Iterator[str]:
+    """It repeats the hexes where a decision needs them. All corners would take 1,500 tokens."""
+    island, built = island_of(state), members(state["occupied_corners"])
+
+    def next_to(corner: int) -> list[int]:
         ways = zip(CORNER_NEIGHBOURS[corner].tolist(), CORNER_EDGES[corner].tolist(), strict=True)
-        parts = [
-            ", ".join(_hex(state, hex_) for hex_ in hexes if hex_ in island.hexes),
-            f"next to {_listed(far for far, edge in ways if edge in island.edges)}",
-        ]
+        return [far for far, edge in ways if edge in island.edges]
+
+    near = set(members(state["road_corners"][seat] | state["settlements"][seat]))
+    for _ in range(2):
+        near.update(*map(next_to, near))
+    is_setup = state["phase"] == Phase.SETUP
+    free = (island.corners if is_setup else near).difference(members(state["crowded_corners"]))
+    reach = "" if is_setup else " within two roads of yours"
+    yield f"The hexes at each building, and then at each free corner{reach}:"
+    for corner in (*built, *sorted(free)):
+        hexes = CORNER_HEXES[corner].tolist()
+        parts = [", ".join(_hex(state, hex_) for hex_ in hexes if hex_ in island.hexes)]
+        if corner in free and not is_setup:
+            parts.append(f"next to {_listed(next_to(corner))}")
         if (harbour := state["board"]["harbours"][corner]) != NO_HARBOUR:
-            kind = HARBOUR_NAMES[harbour]
-            parts.append(f"harbour {'3:1' if kind == 'any' else '2:1'} {kind}")
+            parts.append(f"harbour {HARBOUR_NAMES[harbour]}")
         yield f"corner {corner}: {'; '.join(parts)}"
 
 
 def _seats(state: State, view: View, observer: int) -> Iterator[str]:
-    players = int(state["options"]["players"])
+    players, partners = int(state["options"]["players"]), state["house"][House.PARTNERS]
     for seat in range(players):
-        row = view["players"][(seat - observer) % players]
+        row = view["players"][steps := (seat - observer) % players]
         roads = [EDGE_NAMES[edge] for edge in np.flatnonzero(state["road_owners"] == seat)]
-        awards = " (holds the longest road)" * row[Player.LONGEST_ROAD]
-        yield f"Seat {seat}{' (you)' * (seat == observer)}:"
-        yield f"  public points: {row[Player.PUBLIC_POINTS]}"
-        yield f"  settlements: {_listed(members(state['settlements'][seat]))}"
-        yield f"  cities: {_listed(members(state['cities'][seat]))}"
-        yield f"  roads: {_listed(roads)}"
-        yield f"  road length: {row[Player.ROAD_LENGTH]}{awards}"
-        yield f"  resource cards: {row[Player.HAND_SIZE]}{_card_count(row)}"
-        yield f"  development cards held: {row[Player.CARDS]}"
-        awards = " (holds the largest army)" * row[Player.LARGEST_ARMY]
-        yield f"  development cards played: {_counted(row[Player.PLAYED.span], CARD_NAMES)}{awards}"
-        yield f"  the bank takes, for one card: {_counted(state['rates'][seat], RESOURCE_NAMES)}"
+        facts = {
+            "public points": row[Player.PUBLIC_POINTS],
+            "settlements": _listed(members(state["settlements"][seat])),
+            "cities": _listed(members(state["cities"][seat])),
+            "roads": _listed(roads),
+            "road length": row[Player.ROAD_LENGTH],
+            "resource cards": f"{row[Player.HAND_SIZE]}{_card_count(row)}",
+            "development cards held": row[Player.CARDS],
+            "played": _counted(row[Player.PLAYED.span], CARD_NAMES),
+        }
+        if seat == observer:
+            facts["the bank takes, for one card"] = _counted(state["rates"][seat], RESOURCE_NAMES)
         if row[Player.DISCARDS]:
-            yield f"  cards still to discard: {row[Player.DISCARDS]}"
+            facts["cards still to discard"] = row[Player.DISCARDS]
+        role = " (you)" if not steps else " (your partner)" if partners and steps == 2 else ""
+        awards = " holds the longest road;" * row[Player.LONGEST_ROAD]
+        awards += " holds the largest army;" * row[Player.LARGEST_ARMY]
+        told = "; ".join(f"{name}: {fact}" for name, fact in facts.items())
+        yield f"Seat {seat}{role}:{awards} {told}"
 
 
 def _card_count(row: Array) -> str:
@@ -177,7 +223,8 @@ def _own_cards(view: View) -> Iterator[str]:
 def _turn(state: State, view: View) -> Iterator[str]:
     turn, active = view["turn"], int(state["active"])
     players = int(state["options"]["players"])
-    yield f"The robber is on hex {state['robber']} ({_hex(state, state['robber'])})."
+    if not state["house"][House.NO_ROBBER]:
+        yield f"The robber is on hex {state['robber']} ({_hex(state, state['robber'])})."
     yield f"The bank holds: {_counted(turn[Turn.BANK.span], RESOURCE_NAMES)}"
     yield f"Development cards left to buy: {turn[Turn.DECK]}"
     if (left := state["house"][House.DICE_LEFT.span]).any():
@@ -207,8 +254,9 @@ def _turn(state: State, view: View) -> Iterator[str]:
 def _decision(states: Array, view: View, seat: int) -> Iterator[str]:
     state = states[0]
     if state["actor"] == NOBODY:
-        has_won = state["winner"] != NOBODY
-        yield f"Seat {state['winner']} has won." if has_won else "The game was stopped."
+        has_won, team = state["winner"] != NOBODY, state["house"][House.PARTNERS]
+        ending = f"Seat {state['winner']} has won{', and so has its partner' * int(team)}."
+        yield ending if has_won else "The game was stopped."
         return
     duty = DUTIES[Phase(state["phase"])][0].removesuffix(" first")
     if state["actor"] != seat:
@@ -224,7 +272,7 @@ def _decision(states: Array, view: View, seat: int) -> Iterator[str]:
         )
         moves = [write_move(state, action) for action in legal.tolist()]
     else:
-        yield f"You must {duty}."
+        yield f"You must {duty}. {lifted_limit(states)}".rstrip()
         if Kind.GIVE in kinds:
             verb = "counter" if state["phase"] == Phase.ANSWER else "offer"
             yield (

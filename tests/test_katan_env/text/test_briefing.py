@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from helpers import CARD, game_with, pick, random_play
+from helpers import CARD, game_with, island, pick, played_game, random_play
 
 from katan_env import Game, KatanError
+from katan_env.text.boards import harbours_by_edge, island_in
+from katan_env.text.vocabulary import EDGE_NAMES
 
 
 def robbed(card):
@@ -77,17 +79,64 @@ def test_the_text_states_the_board_the_hand_the_offer_and_the_moves():
     game = game_with(*players, dice=8, moves=["offer 2 ore for 1 wool"])
     lines = game.text(1).splitlines()
     assert {
-        "hex 9: desert; corners 18, 23, 24, 29, 30, 35",
+        "hex 9: desert; 18 24 30 35 29 23",
         "The robber is on hex 9 (desert).",
-        "corner 3: grain 8; next to 0, 7; harbour 3:1 any",
-        "  cities: 3",
-        "  roads: 1-5",
+        "corner 3: grain 8; harbour any",
+        "corner 9: ore 5, wool 10, grain 3; next to 5, 13, 14",
         "Your hand: 1 wool",
         "It is the turn of seat 0, and the roll was 8.",
         "Seat 0 offered: it would give 2 ore for 1 wool.",
     } <= set(lines)
+    assert re.search("^Seat 0: .* cities: 3; .*\nSeat 1 .you.: .* roads: 1-5;", game.text(1), re.M)
     assert lines[-3:] == ["Legal moves:", "accept", "decline"]
     assert game.text(2).endswith("Seat 1 must answer the offer. You have no move now.")
+
+
+@pytest.mark.parametrize("board", ["shuffled", "small"])
+def test_the_whole_board_and_every_piece_can_be_read_from_the_text(board):
+    game = played_game(1, moves=300, players=3, board=board)
+    text, position = game.text(0), game.position()
+    hexes = re.findall(r"^hex (\d+): (.*); (.*)", text, re.M)
+    land = {at: name for at, name in enumerate(position["hexes"]) if name != "sea"}
+    assert {int(at): name for at, name, _ in hexes} == land
+    rings = [list(map(int, ring.split())) for *_, ring in hexes]
+    edges = {"-".join(map(str, sorted((ring[at - 1], ring[at])))) for ring in rings for at in range(6)}
+    assert edges == {EDGE_NAMES[edge] for edge in island_in(position["hexes"]).edges}
+    harbours = re.findall(r"(\d+-\d+) (\w+)", re.search("^Harbours.*", text, re.M)[0])
+    assert dict(harbours) == harbours_by_edge(position["harbours"])
+    for seat, player in enumerate(position["players"]):
+        line = re.search(f"^Seat {seat}.*public points.*", text, re.M)[0]
+        for kind in ("settlements", "cities", "roads"):
+            assert f" {kind}: {', '.join(map(str, player[kind])) or 'none'};" in line
+
+
+def test_every_corner_to_build_on_has_its_line_and_a_usual_text_is_short():
+    lengths = []
+    for game in random_play(2, moves=500):
+        if moves := game.legal_moves():
+            text = game.text(game.actor)
+            sites = [move.split()[1] for move in moves if move.startswith(("settlement", "city"))]
+            assert all(f"\ncorner {site}: " in text for site in sites)
+            lengths.append(len(text))
+    assert np.median(lengths) < 4500
+
+
+@pytest.mark.parametrize(
+    ("rival", "is_lifted"), [({"settlements": [0]}, False), ({"settlements": [8, 19]}, True)]
+)
+def test_the_text_says_when_the_friendly_robbers_limit_is_lifted(rival, is_lifted):
+    board = island([0, 1, 4, 5]) | {"friendly_robber": 2, "robber": 0}
+    game = game_with({}, rival, seats=2, phase="robber", **board)
+    assert ("limit is lifted for this move, since" in game.text(0)) == is_lifted
+
+
+def test_the_text_has_the_games_own_costs_deck_and_partner_and_nothing_that_is_off():
+    house = {"costs": {"city": {"wool": 9}}, "card_deck": {"knight": 2, "monopoly": 0}}
+    switches = dict.fromkeys(("partners", "no_robber", "no_longest_road", "no_largest_army"), True)
+    text = Game(seed=0, **house, **switches).text(1)
+    assert all(words in text for words in ("; city 9 wool;", "Seat 3 (your partner)"))
+    assert "made of: 2 knight, 5 victory-point, 2 road-building, 2 plenty." in text
+    assert (text.count("robber"), "discards" in text, "counts 2" in text) == (1, False, False)
 
 
 @pytest.mark.parametrize("method", [Game.text, Game.history])
