@@ -36,9 +36,7 @@ def _identity(path: Path) -> object:
 
 def check_output(path: Path) -> None:
     check_replaceable(path)
-    if not (folder := Path(os.path.realpath(path)).parent).is_dir():
-        raise KatanError(f"cannot write {path}: it needs an existing folder")
-    check_writable(folder)
+    check_writable(Path(os.path.realpath(path)).parent)
 
 
 def check_results(path: Path) -> None:

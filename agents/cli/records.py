@@ -29,6 +29,7 @@ _FILE_HELP = "a record, or a position in a .json file"
 def add_commands(commands: Any) -> None:
     page = add_command(commands, "play", play)
     page.add_argument("--against", nargs="+", metavar="AGENT", help=f"{AGENT_HELP} (champion)")
+    page.add_argument("--partner", metavar="AGENT", help="yours, with --partners (champion)")
     add_game_options(page, offers="no limit")
     page.add_argument("--seed", type=int, help="for the first game (random)")
     page.add_argument("--record-to", type=as_path, metavar="FOLDER", help="where to save (games)")
@@ -121,16 +122,17 @@ def draw(
         record = replace(record, moves=record.moves[:count])
     view = view_of(record.game(seed=0), seat, record.names)
     if out is None:
-        print(draw_text(view))
-    elif out.suffix.lower() == ".gif":
+        return print(draw_text(view))
+    if (suffix := out.suffix.lower()) not in (".svg", ".png", ".gif"):
+        raise KatanError(f"--out must end in .svg, .png or .gif, not {out.name}")
+    check_output(out)
+    if suffix == ".gif":
         record.save_gif(out, seat, labels=labels)
-    elif out.suffix.lower() == ".svg":
+    elif suffix == ".svg":
         write_atomically(out, to_svg(draw_game(view, labels)).encode())
-    elif out.suffix.lower() == ".png":
+    else:
         with replacing(out) as picture:
             to_image(draw_game(view, labels)).save(picture, "PNG", optimize=True)
-    else:
-        raise KatanError(f"--out must end in .svg, .png or .gif, not {out.name}")
 
 
 def dataset(

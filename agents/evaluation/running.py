@@ -97,7 +97,7 @@ def play_contest(
             "tokens: say how many games to play, as in --games 4, or in Python games=4"
         )
     if record_to is not None and not ray_address:  # a cluster writes to its own disks
-        check_writable(as_path(record_to), create=True)
+        check_writable(as_path(record_to))
     warn_of_stalling(max(options_of(each)["points_to_win"] for each in samples), sample.players)
     everyone = BlockRunner(entrants, names, options, batch_options, move_timeout, starts)
     runners = [
@@ -166,11 +166,13 @@ def _processes_for(entrants: Sequence[Entrant], wanted: int, blocks: int, is_tim
     return count
 
 
-def check_writable(folder: Path, create: bool = False) -> None:
+def check_writable(folder: Path) -> None:
+    """It is made if it is new."""
     try:
-        if create:
-            folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+    except (FileExistsError, NotADirectoryError):
+        raise KatanError(f"cannot write in {folder}: that path has a file, not a folder") from None
     except OSError as error:
         raise OSError(error.errno, f"{error.strerror}, so cannot write in", str(folder)) from None
 

@@ -66,7 +66,7 @@ def stopping_on_signals() -> Iterator[None]:
             raise KeyboardInterrupt
         if received[-1] != _HANGUP:
             raise Stopped(received[0])
-        signal.raise_signal(signal.SIGTERM)  # which uvicorn, while it serves, handles itself
+        signal.raise_signal(signal.SIGTERM)  # so that one which follows is its echo
 
     is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a script's background
     with _handling([signal.SIGTERM] if is_ignored else [signal.SIGTERM, signal.SIGINT], stop):

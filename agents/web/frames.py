@@ -5,6 +5,7 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.errors import KatanError
+from katan_env.internal.games import states_of
 from katan_env.internal.pictures import (
     BOARD_WIDTH,
     CORNER_PLACES,
@@ -14,11 +15,13 @@ from katan_env.internal.pictures import (
     draw_board,
     place_numbers,
     road_ends,
+    short_names,
     to_svg,
     view_of,
 )
+from katan_env.internal.text import CARD_NAMES, ITEM_NAMES, lifted_limit
 
-NAME_WIDTH = 22
+_TITLE_WIDTH = 60
 _SHORE = 124  # from the middle of a hex to beyond its harbour
 
 
@@ -30,7 +33,20 @@ def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, An
     view = view_of(game, seat, names)
     numbers = Scene(BOARD_WIDTH, HEIGHT, "none", list(place_numbers(view)))
     drawings = {"board": to_svg(draw_board(view)), "numbers": to_svg(numbers)}
-    return {**view, **drawings, "extent": _extent(view["hexes"])}
+    state = (states := states_of(game))[0]
+    terms = {
+        "hand_limit": int(state["options"]["hand_limit"]),
+        "prices": dict(zip(ITEM_NAMES, state["costs"].tolist(), strict=True)),
+        "whole_deck": dict(zip(CARD_NAMES, state["whole_deck"].tolist(), strict=True)),
+        "lifted_limit": lifted_limit(states),
+    }
+    return {**view, **drawings, **terms, "extent": _extent(view["hexes"])}
+
+
+def titles_of(names: Sequence[str]) -> list[str]:
+    """For the players' panels, which have room for a model's name. Equal names stay equal."""
+    kinds = list(dict.fromkeys(names))
+    return [short_names(kinds, _TITLE_WIDTH)[kinds.index(name)] for name in names]
 
 
 def _extent(hexes: Sequence[str]) -> list[float]:

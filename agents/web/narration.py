@@ -1,12 +1,12 @@
 """Moves in plain words, saying no more than one seat may know."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
+from katan_env.internal.games import states_of
 from katan_env.internal.pictures import listed
-from katan_env.internal.text import RESOURCE_NAMES, with_seats_named
+from katan_env.internal.text import RESOURCE_NAMES, lifted_limit, with_seats_named
 
 _BARGAINING = ("answer", "choose")
 _PLAIN = {
@@ -32,6 +32,7 @@ def log_entry(
     """`move` is as `Game.play` returned it. A viewer of None sees everything."""
     actor = before.actor or 0
     sentences = [f"{names[actor]} {_deed(before, move, after, names, viewer)}."]
+    sentences += filter(None, [lifted_limit(states_of(before))])
     if move.startswith(("roll", "settlement")):
         gains = {seat: _change(before, after, seat, 1) for seat in range(before.players)}
         sentences += [f"{names[seat]} got {cards}." for seat, cards in gains.items() if cards]
@@ -44,7 +45,8 @@ def log_entry(
                 else f"{names[holder]} took the {title}."
             )
     if after.winner is not None:
-        sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points!")
+        team = "".join(f", and so did {_as_object(names[seat])}" for seat in {*after.winners} - {after.winner})
+        sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points{team}!")
     return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
 
 
@@ -61,13 +63,6 @@ def seats_as_names(words: str, names: Sequence[str]) -> str:
         return " and ".join(f"seat {n} (you)" if names[n] == "You" else names[n] for n in seats)
 
     return with_seats_named(words, len(names), name)
-
-
-def names_as_seats(words: str, names: Sequence[str]) -> str:
-    for seat, name in enumerate(names):
-        if name != "You":
-            words = re.sub(rf"\b{name}\b", f"seat {seat}", words, flags=re.IGNORECASE)
-    return words
 
 
 def answer_of(game: Game, seat: int) -> str:

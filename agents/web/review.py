@@ -15,11 +15,11 @@ from ..analysis.games import analyse_game
 from ..analysis.replay import Replay
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network, pinned, unambiguous
-from .frames import NAME_WIDTH, frame_of, placed
+from .frames import frame_of, placed, titles_of
 from .narration import log_entry, talk_entry
 
 _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
-_AGENT_WIDTH = 36
+_NAME_WIDTH, _AGENT_WIDTH = 22, 36
 
 
 class Review:
@@ -28,7 +28,7 @@ class Review:
         self._replay, self._loaded_as = Replay(record), unambiguous(agent)
         self._network = load_network(self._loaded_as)
         self._judges = self._replay.judges(self._network)
-        self._names = short_names(self._replay.names, NAME_WIDTH)
+        self._names = short_names(self._replay.names, _NAME_WIDTH)
         self._chart: Chart | None = None
         first = self._replay.games[0]
         if first.actor is not None and self._network.has_win_chances:
@@ -74,6 +74,7 @@ class Review:
             "full_agent": self._agent_name,
             "hexes": replay.games[0].position()["hexes"],
             "names": self._names,
+            "winners": replay.games[-1].winners,
             "log": log,
             "notes": dict(self._record.notes),
             "talk": [
@@ -92,6 +93,7 @@ class Review:
         game = self._replay.games[index]
         return {
             **frame_of(game, None, self._names),
+            "titles": titles_of(self._replay.names),
             "full_names": self._replay.names,
             "played": self._replay.choice(index),
             "options": [] if game.actor is None else self._options(index),

@@ -28,6 +28,7 @@ from starlette.routing import Mount, Route
 
 from katan_env.errors import KatanError
 from katan_env.support import checks
+from katan_env.support.waiting import in_background, result_of
 
 from .frames import StaleRequest
 from .review import Review
@@ -116,7 +117,7 @@ def play_routes(session: Session) -> list[Route]:
         _route("/api/advance", session.advance, ("version",)),
         _route("/api/hint", session.hint, ("version",)),
         _route("/api/save", session.save, ("version",)),
-        _route("/api/new", session.new_game, ("opponents", "rules", "trade")),
+        _route("/api/new", session.new_game, ("opponents", "rules", "trade", "options")),
     ]
 
 
@@ -164,6 +165,10 @@ def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None
             "Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr, flush=True
         )
         app = make_app(routes, page, secret)
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
-        with _in_browser(address) if open_browser else nullcontext():
-            uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+        try:
+            with _in_browser(address) if open_browser else nullcontext():
+                # On the main thread it would take the signals, and wait for an agent that thinks.
+                result_of(in_background(partial(server.run, [listener.dup()])))
+        finally:
+            server.should_exit = True

@@ -8,9 +8,8 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.errors import KatanError
-from katan_env.internal.engine import COSTS, Item
-from katan_env.internal.games import PRESETS, most_seats
-from katan_env.internal.text import RESOURCE_NAMES, read_list, tidy, write_counts
+from katan_env.internal.games import OPTIONS, PRESETS, SWITCHES, most_seats
+from katan_env.internal.text import BOARD_NAMES, read_list, read_mapping, tidy
 from katan_env.support import checks
 from katan_env.support.files import as_path
 
@@ -22,7 +21,11 @@ from .live_game import SEAT, LiveGame, choice_of
 _BUILT_IN = [
     AgentName(name).pinned() for name in ("champion", "search", "greedy", "haggler", "random")
 ]
-_COSTS = {item.name.lower(): write_counts(COSTS[item], RESOURCE_NAMES) for item in Item}
+_SETTABLE = {
+    name: option._asdict()
+    for name, option in OPTIONS.items()
+    if name not in ("players", "offers_per_turn")
+}
 _SAVE_FAULTS = {
     errno.EEXIST: "that is a file, not a folder",
     errno.ENOTDIR: "part of that path is a file, not a folder",
@@ -33,17 +36,26 @@ _SAVE_FAULTS = {
 
 
 class Session:
-    """`options` are those of `Game`. A new game changes only the opponents, rules and trade."""
+    """`options` are those of `Game`. The person's `partner` sits opposite."""
 
     def __init__(
         self,
         against: Sequence[str] = ("champion",),
         seed: int | None = None,
         record_to: Path = Path("games"),
+        partner: str | None = None,
         **options: Any,
     ) -> None:
-        self._most_seats = most_seats(options.get("board"))
-        players = options.pop("players", len(against) + 1 if len(against) > 1 else self._most_seats)
+        board = options.pop("board", BOARD_NAMES[0])
+        options["board"] = tidy(board) if isinstance(board, str) else "custom"
+        self._boards = {name: name for name in BOARD_NAMES} | {options["board"]: board}
+        self._most_opponents = {name: most_seats(it) - 1 for name, it in self._boards.items()}
+        if partner and (len(against) > 2 or not options.setdefault("partners", True)):
+            raise KatanError("a partner needs the house rule partners, and 1 or 2 agents against")
+        if options.get("partners") and len(against) < 3:
+            against = [against[0], partner or "champion", against[-1]]
+        rivals = len(against) if len(against) > 1 else self._most_opponents[options["board"]]
+        players = options.pop("players", rivals + 1)
         checks.integer("players", players, 2, 4)
         if len(against) not in (1, players - 1):
             raise KatanError(
@@ -57,18 +69,18 @@ class Session:
         rules, offers = options.pop("rules", "katan"), options.pop("offers_per_turn", None)
         rules_name = tidy(rules) if isinstance(rules, str) else "custom"
         self._rules = {name: name for name in PRESETS} | {rules_name: rules}
-        self._offer_limit, self._options = offers or None, options
-        self._folder = as_path(record_to)
+        self._offer_limit, self._folder = offers or None, as_path(record_to)
         self._adviser, self._advising = load("builtin:champion"), threading.Lock()
         opponents = list(against) * ((players - 1) // len(against))
-        self._begin(opponents, rules_name, offers, seed)
+        self._begin(opponents, rules_name, {**options, "offers_per_turn": offers}, seed)
 
     def _begin(
-        self, opponents: list[str], rules: str, offers: int | None, seed: int | None
+        self, opponents: list[str], rules: str, options: dict[str, Any], seed: int | None
     ) -> None:
-        options = {"offers_per_turn": offers, **self._options}
-        game = Game(len(opponents) + 1, self._rules[rules], seed=seed, **options)
-        self._live, self._rules_name = LiveGame(game, opponents, seed, self._meanings), rules
+        board = self._boards[checks.one_of("board", options["board"], self._boards)]
+        game = Game(len(opponents) + 1, self._rules[rules], seed=seed, **options | {"board": board})
+        self._live = LiveGame(game, opponents, seed, self._meanings)
+        self._rules_name, self._options = rules, options
 
     def _shown(self, version: object) -> tuple[LiveGame, str]:
         """The game that the page shows, and how many moves it has there."""
@@ -83,15 +95,15 @@ class Session:
         return {
             **state,
             "version": f"{live.name}/{now.moves}",
-            "costs": _COSTS,
             "setup": {
                 "agents": self._agent_names,
                 "opponents": live.opponents,
-                "most_opponents": self._most_seats - 1,
+                "most_opponents": self._most_opponents,
+                "board": self._options["board"],
+                "options": _SETTABLE,
                 "rule_choices": list(self._rules),
                 "rules": self._rules_name,
-                "trade": state["offers_per_turn"] != 0,
-                "kept": [name.replace("_", " ") for name in self._options],
+                "kept": [name.replace("_", " ") for name in SWITCHES if name in self._options],
             },
         }
 
@@ -142,11 +154,12 @@ class Session:
             fault = str(error)
         return {"path": str(path), "fault": fault, "record": record.dumps() if is_over else None}
 
-    def new_game(self, opponents: object, rules: object, trade: object) -> dict[str, Any]:
+    def new_game(self, opponents: object, rules: object, trade: object, options: object) -> dict[str, Any]:
         names = [
             checks.one_of("opponent", name, self._agent_names)
             for name in read_list("opponents", opponents, 1, 3)
         ]
-        offers = self._offer_limit if checks.flag("trade", trade) else 0
-        self._begin(names, checks.one_of("rules", rules, self._rules), offers, None)
+        chosen = self._options | read_mapping("options", options, [*_SETTABLE, "board"])
+        chosen["offers_per_turn"] = self._offer_limit if checks.flag("trade", trade) else 0
+        self._begin(names, checks.one_of("rules", rules, self._rules), chosen, None)
         return self.state()

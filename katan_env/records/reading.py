@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
@@ -69,10 +69,11 @@ def read_record(text: str) -> dict[str, Any]:
             contents.append(content)
     with _blaming(numbers[0] if numbers else None):
         start = head.start()
+    names = head.values.get("names", ())
     return {
         "position": write_position(start[0]),
-        "moves": tuple(_read_moves(start, numbers, contents)),
-        "names": head.values.get("names", ()),
+        "moves": tuple(_read_moves(start, numbers, contents, names)),
+        "names": names,
         "comments": comments,
         "notes": {index: "\n".join(lines) for index, lines in notes.items()},
         "talk": tuple(_read_talk(talk, head.version or 0, int(start[0]["options"]["players"]))),
@@ -107,8 +108,15 @@ def _is_header(content: str) -> bool:
     return ":" in content and not content[0].isdigit()
 
 
-def _header_key(content: str) -> str:
-    return one_of("header", as_key(content.partition(":")[0]), HEADERS)
+def _header_key(content: str, names: Sequence[str]) -> str:
+    said = content.partition(":")[0].strip()
+    is_of_a_player = said in names or re.search(r"\ssays?$|^(seat|player) ?\d", said, re.IGNORECASE)
+    if is_of_a_player and as_key(said) not in HEADERS:
+        raise KatanError(
+            f"a remark or a move starts with the number of its seat, not with {brief(said)}: "
+            "write 0 says: hello, or 0: roll = 8"
+        )
+    return one_of("header", as_key(said), HEADERS)
 
 
 class _Head:
@@ -124,7 +132,7 @@ class _Head:
             if self.version is None:
                 self.version = _read_signature(line.partition("#")[0].strip())
                 return
-            if (key := _header_key(line)) in self.values:
+            if (key := _header_key(line, self.values.get("names", ()))) in self.values:
                 raise KatanError(f"{key} is given twice")
             self.values[key] = read_header(key, line.partition(":")[2], self.version)
             self._line_of[key] = number
@@ -178,7 +186,7 @@ def _pack_line(content: str) -> bytes:
     return pack_move(move, NOBODY if seat is None else _SEAT_NAMES.index(tidy(seat)))
 
 
-def _read_moves(start: Array, numbers: list[int], contents: list[str]) -> list[str]:
+def _read_moves(start: Array, numbers: list[int], contents: list[str], names: Sequence[str]) -> list[str]:
     packed: list[bytes] = []
     with suppress(ValueError):  # such a line is refused in its turn
         packed.extend(map(_pack_line, contents))
@@ -187,7 +195,7 @@ def _read_moves(start: Array, numbers: list[int], contents: list[str]) -> list[s
         game, content = game_from(replay(start, packed[:played]).states), contents[played]
         with _blaming(numbers[played]):
             if _is_header(content):
-                raise KatanError(f"{_header_key(content)} must come before the moves")
+                raise KatanError(f"{_header_key(content, names)} must come before the moves")
             seat, move = _seat_and_move(content)
             if seat is not None and game.actor is not None and tidy(seat) != str(game.actor):
                 raise KatanError(f"it is seat {game.actor}'s move, not seat {seat[:20]}'s")

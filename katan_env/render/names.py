@@ -1,12 +1,19 @@
 """Players' names, made to fit where they are shown."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
+
+# What a long name loses first, as in "Orange (llm:MODEL(talk=True))", if that tells it from no other.
+_SETTINGS, _ASIDE = re.compile(r"(?<=\w)\(\w+=[^()]*\)(?=\)?$)"), re.compile(r" \(.*\)$")
 
 
 def short_names(names: Sequence[str], width: int) -> list[str]:
     """One line each, at most `width` long, and no two alike."""
     plain = [_one_line(name).removesuffix(".safetensors") for name in names]
+    for brackets in (_SETTINGS, _ASIDE):
+        bare = {name: brackets.sub("", name) if len(name) > width else name for name in plain}
+        plain = [bare[name] if [*bare.values()].count(bare[name]) == 1 else name for name in plain]
     short = [_shortened(name, plain, width) for name in plain]
     if len(set(short)) == len(short):
         return short

@@ -21,6 +21,7 @@ export function makeChart(chances, goTo) {
   }));
   chart.append(...grid, ...lines, marks, cursor);
   chart.onpointerdown = chart.onpointermove = (event) => {
+    if (event.type === "pointerdown") chart.setPointerCapture(event.pointerId);
     const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
     if (event.buttons) goTo(((point.x - AREA.left) / (AREA.right - AREA.left)) * steps);
   };

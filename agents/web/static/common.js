@@ -1,6 +1,8 @@
 // What both pages draw. Text from files or the server only ever becomes text nodes.
 
 export const RESOURCES = ["brick", "lumber", "wool", "grain", "ore"];
+const HOUSE_RULES = "House rules";
+const USUAL_HAND_LIMIT = 7;
 export const byId = (id) => document.getElementById(id);
 
 function fill(node, attributes, children) {
@@ -38,6 +40,11 @@ export function notify(text, isError = false) {
 export const badge = (seat) => html("span", { class: `badge seat-${seat}` }, String(seat));
 export const verbOf = (move) => move.split(" ")[0];
 export const termsOf = (said) => said.slice(said.indexOf(" ") + 1).split(" for ");
+export const isYou = (name) => name.toLowerCase() === "you";
+export const hasDeck = (frame) => Object.values(frame.whole_deck).some(Boolean);
+export const partnerOf = (frame, seat) => (frame.partners ? (seat + 2) % 4 : null);
+export const winnersOf = ({ winners, players }) =>
+  winners.map((seat) => players[seat].name).sort((one, other) => isYou(other) - isYou(one)).join(" and ");
 export const cardName = (card) => card.replace("plenty", "year of plenty").replaceAll("-", " ");
 export const plural = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
@@ -57,9 +64,13 @@ export function showBoard(frame, overlays) {
 }
 
 // Beside the board, where the words stay large enough to read.
-function showHouse({ house_lines: [names, ...rest], house_rules: rules }) {
-  byId("house").hidden = !names;
-  byId("house-names").textContent = names ?? "";
+function showHouse({ house_lines: lines, house_rules: rules, hand_limit: limit, no_robber: isLimitless }) {
+  const names = lines.find((line) => line.startsWith(HOUSE_RULES));
+  const rest = lines.filter((line) => line !== names);
+  if (limit !== USUAL_HAND_LIMIT && !isLimitless) rest.unshift(`Hand limit: ${plural(limit, "card")}`);
+  byId("house").hidden = !names && !rest.length;
+  byId("house-names").parentElement.hidden = !rules.length;
+  byId("house-names").textContent = names ?? HOUSE_RULES;
   byId("house-rules").textContent = rules.join("\n");
   byId("house-state").replaceChildren(...rest.map((line) =>
     html("p", {}, line.split(/(?<=,) /).flatMap((part) => [html("span", {}, part), " "]))));
@@ -99,20 +110,26 @@ export function pointSources(frame, seat) {
 
 export function showPlayers(frame, withHands) {
   const panels = frame.players.map((player, seat) => {
-    const feat = (text, award, title) =>
-      html("span", { class: frame[award] === seat && "award" }, frame[award] === seat ? `${title} (${text})` : text);
+    const feat = (award, title, size, text) =>
+      html("span", { class: frame[award] === seat && "award" }, frame[award] === seat ? `${title} (${size})` : text);
+    const partner = frame.players[partnerOf(frame, seat)]?.name;
+    const details = [
+      !frame.no_longest_road && feat("longest_road", "Longest road", player.road_length, `road of ${player.road_length}`),
+      feat("largest_army", "Largest army", player.knights, `${plural(player.knights, "knight")} played`),
+      partner && html("b", { class: "partner" }, isYou(partner) ? "your partner" : `partner of ${partner}`),
+    ].filter(Boolean);
+    const hasWon = frame.winners.includes(seat);
     const holdings = withHands
       ? html("div", { class: "chips" }, chips(player.hand), chips(player.cards), !player.hand_size && !player.card_count && "no cards")
       : html("div", {}, `${plural(player.hand_size, "resource")} · ${plural(player.card_count, "development card")}`);
-    return html("div", { class: `box player ${seat === (frame.winner ?? frame.actor) ? "acting" : ""}` },
+    return html("div", { class: `box player ${hasWon || seat === frame.actor ? "acting" : ""}` },
       html("div", { class: "spread" }, badge(seat),
-        html("span", { class: "name", title: frame.full_names[seat] }, frame.titles?.[seat] ?? player.name),
+        html("span", { class: "name", title: frame.full_names[seat] }, frame.titles[seat]),
+        hasWon && html("b", { class: "won" }, "won"),
         html("b", {}, plural(player.points, "point"))),
       frame.winner !== null && html("div", { class: "sources" }, pointSources(frame, seat)),
       holdings,
-      html("div", { class: "detail" },
-        feat(frame.longest_road === seat ? player.road_length : `road of ${player.road_length}`, "longest_road", "Longest road"), " · ",
-        feat(frame.largest_army === seat ? player.knights : plural(player.knights, "knight"), "largest_army", "Largest army")));
+      html("div", { class: "detail" }, details.flatMap((detail) => [" · ", detail]).slice(1)));
   });
   byId("players").replaceChildren(...panels);
 }
@@ -126,7 +143,7 @@ export function logEntry(entry) {
 export function describe(move, { players, hexes }) {
   const [verb, ...words] = move.split(" ");
   const rest = words.join(" ");
-  const name = () => players[Number(rest)].name;
+  const name = () => players[Number(rest)].name.replace(/^You$/, "you");
   const wordings = {
     settlement: () => `Settle on corner ${rest}`,
     city: () => `Build a city on ${rest}`,

@@ -1,14 +1,9 @@
 // The buttons for the person's legal moves. `play(move, event)` sends one.
 // Within a phase, each control keeps its place: one that cannot be used is greyed, not removed.
 
-import { RESOURCES, describe, html, plural, termsOf, verbOf } from "./common.js";
+import { RESOURCES, describe, hasDeck, html, plural, termsOf, verbOf } from "./common.js";
 import { keep, kept, turnOf } from "./kept.js";
 
-const EXPLANATIONS = {
-  buy: "A knight, a victory point, or a card that gives roads or resources. You can play it from your next turn.",
-  knight: "Move the robber and rob someone. The most knights, at least three, are worth 2 points.",
-  "road-building": "Place two roads for free.",
-};
 const PRIMARY = ["roll", "end", "accept", "trade"];
 const STANDING_MOVES = { roll: ["roll"], main: ["end", "buy"], answer: ["accept", "decline"], choose: ["withdraw"] };
 
@@ -17,7 +12,7 @@ export function moveButtons(state, play) {
   const withVerb = (...verbs) => moves.filter((move) => verbs.includes(verbOf(move)));
   const button = (move, label = describe(move, state), style = PRIMARY.includes(verbOf(move)) && "primary") =>
     html("button", {
-      "data-move": move, class: style, title: EXPLANATIONS[move], disabled: !moves.includes(move),
+      "data-move": move, class: style, disabled: !moves.includes(move),
       click: (event) => play(move, event),
     }, label);
   const row = (buttons) => buttons.length > 0 && html("div", { class: "row" }, buttons);
@@ -26,7 +21,7 @@ export function moveButtons(state, play) {
     state.phase === "answer" && terms(state.offer[0]),
     ...(state.phase === "choose" ? answers(state, moves, button) : []),
     state.phase === "discard" && html("div", { class: "resources" }, RESOURCES.map((name) => button(`discard ${name}`, name, name))),
-    row((STANDING_MOVES[state.phase] ?? []).map((move) => button(move))),
+    row((STANDING_MOVES[state.phase] ?? []).filter((move) => move !== "buy" || hasDeck(state)).map((move) => button(move))),
     row(withVerb("steal").map((move) => button(move, `${describe(move, state)} (${plural(state.players[move.at(-1)].hand_size, "card")})`))),
     list("bank", "Trade with the bank", ([give, get]) => `${state.rates[give]} ${give} for 1 ${get}`),
     row(withVerb("knight", "road-building").map((move) => button(move))),

@@ -1,10 +1,11 @@
 // Draws a moment of the game on the play page, and keeps the keyboard's place in it.
 
 import {
-  RESOURCES, byId, capitalised, chips, describe, html, logEntry, lowered, notify, revealBoard, showBoard, showPlayers, verbOf,
+  RESOURCES, byId, capitalised, chips, describe, hasDeck, html, logEntry, lowered, notify, plural, revealBoard, showBoard, showPlayers,
+  verbOf,
 } from "./common.js";
 import { moveButtons } from "./controls.js";
-import { failurePrompt, prompt, waitingPrompt } from "./prompts.js";
+import { cardNotes, failurePrompt, prompt, waitingPrompt } from "./prompts.js";
 import { boardTargets, forgetTargets } from "./targets.js";
 import { tradeForm } from "./trade_form.js";
 
@@ -38,10 +39,8 @@ export function showChoices(state, play) {
   forgetTargets();
   showTable(state, state.log, boardTargets(state, play));
   showPrompt(prompt(state), state.news);
-  showControls(moveButtons(state, play), tradeForm(state, play));
+  showControls(moveButtons(state, play), tradeForm(state, play), cardNotes(state));
   byId("hint").disabled = state.winner !== null;
-  byId("costs").replaceChildren(...Object.entries(state.costs).flatMap(([item, cost]) =>
-    [html("span", {}, ITEMS[item] ?? capitalised(item)), html("span", { class: "chips" }, chips(cost))]));
   if (state.phase === "answer") holdAnswers();
   returnFocus(state);
 }
@@ -69,16 +68,31 @@ function showTable(frame, log, targets) {
   byId("hand").replaceChildren(html("div", { class: "resources" }, RESOURCES.map((name) =>
     html("div", { class: `resource ${you.hand[name] ? name : "none"}` }, html("b", {}, String(you.hand[name] ?? 0)), name))));
   byId("cards").replaceChildren(...chips(you.cards));
+  byId("hand-limit").textContent = frame.no_robber ? "" : `on a seven, more than ${plural(frame.hand_limit, "card")} lose half`;
+  showCosts(frame);
   showLog(log, frame.log_length);
+}
+
+function showCosts(frame) {
+  const cards = (price) => chips(Object.fromEntries(RESOURCES.map((name, index) => [name, price[index]]).filter(([, count]) => count)));
+  byId("costs").replaceChildren(...Object.entries(frame.prices).filter(([item]) => item !== "card" || hasDeck(frame))
+    .flatMap(([item, price]) => [html("span", {}, ITEMS[item] ?? capitalised(item)), html("span", { class: "chips" }, cards(price))]));
 }
 
 export function showLog(log, length) {
   const list = byId("log");
   list.append(...log.slice(list.childElementCount, length).map(logEntry));
   list.scrollTop = list.scrollHeight;
+  // In a narrow window the log is far away, so each seat's latest remark also stands by the prompt.
+  const told = log.slice(0, length);
+  const round = told.slice(told.findLastIndex(({ seat, verb }) => seat === 0 && verb === "end") + 1);
+  const remarks = round.filter(({ words }) => words);
+  const latest = remarks.filter((remark) => remark === remarks.findLast(({ seat }) => seat === remark.seat));
+  if (length >= list.childElementCount) byId("heard").replaceChildren(...latest.map(logEntry));
 }
 
-function showControls(buttons, form) {
+function showControls(buttons, form, notes = []) {
+  byId("card-notes").replaceChildren(...notes.map((note) => html("p", {}, note)));
   byId("controls").replaceChildren(...buttons);
   byId("trade").replaceChildren(...form);
   byId("trade").hidden = !form.length;

@@ -1,6 +1,7 @@
 // The costliest moves and the luck of each seat, which the server works out while the page is open.
 
 import { badge, byId, describe, html, lowered, pause, revealBoard } from "./common.js";
+import { keep, kept } from "./kept.js";
 import { insist } from "./requests.js";
 
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
@@ -25,21 +26,25 @@ export function showFindings(overview, seats, goTo, onSeat) {
     [html("b", {}, signed(-cost)), html("span", { class: "detail" }, ` ±${(100 * margin).toFixed(1)}`)],
     [describe(played, table), html("span", { class: "detail" }, ` Better: ${lowered(describe(better, table))}`)]);
   const swing = ({ index, luck }) => link(index, html("b", {}, signed(luck)), overview.log[index].text.split("\n")[0]);
-  const tabs = seats.map((found) => html("button", { title: overview.names[found.seat], click: () => choose(found) }, badge(found.seat)));
+  const tabs = seats.map((found) => html("button", { click: () => choose(found) }, badge(found.seat), ` ${overview.names[found.seat]}`));
 
   function choose(found) {
+    keep("tab", location.pathname, found.seat);
     tabs.forEach((tab, seat) => { tab.ariaPressed = seat === found.seat; });
-    const luck = Object.entries(found.luck).map(([kind, total]) => `${kind} ${signed(total)}`).join(", ");
+    const luck = Object.entries(found.luck).flatMap(([kind, total]) => [", ", html("span", {}, `${kind} ${signed(total)}`)]);
+    byId("luck").replaceChildren(html("b", {}, "Luck"), " in points of win chance: ", ...luck.slice(1));
     byId("findings").replaceChildren(
-      html("p", { class: "detail" }, `${overview.names[found.seat]}, in points of win chance, with 95% margins:`),
+      html("h3", {}, "Costliest moves, with 95% margins"),
       html("div", { id: "mistakes" }, found.mistakes.map(mistake),
-        !found.mistakes.length && "No move was clearly a mistake."),
-      html("h3", {}, `Luck: ${luck}`),
+        !found.mistakes.length && html("p", {}, "No move was clearly a mistake.")),
+      html("h3", {}, "Largest strokes of luck"),
       html("div", { id: "swings" }, found.swings.map(swing)));
     onSeat(found);
   }
 
   byId("tabs").replaceChildren(...tabs);
+  // Whoever opens a finished game wants to know where it was lost.
+  const losers = seats.filter(({ seat }) => !overview.winners.includes(seat));
   const worst = (found) => found.mistakes[0]?.cost ?? 0;
-  choose(seats.reduce((one, other) => (worst(other) > worst(one) ? other : one)));
+  choose(seats[kept("tab", location.pathname)] ?? losers.reduce((one, other) => (worst(other) > worst(one) ? other : one)));
 }

@@ -5,6 +5,7 @@ import { showChoices, showFailure, showFrame, showHint, showLog, showPrompt } fr
 import { gameOf, keep, kept, turnOf } from "./kept.js";
 import { thinkingPrompt } from "./prompts.js";
 import { insist, request } from "./requests.js";
+import { askForNewGame, chosenGame, showRefusal } from "./setup.js";
 
 const REPEATABLE = ["discard", "bank"];
 const SLOW = 400; // milliseconds, after which the page says who is thinking
@@ -12,6 +13,7 @@ const LONGEST_PRESS = 1000;
 let state;
 let errand = null; // what the page is waiting for; a new game replaces it
 let lastMove;
+let asking; // aborts the wait for an agent, since a browser keeps only six requests open
 let press; // settles when a button that is down has been clicked
 
 const isLegal = (move) => state.moves.some((each) => each.move === move);
@@ -52,8 +54,11 @@ async function follow(answer, isCurrent) {
 }
 
 function askAgent(isCurrent) {
-  const asking = insist("api/advance", { version: state.version }, isCurrent);
-  return saying(() => isCurrent() && showPrompt(thinkingPrompt(state)), asking);
+  asking?.abort();
+  asking = new AbortController();
+  const answer = insist("api/advance", { version: state.version }, isCurrent, asking.signal);
+  // Before a roll, only an agent that holds a card to play has anything to think about.
+  return saying(() => isCurrent() && state.phase !== "roll" && showPrompt(thinkingPrompt(state)), answer);
 }
 
 // After a refusal, the page shows how the game really stands.
@@ -96,6 +101,7 @@ async function declineIfDue() {
 
 // For requests that leave the game as it is, and so may be made at any time.
 async function aside(work) {
+  if (byId("notice").matches(".error")) notify("");
   try {
     if (state) await work();
   } catch (error) {
@@ -120,14 +126,12 @@ async function say() {
   const text = byId("words").value;
   type("");
   try {
-    await send("say", { text });
+    const answer = await send("say", { text });
+    if (gameOf(answer) === gameOf(state)) showLog(answer.log, answer.log.length);
   } catch (error) {
     type(byId("words").value || text);
     throw error;
   }
-  while (errand) await errand;
-  const { version, log } = await askState();
-  if (version === state.version) showLog(log, log.length);
 }
 
 async function save() {
@@ -139,22 +143,17 @@ async function save() {
   }
 }
 
-function askForNewGame() {
-  const { agents, opponents, most_opponents: most, rule_choices: ruleChoices, rules, trade, kept } = state.setup;
-  const options = (names, chosen) => names.map((name) => html("option", { value: name, selected: name === chosen }, name || "nobody"));
-  byId("seats").replaceChildren(...[0, 1, 2].slice(0, most).map((index) =>
-    html("label", {}, `Opponent ${index + 1}`, html("select", {}, options([...agents, ...(index ? [""] : [])], opponents[index] ?? "")))));
-  byId("rules").replaceChildren(...options(ruleChoices, rules));
-  byId("with-trade").checked = trade;
-  byId("kept").textContent = kept.length ? `As on the command line: ${kept.join(", ")}.` : "";
-  byId("setup").returnValue = "";
-  byId("setup").showModal();
-}
-
-function startNewGame() {
-  const opponents = [...byId("seats").querySelectorAll("select")].map(({ value }) => value).filter(Boolean);
+// If the server refuses, the dialog stays open with the reason, and the old game goes on.
+async function startNewGame(isCurrent) {
   notify("");
-  run(() => request("api/new", { opponents, rules: byId("rules").value, trade: byId("with-trade").checked }));
+  try {
+    const answer = await request("api/new", chosenGame(state));
+    byId("setup").close();
+    return answer;
+  } catch (error) {
+    showRefusal(error.message);
+    return askState(isCurrent);
+  }
 }
 
 remember("pace", "value");
@@ -173,7 +172,11 @@ byId("talk").onsubmit = (event) => {
   event.preventDefault();
   aside(say);
 };
-byId("new-game").onclick = () => state && askForNewGame();
-byId("setup").onclose = () => byId("setup").returnValue === "start" && startNewGame();
+byId("new-game").onclick = () => state && askForNewGame(state);
+byId("keep-game").onclick = () => byId("setup").close();
+byId("setup-form").onsubmit = (event) => {
+  event.preventDefault();
+  run(startNewGame);
+};
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 run(askState);

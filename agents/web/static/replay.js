@@ -2,8 +2,8 @@
 
 import { makeChart, percent } from "./chart.js";
 import {
-  badge, byId, capitalised, describe, html, logEntry, middleOf, notify, placeMark, remember, revealBoard,
-  showBoard, showPlayers, svg, verbOf,
+  badge, byId, capitalised, describe, html, isYou, logEntry, middleOf, notify, placeMark, remember, revealBoard,
+  showBoard, showPlayers, svg, verbOf, winnersOf,
 } from "./common.js";
 import { awaitFindings, showFindings } from "./findings.js";
 import { insist } from "./requests.js";
@@ -52,8 +52,9 @@ function showStep(frame, index) {
   ]);
   showPlayers(frame, true);
   const isOver = frame.winner !== null;
-  byId("prompt").textContent = `${frame.players[frame.winner ?? frame.actor].name} ${isOver ? "won" : "to move"}`;
-  byId("offer").replaceChildren(...offerLines(frame));
+  const mover = frame.players[frame.actor]?.name;
+  byId("prompt").textContent = isOver ? `${winnersOf(frame)} won` : isYou(mover) ? "Your move" : `${mover} to move`;
+  byId("offer").replaceChildren(...offerLines(frame), ...(frame.lifted_limit ? [frame.lifted_limit] : []));
   byId("options").replaceChildren(...frame.options.map((option) => optionRow(option, frame)));
   byId("choices").hidden = isOver;
   byId("counter").textContent = `Move ${index} of ${lastStep}`;
@@ -135,7 +136,6 @@ remember("numbers", "checked");
 byId("title").textContent = overview.title;
 byId("judge").textContent = `judged by ${overview.agent}`;
 byId("judge").title = overview.full_agent;
-byId("agent").title = `How likely ${overview.agent} is to choose the move`;
 byId("scrub").max = lastStep;
 byId("scrub").oninput = (event) => goTo(Number(event.target.value));
 for (const part of document.querySelectorAll(".needs-chances")) part.hidden = !chart;

@@ -14,7 +14,7 @@ from browsing import (
     photograph,
     site,
 )
-from helpers import CITY, SETTLEMENT, game_with, held
+from helpers import CARD, CITY, SETTLEMENT, game_with, held, island
 
 from katan_agents import TextAgent
 from katan_agents.web.live_game import LiveGame
@@ -181,7 +181,7 @@ def test_a_hinted_offer_fills_the_form_and_the_prompt_says_that_all_declined(pag
     assert page.inner_text("#advice").startswith("Everyone declined your offer.")
 
 
-def test_while_an_agent_thinks_the_page_says_so_and_saves_and_starts_anew(page, sit, tmp_path):
+def test_while_an_agent_thinks_the_page_says_so_and_talks_and_saves_and_starts_anew(page, sit, tmp_path):
     class Slow(Scripted):
         def act(self, seen):
             assert has_ended.wait(240)
@@ -189,18 +189,23 @@ def test_while_an_agent_thinks_the_page_says_so_and_saves_and_starts_anew(page, 
 
     has_ended = threading.Event()
     try:
-        sit(game_with(moves=["end"]), {1: Slow()}, waits=False)
+        live = sit(game_with(active=1), {1: Slow()}, waits=False)
+        live._is_heard = True
+        page.reload()
         expect(page.locator("#prompt")).to_have_text("Orange is thinking…")
+        for count in range(1, 8):
+            page.fill("#words", f"Remark {count}")
+            page.press("#words", "Enter")
+            expect(page.locator("#log q")).to_have_count(count)
         page.click("#save")
         expect(page.locator("#notice")).to_contain_text("Saved as")
-        assert Record.load(next(tmp_path.glob("*.katan"))).moves == ("end",)
+        assert len(Record.load(next(tmp_path.glob("*.katan"))).talk) == 7
         photograph(page, "thinking")
         start_new_game(page)
     finally:
-        with page.expect_response("**/api/advance"):
-            has_ended.set()
+        has_ended.set()
     assert page.inner_text("#prompt") == "Place your first settlement"
-    assert "rolled" not in page.inner_text("#log")
+    assert "Remark" not in page.inner_text("#log")
 
 
 @pytest.mark.parametrize(
@@ -318,7 +323,7 @@ def test_the_person_reads_an_agents_talk_as_text_and_answers_it(page, sit):
     photograph(page, "talk")
     click(page, "[data-move='trade 1']")
     assert held(live.now.game, 0) == {"ore": 1}
-    assert [remark.text for remark in live.record().talk][1:] == ["Thanks, seat 1"]
+    assert [remark.text for remark in live.record().talk][1:] == ["Thanks, Orange"]
     assert (len(prompts), cut_off(page)) == (1, [])
 
 
@@ -339,7 +344,7 @@ def test_the_small_island_is_played_with_its_house_rules_in_view(page, site, tmp
     assert min(each.bounding_box()["width"] for each in hexes.all()) > PHONE["width"] / 5
     assert cut_off(page) == []
     page.click("#new-game")
-    expect(page.locator("#seats select")).to_have_count(2)
+    expect(page.locator("#seats select:visible")).to_have_count(2)
 
 
 @pytest.mark.parametrize("how", ["unsent", "unanswered", "500"])
@@ -407,3 +412,118 @@ def test_ticking_the_box_declines_the_open_offer_that_cannot_be_paid(page, sit):
     page.check("#auto-decline")
     settle(page)
     assert live.now.game.moves() == ["offer 1 wool for 1 ore", "decline", "end"]
+
+
+@pytest.mark.parametrize(("corners", "is_lifted"), [([0], False), ([8, 19], True)])
+def test_the_prompt_and_the_log_say_when_the_friendly_robber_spares_nobody(
+    page, sit, corners, is_lifted
+):
+    board = island([0, 1, 4, 5]) | {"friendly_robber": 2, "robber": 0}
+    sit(game_with({}, {"settlements": corners}, seats=2, phase="robber", **board))
+    advice = page.inner_text("#advice")
+    assert ("is lifted" in advice, "spares" in advice) == (is_lifted, not is_lifted)
+    photograph(page, f"lifted-{is_lifted}")
+    click(page, ".target")
+    assert ("is lifted for this move, since" in page.inner_text("#log")) == is_lifted
+
+
+def test_the_error_of_a_remark_goes_when_it_is_sent_again(page, sit):
+    sit(game_with())._is_heard = True
+    page.reload()
+    settle(page)
+    fail_once(page, "api/say")
+    page.fill("#words", "Hello")
+    page.press("#words", "Enter")
+    expect(page.locator("#notice")).to_contain_text("does not answer")
+    page.press("#words", "Enter")
+    expect(page.locator("#log q")).to_have_text(["Hello"])
+    assert not page.is_visible("#notice")
+
+
+def test_nobody_is_said_to_think_before_a_roll(page, sit):
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    sit(game_with({}, {"cards": {"knight": 1}}, seats=2))
+    hold_requests(page, "api/advance")
+    page.click("[data-move=end]")
+    expect(page.locator("#prompt")).to_have_text("Orange is playing")
+    page.clock.run_for(5000)
+    assert (page.inner_text("#prompt"), page.evaluate("waiting.length")) == ("Orange is playing", 1)
+
+
+def test_a_new_game_takes_points_a_board_and_every_house_rule(page, sit):
+    sit(game_with())
+    page.click("#new-game")
+    page.get_by_text("House rules", exact=True).last.click()
+    numbers = {"points_to_win": 6, "hand_limit": 9, "dice_deck": 24, "friendly_robber": 2}
+    for name, value in (numbers | {"city ore": 1, "knight": 4}).items():
+        page.fill(f"[name='{name}']", str(value))
+    for name in ("partners", "no_longest_road", "no_largest_army"):
+        page.check(f"[name={name}]")
+    page.select_option("#boards", "small")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#refusal")).to_contain_text("Partners needs 4 players, not 3")
+    photograph(page, "new-game-refused")
+    page.uncheck("[name=partners]")
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#setup")).to_be_hidden()
+    settle(page)
+    state = page.request.get(f"{page.url}api/state").json()
+    tables = {"costs": {"city": {"grain": 2, "ore": 1}}, "card_deck": {"knight": 4}}
+    assert state.items() >= (numbers | tables | {"no_largest_army": True}).items()
+    assert (state["hexes"].count("sea"), len(state["players"])) == (12, 3)
+    assert "Hand limit: 9 cards" in page.inner_text("#house")
+    assert "2 grain 1 ore Development" in " ".join(page.inner_text("#costs").split())
+    page.click("#new-game")
+    assert [page.input_value(each) for each in ("#boards", "[name='city ore']")] == ["small", "1"]
+
+
+def test_a_champion_is_taken_as_partner_in_the_dialog(page, sit):
+    sit(game_with(seats=2))
+    page.click("#new-game")
+    page.get_by_text("House rules", exact=True).last.click()
+    page.check("[name=partners]")
+    assert page.get_by_label("Your partner").input_value() == "champion-2"
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator(".player").nth(2)).to_contain_text("White (champion-2)")
+    expect(page.locator(".partner")).to_have_text(
+        ["partner of White", "partner of Black", "your partner", "partner of Orange"]
+    )
+
+
+def test_the_person_wins_with_their_partner(page, sit):
+    built = {"cities": [0, 2, 52, 21], "settlements": [30], "roads": ["30-35", "35-40"]}
+    game = game_with({}, {}, built | {"hand": SETTLEMENT}, partners=True, active=2)
+    sit(game, {2: Scripted("settlement 40")})
+    assert page.inner_text("#prompt") == "You and White won!"
+    assert "White won with 10 points, and so did you!" in page.inner_text("#log")
+    won = [each.locator(".won").count() for each in page.locator(".player").all()]
+    assert won == [1, 0, 1, 0]
+    photograph(page, "partners")
+
+
+def test_nothing_is_shown_of_a_rule_that_is_off(page, sit):
+    switches = dict.fromkeys(("no_robber", "no_longest_road", "no_largest_army"), True)
+    sit(game_with({"cards": {"knight": 1}}, hand_limit=9, **switches))
+    shown = page.inner_text("#desk") + page.inner_text("#players") + page.inner_text("#house-state")
+    assert not any(word in shown.lower() for word in ("rob", "seven", "limit", "army", "road of"))
+    assert page.locator("#board [fill='#5b2a86']").count() == 0
+    photograph(page, "switches")
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 740, "height": 340}], ids=["upright", "sideways"])
+def test_on_a_phone_a_cards_reason_and_a_remark_stand_by_the_prompt(page, sit, size):
+    page.set_viewport_size(size)
+    live = sit(game_with({"hand": CARD}, moves=["buy = knight"]))
+    live._is_heard, live.now = True, live._after_words(live.now, 1, "Any wool?")
+    page.reload()
+    settle(page)
+    for words in ("Knight: you bought it in this turn", "Any wool?"):
+        expect(page.locator("#task").get_by_text(words)).to_be_in_viewport(ratio=1)
+    expect(page.locator("#board")).to_be_in_viewport(ratio=0.99)
+    assert page.locator("header").bounding_box()["height"] < 0.15 * size["height"]
+    assert cut_off(page) == []
+    photograph(page, f"phone-{size['width']}")
+    page.click("#show-settings")
+    page.check("#numbers")
+    expect(page.locator("#board .numbers")).to_be_visible()

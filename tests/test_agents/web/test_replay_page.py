@@ -8,6 +8,7 @@ from urllib.request import url2pathname
 
 import pytest
 from browsing import (
+    BROWSER,
     PHONE,
     browser,
     command,
@@ -19,7 +20,7 @@ from browsing import (
     photograph,
     site,
 )
-from helpers import SAMPLES, game_with, played_game
+from helpers import SAMPLES, SETTLEMENT, game_with, played_game
 
 from katan_agents.analysis.results import Mistake, SeatAnalysis, Swing
 from katan_agents.registry import load_network
@@ -214,9 +215,9 @@ def test_an_open_offer_is_shown_with_its_answers_and_the_judge_is_named(page, wa
     page.evaluate("location.hash = 3")
     at_move(page, 3)
     assert page.locator("#offer p").all_inner_texts() == [
-        "1 Seat 1 offers 1 ore for 1 wool",
-        "2 Seat 2 counters with 1 brick for 2 ore",
-        "0 Seat 0 accepts",
+        "1 Seat 1 offered 1 ore for 1 wool",
+        "2 Seat 2 countered with 1 brick for 2 ore",
+        "0 Seat 0 accepted",
     ]
     photograph(page, "replay-offer")
     page.click("#next")
@@ -254,3 +255,88 @@ def test_no_percentage_covers_a_hexs_name_or_number(page, watch, monkeypatch):
         }"""
     )
     assert covered == [len(moves), []]
+
+
+DUEL = Record.of(played_game(0, players=2, board="small", points_to_win=4), ["You", "Ada"])
+
+
+@pytest.fixture
+def analysed(page, watch):
+    """The winner of a duel has made the costliest mistake."""
+    luck = {"rolls": -0.123, "cards": 0.5, "thefts": 0}
+    swings = tuple(Swing(index, 1, "", -0.2) for index in range(5))
+    seats = []
+    for seat, name in enumerate(DUEL.names):
+        cost = 0.45 if seat == DUEL.game().winner else 0.125
+        mistakes = (Mistake(10, 1, "end", "settlement 12", cost, margin=0.105),) * 5
+        seats.append(asdict(SeatAnalysis(seat, name, mistakes, luck, swings)))
+    page.route("**/api/analysis", lambda route: route.fulfill(json={"seats": seats}))
+    watch(DUEL)
+    expect(page.locator("#tabs button")).to_have_text(["0 You", "1 Ada"])
+
+
+def test_a_duel_opens_on_the_loser_and_a_reload_keeps_the_tab(page, analysed):
+    winner, tabs = DUEL.game().winner, page.locator("#tabs button")
+    expect(tabs.nth(1 - winner)).to_have_attribute("aria-pressed", "true")
+    tabs.nth(winner).click()
+    page.reload()
+    expect(tabs.nth(winner)).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_low_window_shows_the_luck(page, analysed):
+    page.set_viewport_size({"width": 1366, "height": 640})
+    expect(page.locator("#luck")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#mistakes .finding").first).to_be_in_viewport(ratio=1)
+    photograph(page, "replay-low")
+
+
+@pytest.mark.parametrize("font", [16, 24])
+@pytest.mark.parametrize("size", [(320, 740), (390, 740), (740, 340), (1366, 640)], ids=str)
+def test_back_and_next_share_a_row_and_no_number_breaks(page, analysed, size, font):
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    page.evaluate(f"document.documentElement.style.fontSize = '{font}px'")
+    assert len({page.locator(each).bounding_box()["y"] for each in ("#back", "#next")}) == 1
+    broken = page.evaluate(
+        """() => {
+          const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+          const broken = [];
+          while (texts.nextNode()) {
+            for (const found of texts.currentNode.data.matchAll(/[−+±]?\\d+([.-]\\d+)?%?/g)) {
+              const range = new Range();
+              range.setStart(texts.currentNode, found.index);
+              range.setEnd(texts.currentNode, found.index + found[0].length);
+              const rows = new Set([...range.getClientRects()].map(({ top }) => Math.round(top)));
+              if (rows.size > 1) broken.push(found[0]);
+            }
+          }
+          return broken;
+        }"""  # noqa: RUF001
+    )
+    photograph(page, f"replay-{size[0]}-{font}")
+    assert (broken, cut_off(page)) == ([], [])
+
+
+@pytest.mark.skipif(BROWSER != "chromium", reason="a finger is played by Chromium's own protocol")
+def test_a_finger_scrubs_along_the_chart(browser, site):
+    site.show(replay_routes(review.Review(OPENING, "game.katan", "champion-1")), "replay.html")
+    with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as phone:
+        (page := phone.new_page()).goto(site.address)
+        at_move(page, 0)
+        page.locator("#chart").scroll_into_view_if_needed()
+        box, screen = page.locator("#chart").bounding_box(), phone.new_cdp_session(page)
+        for step in range(11):  # a little downwards too, which would scroll
+            place = {"x": box["x"] + box["width"] * step / 10, "y": box["y"] + 20 + 5 * step}
+            kind = "touchMove" if step else "touchStart"
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [place]})
+        at_move(page, len(OPENING.moves))
+
+
+def test_a_player_named_you_is_spoken_to_and_partners_win_together(page, watch):
+    built = {"cities": [0, 2, 52, 21], "settlements": [30], "roads": ["30-35", "35-40"]}
+    game = game_with({}, {}, built | {"hand": SETTLEMENT}, partners=True, active=2)
+    game.play("settlement 40")
+    watch(Record.of(game, ["Ada", "Bo", "You", "Cy"]))
+    assert page.inner_text("#prompt") == "Your move"
+    page.click("#last")
+    expect(page.locator("#prompt")).to_have_text("You and Ada won")
+    assert page.locator(".won").count() == 2

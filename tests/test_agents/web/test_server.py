@@ -1,8 +1,14 @@
 import json
 import mimetypes
 import signal
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
 
+import httpx
 import pytest
+from endpoints import completion
 from helpers import BOARD, CARD, game_with
 from starlette.testclient import TestClient
 
@@ -13,6 +19,7 @@ from katan_agents.web.live_game import LiveGame
 from katan_agents.web.narration import log_entry
 from katan_agents.web.session import Session
 from katan_env import KatanError, Record
+from katan_env.support.waiting import in_background
 
 ADDRESS = "http://127.0.0.1:8000"
 
@@ -61,12 +68,13 @@ def test_an_agent_on_the_page_reads_its_history_and_talks_with_the_person(monkey
     live.say("orange, will you?")
     live.move("1", "offer 1 brick for 1 ore")
     live.advance()
-    assert 'seat 2: buy\nseat 2 says: "seat 0, will you?"\nseat 2: offer' in prompts[0]
+    assert 'seat 2: buy\nseat 2 says: "orange, will you?"\nseat 2: offer' in prompts[0]
+    assert "Orange is seat 0, White is seat 1." in prompts[0]
     assert [entry.get("words") for entry in live.now.log] == [
-        *(None, "Orange, will you?", None, "Gladly, seat 0 (you). Watch White.", None)
+        *(None, "orange, will you?", None, "Gladly, seat 0 (you). Watch White.", None)
     ]
     assert live.record().talk == (
-        (1, 0, "seat 1, will you?"),
+        (1, 0, "orange, will you?"),
         (2, 1, "Gladly, seat 0. Watch seat 2."),
     )
     with pytest.raises(KatanError, match="at most 300"):
@@ -115,7 +123,13 @@ def test_a_malformed_or_stale_move_changes_nothing(client, changes, status, reas
 
 
 @pytest.mark.parametrize(
-    "wishes", [{"opponents": ["os:system"]}, {"opponents": []}, {"rules": "mine"}, {"trade": "yes"}]
+    "wishes",
+    [
+        *({"opponents": ["os:system"]}, {"opponents": []}, {"rules": "mine"}, {"trade": "yes"}),
+        *({"options": {"board": "mine.json"}}, {"options": {"board": BOARD}}, {"options": []}),
+        *({"options": {"seed": 1}}, {"options": {"partners": True}}),
+        *({"options": {"points_to_win": "9"}}, {"options": {"costs": {"city": {}}}}),
+    ],
 )
 def test_a_new_game_takes_only_what_the_page_offers(client, wishes):
     before = client.get("/api/state").json()
@@ -123,6 +137,7 @@ def test_a_new_game_takes_only_what_the_page_offers(client, wishes):
         "opponents": ["random"],
         "rules": "official",
         "trade": False,
+        "options": {},
     }
     assert client.post("/api/new", json=request | wishes).status_code == 400
     assert client.get("/api/state").json() == before
@@ -189,6 +204,94 @@ def test_the_game_is_saved_however_the_server_is_stopped(name, hangups, tmp_path
     assert Record.load(*tmp_path.iterdir()).moves == ("bank ore wool",)
 
 
+def test_a_signal_saves_and_stops_while_a_model_thinks(endpoint, tmp_path):
+    def think(_):
+        is_thinking.set()
+        is_over.wait(240)
+
+    is_thinking, is_over, endpoint.script = threading.Event(), threading.Event(), think
+    words = "-m katan_agents play --against llm:m --players 2 --no-browser --record-to saved"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, *words.split(), "--seed", "0"], **pipes) as katan:
+        try:
+            page = httpx.Client(base_url=katan.stdout.readline().strip(), timeout=240)
+            while (state := page.get("api/state").json())["actor"] == 0:
+                move = {"version": state["version"], "move": state["moves"][0]["move"]}
+                page.post("api/move", json=move)
+            in_background(lambda: page.post("api/advance", json={"version": state["version"]}))
+            assert is_thinking.wait(240)
+            katan.terminate()
+            said = katan.communicate(timeout=60)[1]
+        finally:
+            is_over.set()
+            katan.kill()
+    assert (katan.returncode, "Traceback" in said) == (128 + signal.SIGTERM, False)
+    assert len(Record.load(*(tmp_path / "saved").iterdir()).moves) == 2
+
+
+@pytest.mark.parametrize("line", ["any player 2 wool", "the black sheep", "seat 1, Orange!"])
+def test_the_persons_line_is_shown_and_saved_as_it_was_typed(line):
+    live = LiveGame(game_with(), ["greedy"] * 3, 0)
+    live.say(line)
+    assert (live.now.log[0]["words"], live.record().talk[0].text) == (line, line)
+
+
+def test_a_models_panel_has_its_name_and_its_failure_no_class_of_ours(endpoint, capsys):
+    endpoint.script = lambda _: completion("Move: end")
+    model = "llm:HuggingFaceTB/SmolLM2-360M-Instruct"
+    name = f"{model}(constrained=True, history=30, talk=True)"
+    live = LiveGame(game_with({}, {"hand": {"ore": 4}}, seats=2, active=1), [name], 0)
+    live.advance()
+    state = live.state(live.now)
+    assert state["titles"] == ["You", f"Orange ({model})"]
+    assert state["failure"].startswith(f"Orange ({model}) failed: its server ignores the JSON")
+    assert "Explained" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("phase", "held", "other"),
+    [
+        ("roll", {"cards": {"knight": 1}}, {"cards": {"victory-point": 1}}),
+        ("main", {"hand": {"ore": 4}}, {"hand": {"ore": 2, "wool": 2}}),
+    ],
+)
+def test_a_forced_move_takes_as_long_as_a_choice_if_it_would_tell_a_card(
+    phase, held, other, monkeypatch
+):
+    class Slow(TextAgent):
+        talk = True
+
+        def reply(self, prompt):
+            clock.append(7)
+            return f"Say: Well.\nMove: {'roll' if phase == 'roll' else 'end'}"
+
+    monkeypatch.setattr(live_game, "load", lambda *_: Slow())
+    waits = []
+    for rival in (held, other, {}):
+        game = game_with({}, rival, seats=2, active=1, phase=phase, offers_per_turn=0)
+        live, clock = LiveGame(game, ["slow"], 0), []
+        live._seconds_taken[1] += [60, 7]
+        with monkeypatch.context() as patch:
+            made_up = SimpleNamespace(monotonic=lambda clock=clock: sum(clock), sleep=clock.append)
+            patch.setattr(live_game, "time", made_up)
+            live._make(live._move_of(1))
+        waits.append(sum(clock))
+        assert phase != "roll" or live.record().talk == ()
+    assert waits == [7, 7, 0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "seated"),
+    [
+        ({"against": ["greedy"], "partners": True}, ["greedy", "champion-2", "greedy"]),
+        ({"against": ["greedy", "random"], "partner": "haggler"}, ["greedy", "haggler", "random"]),
+    ],
+)
+def test_the_persons_partner_sits_opposite(settings, seated):
+    state = Session(**settings).state()
+    assert (state["setup"]["opponents"], state["partners"]) == (seated, True)
+
+
 def test_a_body_that_is_not_json_gets_a_clear_error(client):
     response = client.post("/api/move", content=b"{", headers={"content-type": "application/json"})
     assert response.json() == {"error": "the request is not JSON"}
@@ -204,9 +307,9 @@ def test_scripts_are_served_as_scripts_whatever_the_system_takes_them_for(client
 def test_a_new_game_keeps_every_option_of_the_first():
     options = {"hand_limit": 9, "points_to_win": 7, "offers_per_turn": 2}
     session = Session(["greedy"], board=BOARD, robber_on_desert=True, **options)
-    session.new_game(["random"], "official", trade=False)
+    session.new_game(["random"], "official", trade=False, options={})
     assert session.state()["offers_per_turn"] == 0
-    session.new_game(["random", "haggler"], "katan", trade=True)
+    session.new_game(["random", "haggler"], "katan", trade=True, options={})
     game = session._live.now.game
     assert game.position().items() >= (options | BOARD).items()
     assert (game.rules.robber_on_desert, game.rules.setup_by_roll) == (True, True)
@@ -233,7 +336,7 @@ def test_each_seat_of_each_game_gets_its_own_player():
             session.advance(state["version"])
         else:
             session.move(state["version"], state["moves"][0]["move"])
-    session.new_game([name], "katan", trade=True)
+    session.new_game([name], "katan", trade=True, options={})
     assert [len(asked) >= 4 for asked in Remembering.seated] == [True, True, False]
 
 
