@@ -1,7 +1,7 @@
 """Download a SmolLM2 model, and write it in 8 bits as the file that llama.cpp serves.
 
-    pip install gguf huggingface_hub torch
-    python smollm_to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct smollm.gguf
+pip install gguf huggingface_hub torch
+python smollm_to_gguf.py HuggingFaceTB/SmolLM2-360M-Instruct smollm.gguf
 """
 
 import json

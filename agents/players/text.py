@@ -44,7 +44,10 @@ _HOW_TO_TALK = (
     "You may also speak to the other players, {}. "
     f'All of them read it, up to {LONGEST_REMARK} characters. Name a player as in "seat 2".'
 )
-_WHERE_TO_TALK = ('on a line that starts with "Say:" above your move', 'in "say", or leave it empty')
+_WHERE_TO_TALK = (
+    'on a line that starts with "Say:" above your move',
+    'in "say", or leave it empty',
+)
 _COMPLAINTS = {
     None: "You were asked before, and your reply named no move clearly. "
     'End with a line that has "Move:" and one legal move, and nothing else.',
@@ -226,7 +229,9 @@ class TextAgent(Agent):
             recap = write_recap(moves_seen_at(table), self.history, shown, table.seat, game.players)
             if shown and table.nicknames:
                 names = table.nicknames.items()
-                called = (f"{name} is seat {(seat - table.seat) % game.players}" for seat, name in names)
+                called = (
+                    f"{name} is seat {(seat - table.seat) % game.players}" for seat, name in names
+                )
                 recap += f"\nAs a player's name, {', '.join(called)}."
             clock = "" if table.max_turns is None else f"\nTurns played so far: {table.turns}"
         elif self.history or self.talk:
@@ -287,7 +292,9 @@ class TextAgent(Agent):
 
 
 def _read(reply: Reply, schema: dict[str, Any]) -> tuple[str | None, str]:
-    reading = read_within(schema, reply.text, bool(reply.flaw)) if schema else read_reply(reply.text)
+    reading = (
+        read_within(schema, reply.text, bool(reply.flaw)) if schema else read_reply(reply.text)
+    )
     if reading is None:
         raise Explained(
             "its server ignores the JSON schema that constrained=True sends, so leave that setting "

@@ -70,7 +70,9 @@ class LiveGame:
         self.now = Moment(game)
         self._source = _Source(self)
         self._tables = {seat: Table(self._source, seat) for seat in range(1, game.players)}
-        agents = [load(name, games.one_way_seed(seed, seat)) for seat, name in enumerate(loaded_as, 1)]
+        agents = [
+            load(name, games.one_way_seed(seed, seat)) for seat, name in enumerate(loaded_as, 1)
+        ]
         self._is_heard = not all(map(is_ours, agents))
         self._players = {
             seat: games.new_player(agent, seed ^ seat, self._tables[seat])

@@ -45,14 +45,18 @@ def log_entry(
                 else f"{names[holder]} took the {title}."
             )
     if after.winner is not None:
-        team = "".join(f", and so did {_as_object(names[seat])}" for seat in {*after.winners} - {after.winner})
-        sentences.append(f"{names[after.winner]} won with {after.points(after.winner)} points{team}!")
+        team = "".join(
+            f", and so did {_as_object(names[seat])}" for seat in {*after.winners} - {after.winner}
+        )
+        sentences.append(
+            f"{names[after.winner]} won with {after.points(after.winner)} points{team}!"
+        )
     return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
 
 
 def talk_entry(seat: int, words: str, names: Sequence[str]) -> dict[str, Any]:
     """`words` stays apart from `text`, so that the page can show it as somebody's speech."""
-    verb = "say" if names[seat] == "You" else "says"
+    verb = "say" if names[seat].lower() == "you" else "says"
     return {"seat": seat, "verb": "say", "text": f"{names[seat]} {verb}: ", "words": words}
 
 

@@ -154,7 +154,9 @@ class Session:
             fault = str(error)
         return {"path": str(path), "fault": fault, "record": record.dumps() if is_over else None}
 
-    def new_game(self, opponents: object, rules: object, trade: object, options: object) -> dict[str, Any]:
+    def new_game(
+        self, opponents: object, rules: object, trade: object, options: object
+    ) -> dict[str, Any]:
         names = [
             checks.one_of("opponent", name, self._agent_names)
             for name in read_list("opponents", opponents, 1, 3)

@@ -186,7 +186,9 @@ def _pack_line(content: str) -> bytes:
     return pack_move(move, NOBODY if seat is None else _SEAT_NAMES.index(tidy(seat)))
 
 
-def _read_moves(start: Array, numbers: list[int], contents: list[str], names: Sequence[str]) -> list[str]:
+def _read_moves(
+    start: Array, numbers: list[int], contents: list[str], names: Sequence[str]
+) -> list[str]:
     packed: list[bytes] = []
     with suppress(ValueError):  # such a line is refused in its turn
         packed.extend(map(_pack_line, contents))

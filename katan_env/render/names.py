@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-# What a long name loses first, as in "Orange (llm:MODEL(talk=True))", if that tells it from no other.
+# What a long name loses first, as in "Orange (llm:MODEL(talk=True))", unless a name needs it.
 _SETTINGS, _ASIDE = re.compile(r"(?<=\w)\(\w+=[^()]*\)(?=\)?$)"), re.compile(r" \(.*\)$")
 
 

@@ -178,8 +178,8 @@ def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterato
         yield Polygon(card, _TERRAIN_COLOURS[resource] if count else _PAPER, "#b9b3a0", 1)
         yield Text(_shift(left, 25, 11), str(count), 14, _INK, bold=True)
         yield Text(_shift(left, 25, 26), resource, 11, _INK)
-    cards = in_words(listed(player["cards"] or {})) or f"development cards: {player['card_count']}"
-    for row, line in enumerate(textwrap.wrap(cards, 46)):
+    cards = in_words(listed(player["cards"] or {})) or player["card_count"]
+    for row, line in enumerate(textwrap.wrap(f"unplayed cards: {cards}", 46)):
         yield Text(_shift(corner, 12, 98 + 13 * row), line, 12, _INK, "start")
     if stance := player["stance"]:
         yield Polygon(_box(_shift(corner, 5, 119), width - 10, 17), _HIGHLIGHT, _HIGHLIGHT, 1)

@@ -84,5 +84,5 @@ def _describe(view: dict[str, Any], seat: int) -> str:
     army = f"knights {player['knights']}" + " (largest)" * (view["largest_army"] == seat)
     return (
         f"seat {seat} ({_LETTERS[seat]}): {counted(player['points'], 'point')}, {road}, {army}; "
-        f"hand: {hand}; cards: {cards}"
+        f"hand: {hand}; unplayed cards: {cards}"
     )

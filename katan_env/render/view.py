@@ -33,11 +33,11 @@ _TASKS = {
     "answer": "answer the offer",
     "choose": "choose a partner",
 }
-_STANCES = {
-    "offer": "offers",
-    "counter": "counters with",
-    "accept": "accepts",
-    "decline": "declines",
+_STANCES = {  # in the past tense, which also follows a name such as "You"
+    "offer": "offered",
+    "counter": "countered with",
+    "accept": "accepted",
+    "decline": "declined",
 }
 
 
@@ -110,10 +110,8 @@ def status_of(view: dict[str, Any]) -> tuple[str, str]:
     """When it is, and who is to do what."""
     turn = "Set-up" if view["phase"].startswith("setup") else f"Turn {view['turns'] + 1}"
     when, names = turn + (f", rolled {view['dice']}" if view["dice"] else ""), names_in(view)
-    if len(view["winners"]) > 1:
-        return when, f"{' and '.join(names[seat] for seat in view['winners'])} have won"
-    if view["winner"] is not None:
-        return when, f"{names[view['winner']]} has won"
+    if view["winners"]:
+        return when, f"{' and '.join(names[seat] for seat in view['winners'])} won"
     return when, f"{names[view['actor']]} to {_TASKS[view['phase']]}"
 
 

@@ -146,7 +146,7 @@ def _board(state: State) -> Iterator[str]:
         yield "The other hexes are sea, and out of play."
     harbours = harbour_edges(state["board"]["harbours"], island).items()
     places = _listed(f"{EDGE_NAMES[edge]} {HARBOUR_NAMES[kind]}" for edge, kind in harbours)
-    yield "The bank gives 1 card for 4 alike, for 3 at a harbour of any, or for 2 of a harbour's own."
+    yield "The bank trades 4:1, or 3:1 at a harbour for any, or 2:1 at a harbour for that resource."
     yield f"Harbours, each at two corners: {places}"
 
 

@@ -181,7 +181,9 @@ def test_a_hinted_offer_fills_the_form_and_the_prompt_says_that_all_declined(pag
     assert page.inner_text("#advice").startswith("Everyone declined your offer.")
 
 
-def test_while_an_agent_thinks_the_page_says_so_and_talks_and_saves_and_starts_anew(page, sit, tmp_path):
+def test_while_an_agent_thinks_the_page_says_so_and_talks_and_saves_and_starts_anew(
+    page, sit, tmp_path
+):
     class Slow(Scripted):
         def act(self, seen):
             assert has_ended.wait(240)
@@ -511,7 +513,9 @@ def test_nothing_is_shown_of_a_rule_that_is_off(page, sit):
     photograph(page, "switches")
 
 
-@pytest.mark.parametrize("size", [PHONE, {"width": 740, "height": 340}], ids=["upright", "sideways"])
+@pytest.mark.parametrize(
+    "size", [PHONE, {"width": 740, "height": 340}], ids=["upright", "sideways"]
+)
 def test_on_a_phone_a_cards_reason_and_a_remark_stand_by_the_prompt(page, sit, size):
     page.set_viewport_size(size)
     live = sit(game_with({"hand": CARD}, moves=["buy = knight"]))

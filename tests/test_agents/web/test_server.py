@@ -194,7 +194,8 @@ def test_the_game_is_saved_however_the_server_is_stopped(name, hangups, tmp_path
         return routes_of(session)
 
     async def stop(self, counter):
-        signal.raise_signal(number)
+        if counter == 0:
+            signal.raise_signal(number)
         return await tick(self, counter)
 
     monkeypatch.setattr(server, "play_routes", routes_after_a_move)

@@ -121,11 +121,11 @@ def test_an_open_offer_is_shown_with_each_answer():
     game = game_with(*hands, active=2, moves=moves)
     shown = texts(game.svg(1))
     ends = [shown[shown.index(f"Seat {seat}") - 2] for seat in (1, 3)] + shown[-1:]
-    assert ends == ["accepts", "offers 1 ore for 1 wool", "counters with 1 brick for 2 ore"]
+    assert ends == ["accepted", "offered 1 ore for 1 wool", "countered with 1 brick for 2 ore"]
     assert str(game).splitlines()[-4:] == [
-        "seat 2 offers 1 ore for 1 wool",
-        "seat 3 counters with 1 brick for 2 ore",
-        "seat 0 accepts",
+        "seat 2 offered 1 ore for 1 wool",
+        "seat 3 countered with 1 brick for 2 ore",
+        "seat 0 accepted",
         "Turn 1: Seat 1 to answer the offer",
     ]
 
@@ -135,6 +135,13 @@ def test_captions_and_cards_are_in_words_in_every_phase():
     assert set(captions) == set(PHASE_NAMES)
     assert captions["setup-road"].startswith("Set-up: Seat")
     assert captions["setup-road"].endswith("to place a road")
-    game = game_with({"cards": {"plenty": 1, "victory-point": 1}}, seats=2)
+    game = game_with({"cards": {"plenty": 1, "knight": 2}}, seats=2)
     shown = texts(game.svg(names=["Ada", "Bo"]))
-    assert {"Ada to build or trade", "1 victory point, 1 year of plenty"} <= set(shown)
+    assert {"Ada to build or trade", "unplayed cards: 2 knight, 1 year of plenty"} <= set(shown)
+    assert "unplayed cards: 2 knight, 1 plenty" in str(game)
+
+
+def test_a_caption_is_good_english_for_a_player_named_you():
+    game = played_game(0, players=2, board="small", points_to_win=4)
+    names = ["You" if seat == game.winner else "Ada" for seat in range(2)]
+    assert "You won" in texts(game.svg(names=names))

@@ -100,7 +100,9 @@ def test_the_whole_board_and_every_piece_can_be_read_from_the_text(board):
     land = {at: name for at, name in enumerate(position["hexes"]) if name != "sea"}
     assert {int(at): name for at, name, _ in hexes} == land
     rings = [list(map(int, ring.split())) for *_, ring in hexes]
-    edges = {"-".join(map(str, sorted((ring[at - 1], ring[at])))) for ring in rings for at in range(6)}
+    edges = {
+        "-".join(map(str, sorted((ring[at - 1], ring[at])))) for ring in rings for at in range(6)
+    }
     assert edges == {EDGE_NAMES[edge] for edge in island_in(position["hexes"]).edges}
     harbours = re.findall(r"(\d+-\d+) (\w+)", re.search("^Harbours.*", text, re.M)[0])
     assert dict(harbours) == harbours_by_edge(position["harbours"])
@@ -153,7 +155,7 @@ def choose_from(text):
     def worth(move):
         verb, *words = move.split()
         if verb in ("city", "settlement"):
-            hexes = re.search(f"corner {words[0]}: ([^;]*)", text)[1]
+            hexes = re.search(f"corner {words[0]}: ([^;\n]*)", text)[1]
             return 10 + sum(6 - abs(7 - int(number)) for number in re.findall(r"\d+", hexes))
         if verb == "bank":
             return -1 if words[1] in hand else 1
