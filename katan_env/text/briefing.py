@@ -96,7 +96,7 @@ def _counted(counts: Array, names: tuple[str, ...]) -> str:
 
 
 def _listed(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items)) or "none"
+    return " ".join(map(str, items)) or "none"  # a comma would be one more token
 
 
 def _rules(state: State, seat: int, max_turns: int | None) -> Iterator[str]:
@@ -141,13 +141,13 @@ def _board(state: State) -> Iterator[str]:
         "A road joins two corners that follow each other round a hex:"
     )
     for hex_ in sorted(island.hexes):
-        yield f"hex {hex_}: {_hex(state, hex_)}; {' '.join(map(str, HEX_CORNERS[hex_]))}"
+        yield f"hex {hex_}: {_hex(state, hex_)}; {_listed(HEX_CORNERS[hex_])}"
     if len(island.hexes) < len(HEX_CORNERS):
         yield "The other hexes are sea, and out of play."
     harbours = harbour_edges(state["board"]["harbours"], island).items()
-    places = _listed(f"{EDGE_NAMES[edge]} {HARBOUR_NAMES[kind]}" for edge, kind in harbours)
+    places = ", ".join(f"{EDGE_NAMES[edge]} {HARBOUR_NAMES[kind]}" for edge, kind in harbours)
     yield "The bank trades 4:1, or 3:1 at a harbour for any, or 2:1 at a harbour for that resource."
-    yield f"Harbours, each at two corners: {places}"
+    yield f"Harbours, each at two corners: {places or 'none'}"
 
 
 def _corners(state: State, seat: int) -> Iterator[str]:
@@ -164,7 +164,7 @@ def _corners(state: State, seat: int) -> Iterator[str]:
     is_setup = state["phase"] == Phase.SETUP
     free = (island.corners if is_setup else near).difference(members(state["crowded_corners"]))
     reach = "" if is_setup else " within two roads of yours"
-    yield f"The hexes at each building, and then at each free corner{reach}:"
+    yield f"The hexes at each building, then at each free corner{reach}:"
     for corner in (*built, *sorted(free)):
         hexes = CORNER_HEXES[corner].tolist()
         parts = [", ".join(_hex(state, hex_) for hex_ in hexes if hex_ in island.hexes)]
@@ -187,7 +187,7 @@ def _seats(state: State, view: View, observer: int) -> Iterator[str]:
             "roads": _listed(roads),
             "road length": row[Player.ROAD_LENGTH],
             "resource cards": f"{row[Player.HAND_SIZE]}{_card_count(row)}",
-            "development cards held": row[Player.CARDS],
+            "development cards": row[Player.CARDS],
             "played": _counted(row[Player.PLAYED.span], CARD_NAMES),
         }
         if seat == observer:

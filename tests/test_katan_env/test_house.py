@@ -135,7 +135,9 @@ def test_pictures_and_prompts_leave_the_sea_out():
     assert game.svg(labels=True).count(">hex ") == 7
     assert sum(line.startswith("corner ") for line in game.text(0).splitlines()) == 24
     assert "corner 8: " in game.text(0)
-    assert game.text(0).partition("corner 8: ")[2].splitlines()[0].endswith("; next to 12, 13")
+    first = game.actor
+    game.play("settlement 18")
+    assert game.text(first).partition("corner 8: ")[2].splitlines()[0].endswith("; next to 12 13")
     assert "53" not in str(game)
     assert Game(seed=0, board=BAY).svg().count(">2:1<") == 2
 

@@ -134,9 +134,12 @@ export function showPlayers(frame, withHands) {
   byId("players").replaceChildren(...panels);
 }
 
+// A line may not end in the middle of a road's name, such as 18-24.
+export const unbroken = (text) => text.split(/(\d+-\d+)/).map((part, index) => (index % 2 ? html("span", { class: "whole" }, part) : part));
+
 export function logEntry(entry) {
   return html("li", { "data-verb": entry.verb }, badge(entry.seat),
-    html("span", {}, entry.text, entry.words ? html("q", { dir: "auto" }, entry.words) : null, entry.comment ? html("em", {}, entry.comment) : null));
+    html("span", {}, unbroken(entry.text), entry.words ? html("q", { dir: "auto" }, entry.words) : null, entry.comment ? html("em", {}, entry.comment) : null));
 }
 
 // A move in plain words, as something still to be done.

@@ -1,6 +1,6 @@
 // The costliest moves and the luck of each seat, which the server works out while the page is open.
 
-import { badge, byId, describe, html, lowered, pause, revealBoard } from "./common.js";
+import { badge, byId, describe, html, lowered, pause, revealBoard, unbroken } from "./common.js";
 import { keep, kept } from "./kept.js";
 import { insist } from "./requests.js";
 
@@ -24,8 +24,8 @@ export function showFindings(overview, seats, goTo, onSeat) {
       html("span", {}, figure), html("span", {}, text), html("span", { class: "detail" }, `move ${index}`));
   const mistake = ({ index, cost, margin, played, better }) => link(index,
     [html("b", {}, signed(-cost)), html("span", { class: "detail" }, ` ±${(100 * margin).toFixed(1)}`)],
-    [describe(played, table), html("span", { class: "detail" }, ` Better: ${lowered(describe(better, table))}`)]);
-  const swing = ({ index, luck }) => link(index, html("b", {}, signed(luck)), overview.log[index].text.split("\n")[0]);
+    [...unbroken(describe(played, table)), html("div", { class: "detail" }, unbroken(`Better: ${lowered(describe(better, table))}`))]);
+  const swing = ({ index, luck }) => link(index, html("b", {}, signed(luck)), unbroken(overview.log[index].text.split("\n")[0]));
   const tabs = seats.map((found) => html("button", { click: () => choose(found) }, badge(found.seat), ` ${overview.names[found.seat]}`));
 
   function choose(found) {

@@ -3,7 +3,7 @@
 import { makeChart, percent } from "./chart.js";
 import {
   badge, byId, capitalised, describe, html, isYou, logEntry, middleOf, notify, placeMark, remember, revealBoard,
-  showBoard, showPlayers, svg, verbOf, winnersOf,
+  showBoard, showPlayers, svg, unbroken, verbOf, winnersOf,
 } from "./common.js";
 import { awaitFindings, showFindings } from "./findings.js";
 import { insist } from "./requests.js";
@@ -39,7 +39,7 @@ function optionRow(option, frame) {
   const { move, probability, win_chance: chance } = option;
   const light = (isOn) => () => document.querySelector(`.place[data-move="${move}"]`)?.classList.toggle("lit", isOn);
   return html("tr", { class: move === frame.played && "played", pointerenter: light(true), pointerleave: light(false) },
-    html("td", {}, describe(move, frame), move === frame.played && " (played)"),
+    html("td", {}, unbroken(describe(move, frame)), move === frame.played && " (played)"),
     html("td", {}, percent(probability)),
     chart && html("td", {}, chance === null ? "" : percent(chance, 1)));
 }

@@ -213,7 +213,7 @@ def test_a_signal_saves_and_stops_while_a_model_thinks(endpoint, tmp_path):
     is_thinking, is_over, endpoint.script = threading.Event(), threading.Event(), think
     words = "-m katan_agents play --against llm:m --players 2 --no-browser --record-to saved"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, *words.split(), "--seed", "0"], **pipes) as katan:
+    with subprocess.Popen([sys.executable, *words.split(), "--seed", "1"], **pipes) as katan:
         try:
             page = httpx.Client(base_url=katan.stdout.readline().strip(), timeout=240)
             while (state := page.get("api/state").json())["actor"] == 0:

@@ -160,6 +160,9 @@ def test_seat_numbers_are_optional():
         (14, "settlement 28", "next to a settlement"),
         (28, "roll", "gives the outcome"),
         (29, "rules: katan", "before the moves"),
+        (12, "Ada says: Hello", "number of its seat, not with 'Ada says'"),
+        (29, "Seat 1: end", "number of its seat, not with 'Seat 1'"),
+        (29, "champion: Hello", "number of its seat, not with 'champion'"),
     ],
 )
 def test_a_wrong_line_is_reported_with_its_number_and_the_reason(line, text, reason):

@@ -2,7 +2,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from helpers import BOARD, SAMPLES, game_with, random_play
+from helpers import BOARD, SAMPLES, game_with, played_game, random_play
 from PIL import Image
 
 import katan_env
@@ -64,6 +64,7 @@ def test_the_human_window_shows_the_picture():
 
 def test_a_game_exports_as_a_gif_with_a_frame_for_each_turn(tmp_path):
     sample = SAMPLES / "record-v1.katan"
+    tmp_path = tmp_path / "new" / "folder"
     for ending in ("gif", "png", "svg"):
         assert (
             main(["draw", str(sample), "--move", "60", "--out", str(tmp_path / f"game.{ending}")])

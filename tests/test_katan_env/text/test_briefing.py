@@ -82,7 +82,7 @@ def test_the_text_states_the_board_the_hand_the_offer_and_the_moves():
         "hex 9: desert; 18 24 30 35 29 23",
         "The robber is on hex 9 (desert).",
         "corner 3: grain 8; harbour any",
-        "corner 9: ore 5, wool 10, grain 3; next to 5, 13, 14",
+        "corner 9: ore 5, wool 10, grain 3; next to 5 13 14",
         "Your hand: 1 wool",
         "It is the turn of seat 0, and the roll was 8.",
         "Seat 0 offered: it would give 2 ore for 1 wool.",
@@ -109,7 +109,7 @@ def test_the_whole_board_and_every_piece_can_be_read_from_the_text(board):
     for seat, player in enumerate(position["players"]):
         line = re.search(f"^Seat {seat}.*public points.*", text, re.M)[0]
         for kind in ("settlements", "cities", "roads"):
-            assert f" {kind}: {', '.join(map(str, player[kind])) or 'none'};" in line
+            assert f" {kind}: {' '.join(map(str, player[kind])) or 'none'};" in line
 
 
 def test_every_corner_to_build_on_has_its_line_and_a_usual_text_is_short():
