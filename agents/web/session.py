@@ -52,7 +52,7 @@ class Session:
         self._most_opponents = {name: most_seats(it) - 1 for name, it in self._boards.items()}
         if partner and (len(against) > 2 or not options.setdefault("partners", True)):
             raise KatanError("a partner needs the house rule partners, and 1 or 2 agents against")
-        if options.get("partners") and len(against) < 3:
+        if options.get("partners") and len(against) < 3 and options.get("players", 4) == 4:
             against = [against[0], partner or "champion", against[-1]]
         rivals = len(against) if len(against) > 1 else self._most_opponents[options["board"]]
         players = options.pop("players", rivals + 1)

@@ -187,17 +187,16 @@ def _seats(state: State, view: View, observer: int) -> Iterator[str]:
             "roads": _listed(roads),
             "road length": row[Player.ROAD_LENGTH],
             "resource cards": f"{row[Player.HAND_SIZE]}{_card_count(row)}",
-            "development cards": row[Player.CARDS],
+            "development cards": row[Player.CARDS] or "none",
             "played": _counted(row[Player.PLAYED.span], CARD_NAMES),
+            "cards still to discard": row[Player.DISCARDS] or "none",
         }
         if seat == observer:
             facts["the bank takes, for one card"] = _counted(state["rates"][seat], RESOURCE_NAMES)
-        if row[Player.DISCARDS]:
-            facts["cards still to discard"] = row[Player.DISCARDS]
         role = " (you)" if not steps else " (your partner)" if partners and steps == 2 else ""
         awards = " holds the longest road;" * row[Player.LONGEST_ROAD]
         awards += " holds the largest army;" * row[Player.LARGEST_ARMY]
-        told = "; ".join(f"{name}: {fact}" for name, fact in facts.items())
+        told = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact != "none")
         yield f"Seat {seat}{role}:{awards} {told}"
 
 

@@ -60,6 +60,14 @@ def test_a_constrained_agent_of_ones_own_is_given_the_schema():
     assert move_of(Last(), game_with({"hand": {"ore": 4}})) == "bank ore grain"
 
 
+def test_a_prompt_has_the_games_own_prices_and_its_readers_partner():
+    house = {"partners": True, "costs": {"city": {"wool": 9}}, "card_deck": {"knight": 3}}
+    game, agent = game_with({}, {"hand": {"ore": 4}}, active=1, **house), Scripted("end")
+    agent.act(game.observe(1))
+    for words in ("; city 9 wool;", "made of: 3 knight,", "Seat 2 (your partner)"):
+        assert words in agent.prompts[0]
+
+
 def test_a_prompt_has_the_latest_moves_as_its_reader_saw_and_numbers_them():
     thief = {"cards": {"knight": 1}, "settlements": [21], "hand": {"wool": 1}}
     victim, reader = {"settlements": [0], "hand": {"brick": 1, "ore": 2}}, {"hand": {"grain": 1}}

@@ -293,6 +293,19 @@ def test_the_persons_partner_sits_opposite(settings, seated):
     assert (state["setup"]["opponents"], state["partners"]) == (seated, True)
 
 
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"players": 3}, "partners needs 4 players"),
+        ({"partners": False}, "needs the house rule"),
+        ({"against": ["greedy"] * 3}, "1 or 2 agents against"),
+    ],
+)
+def test_a_partner_who_cannot_be_seated_is_refused_with_the_cause(settings, reason):
+    with pytest.raises(KatanError, match=reason):
+        Session(partner="greedy", **settings)
+
+
 def test_a_body_that_is_not_json_gets_a_clear_error(client):
     response = client.post("/api/move", content=b"{", headers={"content-type": "application/json"})
     assert response.json() == {"error": "the request is not JSON"}

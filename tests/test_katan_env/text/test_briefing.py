@@ -109,7 +109,8 @@ def test_the_whole_board_and_every_piece_can_be_read_from_the_text(board):
     for seat, player in enumerate(position["players"]):
         line = re.search(f"^Seat {seat}.*public points.*", text, re.M)[0]
         for kind in ("settlements", "cities", "roads"):
-            assert f" {kind}: {' '.join(map(str, player[kind])) or 'none'};" in line
+            listed = re.search(f" {kind}: ([^;]*)|$", line)[1] or ""
+            assert listed.split() == list(map(str, player[kind]))
 
 
 def test_every_corner_to_build_on_has_its_line_and_a_usual_text_is_short():

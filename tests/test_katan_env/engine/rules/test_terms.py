@@ -31,7 +31,7 @@ def test_when_one_partner_wins_both_have_won_and_are_paid():
     game.play("city 12")
     assert (game.winner, game.winners, game.points(2)) == (0, (0, 2), 0)
     assert tensors(game.observe(1)).players[:, Player.WINNER].tolist() == [0, 1, 0, 1]
-    assert "Seat 0 and Seat 2 have won" in str(game)
+    assert "Seat 0 and Seat 2 won" in str(game)
     assert game_with(NEARLY_WON, points_to_win=3, moves=["city 12"]).winners == (0,)
 
 
