@@ -11,6 +11,8 @@ _RENAMED = {
     3: {"board": "board-1", "katan_agents.networks.board:BoardNetwork": "board-1"},
     4: {"katan_agents.nn.scorer:Scorer": "katan_agents.networks.scorer.module:Scorer"},
 }
+# What runs of version 1 did, before there was a setting for it.
+_IMPLIED = {"network": "scorer-1", "keep_share": 1.0, "subtract_luck": False}
 _FORMER_SCORER = {"features_version": 2, "width": 192, "head_width": 128}  # `Scorer()` until 4
 
 
@@ -20,7 +22,7 @@ def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
     # Version 1 did not keep this opponent, so it may have to be told where that file went.
     header["changeable"] = ["evaluation_opponent"] * (version < 2)
     if isinstance(config := header.get("config"), dict):
-        header["config"] = _implied_settings(version) | upgraded_settings(config, version)
+        header["config"] = (_IMPLIED if version < 2 else {}) | upgraded_settings(config, version)
     if version < 2:  # it knew one network
         opponents = config.get("opponents", ()) if isinstance(config, dict) else ()
         header["network"] = "scorer-1"
@@ -39,13 +41,6 @@ def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, An
         opponent = re.sub(r"^((no-offers:)*search)$", r"\1:champion", opponent)
         settings["evaluation_opponent"] = re.sub(r"(^|:)champion$", r"\g<0>-1", opponent)
     return _renamed(settings, version)
-
-
-def _implied_settings(version: int) -> dict[str, Any]:
-    """What runs did before there was a setting for it."""
-    if version < 2:
-        return {"network": "scorer-1", "keep_share": 1.0, "subtract_luck": False}
-    return {}
 
 
 def _network(described: Any, version: int) -> Any:

@@ -83,5 +83,6 @@ def under(prefix: str, tensors: Tensors) -> dict[str, Array]:
     return {name.removeprefix(prefix): a for name, a in tensors.items() if name.startswith(prefix)}
 
 
-def prefixed(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"{prefix}{name}": array for name, array in tensors.items()}
+def prefixed(groups: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Several groups as one, in which each name follows its group's prefix."""
+    return {f"{prefix}{name}": it for prefix, own in groups.items() for name, it in own.items()}

@@ -103,13 +103,10 @@ class RunFolder:
     def save_config(self, config: TrainConfig, defaults: Collection[str] | None) -> None:
         write_atomically(self.config_file, as_toml(config, defaults or ()).encode())
 
-    def of_learner(self, learner: int) -> Path:
-        """The first learner's files are the run's own; the others get a folder each."""
-        return self.path / f"learner-{learner}" if learner else self.path
-
     def publish(self, learner: int, trained: Trained, info: Mapping[str, Any]) -> None:
         """Save as the latest, in the history, and as the best if none so far has won more."""
-        folder = self.of_learner(learner)
+        # The first learner's files are the run's own; the others get a folder each.
+        folder = self.path / f"learner-{learner}" if learner else self.path
         (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
         save_checkpoint(folder / f"latest{SUFFIX}", trained, info)
         save_checkpoint(folder / "checkpoints" / f"step-{info['steps']:012}{SUFFIX}", trained, info)

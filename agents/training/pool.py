@@ -78,7 +78,5 @@ class Pool:
         self._past_selves = [*self._past_selves, *selves][-size:]
 
     def snapshot(self) -> dict[str, Array]:
-        tensors = {"pool/pairings": self._pairings.copy()} if self._config.pool_share else {}
-        for index, each in enumerate(self._past_selves):
-            tensors |= prefixed(f"past/{index}/", each.tensors)
-        return tensors
+        past = prefixed({f"past/{at}/": it.tensors for at, it in enumerate(self._past_selves)})
+        return ({"pool/pairings": self._pairings.copy()} if self._config.pool_share else {}) | past

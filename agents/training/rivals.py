@@ -42,8 +42,7 @@ class Rivals:
         return self.of_algorithm[name]
 
     def snapshot(self) -> Checkpoint:
-        tensors: dict[str, Any] = {}
         for group, each in self._found.items():
-            tensors |= prefixed(f"{group}/", each.tensors)
             self._described[group] = self._described.get(group) or describe(each)
+        tensors = prefixed({f"{group}/": each.tensors for group, each in self._found.items()})
         return Checkpoint(tensors, {"rivals": self._described})

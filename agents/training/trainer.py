@@ -197,7 +197,7 @@ class Trainer:
         means = steps.mean(axis=0).tolist() if len(steps) else ()
         metrics = dict(zip([*self.task.metrics, "gradient_norm"], means, strict=False))
         metrics |= {"gradient_steps": len(steps), "learning_rate": rate}
-        return prefixed("train/", metrics) | {"time/learning": time.perf_counter() - started}
+        return prefixed({"train/": metrics}) | {"time/learning": time.perf_counter() - started}
 
     def _check_finite(self, steps: Array) -> None:
         """The first to fail is the cause: from then on the weights spoil everything."""
@@ -258,8 +258,7 @@ class Trainer:
         averages = self.averaged
         info = self.info() | {"rating_games": evaluation.get("rating_games")}
         tensors = _stored(self.workers.first.snapshot()) | self.workers.optimizer_states()
-        for index, each in enumerate(averages):
-            tensors |= prefixed(f"learner/{index}/average/", each.tensors)
+        tensors |= prefixed({f"learner/{n}/average/": it.tensors for n, it in enumerate(averages)})
         tensors |= {**self._pool.snapshot(), **rivals.tensors, **self.task.kept.tensors}
         about = {**info, **rivals.info, **self.task.kept.info, **describe(averages[0])}
         self._folder.save_state(tensors, about | {"win_rates": rates})

@@ -91,10 +91,8 @@ class Worker:
             yield f"learner/{index}/algorithm/", self.algorithms[index]
 
     def snapshot(self) -> dict[str, Array]:
-        tensors: dict[str, Array] = {}
-        for prefix, module in self.modules():
-            tensors |= prefixed(prefix, {ATTRIBUTES: np.zeros(0, np.uint8)} | tensors_of(module))
-        return tensors
+        unchanged = {ATTRIBUTES: np.zeros(0, np.uint8)}
+        return prefixed({prefix: unchanged | tensors_of(it) for prefix, it in self.modules()})
 
     def load(self, changes: Tensors) -> None:
         for prefix, module in self.modules():
@@ -104,10 +102,8 @@ class Worker:
 
     def optimizer_states(self) -> dict[str, Array]:
         """Of the parameters that this process steps."""
-        tensors: dict[str, Array] = {}
-        for index, learner in enumerate(self.learners):
-            tensors |= prefixed(f"learner/{index}/optimizer/", learner.optimizers.state())
-        return tensors
+        states = enumerate(learner.optimizers.state() for learner in self.learners)
+        return prefixed({f"learner/{index}/optimizer/": state for index, state in states})
 
     def play(self, changes: Tensors, pool: Draw | None, progress: float) -> Summary:
         started = time.perf_counter()
@@ -118,7 +114,7 @@ class Worker:
         pairs = zip(self.algorithms, experience, strict=True)
         made = [make_samples(*pair, progress, *choice, self._random) for pair in pairs]
         self.samples, logged = zip(*made, strict=True)
-        summary.metrics.update(prefixed("train/", logged[0]))
+        summary.metrics.update(prefixed({"train/": logged[0]}))
         summary.metrics["time/playing"] = time.perf_counter() - started
         return summary
 
