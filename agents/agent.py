@@ -93,9 +93,9 @@ class BatchAgent(Agent):
         check_row(self.choose(views, masks, houses, np.arange(len(views)), actions))
         return actions
 
-    @abstractmethod
     def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
         """Internal, unchecked: fill these rows of `actions`. Returns a failed row, or -1."""
+        raise NotImplementedError
 
     def seated(self, batch: GameBatch) -> Seated:
         """Internal: it reads the batch's own arrays, without checks or copies."""

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 __all__ = ["KatanVecEnv"]
 
 _INFO_KEYS = ("points", "winner", "illegal_action", "is_success")
-_ARRAY_KEYS = ("action_mask", "house")  # the second only under house rules
+_ARRAY_KEYS = ("action_mask", "house", "events")  # the last two are not always there
 
 
 class KatanVecEnv(VecEnv):

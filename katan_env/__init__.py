@@ -10,6 +10,7 @@ import pettingzoo
 from . import actions, observation, symmetry
 from .batch.batch import GameBatch
 from .batch.truth import Truth
+from .encoding.events import Event
 from .encoding.schema import ENCODING_VERSION
 from .envs.aec import KatanEnv, env
 from .envs.parallel import parallel_env
@@ -20,12 +21,15 @@ from .game import Game
 from .options import Rules
 from .position import load_position
 from .records.dataset import to_dataset
+from .records.dataset_files import save_dataset
+from .records.events import events
 from .records.record import Record
 from .rewards import Standings, Transition
 
 __version__ = "0.4.0"
 __all__ = [
     "ENCODING_VERSION",
+    "Event",
     "Game",
     "GameBatch",
     "IllegalMove",
@@ -42,9 +46,11 @@ __all__ = [
     "Truth",
     "actions",
     "env",
+    "events",
     "load_position",
     "observation",
     "parallel_env",
+    "save_dataset",
     "symmetry",
     "to_dataset",
 ]

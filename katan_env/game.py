@@ -31,7 +31,7 @@ from .text.checked_play import checked_action
 from .text.history import History
 from .text.notation import write_outcome
 from .text.talk import Remark
-from .text.transcript import seen_by, write_moves
+from .text.transcript import write_moves
 from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -150,13 +150,14 @@ class Game:
             if count
         }
 
-    def observe(self, seat: int) -> dict[str, Array]:
+    def observe(self, seat: int, events: int = 0) -> dict[str, Array]:
         """What the environment would show a seat. Only the actor's mask allows anything."""
         seat = self._seat(seat)
         is_actor = seat == self.actor
         mask = checked_play.legal_mask(self._states) if is_actor else np.zeros(ACTIONS, np.int8)
         seen = observe(self._states, _ONLY_GAME, np.array([seat]))[0]
-        return as_seen(seen, mask, self._states["house"][0])
+        window = {"events": self._history.seen_by(seat, events)} if events else {}
+        return as_seen(seen, mask, self._states["house"][0]) | window
 
     def position(self) -> dict[str, Any]:
         """The whole game, hidden cards included, but not its random stream."""
@@ -172,9 +173,8 @@ class Game:
 
     def history(self, seat: int) -> list[str]:
         """`moves` as one seat saw them: without the cards that others bought or stole unseen."""
-        if not self._history.is_whole:
-            raise KatanError("this game's batch kept no history: make it with history=True")
-        return write_moves(seen_by(self._history.told(), self._seat(seat)))
+        self._history.check_whole()
+        return write_moves(self._history.seen_by(self._seat(seat), rotates=False))
 
     def say(self, seat: int, text: str) -> None:
         """Add to the talk, which changes nothing in the game. It becomes one line of at most 300

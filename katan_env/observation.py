@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from .encoding.events import EVENT_HIGH, EVENT_LOW
 from .encoding.schema import (
     BLOCKS,
     HOUSE_MARK,
@@ -105,13 +106,16 @@ def box(high: Array, divisors: Array, scaled: bool) -> spaces.Box:
     return spaces.Box(0, high.astype(np.int8), dtype=np.int8)
 
 
-def masked_space(*, house: bool = False, **kind: bool) -> spaces.Dict:
+def masked_space(*, house: bool = False, events: int = 0, **kind: bool) -> spaces.Dict:
     parts: dict[str, spaces.Space[Any]] = {
         "observation": space(**kind),
         "action_mask": spaces.Box(0, 1, (ACTIONS,), dtype=np.int8),
     }
     if house:
         parts["house"] = spaces.Box(HOUSE_LOW.copy(), HOUSE_HIGH.copy(), dtype=np.int8)
+    if events:
+        low, high = (np.tile(each, (events, 1)) for each in (EVENT_LOW, EVENT_HIGH))
+        parts["events"] = spaces.Box(low, high, dtype=np.int8)
     return spaces.Dict(parts)
 
 

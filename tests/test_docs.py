@@ -76,6 +76,20 @@ def test_the_example_bot_beats_random_players(monkeypatch, capsys):
     assert re.search(r"Builder +20 +(1[5-9]|20) ", capsys.readouterr().out)
 
 
+def test_the_example_on_events_draws_its_figure(tmp_path, monkeypatch):
+    pytest.importorskip("pandas")
+    katan_agents.evaluate("greedy", "haggler", games=4, record_to=tmp_path, names=["$_$", "b"])
+    run_example("against_the_leader.py", monkeypatch, str(tmp_path), str(tmp_path / "a.svg"))
+    assert "$_$" in (tmp_path / "a.svg").read_text().replace("\\", "")
+
+
+def test_every_column_of_the_events_is_documented():
+    for column in katan_env.Event:
+        assert f"| `Event.{column.name}` | {column.value} | {column.width} |" in page("events.md")
+    names = (re.sub("_(lumber|wool|grain)", "_brick", name) for name in katan_env.events([]))
+    assert all(f"`{name}`" in page("events.md") for name in names)
+
+
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

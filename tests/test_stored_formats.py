@@ -43,6 +43,32 @@ def test_dataset_version_2():
         assert all(np.array_equal(arrays[name], saved[name]) for name in set(saved) - {"version"})
 
 
+def test_dataset_version_2_with_the_narrower_house():
+    arrays, agent = (
+        katan_env.to_dataset([opening_of("record-v3.katan")]),
+        katan_agents.load("champion"),
+    )
+    with np.load(SAMPLES / "dataset-v2-house.npz") as saved:
+        assert np.array_equal(np.pad(saved["house"], [(0, 0), (0, 16)]), arrays["house"])
+        old, new = (
+            agent.analyse_batch(it["observations"], it["action_masks"], it["house"])
+            for it in (saved, arrays)
+        )
+    assert np.array_equal(old.probabilities, new.probabilities)
+
+
+def opening_of(name):
+    record = Record.load(SAMPLES / name)
+    return Record(record.position, record.moves[:40], record.names)
+
+
+def test_dataset_version_3():
+    arrays = katan_env.to_dataset([Record.load(SAMPLES / "record-v4.katan")])
+    with np.load(SAMPLES / "dataset-v3.npz") as saved:
+        assert (saved["version"], saved["rewards"].clip(0).sum()) == (3, 2)
+        assert all(np.array_equal(arrays[name], saved[name]) for name in set(saved) - {"version"})
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_checkpoint_and_features(version):
     agent = katan_agents.load(SAMPLES / f"run-v{version}" / "latest.safetensors")

@@ -77,6 +77,10 @@ class Rollout:
     def house(self) -> Array:
         return packed.houses_in(self._rows).numpy()
 
+    @cached_property
+    def events(self) -> Array:
+        return packed.events_in(self._rows).numpy()
+
     def lambda_returns(self, rewards: Any, values: Any, decay: Any, gamma: float = 1.0) -> Array:
         """Along `next`. `decay` is λ, or a λ for each row: how far its own return is trusted."""
         rewards, values, decay = (
@@ -103,6 +107,8 @@ class Rollout:
             raise KatanError("a network with a memory needs a learner with one of the same size")
         device = next(network.parameters()).device
         policy = TorchPolicy(network, 0, Computing(str(device)))
+        if policy.row_size > self._columns["rows"].shape[1]:
+            raise KatanError("a network that reads events needs a learner that reads as many")
         columns = (torch.as_tensor(self._columns[name][rows], device=device) for name in names)
         passes = zip(*(each.split(_ROWS_IN_A_PASS) for each in columns), strict=True)
         named = (dict(zip(names, each, strict=True)) for each in passes)
@@ -148,6 +154,10 @@ class Batch:
     @cached_property
     def house(self) -> Tensor:
         return packed.houses_in(self._rows)
+
+    @cached_property
+    def events(self) -> Tensor:
+        return packed.events_in(self._rows)
 
     @cached_property
     def truth(self) -> Truth:

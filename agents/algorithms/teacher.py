@@ -13,6 +13,7 @@ from katan_env.internal.games import ask_batch, has_memory, name_of
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
+from ..networks.agent import NetworkAgent
 from ..networks.policy import Evaluation
 from ..players.outside import as_agent
 from .rollout import Batch, Rollout
@@ -50,17 +51,24 @@ class Teacher:
         for row, episode in enumerate(episodes):
             found.append(_opinions(player := self._players[episode], rollout, [row]))
             if hasattr(player, "analyse_batch"):  # which leaves its memory as it is
-                player.act_batch(*_seen(rollout, [row]))
+                player.act_batch(*_seen(player, rollout, [row]))
         return np.concatenate(found)
 
 
-def _seen(rollout: Rollout, rows: Any) -> tuple[Array, Array, Array]:
+def _seen(agent: Any, rollout: Rollout, rows: Any) -> tuple[Array, ...]:
     masks = rollout.action_masks[rows].view(np.int8)
-    return rollout.observations[rows], masks, rollout.house[rows]
+    seen = rollout.observations[rows], masks, rollout.house[rows]
+    if not (length := isinstance(agent, NetworkAgent) and agent.events_length):
+        return seen
+    if length > rollout.events.shape[1]:
+        raise KatanError(
+            f"{name_of(agent)} can teach only a network that reads {length} events too"
+        )
+    return *seen, rollout.events[rows]
 
 
 def _opinions(agent: Any, rollout: Rollout, rows: Any) -> Array:
-    _, masks, _ = seen = _seen(rollout, rows)
+    _, masks, *_ = seen = _seen(agent, rollout, rows)
     found = np.zeros((len(rows), ACTIONS + SEATS), np.float32)
     if hasattr(agent, "analyse_batch"):
         agent.reseed(np.random.randint(2**31))  # or a search would meet the same dice each time

@@ -13,7 +13,7 @@ import numpy as np
 
 from katan_env import Game
 from katan_env.internal.engine import NO_ACTION
-from katan_env.internal.games import states_of
+from katan_env.internal.games import history_of, states_of
 from katan_env.support.arrays import Array
 
 from ..lookahead.playouts import joined
@@ -37,7 +37,7 @@ class Chart(NamedTuple):
 class _Start(NamedTuple):
     """A position to play out, with the dice of so many `worlds`, from the `first` seed on."""
 
-    state: Array
+    game: Game
     plays_round: bool
     first: int
     worlds: int
@@ -78,9 +78,9 @@ def _is_close(replay: Replay, analyst: Analyst) -> Array:
         return_index=True,
         return_inverse=True,
     )
-    states = [states_of(replay.games[index]) for index in (*firsts, -1)]
-    probes = [_Start(state, True, seed, 1) for state in states for seed in range(_PROBES)]
-    is_won = (_mean_chances(probes, analyst) == 1).reshape(len(states), -1).any(axis=1)
+    games = [replay.games[index] for index in (*firsts, -1)]
+    probes = [_Start(game, True, seed, 1) for game in games for seed in range(_PROBES)]
+    is_won = (_mean_chances(probes, analyst) == 1).reshape(len(games), -1).any(axis=1)
     return np.asarray(np.logical_or.accumulate(is_won)[turns + 1])
 
 
@@ -119,10 +119,10 @@ def _starts(game: Game, odds: Mapping[Any, float], playouts: int | None) -> Iter
         if move:
             after.play(move)
         if playouts:
-            yield _Start(states_of(after), True, first, count := math.ceil(share * playouts))
+            yield _Start(after, True, first, count := math.ceil(share * playouts))
             first += count
         else:
-            yield _Start(states_of(after), False, 0, _ENDINGS if after.phase in _ROBBERY else 1)
+            yield _Start(after, False, 0, _ENDINGS if after.phase in _ROBBERY else 1)
 
 
 def _mean_chances(starts: list[_Start], analyst: Analyst) -> Array:
@@ -130,12 +130,13 @@ def _mean_chances(starts: list[_Start], analyst: Analyst) -> Array:
     counts = np.array([start.worlds for start in starts])
     rows = np.repeat(np.arange(len(starts)), counts)
     seeds = np.concatenate([start.first + np.arange(start.worlds) for start in starts])
-    streams = analyst.draw_seeds((seeds.max() + 1, *starts[0].state["streams"][0].shape))
+    streams = analyst.draw_seeds((seeds.max() + 1, *states_of(starts[0].game)["streams"][0].shape))
+    logs = np.array([history_of(it.game).window(analyst.network.events_length) for it in starts])
     plays_round, chances = np.array([start.plays_round for start in starts])[rows], []
     for first in range(0, len(rows), _PLAYOUTS_AT_ONCE):
         some = slice(first, first + _PLAYOUTS_AT_ONCE)
-        states = joined([starts[row].state for row in rows[some]])
+        states = joined([states_of(starts[row].game) for row in rows[some]])
         states["streams"] = streams[seeds[some]]
-        chances.append(analyst.lookahead.table_chances(states, plays_round[some]))
+        chances.append(analyst.lookahead.table_chances(states, logs[rows[some]], plays_round[some]))
     sums = np.add.reduceat(np.concatenate(chances), np.cumsum(counts) - counts)
     return np.asarray(sums / counts[:, None])

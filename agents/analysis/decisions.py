@@ -11,7 +11,7 @@ from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import has_memory, states_of
 from katan_env.support.arrays import Array
 
-from ..agent import as_batch, checked_batch
+from ..agent import as_batch
 from ..lookahead.playouts import Trial
 from .analyst import Analyst
 from .drafts import actions_left, whole_move
@@ -21,12 +21,12 @@ _OFFERS_TRIED = 12
 _SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
 
 
-def _probabilities(player: Any, seen: Any) -> Array:
-    return np.asarray(player.analyse_batch(*as_batch(seen)).probabilities[0])
+def _seen_by(player: Any, game: Game) -> dict[str, Array]:
+    return game.observe(game.actor or 0, player.events_length)
 
 
 def _likeliest(player: Any, seen: Any) -> Any:
-    action = _probabilities(player, seen).argmax()
+    action = player.analyse(seen).probabilities.argmax()
     if has_memory(player):
         player.act(seen)
     return action
@@ -34,18 +34,18 @@ def _likeliest(player: Any, seen: Any) -> Any:
 
 def favourite_move(network: Any, game: Game) -> str:
     choose = partial(_likeliest, copy.copy(network) if has_memory(network) else network)
-    return whole_move(game, choose(game.observe(game.actor or 0)), choose)
+    return whole_move(game, choose(_seen_by(network, game)), choose, network.events_length)
 
 
 def move_probabilities(network: Any, game: Game) -> dict[str, float]:
     """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
-    seen = game.observe(game.actor or 0)
-    shares, found = _probabilities(network, seen), dict[str, float]()
+    seen = _seen_by(network, game)
+    shares, found = network.analyse(seen).probabilities, dict[str, float]()
     if remembers := has_memory(network):  # copies go on with offers that take several actions
         (network := copy.copy(network)).act(seen)
     for action in np.flatnonzero(shares).tolist():
         composer = copy.copy(network) if remembers else network
-        move = whole_move(game, action, partial(_likeliest, composer))
+        move = whole_move(game, action, partial(_likeliest, composer), network.events_length)
         found[move] = found.get(move, 0.0) + float(shares[action])
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
@@ -61,13 +61,12 @@ class Decision:
             network = analyst.network
             judge = network.new_game() if has_memory(network) else network
         self.probabilities = move_probabilities(judge, game)
-        self._view, mask, self._houses = checked_batch(*as_batch(game.observe(game.actor or 0)))
-        seen = judge.favourites(self._view, mask, self._houses, np.arange(1), judge.memories(1), 0)
-        self._memory = seen.memories[0]
+        seen = _seen_by(judge, game)
+        self._seen = judge.seen(*as_batch(seen), seen.get("events"))
+        self._memory = judge.favourites(self._seen, np.arange(1), judge.memories(1), 0).memories[0]
         (winning,) = analyst.lookahead.winning_actions(states_of(game))
-        can_win = winning != NO_ACTION and bool(
-            mask[0, winning]
-        )  # not while an offer awaits answers
+        # Not while an offer awaits answers.
+        can_win = winning != NO_ACTION and bool(seen["action_mask"][winning])
         self.musts = [next(iter(self.probabilities))]
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
         self.musts += [game.move_name(winning)] if can_win else []
@@ -81,7 +80,7 @@ class Decision:
 
     def trial(self, moves: list[str], seeds: Array) -> Trial:
         plans = [actions_left(self.game, move) for move in moves]
-        return Trial(self._view, self._houses[0], self._memory, plans, seeds)
+        return Trial(self._seen, self._memory, plans, seeds)
 
     def add_evidence(self, move: str, chances: Array, lengths: Array) -> None:
         self._chances[move] = np.append(self._chances.get(move, []), chances)

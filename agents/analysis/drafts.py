@@ -14,12 +14,12 @@ from katan_env.support.arrays import Array
 Chooser = Callable[[Mapping[str, Array]], Any]
 
 
-def whole_move(game: Game, action: int, choose: Chooser) -> str:
+def whole_move(game: Game, action: int, choose: Chooser, events: int = 0) -> str:
     """The move that `action` begins, with `choose` asked for the rest of an offer."""
     while KIND_OF[checked_action(action)] in (Kind.GIVE, Kind.ASK):
         game = game.copy()
         game.step(action)
-        action = choose(game.observe(game.actor or 0))
+        action = choose(game.observe(game.actor or 0, events))
     return game.move_name(action)
 
 

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from katan_env import Game, Record, load_position
 from katan_env.errors import KatanError, WrongType
-from katan_env.internal.games import name_of
+from katan_env.internal.games import game_from, history_of, name_of, states_of
 from katan_env.support import checks
 from katan_env.support.files import as_path
 
@@ -44,6 +44,8 @@ def analyse(
     effort = checks.number("effort", effort, 0.01, 100)
     seed, progress = checks.seed_or_random(seed), checks.flag("progress", progress)
     replay = Replay(_as_record(subject))
+    if isinstance(subject, Game):  # a network may read how it came to stand so
+        replay.games[0] = game_from(states_of(replay.games[0]), history_of(subject).copy())
     index = checks.integer("move", 0 if move is None else move, 0, len(replay.moves))
     is_position = move is not None or not replay.moves
     if is_position and (winner := replay.games[index].winner) is not None:

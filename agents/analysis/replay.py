@@ -5,7 +5,7 @@ from itertools import filterfalse
 from typing import Any
 
 from katan_env import Record
-from katan_env.internal.games import game_from, has_memory, states_of
+from katan_env.internal.games import has_memory
 
 from ..players.text import actions_for
 from .drafts import is_draft
@@ -15,8 +15,7 @@ class Replay:
     """A record's positions, and its moves in our own spelling."""
 
     def __init__(self, record: Record) -> None:
-        # Positions only: copies that also carried their moves would make a long record quadratic.
-        self.games = [game_from(states_of(game)) for game in record.replay()]
+        self.games = list(record.replay())
         self.moves = [
             game.copy().play(move) for game, move in zip(self.games, record.moves, strict=False)
         ]
@@ -44,9 +43,9 @@ class Replay:
         for index, game in enumerate(self.games):
             judges.append(copy.copy(player := players[seat := game.actor or 0]))
             if index < len(self.moves):
-                game, seen, move = game.copy(), game.observe(seat), self.moves[index]
-                player.act(seen)
+                game, move = game.copy(), self.moves[index]
+                player.act(seen := game.observe(seat, network.events_length))
                 for action in actions_for(game, move, seen["action_mask"])[:-1]:
                     game.step(action)  # an offer that is composed card by card
-                    player.act(game.observe(seat))
+                    player.act(game.observe(seat, network.events_length))
         return judges

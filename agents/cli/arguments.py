@@ -69,7 +69,7 @@ def add_command(commands: Any, name: str, run: Callable[..., None]) -> Parser:
     summary = (run.__doc__ or "").strip()
     parser: Parser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
     parser.set_defaults(command=run)
-    if name not in ("draw", "dataset", "plot"):
+    if name not in ("draw", "dataset", "events", "plot"):
         meaning = "your module with code that a file names; may be repeated"
         parser.add_argument(
             "--import", dest="modules", action="append", metavar="MODULE", help=meaning

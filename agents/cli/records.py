@@ -1,19 +1,15 @@
-"""`katan play`, `replay`, `analyse`, `draw` and `dataset`."""
+"""`katan play`, `replay`, `analyse` and `draw`."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from tqdm import tqdm
-
-from katan_env import Record, to_dataset
 from katan_env.errors import KatanError
 from katan_env.internal.pictures import draw_game, draw_text, to_image, to_svg, view_of
 from katan_env.support import checks
 from katan_env.support.extras import require
-from katan_env.support.files import as_path, files_in, replacing, write_atomically
+from katan_env.support.files import as_path, replacing, write_atomically
 
 from ..analysis import entry
 from ..parallel.signals import stopping_on_signals
@@ -54,20 +50,6 @@ def add_commands(commands: Any) -> None:
     picture.add_argument("--move", type=int, help="draw the game after this many moves (all)")
     picture.add_argument("--seat", type=int, help="show only what this seat knows")
     picture.add_argument("--labels", action="store_true", help="number the corners and hexes")
-
-    arrays = add_command(commands, "dataset", dataset)
-    arrays.add_argument(
-        "records", nargs="+", type=as_path, help="records, or folders of .katan files"
-    )
-    arrays.add_argument("--out", type=as_path, required=True, help="the .npz file to write")
-    arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
-    arrays.add_argument(
-        "--agent",
-        nargs="+",
-        action="extend",
-        metavar="NAME",
-        help="keep only the decisions made under these names in the records",
-    )
 
 
 def _server() -> Any:
@@ -133,22 +115,3 @@ def draw(
     else:
         with replacing(out) as picture:
             to_image(draw_game(view, labels)).save(picture, "PNG", optimize=True)
-
-
-def dataset(
-    records: list[Path], out: Path, keep_forced: bool = False, agent: list[str] | None = None
-) -> None:
-    """Turn records into arrays of observations, masks, actions and outcomes."""
-    if out.suffix != ".npz":
-        raise KatanError(f"--out must end in .npz, not {out.name}")
-    check_output(out)
-    files = [f for path in records for f in (files_in(path, ".katan") if path.is_dir() else [path])]
-    if not files:
-        raise KatanError(f"{records[0]} holds no .katan file")
-    with chatter_on_stderr():
-        loaded = map(Record.load, tqdm(files, unit="game"))
-        arrays = to_dataset(loaded, skip_forced=not keep_forced, agent=agent)
-    with replacing(out) as packed:
-        np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
-    games = len(np.unique(arrays["games"]))
-    say(f"{out} holds {len(arrays['actions'])} decisions from {games} games")

@@ -74,7 +74,7 @@ def _as_csv(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(heads)
-    writer.writerows([_inert(c) if isinstance(c, str) else c for c in row] for row in rows)
+    writer.writerows([inert(c) if isinstance(c, str) else c for c in row] for row in rows)
     return text.getvalue()
 
 
@@ -97,7 +97,7 @@ def results_as_csv(results: Mapping[str, Sequence[Any]]) -> str:
     return _as_csv(columns, zip(*columns.values(), strict=True))
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running the text as a formula."""
     text = text.replace("\r", "\n")  # `csv` would not quote it, and it would end the row
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text

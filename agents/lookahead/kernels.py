@@ -30,6 +30,7 @@ from katan_env.internal.engine import (
     write_observation,
     zeros,
 )
+from katan_env.internal.events import play_noted, write_events
 from katan_env.support.arrays import Array
 
 from ..features.candidates import OFFERS_TRIED
@@ -61,14 +62,17 @@ class Playouts(NamedTuple):
     views: Array  # of the actor
     masks: Array
     houses: Array
+    events: Array
+    logs: Array
 
     @classmethod
-    def of(cls, states: Array, horizon: Array, is_for_all: bool = False) -> Self:
+    def of(cls, states: Array, logs: Array, horizon: Array, is_for_all: bool = False) -> Self:
         count = len(states)
         progress = np.zeros(count, PLAYOUT)
         progress["horizon"], progress["is_for_all"] = horizon, is_for_all
         masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, HOUSE_SIZE))
-        return cls(states, progress, np.empty(count, OBSERVATION), masks, houses)
+        views = np.empty(count, OBSERVATION)
+        return cls(states, progress, views, masks, houses, np.empty_like(logs), logs)
 
 
 @kernel
@@ -76,15 +80,15 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
     """Play each row's padded actions, then the forced moves, and show what the actor sees."""
     for index in range(len(rows)):
         row = rows[index]
-        state, progress = playouts.states[row], playouts.progress[row]
+        state, progress, log = playouts.states[row], playouts.progress[row], playouts.logs[row]
         is_refused = False  # only if a user's mask allowed too much; the move then loses
         for action in plans[index]:
             if action != NO_ACTION:
                 is_refused |= not is_legal(state, action)
                 if not is_refused:
-                    play_on(state, action, progress)
+                    play_on(state, action, progress, log)
         while legal_count(state) == 1 and not is_at_horizon(state, progress):
-            play_on(state, nth_legal(state, 0), progress)
+            play_on(state, nth_legal(state, 0), progress, log)
         if not progress.was_searched:
             progress.moves_to_win, progress.was_searched = shortest_win(state, search)[0], True
         progress.winner = state.active if progress.moves_to_win else state.winner
@@ -95,11 +99,12 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
             write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
             write_house(state, playouts.houses[row])
+            write_events(state, log, state.actor, playouts.events[row])
 
 
 @compiled
-def play_on(state: State, action: int, progress: Any) -> None:
-    play(state, action, DRAW)
+def play_on(state: State, action: int, progress: Any, log: Array) -> None:
+    play_noted(state, action, log)
     progress.was_searched &= not _IS_NEWS[action]
 
 
@@ -137,4 +142,5 @@ def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
         play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # resumes the turn, and lists its moves
         write_observation(state, seat, playouts.views[row])
         write_mask(state, playouts.masks[row])
+        write_events(state, playouts.logs[row], seat, playouts.events[row])
         write_house(state, playouts.houses[row])

@@ -10,7 +10,7 @@ from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
-from ..networks.agent import NetworkAgent, with_partners
+from ..networks.agent import NetworkAgent, Seen, with_partners
 from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
 from .sure_wins import WinSearch, find_winning_actions
 
@@ -18,8 +18,7 @@ from .sure_wins import WinSearch, find_winning_actions
 class Trial(NamedTuple):
     """Moves to try for one decision."""
 
-    view: Array  # of one row
-    house: Array
+    seen: Seen  # of one row
     memory: Array  # the deciding seat's, once it has seen that view
     plans: Any  # by move, its action ids, which may be padded with NO_ACTION
     seeds: Array  # one for each world
@@ -64,15 +63,16 @@ class Lookahead:
         """
         counts = np.array([len(each.seeds) for each in trials])
         seeds = np.concatenate([each.seeds for each in trials])
-        houses = np.array([each.house for each in trials])
-        worlds = sample_worlds(joined([each.view for each in trials]), houses, seeds, counts)
+        views, _, houses, events = zip(*(each.seen for each in trials), strict=True)
+        worlds = sample_worlds(joined(views), np.concatenate(houses), seeds, counts)
         starts = [
             np.tile(np.arange(end - count, end), len(each.plans))
             for each, count, end in zip(trials, counts, np.cumsum(counts), strict=True)
         ]
         states = _taken(worlds, np.concatenate(starts))
-        playouts = Playouts.of(states, rounds * _players(states) - states["active"])
         sizes = [len(each) for each in starts]
+        logs = np.repeat(np.concatenate(events), sizes, axis=0)  # in a world, the seat is seat 0
+        playouts = Playouts.of(states, logs, rounds * _players(states) - states["active"])
         memories = self._empty_memories(len(states))
         memories[:, 0] = np.repeat([each.memory for each in trials], sizes, axis=0)
         plans = _padded([plan for each in trials for plan in each.plans])
@@ -86,7 +86,7 @@ class Lookahead:
             )
         ]
 
-    def table_chances(self, states: Array, plays_round: Array) -> Array:
+    def table_chances(self, states: Array, logs: Array, plays_round: Array) -> Array:
         """Every seat's chance after a playout of each state, with its own hidden cards and dice.
 
         It lasts a round, or else only until no placement or robbery is pending. Then each seat
@@ -95,7 +95,7 @@ class Lookahead:
         empty.
         """
         horizons = np.where(plays_round, states["turns"] + _players(states), QUIET)
-        playouts = Playouts.of(states, horizons, is_for_all=True)
+        playouts = Playouts.of(states, logs, horizons, is_for_all=True)
         memories = self._empty_memories(len(states))
         chances = self._play_out(playouts, np.full((len(states), 1), NO_ACTION), memories)
         chances = chances[:, : _players(states)[0]]
@@ -111,9 +111,7 @@ class Lookahead:
         return np.zeros((games, SEATS, self._evaluator.memory_size), np.float32)
 
     def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        found = self._evaluator.favourites(
-            playouts.views, playouts.masks, playouts.houses, rows, memories, 0
-        )
+        found = self._evaluator.favourites(_seen_in(playouts), rows, memories, 0)
         return found.win_chances.astype(float)
 
     def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
@@ -132,9 +130,7 @@ class Lookahead:
                 if not len(rows := rows[~progress["has_stopped"][rows]]):
                     break
                 seats = rows, actors[rows]
-                found = self._evaluator.favourites(
-                    playouts.views, playouts.masks, playouts.houses, rows, memories[seats], 1
-                )
+                found = self._evaluator.favourites(_seen_in(playouts), rows, memories[seats], 1)
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
             is_won = progress["winner"][own] != NOBODY
             chances[own[is_won], progress["winner"][own[is_won]]] = 1
@@ -145,6 +141,10 @@ class Lookahead:
             each = pool.map if self._threads > 1 else map
             list(each(play_share, range(0, len(actors), share)))
         return chances
+
+
+def _seen_in(playouts: Playouts) -> Seen:
+    return Seen(playouts.views, playouts.masks, playouts.houses, playouts.events)
 
 
 def _padded(plans: Sequence[Sequence[int]]) -> Array:

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from katan_env import GameBatch
 from katan_env.errors import KatanError
 from katan_env.internal.engine import NO_ACTION, SEATS, House, Option
+from katan_env.internal.events import EVENT_HIGH, EVENT_LOW, Event
+from katan_env.internal.games import arrays_of, asking_table, events_at
 from katan_env.observation import tensors
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ..agent import BatchAgent, as_batch
+from ..agent import BatchAgent, as_batch, check_row, checked_batch
 from ..features.candidates import MOST_STEPS
 from .architecture import Tensors
 
@@ -40,6 +43,23 @@ def with_partners(by_seat: Array, houses: Array) -> Array:
     return np.asarray(by_seat + houses[:, House.PARTNERS, None] * np.roll(by_seat, 2, axis=1))
 
 
+class Seen(NamedTuple):
+    """All that a network is shown, with a row for each decision, as a kernel may read it."""
+
+    views: Array
+    masks: Array
+    houses: Array
+    events: Array
+
+    @classmethod
+    def at(cls, batch: GameBatch, games: Array, length: int) -> Self:
+        """With a row for every game. Only these games' events are filled in."""
+        arrays, events = arrays_of(batch), np.empty((len(batch), length, Event.SIZE), np.int8)
+        if length:
+            events[games] = events_at(batch, games, arrays.actors[games], length)
+        return cls(arrays.views, arrays.masks, arrays.houses, events)
+
+
 class Favourites(NamedTuple):
     """A network's likeliest moves, with a row for each decision."""
 
@@ -60,7 +80,7 @@ class Favourites(NamedTuple):
 
 
 class NetworkAgent(BatchAgent):
-    memory_size = 0
+    memory_size = events_length = 0
     has_win_chances = True
     rows_at_once = 192
     """Internal: the games that the look-ahead plays side by side."""
@@ -90,12 +110,47 @@ class NetworkAgent(BatchAgent):
             0 if self._memory is None else self._memory
         )
 
-    def _check_one_seat(self, rows: int) -> None:
-        if self.memory_size and (self._memory is None or rows != 1):
+    def seen(self, observations: Any, action_masks: Any, house: Any, events: Any) -> Seen:
+        """Internal, checked. One who is asked at a table needs to be given no events."""
+        rows = checked_batch(observations, action_masks, house)
+        count, length = len(rows[0]), self.events_length
+        if not length:
+            return Seen(*rows, np.empty((count, 0, Event.SIZE), np.int8))
+        if events is None and count == 1 and (table := asking_table()):
+            events = table.events(length)
+        events = checks.as_array("events", () if events is None else events)
+        events = events[None] if events.ndim == 2 else events
+        is_whole = events.ndim == 3 and events.dtype.kind in "iu"
+        if not is_whole or (events := events[:, -length:]).shape != (count, length, Event.SIZE):
+            raise KatanError(
+                f"{type(self.network).__name__} reads events, so it needs the last {length} with "
+                f"each observation: give events={length} to the environment, the batch or `observe`"
+            )
+        if (events.clip(EVENT_LOW, EVENT_HIGH) != events).any():
+            raise KatanError("the events hold values outside their space")
+        return Seen(*rows, np.array(events, np.int8, order="C"))
+
+    def act(self, observation: Mapping[str, Array]) -> int:
+        return int(self.act_batch(*as_batch(observation), observation.get("events"))[0])
+
+    def act_batch(
+        self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
+    ) -> Array:
+        seen = self.seen(observations, action_masks, house, events)
+        rows, actions = np.arange(len(seen.views)), np.zeros(len(seen.views), np.int64)
+        if self.memory_size and (self._memory is None or len(rows) != 1):
             raise KatanError(
                 f"{type(self.network).__name__} has a memory, so each seat of each game needs a "
                 "player of its own: make one with agent.new_game(), and give it one observation"
             )
+        memories = self.choose_with(seen, rows, self.memories(len(rows)), actions)
+        self._memory = None if self._memory is None else memories
+        return actions
+
+    def choose_with(self, seen: Seen, rows: Array, memories: Array, actions: Array) -> Array:
+        """Internal: as `choose`, from each row's memory. Returns what they then remember."""
+        check_row(self.choose(*seen[:3], rows, actions))
+        return memories
 
     @property
     def temperature(self) -> float:
@@ -114,7 +169,7 @@ class NetworkAgent(BatchAgent):
     def analyse(self, observation: Mapping[str, Array]) -> Analysis:
         """What the network makes of the observation of a seat that is to act."""
         seen, mask, house = as_batch(observation)
-        found = self.analyse_batch(seen, mask, house)
+        found = self.analyse_batch(seen, mask, house, observation.get("events"))
         players = int(tensors(seen[0]).options[Option.PLAYERS])
         return Analysis(
             found.probabilities[0],
@@ -124,14 +179,12 @@ class NetworkAgent(BatchAgent):
 
     @abstractmethod
     def analyse_batch(
-        self, observations: Array, action_masks: Array, house: Any = None
+        self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
         """As `analyse`, with a row for each observation. Seats that are empty have no chance."""
 
     @abstractmethod
-    def favourites(
-        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
-    ) -> Favourites:
+    def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
         """Internal: the `count` likeliest moves in these rows. `memories` has a row for each.
 
         With a `count` of 1, only the plans and the memories need be filled in.

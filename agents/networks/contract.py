@@ -12,15 +12,16 @@ from torch import Tensor
 from katan_env import Truth
 from katan_env.errors import KatanError
 from katan_env.internal.engine import ACTIONS, KIND_OF, SEATS
+from katan_env.internal.events import MOST_EVENTS
 from katan_env.observation import Player, tensors
 from katan_env.support import checks
 
 from ..parallel.threads import one_torch_thread
-from .network import Network, Output, has_hook
-from .probes import probe_decisions
+from .network import Network, Output, events_read, has_hook
+from .probes import probe_decisions, probe_events
 from .scorer.module import Scorer
 
-READABLE = ("features", "house")
+READABLE = ("events", "features", "house")
 _TOLERANCE = 2e-3  # above the rounding of other processors
 
 
@@ -31,7 +32,10 @@ def as_output(returned: Any) -> Output:
 def _answer(network: Network, rows: Any = slice(None), memory: Any = None) -> Any:
     device = next(network.parameters(), torch.empty(0)).device
     inputs = (torch.tensor(each[rows], device=device) for each in probe_decisions()[:2])
-    return network(*inputs, **({} if memory is None else {"memory": memory}))
+    more = {} if memory is None else {"memory": memory}
+    if length := events_read(network):
+        more["events"] = torch.tensor(probe_events(length)[rows], device=device)
+    return network(*inputs, **more)
 
 
 def _truth() -> Truth:
@@ -68,6 +72,8 @@ def check_outputs(network: Network, name: str) -> None:
         raise KatanError(f'{name}.reads must be a tuple, such as ("features",)')
     for each in network.reads:
         checks.one_of(f"input in {name}.reads:", each, READABLE)
+    if "events" in network.reads:
+        checks.integer(f"{name}.events_length", network.events_length, 1, MOST_EVENTS)
     observations, masks, _ = probe_decisions()
     rows, forward = len(masks), f"{name}.forward"
     inputs = [f"int8 observations {observations.shape}", f"bool masks {masks.shape}"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from katan_env import Truth
+from katan_env import Event, Truth
 from katan_env.errors import KatanError, WrongType
 from katan_env.support import checks
 
@@ -39,7 +39,9 @@ class Network(torch.nn.Module):
     memory_size: int = 0
     """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game."""
     reads: tuple[str, ...] = ()
-    """Further keyword arguments of `forward`: "features" and "house"."""
+    """Further keyword arguments of `forward`: "events", "features" and "house"."""
+    events_length: int = 32
+    """If it reads `events`, they are int8 (B, events_length, 16)."""
     keep_share: float = 1.0
     """The share of its decisions that it learns from, unless the setting of that name is given."""
     mixed_precision: bool = False
@@ -74,7 +76,7 @@ class Network(torch.nn.Module):
             """Optional: further losses, each (B,). Training adds them, and logs each."""
 
     def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
-        """Supplies what the caller leaves out: an empty memory, no house rules, and the features.
+        """Supplies what the caller leaves out: an empty memory, no events or house, and features.
 
         Any network may be called with `house`, which goes only where it is read.
         """
@@ -90,11 +92,18 @@ class Network(torch.nn.Module):
                 )
         if not more:
             if self.memory_size and "memory" not in named:
-                shape = (len(observations), self.memory_size)
+                shape: tuple[int, ...] = (len(observations), self.memory_size)
                 named["memory"] = torch.zeros(shape, device=observations.device)
+            if (length := events_read(self)) and "events" not in named:
+                shape = (len(observations), length, Event.SIZE)
+                named["events"] = observations.new_zeros(shape, dtype=torch.int8)
             if "features" in self.reads and "features" not in named:
                 named["features"] = Features(observations, action_masks, house)
         return super().__call__(observations, action_masks, *more, **named)
+
+
+def events_read(network: Network) -> int:
+    return network.events_length if "events" in network.reads else 0
 
 
 def has_hook(network: Network, name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from katan_env import Game
 from katan_env.internal.engine import KIND_OF
-from katan_env.internal.games import cards_held, states_of
+from katan_env.internal.games import cards_held, history_of, states_of
 from katan_env.support.arrays import Array
 
 # The table size, the move from which to look, and the phase to look for.
@@ -19,9 +19,17 @@ _WANTED = (
 )
 
 
-@functools.cache
 def probe_decisions() -> tuple[Array, Array, Array]:
     """Observations, masks and hidden cards."""
+    return _probes(0)[:3]
+
+
+def probe_events(length: int) -> Array:
+    return _probes(length)[3]
+
+
+@functools.cache
+def _probes(events: int) -> tuple[Array, Array, Array, Array]:
     found = []
     for seed, (players, first, phase) in enumerate(_WANTED):
         game, move = Game(players, seed=seed, offers_per_turn=1), 0
@@ -35,6 +43,6 @@ def probe_decisions() -> tuple[Array, Array, Array]:
             game.step(alike[move * 31 % len(alike)])
             move += 1
         held = cards_held(states_of(game), np.zeros(1, np.int64))[0]
-        found.append((seen["observation"], seen["action_mask"] != 0, held))
-    observations, masks, cards = map(np.stack, zip(*found, strict=True))
-    return observations, masks, cards
+        window = history_of(game).seen_by(game.actor or 0, events)
+        found.append((seen["observation"], seen["action_mask"] != 0, held, window))
+    return tuple(map(np.stack, zip(*found, strict=True)))  # type: ignore[return-value]

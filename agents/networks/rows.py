@@ -1,10 +1,13 @@
-"""All that a decision gives a network, as one row of bytes, so that one copy moves it."""
+"""All that a decision gives a network, as one row of bytes, so that one copy moves it.
+
+A row is a `ROW`, and then any events that the network reads.
+"""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from katan_env import Truth, observation
+from katan_env import Event, Truth, observation
 from katan_env.internal.engine import (
     ACTIONS,
     HOUSE_SIZE,
@@ -46,7 +49,7 @@ _FRESH = torch.contiguous_format
 
 
 def as_records(rows: Tensor) -> Array:
-    return rows.numpy().view(ROW)[:, 0]
+    return rows.numpy()[:, : ROW.itemsize].view(ROW)[:, 0]
 
 
 @kernel
@@ -78,6 +81,10 @@ def masks_in(rows: Tensor) -> Tensor:
 
 def houses_in(rows: Tensor) -> Tensor:
     return rows[:, _SPANS["house"]].clone(memory_format=_FRESH)
+
+
+def events_in(rows: Tensor) -> Tensor:
+    return rows[:, ROW.itemsize :].clone(memory_format=_FRESH).unflatten(1, (-1, Event.SIZE))
 
 
 def places_in(rows: Tensor) -> Tensor:

@@ -8,21 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_env import GameBatch
+from katan_env import Event, GameBatch
 from katan_env.errors import KatanError
 from katan_env.internal.engine import ACTIONS, NO_ACTION, SEATS
-from katan_env.internal.games import Seated, arrays_of
+from katan_env.internal.games import Seated, arrays_of, keep_events
 from katan_env.support.arrays import Array
 
-from ..agent import checked_batch
 from . import rows as packed
-from .agent import Analysis, Computing, Favourites, NetworkAgent, with_partners
+from .agent import Analysis, Computing, Favourites, NetworkAgent, Seen, with_partners
 from .architecture import Tensors
 from .choices import NO_CHOICE, draw, log_policy
 from .contract import as_output, gives_win_chances, has_fixed_shapes
 from .devices import Passes, Replayed, has_float32_onednn, onednn_products
 from .modules import load_tensors
-from .network import Network, Output
+from .network import Network, Output, events_read
 
 _ROWS_IN_A_PASS = 1024  # so that memory does not grow with the batch
 _ROUND_ROWS = 32  # oneDNN gets only multiples of this, so that it meets few shapes
@@ -62,7 +61,8 @@ class TorchAgent(NetworkAgent):
         self.device, self.__name__ = torch.device(computing.device), type(network).__name__
         self.memory_size, self.has_win_chances = network.memory_size, gives_win_chances(network)
         self._network, self._forward = network.to(self.device), Passes(network, computing)
-        self._computing = computing
+        self._computing, self.events_length = computing, events_read(network)
+        self.row_size = packed.ROW.itemsize + self.events_length * Event.SIZE
         settle(network)
 
     @functools.cached_property
@@ -78,7 +78,7 @@ class TorchAgent(NetworkAgent):
         load_tensors(self._network, tensors)
 
     def seated(self, batch: GameBatch) -> Seated:
-        _compile_kernels()
+        _compile_kernels(self.events_length)
         return TorchSeats(self, batch)
 
     def output(self, rows: Tensor, memory: Tensor | None) -> Output:
@@ -86,6 +86,8 @@ class TorchAgent(NetworkAgent):
         more = {} if memory is None else {"memory": memory.clone()}
         if self._network.reads:
             more["house"] = packed.houses_in(rows)
+        if self.events_length:
+            more["events"] = packed.events_in(rows)[:, -self.events_length :].contiguous()
         inputs = packed.observations_in(rows), packed.masks_in(rows)
         output = as_output(self._forward(*inputs, **more))
         if self._forward.bfloat16:
@@ -98,8 +100,8 @@ class TorchAgent(NetworkAgent):
             output = output._replace(memory=kept)
         return output
 
-    def pack(self, views: Array, masks: Array, houses: Array, games: Array, rows: Tensor) -> None:
-        packed.pack(views, masks, houses, games, self._stream, packed.as_records(rows))
+    def pack(self, seen: Seen, games: Array, rows: Tensor) -> None:
+        _pack(seen, games, self._stream, rows)
 
     @torch.no_grad()
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
@@ -114,30 +116,30 @@ class TorchAgent(NetworkAgent):
         return actions
 
     def _passes(
-        self, seen: tuple[Array, Array, Array], games: Array, memories: Array, stream: Array
+        self, seen: Seen, games: Array, memories: Array, stream: Array
     ) -> Iterator[tuple[slice, Tensor, Tensor | None]]:
         """Some of the games at a time: their places among `games`, their rows, their memories."""
         for start in range(0, len(games), _ROWS_IN_A_PASS):
             some = slice(start, start + _ROWS_IN_A_PASS)
-            rows = torch.zeros((len(games[some]), packed.ROW.itemsize), dtype=torch.int8)
-            packed.pack(*seen, games[some], stream, packed.as_records(rows))
+            rows = torch.zeros((len(games[some]), self.row_size), dtype=torch.int8)
+            _pack(seen, games[some], stream, rows)
             memory = torch.from_numpy(memories[some]).to(self.device) if self.memory_size else None
             yield some, rows.to(self.device), memory
 
-    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
-        self._check_one_seat(len(rows))
-        seen, memories = (views, masks, houses), self.memories(len(rows))
+    def choose_with(self, seen: Seen, rows: Array, memories: Array, actions: Array) -> Array:
+        after = memories.copy()
         for some, inputs, memory in self._passes(seen, rows, memories, self._stream):
             actions[rows[some]] = self.actions_of(choice := self.decide(inputs, memory))
-            self._memory = None if memory is None else choice.output.memory.cpu().numpy()
-        return -1
+            if memory is not None:
+                after[some] = choice.output.memory.cpu().numpy()
+        return after
 
     @torch.no_grad()
     def analyse_batch(
-        self, observations: Array, action_masks: Array, house: Any = None
+        self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
         """A player from `new_game` uses its memory, and leaves it as it is."""
-        _, masks, houses = seen = checked_batch(observations, action_masks, house)
+        _, masks, houses, _ = seen = self.seen(observations, action_masks, house, events)
         probabilities, chances = np.zeros(masks.shape), np.zeros((len(masks), SEATS), np.float32)
         games, memories = np.arange(len(masks)), self.memories(len(masks))
         for some, rows, memory in self._passes(seen, games, memories, self._stream.copy()):
@@ -150,10 +152,8 @@ class TorchAgent(NetworkAgent):
         )
 
     @torch.no_grad()
-    def favourites(
-        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
-    ) -> Favourites:
-        found, seen = Favourites.blank(memories, count), (views, masks, houses)
+    def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
+        found = Favourites.blank(memories, count)
         for some, inputs, memory in self._passes(seen, rows, memories, self._stream.copy()):
             output = self.output(inputs, memory)
             legal = torch.where(packed.masks_in(inputs), output.logits.float(), -torch.inf)
@@ -168,6 +168,12 @@ class TorchAgent(NetworkAgent):
         return found
 
 
+def _pack(seen: Seen, games: Array, stream: Array, rows: Tensor) -> None:
+    packed.pack(*seen[:3], games, stream, packed.as_records(rows))
+    if seen.events.size:
+        rows.numpy()[:, packed.ROW.itemsize :] = seen.events[games].reshape(len(games), -1)
+
+
 def _widened(part: Any) -> Any:
     return part.float() if isinstance(part, Tensor) and part.dtype == torch.bfloat16 else part
 
@@ -177,8 +183,9 @@ class TorchSeats:
 
     def __init__(self, agent: TorchAgent, batch: GameBatch) -> None:
         self._agent, self._batch, device = agent, batch, agent.device
+        keep_events(batch, agent.events_length)
         self._staging = torch.zeros(
-            (len(batch), packed.ROW.itemsize), dtype=torch.int8, pin_memory=device.type == "cuda"
+            (len(batch), agent.row_size), dtype=torch.int8, pin_memory=device.type == "cuda"
         )
         self._memory = torch.zeros((len(batch) * SEATS, agent.memory_size), device=device)
         self._is_new = np.zeros((len(batch), SEATS), bool)
@@ -197,7 +204,7 @@ class TorchSeats:
     def _step(self, games: Array, on_host: Tensor) -> tuple[Tensor, Choice]:
         """Also returns the rows, on the device."""
         agent, arrays = self._agent, arrays_of(self._batch)
-        agent.pack(arrays.views, arrays.masks, arrays.houses, games, on_host)
+        agent.pack(Seen.at(self._batch, games, agent.events_length), games, on_host)
         if agent.memory_size:
             records, seats = packed.as_records(on_host), arrays.actors[games]
             records["place"] = games * SEATS + seats
@@ -218,10 +225,10 @@ class TorchSeats:
 
 
 @functools.cache
-def _compile_kernels() -> None:
+def _compile_kernels(events: int) -> None:
     """Before the first move, or that time would count against the network's move timeout."""
-    arrays = arrays_of(GameBatch(1, seed=0))
-    rows = torch.zeros((1, packed.ROW.itemsize), dtype=torch.int8)
-    games, stream = np.zeros(1, np.int64), np.zeros(1, np.uint64)
-    packed.pack(arrays.views, arrays.masks, arrays.houses, games, stream, packed.as_records(rows))
-    draw(torch.zeros((1, ACTIONS)), rows, 0.0)
+    batch, stream = GameBatch(2, seed=0, events=events), np.zeros(1, np.uint64)
+    for games in (np.arange(1), np.arange(2)):  # with events, only a single `ROW` is contiguous
+        rows = torch.zeros((len(games), packed.ROW.itemsize + events * Event.SIZE)).char()
+        _pack(Seen.at(batch, games, events), games, stream, rows)
+        draw(torch.zeros((len(games), ACTIONS)), rows, 0.0)

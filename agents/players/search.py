@@ -12,13 +12,12 @@ import numpy as np
 
 from katan_env import GameBatch
 from katan_env.internal.engine import ACTIONS, SEATS, below, kernel
-from katan_env.internal.games import Seated, arrays_of
+from katan_env.internal.games import Seated, keep_events
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ..agent import checked_batch
 from ..lookahead.playouts import Lookahead, Trial
-from ..networks.agent import Analysis, Favourites, NetworkAgent
+from ..networks.agent import Analysis, Favourites, NetworkAgent, Seen
 from ..networks.architecture import Tensors
 from ..networks.scorer.agent import ScorerAgent
 
@@ -47,11 +46,10 @@ _IN_TORCH = _Tuning(36, 6.0, 0.002, smallest_stage=64)
 class _Race:
     """Successive halving among the moves of one decision."""
 
-    def __init__(self, view: Array, house: Array, found: Favourites, tuning: _Tuning) -> None:
-        """`found` is one row."""
+    def __init__(self, seen: Seen, found: Favourites, tuning: _Tuning) -> None:
+        """Of one row."""
         is_tried = found.logits > -tuning.least_likely
-        self._view, self.memory, self.plans = view, found.memories, found.plans[is_tried]
-        self._house = house
+        self._seen, self.memory, self.plans = seen, found.memories, found.plans[is_tried]
         self._prior_weight, self._priors = tuning.prior_weight, found.logits[is_tried]
         self._left = np.arange(len(self.plans))  # the best first
         halvings = (len(self.plans) - 1).bit_length()
@@ -72,7 +70,7 @@ class _Race:
 
     def trial(self) -> Trial:
         seeds = self._seeds[slice(*self._ends[self._stage : self._stage + 2])]
-        return Trial(self._view, self._house, self.memory, self.plans[self._left], seeds)
+        return Trial(self._seen, self.memory, self.plans[self._left], seeds)
 
     def finish_stage(self, chances: Array) -> None:
         left, (first, end) = self._left, self._ends[self._stage : self._stage + 2]
@@ -135,7 +133,7 @@ class SearchAgent(NetworkAgent):
         simulations: int | None = None,
     ) -> None:
         super().__init__(seed, temperature)
-        self.evaluator = evaluator
+        self.evaluator, self.events_length = evaluator, evaluator.events_length
         self.is_compiled, self.memory_size = evaluator.is_compiled, evaluator.memory_size
         self._tuning = _IN_TORCH
         if isinstance(evaluator, ScorerAgent):
@@ -170,66 +168,38 @@ class SearchAgent(NetworkAgent):
     def seated(self, batch: GameBatch) -> Seated:
         return _Seats(self, batch)
 
-    def choose(self, views: Array, masks: Array, houses: Array, rows: Array, actions: Array) -> int:
-        self._check_one_seat(len(rows))
-        memories = self.choose_with(views, masks, houses, rows, self.memories(len(rows)), actions)
-        self._memory = None if self._memory is None else memories
-        return -1
-
-    def choose_with(
-        self,
-        views: Array,
-        masks: Array,
-        houses: Array,
-        rows: Array,
-        memories: Array,
-        actions: Array,
-    ) -> Array:
-        """Internal: as `choose`, from each row's memory. Returns what they then remember."""
+    def choose_with(self, seen: Seen, rows: Array, memories: Array, actions: Array) -> Array:
         after = memories.copy()
-        for index, race in enumerate(
-            self._races(views, masks, houses, rows, memories, self._stream)
-        ):
+        for index, race in enumerate(self._races(seen, rows, memories, self._stream)):
             actions[rows[index]] = race.action(self.temperature, self._stream)
             after[index] = race.memory
         return after
 
     def analyse_batch(
-        self, observations: Array, action_masks: Array, house: Any = None
+        self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
         """It leaves its random numbers as they are, so that `act` then finds the same."""
-        views, masks, houses = checked_batch(observations, action_masks, house)
+        views, masks, *_ = seen = self.seen(observations, action_masks, house, events)
         rows, memories = np.arange(len(views)), self.memories(len(views))
         probabilities, values = np.zeros(masks.shape), np.full((len(views), ACTIONS), np.nan)
         chances = np.zeros((len(views), SEATS), np.float32)
-        races = self._races(
-            views, masks, houses, rows, memories, self._stream.copy(), tries_all=True
-        )
-        priors = self._priors(views, masks, houses, memories)
+        races = self._races(seen, rows, memories, self._stream.copy(), tries_all=True)
+        priors = self._priors(seen, memories)
         for row, race in enumerate(races):
             probabilities[row] = race.improved_policy(*next(priors))
             chances[row] = race.win_chances()
             np.fmax.at(values[row], race.plans[:, 0], race.values().clip(0, 1))
         return Analysis(probabilities, chances, values)
 
-    def _priors(
-        self, views: Array, masks: Array, houses: Array, memories: Array
-    ) -> Iterator[tuple[Array, Array]]:
+    def _priors(self, seen: Seen, memories: Array) -> Iterator[tuple[Array, Array]]:
         """For each row, every move that the network considers, and their logits."""
-        for first in range(0, len(views), step := self.rows_at_once):
-            rows = np.arange(first, min(first + step, len(views)))
-            found = self.evaluator.favourites(views, masks, houses, rows, memories[rows], ACTIONS)
+        for first in range(0, len(memories), step := self.rows_at_once):
+            rows = np.arange(first, min(first + step, len(memories)))
+            found = self.evaluator.favourites(seen, rows, memories[rows], ACTIONS)
             yield from zip(found.plans, found.logits, strict=True)
 
     def _races(
-        self,
-        views: Array,
-        masks: Array,
-        houses: Array,
-        rows: Array,
-        memories: Array,
-        stream: Array,
-        tries_all: bool = False,
+        self, seen: Seen, rows: Array, memories: Array, stream: Array, tries_all: bool = False
     ) -> Iterator[_Race]:
         """Many decisions run side by side, so that a torch network gets large batches."""
         lookahead = Lookahead(self.evaluator, finds_wins=False)
@@ -237,11 +207,9 @@ class SearchAgent(NetworkAgent):
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
-            found = self.evaluator.favourites(
-                views, masks, houses, rows[some], memories[some], _WIDEST
-            )
+            found = self.evaluator.favourites(seen, rows[some], memories[some], _WIDEST)
             races = [
-                _Race(views[row : row + 1], houses[row], Favourites(*own), self._tuning)
+                _Race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own), self._tuning)
                 for row, *own in zip(rows[some], *found, strict=True)
             ]
             for race in races:
@@ -257,17 +225,16 @@ class SearchAgent(NetworkAgent):
 class _Seats:
     def __init__(self, agent: SearchAgent, batch: GameBatch) -> None:
         self._agent, self._batch = agent, batch
+        keep_events(batch, agent.events_length)
         self._memories = np.zeros((len(batch), SEATS, agent.memory_size), np.float32)
 
     def sit_down(self, games: Array, seats: Array) -> None:
         self._memories[games, seats] = 0
 
     def choose(self, games: Array, actions: Array) -> None:
-        arrays = arrays_of(self._batch)
-        seats = games, arrays.actors[games]
-        self._memories[seats] = self._agent.choose_with(
-            arrays.views, arrays.masks, arrays.houses, games, self._memories[seats], actions
-        )
+        seats = games, self._batch.actors[games]
+        seen = Seen.at(self._batch, games, self._agent.events_length)
+        self._memories[seats] = self._agent.choose_with(seen, games, self._memories[seats], actions)
 
 
 @kernel

@@ -65,7 +65,7 @@ class WithoutOffers(Agent):
 
     def act(self, observation: Mapping[str, Array]) -> int:
         seen, masks, houses = _without_offers(*as_batch(observation))
-        return ask(self.inner, as_seen(seen[0], masks[0], houses[0]))
+        return ask(self.inner, {**observation, **as_seen(seen[0], masks[0], houses[0])})
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
         return ask_batch(self.inner, *_without_offers(observations, action_masks, house))

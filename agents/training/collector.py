@@ -86,6 +86,7 @@ class Collector:
         self._batch = GameBatch(
             [self._dealer.deal(table, self._draw_seed()) for table in range(len(tables))],
             threads=threads,
+            events=policies[0].events_length,
             reward=task.reward,
             shaping=0 if task.reward else _WIN_OVER_LOSS * config.point_reward,
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..encoding.encode import observe
+from ..encoding.events import MOST_EVENTS, Event, events_seen, latest
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
@@ -17,7 +18,7 @@ from ..engine.house import HOUSE_SIZE
 from ..engine.reseeding import reseed_all
 from ..engine.state import STATE
 from ..errors import IllegalMove, KatanError, WrongType
-from ..game import Game, game_from, states_of
+from ..game import Game, game_from, history_of, states_of
 from ..observation import checked_rows
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, deal_games, make_template
 from ..rewards import RewardFunction, Standings
@@ -35,7 +36,7 @@ from .truth import Truth, cards_held
 MAX_TURNS = 1000
 MAX_DECISIONS = 100_000
 _MOST_GAMES = 2**24
-SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to")
+SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to", "events")
 
 
 def check_keywords(options: dict[str, Any], own: Sequence[str]) -> None:
@@ -81,6 +82,7 @@ class GameBatch:
         reward: A function from a `Transition` to rewards by game and seat, to use instead.
         record_to: A folder in which to save a record of every finished game.
         history: Keep the moves of each game, for `game(index)`. `record_to` does so too.
+        events: How many of the latest events to show in `events`.
         options: Those of `Game`, but `offers_per_turn` is 3 unless given.
     """
 
@@ -99,6 +101,7 @@ class GameBatch:
         reward: RewardFunction | None = None,
         record_to: str | PathLike[str] | None = None,
         history: bool = False,
+        events: int = 0,
         **options: Any,
     ) -> None:
         check_keywords(options, ("seed", "threads", "observations", "restart", "history"))
@@ -115,11 +118,14 @@ class GameBatch:
             raise WrongType(f"reward must be a function, not {checks.brief(reward)}")
         self._reward = reward
         self._threads = checks.integer("threads", threads, 1, 256)
+        events = checks.integer("events", events, 0, MOST_EVENTS)
         states = _first_states(games, seed, options)
         self._stream = np.array([checks.seed_or_random(seed)], np.uint64)
         self._recorder = None if record_to is None else Recorder(record_to)
         self._histories: Histories | None = None
-        self._attach(_allocate(settings, states))
+        self._attach(_allocate(settings, states, events))
+        if events and isinstance(games, Sequence) and not isinstance(games, _Sampled):
+            self._arrays.logs[:] = [history_of(game).window(events) for game in games]
         if checks.flag("history", history) or self._recorder:
             histories_of(self)
         self._begin(self._everyone)
@@ -164,6 +170,8 @@ class GameBatch:
         self._observations = arrays.views.view(np.int8).reshape(-1, OBSERVATION_SIZE)
         self._is_observed = bool(arrays.settings[0]["observe"])
         self._houses = _read_only(arrays.houses)
+        self.events = arrays.events
+        """The latest events as each actor saw them, oldest first: int8, (games, events, 16)."""
         self.action_masks = _read_only(arrays.masks)
         """The actors' legal actions: int8, (games, actions)."""
         self.actors = _read_only(arrays.actors)
@@ -347,7 +355,7 @@ def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Arra
     return states
 
 
-def _allocate(settings: Array, states: Array) -> BatchArrays:
+def _allocate(settings: Array, states: Array, events: int) -> BatchArrays:
     games, seats = len(states), int(states["options"]["players"].max())
     observed = games if settings[0]["observe"] else 0
     return BatchArrays(
@@ -358,6 +366,8 @@ def _allocate(settings: Array, states: Array) -> BatchArrays:
         views=np.zeros(observed, OBSERVATION),
         masks=np.zeros((games, ACTIONS), np.int8),
         houses=np.zeros((observed, HOUSE_SIZE), np.int8),
+        logs=np.zeros((games, events, Event.SIZE), np.int8),
+        events=np.zeros((games, events, Event.SIZE), np.int8),
         actors=np.zeros(games, np.int64),
         rewards=np.zeros((games, seats), np.float32),
         terminated=np.zeros(games, bool),
@@ -377,7 +387,21 @@ def place_games(batch: GameBatch, chosen: Array, states: Array) -> None:
         if batch._histories:
             batch._histories.leave(np.flatnonzero(chosen))
         batch._arrays.states.view(STATE_BYTES)[chosen] = np.frombuffer(states, STATE_BYTES)
+        batch._arrays.logs[chosen] = 0
         batch._begin(chosen)
+
+
+def keep_events(batch: GameBatch, length: int) -> None:
+    """Let `events_at` go so far back. What is past comes from the histories, if there are any."""
+    if length > batch._arrays.logs.shape[1]:
+        logs = [latest(log, length) for log in batch._arrays.logs]
+        if batch._histories:
+            logs = [batch._histories.of(game).window(length) for game in range(len(batch))]
+        batch._attach(batch._arrays._replace(logs=np.array(logs)))
+
+
+def events_at(batch: GameBatch, games: Array, seats: Array, length: int) -> Array:
+    return events_seen(batch._arrays.states, batch._arrays.logs, games, seats, length)
 
 
 def histories_of(batch: GameBatch) -> Histories:

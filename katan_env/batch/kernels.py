@@ -5,16 +5,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..encoding.encode import write_house, write_observation
+from ..encoding.events import play_noted, write_events
 from ..encoding.schema import OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
-from ..engine.chance import DRAW, below, derive_seed, next_seed
+from ..engine.chance import below, derive_seed, next_seed
 from ..engine.components import NOBODY, SEATS
 from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import points, public_points
 from ..engine.rules.terms import are_allies
 from ..engine.start import deal
 from ..engine.state import STATE, Phase, State
-from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import overwrite, zeros
 from ..jit.words import never_inline, prefetch
@@ -47,6 +47,8 @@ class BatchArrays(NamedTuple):
     views: Array
     masks: Array
     houses: Array
+    logs: Array  # at least as long as the events, which are the actor's view of them
+    events: Array
     actors: Array
     rewards: Array
     terminated: Array
@@ -60,12 +62,12 @@ def is_past_limit(state: State, settings: Settings) -> bool:
 
 
 @compiled
-def advance(state: State, action: int, settings: Settings) -> None:
+def advance(state: State, action: int, settings: Settings, log: Array | None) -> None:
     """Play an action, if there is one, and then the forced moves if those are skipped."""
     never_inline()  # or the loop over games would carry a pointer to every field of the state
     while True:
         if action != NO_ACTION:
-            play(state, action, DRAW)
+            play_noted(state, action, log)
         if not settings.skip_forced or legal_count(state) != 1:
             return
         if is_past_limit(state, settings):
@@ -94,7 +96,10 @@ def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
         if shaping:
             for seat in range(SEATS):
                 before[seat] = public_points(state, seat)
-        advance(state, arrays.actions[game], settings)
+        if arrays.logs.shape[1]:
+            advance(state, arrays.actions[game], settings, arrays.logs[game])
+        else:  # compiled apart, so that it pays nothing for the events
+            advance(state, arrays.actions[game], settings, None)
         has_ended = state.phase == Phase.OVER or is_past_limit(state, settings)
         if shaping:
             for seat in range(state.options.players):
@@ -107,6 +112,8 @@ def step_games(arrays: BatchArrays, first: int, stop: int) -> None:
         if settings.observe:
             write_observation(state, max(state.actor, 0), arrays.views[game])
             write_house(state, arrays.houses[game])
+        if arrays.events.shape[1]:
+            write_events(state, arrays.logs[game], max(state.actor, 0), arrays.events[game])
 
 
 @compiled
@@ -122,6 +129,7 @@ def finish(arrays: BatchArrays, game: int) -> None:
             arrays.rewards[game, seat] += 1 if are_allies(state, seat, state.winner) else -1
     if arrays.settings[0].restart:
         deal(state, final, next_seed(final.seed))
+        arrays.logs[game] = 0
     else:
         forbid_all(state)
         state.actor = NOBODY

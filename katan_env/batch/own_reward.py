@@ -41,15 +41,11 @@ class OwnReward:
     def __init__(self, function: RewardFunction, arrays: BatchArrays, threads: StepThreads) -> None:
         self._function, self._arrays, self._threads = function, arrays, threads
         self._finals, self._no_games = arrays.finals.view(STATE_BYTES), np.zeros(0, np.int64)
+        results = arrays.rewards, arrays.terminated, arrays.truncated, arrays.winners
         self._states, *self._results = (
             (each.view(np.uint8).data.cast("B"), bytearray(each.nbytes))
-            for each in (
-                arrays.states,
-                arrays.rewards,
-                arrays.terminated,
-                arrays.truncated,
-                arrays.winners,
-            )
+            for each in (arrays.states, *results, arrays.logs, arrays.events)
+            if each.size
         )
         self._is_running = False
 

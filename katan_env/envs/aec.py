@@ -38,8 +38,8 @@ class KatanEnv(OneGameEnv, AECEnv):
         render_mode: `ansi`, `rgb_array` or `human`.
         on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one.
         options: Those of `Game` (`offers_per_turn` is 3 unless given), and `max_turns`,
-            `max_decisions`, `shaping`, `reward`, `record_to` and `skip_forced` (false unless
-            given) as in `GameBatch`.
+            `max_decisions`, `shaping`, `reward`, `record_to`, `events` and `skip_forced` (false
+            unless given) as in `GameBatch`.
     """
 
     metadata = OneGameEnv.metadata | {"is_parallelizable": False}
@@ -52,7 +52,8 @@ class KatanEnv(OneGameEnv, AECEnv):
         self._shows_house = house = self._dealer.shows_house
         kind = {"scaled": self._is_scaled, "large_deck": self._dealer.large_deck}
         self.observation_spaces = {
-            agent: observation.masked_space(house=house, **kind) for agent in self._seats
+            agent: observation.masked_space(house=house, events=self._events, **kind)
+            for agent in self._seats
         }
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -140,6 +141,8 @@ class KatanEnv(OneGameEnv, AECEnv):
             seen = {"observation": self._observe_seats([seat])[0], "action_mask": _NO_MOVES.copy()}
         if self._shows_house:
             seen["house"] = self._batch.house[0].copy()
+        if self._events:
+            seen["events"] = self._events_seen_by(seat)
         if self._is_scaled:
             seen["observation"] = observation.scaled(seen)
         return seen

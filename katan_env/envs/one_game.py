@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .. import actions
-from ..batch.batch import GameBatch, check_keywords, place_games
+from ..batch.batch import GameBatch, check_keywords, events_at, place_games
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
@@ -71,6 +71,7 @@ class OneGameEnv:
         """Take the batch's only rows once: indexing them anew would cost as much as the move."""
         self._batch, arrays = batch, batch._arrays
         self._seen, self._mask = batch.observations[0], arrays.masks[0]
+        self._events = batch.events.shape[1]
         self._actions, self._actors = arrays.actions.data, arrays.actors.data
         """Its one entry is the seat that decides next, or NOBODY if no game is in progress."""
         self._seen_values, self._is_legal = self._seen.data, self._mask.data
@@ -115,6 +116,9 @@ class OneGameEnv:
         arrays = self._started._arrays
         states = arrays.finals if self._actors[0] == NOBODY else arrays.states
         return observe(states, np.zeros(len(seats), np.int64), np.array(seats, np.int64))
+
+    def _events_seen_by(self, seat: int) -> Any:
+        return events_at(self._batch, np.array([0]), np.array([seat]), self._events)[0]
 
     def _info(self, seat: int) -> dict[str, Any]:
         """Its points are the public ones, or at the end its true ones."""

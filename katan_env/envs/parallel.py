@@ -81,6 +81,8 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
             info["action_mask"] = mask.copy()
             if self._dealer.shows_house:
                 info["house"] = self._batch.house[0].copy()
+            if self._events:
+                info["events"] = self._events_seen_by(seat)
         if self.render_mode == "human":
             self.render()
         # Rows that were views of one array would each hold every seat's cards in their base.

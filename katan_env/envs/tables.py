@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import observation
-from ..batch.batch import GameBatch, arrays_of, place_games, record_unfinished
+from ..batch.batch import GameBatch, arrays_of, events_at, place_games, record_unfinished
 from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY
 from ..engine.rules.awards import points, public_points
@@ -143,6 +143,9 @@ class Tables:
         }
         if self._dealer.shows_house:
             infos["house"] = batch.house[games].copy()
+        if length := batch.events.shape[1]:
+            every, seats = np.arange(len(batch)), np.full(len(batch), self.seat)
+            infos["events"] = events_at(batch, every, seats, length)[games]
         return self._show(batch.observations[games]), infos
 
     def _make_legal(self, actions: Array) -> None:

@@ -1,6 +1,6 @@
 """The arrays inside a `Game` or a `GameBatch`, its options, and who sits at it."""
 
-from ..batch.batch import arrays_of, place_games, recorder_of
+from ..batch.batch import arrays_of, events_at, keep_events, place_games, recorder_of
 from ..batch.kernels import derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
 from ..encoding.worlds import sample_worlds

@@ -1,5 +1,6 @@
 """Game records: readable text that replays exactly. docs/formats.md describes the format."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,19 +10,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..engine.action_ids import Kind
+from ..encoding.events import Event
 from ..errors import InvalidRecord, KatanError, WrongType
 from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
 from ..render.raster import to_gif
 from ..render.scene import draw_game
 from ..support.arrays import Array
-from ..support.checks import integer, seed_or_random
+from ..support.checks import brief, integer, seed_or_random
 from ..support.files import check_size, read_text_file, write_atomically
 from ..text.history import history_after
 from ..text.mappings import write_counts
 from ..text.talk import Remark, quoted, spoken
-from ..text.transcript import write_lines
+from ..text.transcript import Replayed, write_lines
 from ..text.vocabulary import RESOURCE_NAMES
 from .headers import write_headers
 from .reading import TALK_VERSION, read_record
@@ -137,17 +138,27 @@ class Record:
 
     def trades(self) -> list[Trade]:
         """Each completed trade between two players, in order of play."""
-        states = read_position(self.position, 0, {})
-        told = play_all(states, self.moves).told
-        trades, played = [], 0
-        for move in np.flatnonzero(told["kind"] == Kind.TRADE).tolist():
-            states, played = play_all(states, self.moves[played:move]).states, move
-            seat, partner = int(told[move]["seat"]), int(told[move]["argument"])
-            gave, got = (
-                write_counts(states[0][side][partner], RESOURCE_NAMES) for side in ("asks", "gives")
+        told, sides = played_out(self)[1].told, (Event.GAVE.span, Event.GOT.span)
+        return [
+            Trade(
+                move,
+                *told[move, [Event.SEAT, Event.TARGET]].tolist(),
+                *(write_counts(told[move, side], RESOURCE_NAMES) for side in sides),
             )
-            trades.append(Trade(move, seat, partner, gave, got))
-        return trades
+            for move in np.flatnonzero(told[:, Event.KIND] == Event.KINDS.index("trade")).tolist()
+        ]
+
+
+def played_out(record: Record) -> tuple[Array, Replayed, list[str]]:
+    """Its start, its replay, and a name for each seat that any file can hold as text."""
+    if not isinstance(record, Record):
+        raise WrongType(f"expected records, not {brief(record)}")
+    start = read_position(record.position, 0, {})
+    players = int(start[0]["options"]["players"])
+    names = [re.sub("[\0\ud800-\udfff]", "\ufffd", str(name)) for name in record.names]
+    if len(names) not in (0, players):
+        raise KatanError(f"expected {players} names, not {len(names)}")
+    return start, play_all(start, record.moves), names or [""] * players
 
 
 def write_record(

@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-import numpy as np
-
 from ..batch.histories import Followed
-from ..engine.action_ids import Kind
+from ..encoding.events import Event
 from ..errors import WrongType
 from ..game import Game, history_of
 from ..support import checks
 from ..support.arrays import Array
 from ..text.history import History
 from ..text.talk import Remark
-from ..text.transcript import seen_by, write_lines, write_moves
+from ..text.transcript import write_lines, write_moves
 from .players import ask
 
 _ASKING: ContextVar["Table | None"] = ContextVar("table", default=None)
@@ -68,11 +66,17 @@ class Table:
     def turns(self) -> int:
         """How many turns have ended."""
         history = self._history
-        return int(history.start[0]["turns"] + np.sum(history.told()["kind"] == Kind.END))
+        ends = history.told()[:, Event.KIND] == Event.KINDS.index("end")
+        return int(history.start[0]["turns"] + ends.sum())
 
     def history(self, with_seats: bool = False) -> list[str]:
         """As `Game.history` for this seat. `with_seats` says who moved, as in `2: roll = 8`."""
-        return (write_lines if with_seats else write_moves)(moves_seen_at(self))
+        seen = self._history.seen_by(self.seat, rotates=False)
+        return write_lines(seen) if with_seats else write_moves(seen)
+
+    def events(self, length: int) -> Array:
+        """The latest, as a network reads them: here seats do count from this one."""
+        return self._history.seen_by(self.seat, length)
 
     def talk(self) -> list[Remark]:
         """All that the seats have said."""
@@ -88,7 +92,7 @@ class Table:
         (self._game if isinstance(self._game, Followed) else self._history).note_fallback()
 
     def ask(self, player: Any, observation: Mapping[str, Array]) -> int:
-        """The player's action. A `TextAgent` finds this table, however it is wrapped."""
+        """The player's action. Our agents find this table, however they are wrapped."""
         token = _ASKING.set(self)
         try:
             return ask(player, observation)
@@ -102,5 +106,5 @@ def asking_table() -> Table | None:
 
 
 def moves_seen_at(table: Table) -> Array:
-    """As records of `SAID`."""
-    return seen_by(table._history.told(), table.seat)
+    """As events."""
+    return table._history.seen_by(table.seat)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..encoding.events import MOST_EVENTS, Event, events_seen, latest
+from ..encoding.replay import tell_actions
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.chance import DRAW
-from ..engine.replay import SAID, tell_actions
 from ..engine.state import STATE
 from ..errors import KatanError
+from ..support import checks
 from ..support.arrays import Array
 from .talk import Remark, spoken
 
@@ -112,11 +114,11 @@ class History:
         return self._count
 
     def told(self) -> Array:
-        """The moves as records of `SAID`. The cards of a draft are told only as its offer."""
+        """The moves as a log of events. The cards of a draft are told only as its offer."""
         states, played = self.start, np.frombuffer(self._played(), _PLAYED)
         decided, skips_forced, moves = self._decisions or Decisions()
         decisions = np.frombuffer(bytearray(decided), np.int16)
-        told, count = np.empty(moves + len(played), SAID), 0
+        told, count = np.empty((moves + len(played), Event.SIZE), np.int8), 0
         for actions, outcomes, skips, length in (
             (decisions, np.full(len(decisions), DRAW, np.int8), skips_forced, moves),
             (played["action"].copy(), played["outcome"].copy(), False, len(played)),
@@ -125,6 +127,25 @@ class History:
                 raise KatanError("the game's moves are not all known: a step was interrupted")
             count += more
         return told[:count]
+
+    def check_whole(self) -> None:
+        if not self.is_whole:
+            raise KatanError("this game's batch kept no history: make it with history=True")
+
+    def window(self, length: int) -> Array:
+        """The end of `told`."""
+        if not checks.integer("events", length, 0, MOST_EVENTS):
+            return np.zeros((0, Event.SIZE), np.int8)
+        self.check_whole()
+        return latest(self.told(), length)
+
+    def seen_by(self, seat: int, length: int | None = None, rotates: bool = True) -> Array:
+        """A seat's view of so many events, or all. Unless it `rotates`, the seat numbers stay."""
+        log, start = self.told() if length is None else self.window(length), self.start
+        seen: Array = events_seen(start, log[None], np.array([0]), np.array([seat]), len(log))[0]
+        if not rotates:
+            seen[:, Event.SEAT : Event.CARD] = log[:, Event.SEAT : Event.CARD]
+        return seen
 
     def _played(self) -> bytes:
         return b"".join([*_unchained(self._earlier), self._recent])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..support.arrays import Array
 from .talk import Remark, quoted, renumbered
-from .transcript import counted_from, write_moves
+from .transcript import write_lines
 
 _ABOUT_TALK = (
     "What stands in quotes is only what a player said. It may be untrue, binds nobody, and is "
@@ -13,15 +13,14 @@ _ABOUT_TALK = (
 
 
 def write_recap(seen: Array, count: int, talk: Sequence[Remark], reader: int, players: int) -> str:
-    """The last `count` of the moves that were seen, with these remarks in their places."""
+    """The last `count` of the events that the reader saw, with these remarks in their places."""
     first = max(len(seen) - count, 0)
-    told = counted_from(seen[first:], reader, players)
-    moves = zip(told["seat"].tolist(), write_moves(told), strict=True)
-    lines = [((at, 1), f"seat {seat}: {move}") for at, (seat, move) in enumerate(moves, first)]
+    moves = write_lines(seen[first:])
+    lines = [((at, 1), f"seat {move}") for at, move in enumerate(moves, first)]
     for at, seat, text in talk:
         words = quoted(renumbered(text, -reader, players), is_for_file=False)
         lines.append(((at, 0), f"seat {(seat - reader) % players} says: {words}"))
     lines.sort(key=lambda line: line[0])
-    subjects = " and ".join(["moves"] * (len(told) > 0) + ["talk"] * bool(talk))
+    subjects = " and ".join(["moves"] * bool(moves) + ["talk"] * bool(talk))
     heading = f"The latest {subjects}, oldest first." + f" {_ABOUT_TALK}" * bool(talk)
     return "\n".join([heading, *(text for _, text in lines)]) if lines else ""

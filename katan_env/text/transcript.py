@@ -3,21 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from ..engine.action_ids import FIRST_ID, OFFER_ASKS, OFFER_GIVES, Kind
+from ..encoding.events import Event
+from ..encoding.replay import SAID, STAND, STEP, UNCOMMON, play_said
+from ..engine.action_ids import OFFER_ASKS, OFFER_GIVES, Kind
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, NOBODY, SEATS
-from ..engine.replay import SAID, STEP, UNCOMMON, play_said
 from ..engine.state import copy_states
 from ..errors import KatanError
 from ..support.arrays import Array
-from .notation import OF_A_RIVAL, read_words, write_action, write_outcome, write_terms
+from .notation import read_words, write_terms
+from .vocabulary import EDGE_NAMES, RESOURCE_NAMES
 
 _OF_CHANCE = (Kind.ROLL, Kind.BUY, Kind.STEAL)
-_REMEMBERED = 2**14  # texts; the games of our agents use a few thousand
+_REMEMBERED = 2**15  # texts and events; the games of our agents use about half as many
 _COMMON_OFFERS = {
     (*gives, *asks): index
     for index, (gives, asks) in enumerate(
@@ -26,51 +27,36 @@ _COMMON_OFFERS = {
 }
 
 
-def seen_by(told: Array, seat: int) -> Array:
-    """A bought card is seen by its buyer, and a stolen one by the thief and the victim."""
-    is_secret = (told["kind"] == Kind.BUY) | (
-        (told["kind"] == Kind.STEAL) & (told["argument"] != seat)
-    )
-    seen = told.copy()
-    seen["outcome"][is_secret & (told["seat"] != seat)] = DRAW
-    return seen
-
-
-def counted_from(told: Array, seat: int, players: int) -> Array:
-    """With the seats numbered as that one's observation has them."""
-    turned = told.copy()
-    turned["seat"] = (told["seat"] - seat) % players
-    has_rival = np.isin(told["kind"], OF_A_RIVAL)
-    turned["argument"][has_rival] = (told["argument"][has_rival] - seat) % players
-    return turned
-
-
 def write_moves(told: Array) -> list[str]:
-    return list(map(_write_move, _packed(told)))
+    """Of a log, or of a seat's view."""
+    return list(map(_write_move, told.view(f"V{Event.SIZE}").ravel().tolist()))
 
 
 def write_lines(told: Array) -> list[str]:
     """Each move after its seat, as a record has it."""
-    return list(map(_write_line, _packed(told)))
-
-
-def _packed(told: Array) -> list[bytes]:
-    return list(told.view(f"V{SAID.itemsize}").tolist())
+    return list(map("{}: {}".format, told[:, Event.SEAT].tolist(), write_moves(told)))
 
 
 @lru_cache(_REMEMBERED)
-def _write_line(packed: bytes) -> str:
-    return f"{np.frombuffer(packed, SAID)[0]['seat']}: {_write_move(packed)}"
-
-
-@lru_cache(_REMEMBERED)
-def _write_move(packed: bytes) -> str:
-    said: Any = np.frombuffer(packed, SAID).item()
-    _, kind, argument, outcome, is_counter, gives, asks = said
-    if kind == Kind.OFFER:
-        return write_terms(gives, asks, is_counter)
-    action = FIRST_ID[kind] + (0 if kind in OF_A_RIVAL else argument)
-    return write_action(action, [argument]) + write_outcome(action, outcome)
+def _write_move(event: bytes) -> str:
+    verb, card = Event.KINDS[event[Event.KIND]], Event.CARDS[event[Event.CARD]]
+    gave, got = (np.frombuffer(event[each.span], np.int8) for each in (Event.GAVE, Event.GOT))
+    match verb:
+        case "settlement" | "city" | "robber":
+            return f"{verb} {event[Event.PLACE]}"
+        case "road":
+            return f"road {EDGE_NAMES[event[Event.PLACE]]}"
+        case "roll":
+            return f"roll = {event[Event.DICE]}"
+        case "offer" | "counter":
+            return write_terms(gave, got, verb == "counter")
+        case "bank":
+            return f"bank {RESOURCE_NAMES[gave.argmax()]} {RESOURCE_NAMES[got.argmax()]}"
+        case "plenty":
+            return " ".join([verb, *np.repeat(RESOURCE_NAMES, got)])
+        case "buy" | "steal" | "trade":
+            return verb + f" {event[Event.TARGET]}" * (verb != "buy") + f" = {card}" * bool(card)
+    return f"{verb} {card}".rstrip()
 
 
 @lru_cache(_REMEMBERED)
@@ -92,11 +78,13 @@ class Replayed:
 
     states: Array
     told: Array
+    stands: Array
     steps: Array
 
 
 def replay(start: Array, packed: Iterable[bytes]) -> Replayed:
     states, moves = copy_states(start), np.frombuffer(bytearray().join(packed), SAID)
     steps = np.empty(len(moves) + moves["gives"].sum() + moves["asks"].sum(), STEP)
-    played, taken = play_said(states, moves, steps)
-    return Replayed(states, moves[:played], steps[:taken])
+    told, stands = np.empty((len(moves), Event.SIZE), np.int8), np.empty(len(moves) + 1, STAND)
+    played, taken = play_said(states, moves, told, stands, steps)
+    return Replayed(states, told[:played], stands, steps[:taken])

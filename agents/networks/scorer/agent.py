@@ -8,7 +8,7 @@ from katan_env.support.arrays import Array
 from katan_env.support.extras import require
 
 from ...agent import BatchAgent, check_row, checked_batch
-from ..agent import Analysis, Favourites, NetworkAgent, with_partners
+from ..agent import Analysis, Favourites, NetworkAgent, Seen, with_partners
 from ..architecture import Tensors, Trained
 from .deciding import decide, make_notes
 from .favourites import find_favourites
@@ -64,7 +64,7 @@ class ScorerAgent(NetworkAgent):
         return decide(views, masks, houses, rows, *how, scorings, notes, actions)
 
     def analyse_batch(
-        self, observations: Array, action_masks: Array, house: Any = None
+        self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
         views, masks, houses = checked_batch(observations, action_masks, house)
         rows, notes = np.arange(len(views)), make_notes(opinions=len(views))
@@ -73,9 +73,7 @@ class ScorerAgent(NetworkAgent):
         chances = with_partners(notes.opinions["win_chances"], houses)
         return Analysis(notes.opinions["probabilities"], chances)
 
-    def favourites(
-        self, views: Array, masks: Array, houses: Array, rows: Array, memories: Array, count: int
-    ) -> Favourites:
+    def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
         found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)
-        check_row(find_favourites(views, masks, houses, rows, self.weights, scorings, *found[:3]))
+        check_row(find_favourites(*seen[:3], rows, self.weights, scorings, *found[:3]))
         return found

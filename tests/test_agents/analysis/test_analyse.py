@@ -226,7 +226,7 @@ def test_the_charts_work_grows_no_faster_than_the_discards_in_a_record(monkeypat
     network, rows = load_network("champion-1"), []
     favourites = network.favourites
     monkeypatch.setattr(
-        network, "favourites", lambda *given: rows.append(len(given[3])) or favourites(*given)
+        network, "favourites", lambda *given: rows.append(len(given[1])) or favourites(*given)
     )
     work = []
     for cards in (2, 16):
@@ -278,8 +278,10 @@ def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
     script = iter(names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
 
     class Composer:
-        def analyse_batch(self, observations, masks, house):
-            return Analysis(np.eye(374)[[next(script)]], None)
+        events_length = 0
+
+        def analyse(self, observation):
+            return Analysis(np.eye(374)[next(script)], None)
 
     assert move_probabilities(Composer(), game) == {"offer 1 wool + 1 ore for 1 brick": 1}
 

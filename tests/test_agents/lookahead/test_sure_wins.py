@@ -12,7 +12,7 @@ from katan_env.internal.games import states_of
 def searched(game):
     """The moves of the shortest sure win, and how many positions were looked at."""
     playouts, search = (
-        Playouts.of(joined([states_of(game)]), np.array([QUIET])),
+        Playouts.of(joined([states_of(game)]), np.zeros((1, 0, 16), np.int8), np.array([QUIET])),
         WinSearch.allocate(True),
     )
     advance(playouts, np.zeros(1, np.int64), np.full((1, 1), NO_ACTION), search)

@@ -166,10 +166,10 @@ def test_the_browser_is_given_a_private_file_that_leads_to_the_page(page, site, 
 
 def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch, monkeypatch):
     class Plain:
-        champion, has_win_chances = load_network("champion-1"), False
+        champion, has_win_chances, events_length = load_network("champion-1"), False, 0
 
-        def analyse_batch(self, *rows):
-            return replace(self.champion.analyse_batch(*rows), win_chances=None)
+        def analyse(self, observation):
+            return replace(self.champion.analyse(observation), win_chances=None)
 
     monkeypatch.setattr(review, "load_network", lambda name: Plain())
     watch(OPENING, effort=1)

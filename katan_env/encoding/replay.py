@@ -1,19 +1,19 @@
-"""Whole games in one call: from action ids to moves as they are said, and back."""
+"""Whole games in one call: from action ids, or from moves as they are said, to a log of events."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..engine.action_ids import FIRST_ID, Kind
+from ..engine.chance import DRAW
+from ..engine.components import NOBODY, RESOURCES, SEATS
+from ..engine.legal import is_legal, legal_count, nth_legal
+from ..engine.rules.awards import public_points
+from ..engine.rules.dice import ways_to_roll
+from ..engine.state import Phase, State, steps_between
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import clear
 from ..support.arrays import Array
-from .action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, OFFER_ASKS, OFFER_GIVES, Kind
-from .chance import DRAW
-from .components import NOBODY, RESOURCES
-from .legal import is_legal, legal_count, nth_legal
-from .rules.dice import ways_to_roll
-from .state import Phase, State, seat_after, steps_between
-from .turn import play
+from .events import is_draft_card, play_into
 
 Said: TypeAlias = Any  # one record of SAID
 SAID = np.dtype(
@@ -29,6 +29,7 @@ SAID = np.dtype(
 )
 UNCOMMON = -1  # the argument of an offer that has no id of its own, and so is drafted
 STEP = np.dtype([("action", "i2"), ("outcome", "i1"), ("is_forced", "?")])
+STAND = np.dtype([("turn", "i4"), ("phase", "i4"), ("points", "i4", SEATS)])
 
 
 @kernel
@@ -50,69 +51,39 @@ def tell_actions(
             given += 1
         else:
             return -1
-        said = told[count]
-        tell(state, action, said)
-        said.outcome = play(state, action, outcome)
+        play_into(state, action, outcome, told[count])
         count += not is_draft_card(action)
     return count
 
 
-@compiled
-def is_draft_card(action: int) -> bool:
-    return KIND_OF[action] == Kind.GIVE or KIND_OF[action] == Kind.ASK
-
-
-@compiled
-def tell(state: State, action: int, said: Said) -> None:
-    kind, argument = KIND_OF[action], ARGUMENT_OF[action]
-    clear(said)
-    said.seat, said.kind, said.argument = state.actor, kind, argument
-    if kind == Kind.STEAL or kind == Kind.TRADE:
-        said.argument = seat_after(state, state.actor, argument + 1)
-    elif kind == Kind.PROPOSE:
-        tell_draft(state, said)
-    elif kind == Kind.OFFER:
-        said.is_counter = state.phase == Phase.ANSWER
-        for resource in range(RESOURCES):
-            said.gives[resource] = OFFER_GIVES[argument, resource]
-            said.asks[resource] = OFFER_ASKS[argument, resource]
-
-
-@compiled
-def tell_draft(state: State, said: Said) -> None:
-    said.kind, said.argument = Kind.OFFER.value, UNCOMMON
-    said.is_counter = state.phase == Phase.ANSWER
-    for resource in range(RESOURCES):
-        said.gives[resource] = state.draft_gives[resource]
-        said.asks[resource] = state.draft_asks[resource]
-
-
 @kernel
-def play_said(states: Array, moves: Array, steps: Array) -> tuple[int, int]:
+def play_said(
+    states: Array, moves: Array, told: Array, stands: Array, steps: Array
+) -> tuple[int, int]:
     """Play moves until one is refused, which may leave it half made.
 
-    Each move gains what it left open, and `steps` the action ids. Returns how many of each.
+    Each gets its event, a `STAND` before and after it, and its `STEP`s. Returns how many moves and
+    steps were played.
     """
     state, taken = states[0], 0
-    for index in range(len(moves)):
-        said = moves[index]
-        if not fits(state, said):
-            return index, taken
-        said.seat = state.actor
-        is_made = False
+    for index in range(len(stands)):
+        stands[index].turn, stands[index].phase = state.turns, state.phase
+        for seat in range(SEATS):
+            stands[index].points[seat] = public_points(state, seat)
+        if index == len(moves) or not fits(state, moves[index]):
+            break
+        said, is_made = moves[index], False
         while not is_made:
             action = next_action(state, said)
             if not is_legal(state, action):
                 return index, taken
             is_made = said.kind != Kind.OFFER or not is_draft_card(action)
-            if KIND_OF[action] == Kind.PROPOSE:
-                tell_draft(state, said)
             step = steps[taken]
             step.action, step.outcome = action, said.outcome
             step.is_forced = legal_count(state) == 1
-            play(state, action, said.outcome)
+            play_into(state, action, said.outcome, told[index])
             taken += 1
-    return len(moves), taken
+    return index, taken
 
 
 @compiled
