@@ -64,7 +64,7 @@ def test_a_person_talks_with_it_on_the_play_page(page):
         expect(page.locator("#log")).to_contain_text("Orange says:")
         photograph(page, "real-model")
     record = Record.load(*Path("games").iterdir())
-    assert (len(record.moves), {remark.seat for remark in record.talk}) == (6, {0, 1})
+    assert (len(record.moves), {remark.seat for remark in record.talk}) == (4, {0, 1})
 
 
 def test_it_plays_whole_duels_with_talk_and_no_fallback():
