@@ -24,7 +24,7 @@ export function showFindings(overview, seats, goTo, onSeat) {
       html("span", {}, figure), html("span", {}, text), html("span", { class: "detail" }, `move ${index}`));
   const mistake = ({ index, cost, margin, played, better }) => link(index,
     [html("b", {}, signed(-cost)), html("span", { class: "detail" }, ` ±${(100 * margin).toFixed(1)}`)],
-    [...unbroken(describe(played, table)), html("div", { class: "detail" }, unbroken(`Better: ${lowered(describe(better, table))}`))]);
+    [...unbroken(describe(played, table)), html("div", { class: "detail" }, unbroken(` Better: ${lowered(describe(better, table))}`))]);
   const swing = ({ index, luck }) => link(index, html("b", {}, signed(luck)), unbroken(overview.log[index].text.split("\n")[0]));
   const tabs = seats.map((found) => html("button", { click: () => choose(found) }, badge(found.seat), ` ${overview.names[found.seat]}`));
 

@@ -459,7 +459,8 @@ def test_a_new_game_takes_points_a_board_and_every_house_rule(page, sit):
     page.get_by_text("House rules", exact=True).last.click()
     numbers = {"points_to_win": 6, "hand_limit": 9, "dice_deck": 24, "friendly_robber": 2}
     for name, value in (numbers | {"city ore": 1, "knight": 4}).items():
-        page.fill(f"[name='{name}']", str(value))
+        page.press(f"[name='{name}']", "ControlOrMeta+a")  # in Firefox, fill adds to a number
+        page.keyboard.type(str(value))
     for name in ("partners", "no_longest_road", "no_largest_army"):
         page.check(f"[name={name}]")
     page.select_option("#boards", "small")
