@@ -12,7 +12,7 @@ from .engine.calls import REFUSED, try_play
 from .engine.chance import DRAW
 from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
-from .errors import IllegalMove, InvalidPosition, KatanError
+from .errors import IllegalMove, InvalidPosition, KatanError, refused_as
 from .observation import as_seen, checked_rows
 from .options import Rules, deal_games, make_template, rules_of
 from .position import read_position, write_position
@@ -78,13 +78,11 @@ class Game:
         seed = checks.seed_or_random(seed)
         if len(views) != 1:
             raise KatanError(f"expected one observation, not {len(views)}")
-        try:
+        with refused_as(InvalidPosition, "no game gives this observation: ", InvalidPosition):
             if sample_first(views, houses, states, seed) and states[0]["phase"] != Phase.OVER:
                 game = cls.from_position(write_position(states[0]), seed)
                 if game.observe(0)["observation"].tobytes() == views.tobytes():
                     return game
-        except InvalidPosition as error:
-            raise InvalidPosition(f"no game gives this observation: {error}") from None
         raise InvalidPosition("no game in progress gives this observation")
 
     def copy(self, seed: int | None = None) -> Self:
@@ -110,13 +108,11 @@ class Game:
         """
         read = checked_play.read_text(self._state, move)
         after, outcome = checked_play.play_move(self._states, read)
-        said = checked_play.write_read_move(self._state, read) + write_outcome(
-            read.actions[-1], outcome
-        )
+        said = checked_play.write_read_move(self._state, read)
         self._states = after
         for action in read.actions:
             self._history.add(action, outcome)
-        return said
+        return said + write_outcome(read.actions[-1], outcome)
 
     def step(self, action: int) -> None:
         """Make the move with this action id, or raise `IllegalMove` and change nothing."""

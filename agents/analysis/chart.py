@@ -73,11 +73,8 @@ def _is_close(replay: Replay, analyst: Analyst) -> Array:
 
     It never goes back to the forecast, since the gap between the two would pass for luck.
     """
-    _, firsts, turns = np.unique(
-        [replay.turn(index) for index in range(len(replay.games))],
-        return_index=True,
-        return_inverse=True,
-    )
+    by_move = [replay.turn(index) for index in range(len(replay.games))]
+    _, firsts, turns = np.unique(by_move, return_index=True, return_inverse=True)
     games = [replay.games[index] for index in (*firsts, -1)]
     probes = [_Start(game, True, seed, 1) for game in games for seed in range(_PROBES)]
     is_won = (_mean_chances(probes, analyst) == 1).reshape(len(games), -1).any(axis=1)

@@ -92,14 +92,13 @@ def add_game_options(parser: Parser, offers: str) -> None:
         is_number, may_be_unlimited = name not in TABLES and option.high > 1, option.default is None
         values = f"{option.low} to {option.high}" + ", or unlimited" * may_be_unlimited
         default = offers if may_be_unlimited else option.default
+        may_stand_alone = name in HOUSE_RULES.keys() - TABLES  # a number then says what it takes
         parser.add_argument(
             f"--{name.replace('_', '-')}",
             type=partial(_option, name),
             metavar="N" if is_number else "TEXT" if name in TABLES else "on|off",
-            nargs="?" if name in HOUSE_RULES.keys() - TABLES else None,
-            const="on"
-            if name in HOUSE_RULES.keys() - TABLES
-            else None,  # a number then says what it takes
+            nargs="?" if may_stand_alone else None,
+            const="on" if may_stand_alone else None,
             help=option.meaning + f" From {values} ({default})" * is_number,
         )
     meaning = "small, or a file with a board, a position or a record (shuffled)"

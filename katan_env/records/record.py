@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..encoding.events import Event
-from ..errors import InvalidRecord, KatanError, WrongType
+from ..errors import InvalidRecord, KatanError, WrongType, refused_as
 from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
 from ..render.raster import to_gif
@@ -67,10 +67,8 @@ class Record:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a file. Raises `InvalidRecord` with the number of a wrong line and the reason."""
-        try:
+        with refused_as(InvalidRecord, f"{path}: "):
             return cls.loads(read_text_file(path))
-        except KatanError as error:
-            raise InvalidRecord(f"{path}: {error}") from None
 
     @classmethod
     def loads(cls, text: str) -> Self:
@@ -102,10 +100,8 @@ class Record:
     def save(self, path: str | PathLike[str]) -> None:
         """Refuses a record that is too large to be loaded again."""
         data = self.dumps().encode(errors="replace")
-        try:
+        with refused_as(KatanError, f"{path} is not written, as the record is "):
             check_size(len(data))
-        except KatanError as error:
-            raise KatanError(f"{path} is not written, as the record is {error}") from None
         write_atomically(path, data)
 
     def save_gif(

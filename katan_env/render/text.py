@@ -39,10 +39,9 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
     def put(cell: tuple[int, int], text: str, owner: int | None = None) -> None:
         line, column = cell
         for offset, letter in enumerate(text, -(len(text) // 2)):
-            tinted = colour and owner is not None
-            canvas[line][column + offset] = (
-                f"\x1b[1;{_COLOURS[owner or 0]}m{letter}\x1b[0m" if tinted else letter
-            )
+            if colour and owner is not None:
+                letter = f"\x1b[1;{_COLOURS[owner]}m{letter}\x1b[0m"
+            canvas[line][column + offset] = letter
 
     island = island_in(view["hexes"])
     cells = [_cell(point) for point in CORNER_POINTS]
@@ -50,12 +49,8 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
     for name in (EDGE_NAMES[edge] for edge in island.edges):
         (top, left), (bottom, right) = (cells[int(corner)] for corner in name.split("-"))
         bare = "|" if left == right else "\\" if left < right else "/"
-        owner = owners.get(name)
-        put(
-            ((top + bottom) // 2, (left + right) // 2),
-            bare if owner is None else _LETTERS[owner],
-            owner,
-        )
+        middle, owner = ((top + bottom) // 2, (left + right) // 2), owners.get(name)
+        put(middle, bare if owner is None else _LETTERS[owner], owner)
     for corner in island.corners:
         put(cells[corner], str(corner))
     for owner, player in enumerate(view["players"]):
@@ -68,9 +63,8 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         line, column = (y + 6) // 3 * 4 + 3, 5 * (x + 5) + 2
         terrain, _, number = view["hexes"][index].partition(" ")
         put((line, column), terrain)
-        put(
-            (line + 1, column), number + "*" * (index == view["robber"] and "no_robber" not in view)
-        )
+        has_robber = index == view["robber"] and "no_robber" not in view
+        put((line + 1, column), number + "*" * has_robber)
     return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
 
 
