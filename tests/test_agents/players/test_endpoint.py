@@ -116,8 +116,8 @@ def counting(endpoint, count):
 @pytest.mark.parametrize(
     "count",
     [
-        lambda size: size // 3 if size < 6144 else 1026,
-        lambda size: min(size // 3, 2048),
+        lambda size: size // 2 if size < 4096 else 1026,
+        lambda size: min(size // 2, 2048),
         lambda _: 2050,
     ],
     ids=["halved", "clipped", "always"],
