@@ -1,13 +1,17 @@
 """Can a network tell which of two bots it faces, if they differ only in how they answer offers?
 
-python benchmarks/tell_rivals_apart.py [SEED ...]
+python benchmarks/tell_rivals_apart.py [--seeds 0 1 2] [--trade]
 
 Both bots are `greedy`, but one accepts whatever it can pay for, and the other declines. `haggler`
 plays the learner's seat, with a bot from that pool as its one rival. At each of its decisions, a
 network guesses the bot. Those with an open offer are left out, since the observation shows that.
 The same network learns twice from the same games, with and without events, and is scored on others.
+
+The seat withdraws its offers, so the bots' answers leave no trace in the game. With `--trade` it
+makes the trades, and the observation then shows that somebody has been generous.
 """
 
+import argparse
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,8 +26,10 @@ from katan_env import SingleSeatVectorEnv, actions, observation
 sys.path.append(str(Path(__file__).parent.parent / "examples"))
 from event_transformer import EventTransformer
 
-ACCEPT, DECLINE = (actions.ids(kind)[0] for kind in (actions.Kind.ACCEPT, actions.Kind.DECLINE))
-GAMES, STEPS, UPDATES, MINIBATCH = 512, 600, 600, 256
+ACCEPT, DECLINE, WITHDRAW = (
+    actions.ids(actions.Kind[name])[0] for name in ("ACCEPT", "DECLINE", "WITHDRAW")
+)
+GAMES, STEPS, UPDATES, MINIBATCH = 512, 600, 600, 128
 
 
 class Answering:
@@ -48,23 +54,24 @@ class Guessing(nn.Module):
         return self.head(hidden.relu())[:, 0]
 
 
-def decisions(seed: int, steps: int) -> list[Tensor]:
+def decisions(seed: int, trades: bool) -> list[Tensor]:
     """Observations, events and the bot, at a tenth of the decisions."""
     env, found = SingleSeatVectorEnv(GAMES, players=2, scaled=False, events=32), []
     pool, bots = [Answering(False), Answering(True)], np.arange(GAMES) % 2
     env.set_attr("opponents", [pool[bot] for bot in bots])
     player, random = katan_agents.load("haggler", seed=seed), np.random.default_rng(seed)
     seen, info = env.reset(seed=seed * GAMES)
-    for _ in range(steps):
+    for _ in range(STEPS):
         is_closed = ~observation.tensors(seen).offer.any(axis=(1, 2))
         kept = is_closed & (random.random(GAMES) < 0.1)
         found.append((seen[kept], info["events"][kept], np.float32(bots[kept])))
-        seen, *_, info = env.step(player.act_batch(seen, info["action_mask"]))
+        chosen = player.act_batch(seen, masks := info["action_mask"])
+        seen, *_, info = env.step(np.where(masks[:, WITHDRAW] & (not trades), WITHDRAW, chosen))
     return [torch.from_numpy(np.concatenate(each)) for each in zip(*found, strict=True)]
 
 
-def main(seed: int) -> None:
-    (*inputs, bots), (*others, truth) = decisions(2 * seed, STEPS), decisions(2 * seed + 1, STEPS)
+def compare(seed: int, trades: bool) -> None:
+    (*inputs, bots), (*others, truth) = (decisions(2 * seed + it, trades) for it in (0, 1))
     for reads_events in (True, False):
         torch.manual_seed(seed)
         network = Guessing(reads_events)
@@ -83,5 +90,9 @@ def main(seed: int) -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for each in sys.argv[1:] or ["0"]:
-        main(int(each))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--trade", action="store_true")
+    given = parser.parse_args()
+    for each in given.seeds:
+        compare(each, given.trade)

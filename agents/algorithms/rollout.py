@@ -112,7 +112,7 @@ class Rollout:
         columns = (torch.as_tensor(self._columns[name][rows], device=device) for name in names)
         passes = zip(*(each.split(_ROWS_IN_A_PASS) for each in columns), strict=True)
         named = (dict(zip(names, each, strict=True)) for each in passes)
-        return Evaluation.join([policy.evaluate_actions(each, 1) for each in named])
+        return Evaluation.join([policy.evaluate_actions(each) for each in named])
 
     def log(self, name: str, value: float) -> None:
         """As train/NAME."""

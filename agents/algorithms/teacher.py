@@ -61,9 +61,7 @@ def _seen(agent: Any, rollout: Rollout, rows: Any) -> tuple[Array, ...]:
     if not (length := isinstance(agent, NetworkAgent) and agent.events_length):
         return seen
     if length > rollout.events.shape[1]:
-        raise KatanError(
-            f"{name_of(agent)} can teach only a network that reads {length} events too"
-        )
+        raise KatanError(f"{name_of(agent)} can teach only a network that reads {length} events")
     return *seen, rollout.events[rows]
 
 

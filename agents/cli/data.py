@@ -3,14 +3,16 @@
 import codecs
 import csv
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+import katan_env
 from katan_env import Record, save_dataset
 from katan_env.errors import KatanError
-from katan_env.internal.tables import MINARI, Rows, joined, tables_of, write_parquet
+from katan_env.internal.tables import MINARI, Rows, table_of, write_parquet
 from katan_env.support.files import as_path, files_in, replacing
 
 from ..evaluation.tables import inert
@@ -58,7 +60,7 @@ def events(records: list[Path], out: Path) -> None:
     if not (write := {".parquet": write_parquet, ".csv": _write_csv}.get(out.suffix.lower())):
         raise KatanError(f"--out must end in .parquet or .csv, not {out.name}")
     check_output(out)
-    write(out, joined([]), tables_of(_loaded(records)))
+    write(out, katan_env.events([]), map(table_of, _loaded(records), count()))
 
 
 def _write_csv(path: Path, empty: Rows, parts: Iterable[Rows]) -> None:

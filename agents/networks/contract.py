@@ -18,7 +18,7 @@ from katan_env.support import checks
 
 from ..parallel.threads import one_torch_thread
 from .network import Network, Output, events_read, has_hook
-from .probes import probe_decisions, probe_events
+from .probes import probe_decisions
 from .scorer.module import Scorer
 
 READABLE = ("events", "features", "house")
@@ -34,7 +34,7 @@ def _answer(network: Network, rows: Any = slice(None), memory: Any = None) -> An
     inputs = (torch.tensor(each[rows], device=device) for each in probe_decisions()[:2])
     more = {} if memory is None else {"memory": memory}
     if length := events_read(network):
-        more["events"] = torch.tensor(probe_events(length)[rows], device=device)
+        more["events"] = torch.tensor(probe_decisions(length)[3][rows], device=device)
     return network(*inputs, **more)
 
 
@@ -74,7 +74,7 @@ def check_outputs(network: Network, name: str) -> None:
         checks.one_of(f"input in {name}.reads:", each, READABLE)
     if "events" in network.reads:
         checks.integer(f"{name}.events_length", network.events_length, 1, MOST_EVENTS)
-    observations, masks, _ = probe_decisions()
+    observations, masks, *_ = probe_decisions()
     rows, forward = len(masks), f"{name}.forward"
     inputs = [f"int8 observations {observations.shape}", f"bool masks {masks.shape}"]
     with blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):

@@ -15,6 +15,8 @@ from .scorer.policy import ScorerPolicy
 from .scorer.weights import Worth
 from .torch_policy import TorchPolicy
 
+_STEPS_WITH_MEMORY = 256
+
 
 def worth_of(config: Any) -> Worth:
     """A reward function's win is taken to be the environments', which pay 1 and -1."""
@@ -44,5 +46,7 @@ def usual_settings(policy: Policy, is_on_device: bool, cores: int, steps: int) -
     else:
         # A call to torch has a fixed cost, so a core gets many games. A short run must end some.
         sizes = min(512 * cores, 2048, max(steps // 2048, 256) if steps else 2048), 64, 4096
+    if policy.network.memory_size:  # its gradient ends with the rollout, which four seats share
+        sizes = sizes[0] * sizes[1] // _STEPS_WITH_MEMORY, _STEPS_WITH_MEMORY, sizes[2]
     usual = dict(zip(("games", "rollout_steps", "minibatch"), sizes, strict=True))
     return usual | {"keep_share": policy.network.keep_share}

@@ -78,6 +78,8 @@ class Evaluation:
     hidden: Any
     _logits: Callable[[], Tensor]
     _losses: Callable[[], Mapping[str, Tensor]]
+    memory: Any = None
+    """(B, memory_size): what the seat then remembers; or None."""
 
     @cached_property
     def logits(self) -> Tensor:
@@ -95,9 +97,6 @@ class Evaluation:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-
         def each(name: str) -> Any:
             return _joined([getattr(part, name) for part in parts])
 
@@ -109,6 +108,7 @@ class Evaluation:
             each("hidden"),
             lambda: each("logits"),
             lambda: _joined([part.network_losses() for part in parts]),
+            each("memory"),
         )
 
 
@@ -145,8 +145,8 @@ class Policy(NetworkAgent):
         """For rollouts of this many steps."""
 
     @abstractmethod
-    def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
-        """Sequences of `steps` decisions of one seat: all the first ones, then all the next."""
+    def evaluate_actions(self, decisions: Mapping[str, Tensor]) -> Evaluation:
+        """Each with the memory that it was made with."""
 
     @abstractmethod
     def rows_in_a_pass(self) -> int:

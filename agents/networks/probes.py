@@ -19,17 +19,9 @@ _WANTED = (
 )
 
 
-def probe_decisions() -> tuple[Array, Array, Array]:
-    """Observations, masks and hidden cards."""
-    return _probes(0)[:3]
-
-
-def probe_events(length: int) -> Array:
-    return _probes(length)[3]
-
-
 @functools.cache
-def _probes(events: int) -> tuple[Array, Array, Array, Array]:
+def probe_decisions(events: int = 0) -> tuple[Array, ...]:
+    """Observations, masks, hidden cards, and so many events."""
     found = []
     for seed, (players, first, phase) in enumerate(_WANTED):
         game, move = Game(players, seed=seed, offers_per_turn=1), 0
@@ -45,4 +37,4 @@ def _probes(events: int) -> tuple[Array, Array, Array, Array]:
         held = cards_held(states_of(game), np.zeros(1, np.int64))[0]
         window = history_of(game).seen_by(game.actor or 0, events)
         found.append((seen["observation"], seen["action_mask"] != 0, held, window))
-    return tuple(map(np.stack, zip(*found, strict=True)))  # type: ignore[return-value]
+    return tuple(map(np.stack, zip(*found, strict=True)))

@@ -78,7 +78,7 @@ class TorchAgent(NetworkAgent):
         load_tensors(self._network, tensors)
 
     def seated(self, batch: GameBatch) -> Seated:
-        _compile_kernels(self.events_length)
+        _compile_kernels(self)
         return TorchSeats(self, batch)
 
     def output(self, rows: Tensor, memory: Tensor | None) -> Output:
@@ -100,8 +100,11 @@ class TorchAgent(NetworkAgent):
             output = output._replace(memory=kept)
         return output
 
-    def pack(self, seen: Seen, games: Array, rows: Tensor) -> None:
-        _pack(seen, games, self._stream, rows)
+    def pack(self, seen: Seen, games: Array, rows: Tensor, stream: Array | None = None) -> None:
+        stream = self._stream if stream is None else stream
+        packed.pack(*seen[:3], games, stream, packed.as_records(rows))
+        if self.events_length:
+            rows.numpy()[:, packed.ROW.itemsize :] = seen.events[games].reshape(len(games), -1)
 
     @torch.no_grad()
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
@@ -122,7 +125,7 @@ class TorchAgent(NetworkAgent):
         for start in range(0, len(games), _ROWS_IN_A_PASS):
             some = slice(start, start + _ROWS_IN_A_PASS)
             rows = torch.zeros((len(games[some]), self.row_size), dtype=torch.int8)
-            _pack(seen, games[some], stream, rows)
+            self.pack(seen, games[some], rows, stream)
             memory = torch.from_numpy(memories[some]).to(self.device) if self.memory_size else None
             yield some, rows.to(self.device), memory
 
@@ -166,12 +169,6 @@ class TorchAgent(NetworkAgent):
             if memory is not None:
                 found.memories[some] = output.memory.cpu().numpy()
         return found
-
-
-def _pack(seen: Seen, games: Array, stream: Array, rows: Tensor) -> None:
-    packed.pack(*seen[:3], games, stream, packed.as_records(rows))
-    if seen.events.size:
-        rows.numpy()[:, packed.ROW.itemsize :] = seen.events[games].reshape(len(games), -1)
 
 
 def _widened(part: Any) -> Any:
@@ -224,11 +221,11 @@ class TorchSeats:
         return self._agent.decide(rows, memory)
 
 
-@functools.cache
-def _compile_kernels(events: int) -> None:
+def _compile_kernels(agent: TorchAgent) -> None:
     """Before the first move, or that time would count against the network's move timeout."""
-    batch, stream = GameBatch(2, seed=0, events=events), np.zeros(1, np.uint64)
-    for games in (np.arange(1), np.arange(2)):  # with events, only a single `ROW` is contiguous
-        rows = torch.zeros((len(games), packed.ROW.itemsize + events * Event.SIZE)).char()
-        _pack(Seen.at(batch, games, events), games, stream, rows)
-        draw(torch.zeros((len(games), ACTIONS)), rows, 0.0)
+    batch = GameBatch(2, seed=0, events=agent.events_length)
+    seen = Seen.at(batch, np.arange(2), agent.events_length)
+    for count in (1, 2):  # with events, only a single `ROW` is contiguous
+        rows = torch.zeros((count, agent.row_size), dtype=torch.int8)
+        agent.pack(seen, np.arange(count), rows, np.zeros(1, np.uint64))
+        draw(torch.zeros((count, ACTIONS)), rows, 0.0)

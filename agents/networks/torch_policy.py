@@ -52,16 +52,9 @@ class TorchPolicy(TorchAgent, Policy):
             output=choice.output._replace(values=self._values(choice.output, rows))
         )
 
-    def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
-        sequences, parts = len(decisions["actions"]) // steps, []
-        memory = decisions["memory"][:sequences] if self.memory_size else None
-        by_step = (decisions[name].split(sequences) for name in ("rows", "actions"))
-        for rows, actions in zip(*by_step, strict=True):
-            parts.append(self._evaluate(output := self.output(rows, memory), rows, actions))
-            memory = output.memory
-        return Evaluation.join(parts)
-
-    def _evaluate(self, output: Output, rows: Tensor, actions: Tensor) -> Evaluation:
+    def evaluate_actions(self, decisions: Mapping[str, Tensor]) -> Evaluation:
+        rows, actions = decisions["rows"], decisions["actions"]
+        output = self.output(rows, decisions.get("memory"))
         log_prob, entropy = evaluate_choices(output.logits, rows, actions)
         return Evaluation(
             log_prob,
@@ -71,6 +64,7 @@ class TorchPolicy(TorchAgent, Policy):
             output.hidden,
             lambda: masked(output.logits, rows),
             lambda: self._network.losses(output, packed.truth_in(rows)) if self._has_losses else {},
+            output.memory,
         )
 
     @torch.no_grad()

@@ -122,7 +122,7 @@ class TrainConfig(GameSettings):
     keep_share: float | None = setting(None, real(0.01, 1), "Share of decisions to learn from.")
     minibatch: int | None = setting(None, whole(2), "Decisions played per gradient step.")
     memory_steps: int = setting(
-        4, whole(1, 1024), "Decisions of a seat that a memory's gradient flows through."
+        64, whole(1, 1024), "Decisions of a seat that a memory's gradient flows through."
     )
     epochs: int = setting(1, whole(1, 100), "Passes over each rollout.")
     optimizer: str = setting("muon", one_of(OPTIMIZERS), f"One of {', '.join(OPTIMIZERS)}.")

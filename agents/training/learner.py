@@ -1,7 +1,13 @@
-"""One network's gradient steps. Each process that learns has a copy, and takes a share."""
+"""One network's gradient steps. Each process that learns has a copy, and takes a share.
+
+A memory learns by backpropagation through time, but no pass unrolls it. A rollout is learned from
+backwards, one step of all its sequences at a time, each with the memory that it was played with.
+The gradient by that memory, its *pull*, is handed to the step before, even in the next minibatch.
+So the calls stay as wide as the games are many, however far the gradient flows.
+"""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -18,7 +24,7 @@ from ..algorithms.optimizers import Optimizers
 from ..algorithms.rollout import Batch
 from ..networks.contract import blaming
 from ..networks.devices import Replayed, onednn_products
-from ..networks.policy import Policy
+from ..networks.policy import Evaluation, Policy
 from ..parallel.all_reduce import ProcessGroup
 from .logs import TRAINERS_METRICS
 from .samples import Samples
@@ -67,7 +73,7 @@ class Learner:
         self._means = dict(zip(metrics, self._metrics.unbind(), strict=True))
         modules = policy.network, algorithm
         self.optimizers = Optimizers(config, modules, self._named, self._gradient, group)
-        self._rows_in_a_pass, self._steps = policy.rows_in_a_pass(), 1
+        self._rows_in_a_pass = policy.rows_in_a_pass()
         self._sums: Any = self._sum_up
         if policy.plays_on_device:
             self._sums = Replayed(self._sum_up, self._device, *modules)
@@ -84,12 +90,11 @@ class Learner:
         samples, taken, wants_to_stop = self._on_device(samples), [], False
         samples = self.caught_up(samples) if update.is_stale else samples
         progress = torch.tensor(update.progress, device=self._device)
-        for minibatch in self._minibatches(samples, update.minibatches, random):
+        for minibatch, pulls in self._minibatches(samples, update.minibatches, random):
             self._vector.zero_()
             self._vector[-1:].fill_(wants_to_stop)
             for tensors in self._passes(minibatch) if not wants_to_stop else ():
-                with onednn_products(self._policy.uses_onednn):
-                    self._vector[:-1] += self._sums(tensors | {"progress": progress})
+                self._add_gradient(tensors | {"progress": progress}, pulls)
             self._group.all_reduce(self._vector)
             # They stop together, even if their copies of the algorithm disagree.
             if wants_to_stop or (self._group.size > 1 and self._vector[-1]):
@@ -98,16 +103,29 @@ class Learner:
             wants_to_stop = bool(self._algorithm.should_stop(self._means))
         if self._group.rank == 0 and update.minibatches:
             self._policy.update_statistics(
-                lambda: self._passes(samples.share(0, update.minibatches))
+                lambda: self._passes(samples.minibatch(0, update.minibatches))
             )
         return torch.stack(taken).cpu().numpy() if taken else np.zeros((0, len(self._means) + 1))
 
     def _minibatches(
         self, samples: Samples, count: int, random: np.random.Generator
-    ) -> Iterator[Samples]:
+    ) -> Iterator[tuple[Samples, Tensor]]:
+        """With each sequence's pull, which starts every epoch at zero."""
         for epoch in range(self._config.epochs):
             samples = samples.shuffled(random) if epoch else samples
-            yield from (samples.share(index, count) for index in range(count))
+            pulls = torch.zeros(len(samples.weights), self._policy.memory_size, device=self._device)
+            yield from ((samples.minibatch(index, count), pulls) for index in range(count))
+
+    def _add_gradient(self, tensors: dict[str, Tensor], pulls: Tensor) -> None:
+        sequences = tensors.pop("sequences")
+        if self._policy.memory_size:
+            tensors["pull"] = torch.zeros_like(tensors["memory"])
+            tensors["pull"][: len(sequences)] = pulls[sequences]
+        with onednn_products(self._policy.uses_onednn):
+            sums, *pull = self._sums(tensors)
+        self._vector[:-1] += sums
+        if pull:
+            pulls[sequences] = pull[0][: len(sequences)]
 
     def _step(self, learning_rate: float) -> Tensor:
         """Nothing here waits for the device."""
@@ -117,13 +135,13 @@ class Learner:
         self.optimizers.step(learning_rate)
         return torch.cat([self._metrics, length[None]])
 
-    def _terms(self, tensors: Mapping[str, Tensor]) -> tuple[list[Tensor], dict[str, str], int]:
+    def _terms(
+        self, tensors: Mapping[str, Tensor], output: Evaluation
+    ) -> tuple[list[Tensor], dict[str, str], int]:
         """The losses and then what is only logged, where each is from, and how many are losses."""
-        output, batch = self._policy.evaluate_actions(tensors, self._steps), Batch(tensors)
-        loss, own = (
-            f"{type(self._algorithm).__name__}.loss",
-            f"{type(self._policy.network).__name__}.losses",
-        )
+        batch = Batch(tensors)
+        loss = f"{type(self._algorithm).__name__}.loss"
+        own = f"{type(self._policy.network).__name__}.losses"
         with blaming(loss, f"a batch of {len(batch)} decisions"):
             losses = self._algorithm.loss(output, batch)
         with blaming(own, f"the output for {len(batch)} decisions, and their truth"):
@@ -142,33 +160,42 @@ class Learner:
             raise KatanError(f"{loss} must return at least one loss")
         return terms, sources, len(terms) - len(batch.metrics)
 
-    def _sum_up(self, tensors: Mapping[str, Tensor]) -> Tensor:
-        terms, sources, losses = self._terms(tensors)
+    def _sum_up(self, tensors: Mapping[str, Tensor]) -> list[Tensor]:
+        """What to add to the vector, and then any pull on the memory that the pass was given."""
+        given = {"memory": tensors["memory"].detach().requires_grad_()} if "pull" in tensors else {}
+        output = self._policy.evaluate_actions({**tensors, **given})
+        terms, sources, losses = self._terms(tensors, output)
         for found, wanted in zip_longest(sources.items(), self._sources.items()):
             if found != wanted:
                 raise KatanError(f"{(found or wanted)[1]} must always give the same names")
         weights = tensors["weights"]
-        gradients = self._gradients(functools.reduce(torch.add, terms[:losses]), weights)
+        loss = (functools.reduce(torch.add, terms[:losses]) * weights).sum()
+        if given:
+            loss = loss + (output.memory * tensors["pull"]).sum()
+        gradients, pull = self._gradients(loss, *given.values())
         with torch.no_grad():
             sums = (torch.stack(terms) * weights).sum(dim=1)
-            return torch.cat([*gradients, sums, weights.sum(dim=0, keepdim=True)])
+            return [torch.cat([*gradients, sums, weights.sum(dim=0, keepdim=True)]), *pull]
 
-    def _gradients(self, losses: Tensor, weights: Tensor) -> list[Tensor]:
-        if not losses.requires_grad:
-            return [torch.zeros_like(self._gradient)]
-        found = torch.autograd.grad(losses, self._parameters, weights, materialize_grads=True)
-        return [each.to_dense().reshape(-1) for each in found]
+    def _gradients(self, loss: Tensor, *more: Tensor) -> tuple[list[Tensor], Sequence[Tensor]]:
+        """By the parameters, flat; and by these further tensors."""
+        if not loss.requires_grad:
+            return [torch.zeros_like(self._gradient)], [*map(torch.zeros_like, more)]
+        found = torch.autograd.grad(loss, [*more, *self._parameters], materialize_grads=True)
+        return [each.to_dense().reshape(-1) for each in found[len(more) :]], found[: len(more)]
 
     def try_out(self, samples: Samples) -> dict[str, str]:
         """Find a gradient, and change nothing. Returns the metrics, with their methods."""
-        tensors = next(self._passes(self._on_device(samples)))
-        terms, sources, losses = self._terms(tensors | {"progress": self._vector[-1].float()})
+        singles = Samples(samples.decisions, *(each.reshape(-1, 1) for each in samples[1:]))
+        tensors = next(self._passes(self._on_device(singles)))
+        tensors["progress"] = self._vector[-1].float()
+        terms, sources, losses = self._terms(tensors, self._policy.evaluate_actions(tensors))
         for term, (name, method) in zip(terms, sources.items(), strict=True):
             if not term.isfinite().all():
                 raise KatanError(f"the loss {name!r} of {method} must be finite numbers")
         methods = " and ".join(dict.fromkeys(sources.values()))
         with blaming(f"the gradient of {methods}", f"{len(terms[0])} decisions"):
-            gradients = self._gradients(torch.stack(terms[:losses]).sum(0), tensors["weights"])
+            gradients, _ = self._gradients((torch.stack(terms[:losses]) * tensors["weights"]).sum())
         if not torch.cat(gradients).isfinite().all():
             raise KatanError(f"the gradient of {methods} must be finite numbers")
         return sources
@@ -188,14 +215,13 @@ class Learner:
         return tensor if self._device.type == "cpu" else tensor.to(self._device, non_blocking=True)
 
     def _passes(self, samples: Samples) -> Iterator[dict[str, Tensor]]:
-        """The steps of a sequence go through the network one by one, and calls should be large."""
-        self._steps = samples.sequences.shape[1]
         is_there = isinstance(samples.decisions.columns["actions"], Tensor)
-        most = max(self._rows_in_a_pass * 4 // max(self._steps, 4), 1)
         digits = 6 if self._device.type == "cpu" and not self._config.compile else 4
-        for rows, weights in samples.passes(most, digits):
+        digits -= bool(self._policy.memory_size)  # its passes are of all sizes
+        for sequences, rows, weights in samples.passes(self._rows_in_a_pass, digits):
             columns, candidates = samples.decisions.take(self._tensor(rows) if is_there else rows)
             arrays = {**columns, **candidates, "places": rows, "weights": weights}
+            arrays["sequences"] = sequences
             yield {name: self._tensor(each) for name, each in arrays.items()}
 
     @torch.no_grad()
@@ -208,10 +234,7 @@ class Learner:
         columns = samples.decisions.columns
         new = (old := self._tensor(columns["log_prob"])).clone()
         for tensors in self._passes(samples):
-            found, is_real = (
-                self._policy.evaluate_actions(tensors, self._steps),
-                tensors["weights"] > 0,
-            )
+            found, is_real = self._policy.evaluate_actions(tensors), tensors["weights"] > 0
             new[tensors["places"][is_real]] = found.log_prob[is_real]
         ratios = (new - old).clamp(max=1).exp().cpu().numpy()
         is_there = isinstance(columns["log_prob"], Tensor)

@@ -51,20 +51,28 @@ class Samples(NamedTuple):
         joined = cls(Decisions.join([each.decisions for each in parts]), places, weights)
         return joined.shuffled(random)
 
-    def passes(self, most_sequences: int, digits: int) -> Iterator[tuple[Array, Array]]:
-        """Rows and weights, step by step, for each pass through the network.
+    def minibatch(self, index: int, count: int) -> Self:
+        """Of sequences, each minibatch has a stretch of their steps, and the first has the last."""
+        if self.sequences.shape[1] == 1:
+            return self.share(index, count)
+        ranks = np.cumsum(self.weights.T[::-1] > 0).reshape(self.weights.T.shape)[::-1].T - 1
+        is_in = ranks * count // max(ranks.max(initial=0) + 1, 1) == index
+        return self._replace(weights=self.weights * is_in)
 
-        Libraries and CUDA graphs prepare anew for each shape, so sizes are padded to so many binary
-        digits.
+    def passes(self, most: int, digits: int) -> Iterator[tuple[Array, Array, Array]]:
+        """For each pass through the network, latest step first: its sequences, rows and weights.
+
+        Libraries and CUDA graphs prepare anew for each shape, so the last two are padded, to one of
+        the sizes that so many binary digits can tell apart.
         """
-        count = -(-len(self.sequences) // most_sequences)
-        for index in range(count):
-            _, rows, weights = self.share(index, count)
-            spare = -len(rows) % (1 << max(len(rows).bit_length() - digits, 0))
-            yield (
-                np.concatenate([rows, rows[:spare]]).T.ravel(),
-                np.concatenate([weights, 0 * weights[:spare]]).T.ravel(),
-            )
+        for step in np.flatnonzero(self.weights.any(axis=0))[::-1]:
+            (present,) = self.weights[:, step].nonzero()
+            count = -(-len(present) // most)
+            unit = 1 << max(min(len(self.weights) // count, most).bit_length() - digits, 0)
+            for some in np.array_split(present, count):
+                spare = -len(some) % unit
+                rows = np.resize(self.sequences[some, step], len(some) + spare)
+                yield some, rows, np.pad(self.weights[some, step], (0, spare))
 
 
 def make_samples(

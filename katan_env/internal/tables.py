@@ -2,4 +2,4 @@
 
 from ..records.dataset import Rows
 from ..records.dataset_files import MINARI, write_parquet
-from ..records.events import joined, tables_of
+from ..records.events import table_of

@@ -155,7 +155,7 @@ def _observed(game: _Decisions) -> tuple[Rows, Array]:
     """Rows with what a replay tells, and the state that it ends in."""
     states, rows = np.frombuffer(bytearray(game.start), STATE), _empty(int(game.is_row.sum()))
     seen = np.frombuffer(rows["observations"], OBSERVATION), rows["action_masks"], rows["house"]
-    fill_rows(states, game.steps, game.is_row, *seen, rows["seats"])
+    fill_rows(states, game.steps, game.is_row, (*seen, rows["seats"]))
     rows["actions"][:] = game.steps["action"][game.is_row]
     if not (is_kept := np.isin(rows["seats"], list(game.names))).all():
         rows = {name: column[is_kept] for name, column in rows.items()}

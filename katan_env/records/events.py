@@ -1,7 +1,7 @@
 """Records as one table of what happened. docs/events.md describes the columns."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 
@@ -23,20 +23,12 @@ _IS_ONLY_SAID = np.isin(_KINDS, ("offer", "counter", "accept", "decline"))
 
 def events(records: Iterable[Record]) -> dict[str, Array]:
     """A row for each move and each remark, as columns for `pandas.DataFrame` or `pyarrow.table`."""
-    return joined(tables_of(records))
-
-
-def tables_of(records: Iterable[Record]) -> Iterator[dict[str, Array]]:
-    return (_table(record, game) for game, record in enumerate(records))
-
-
-def joined(tables: Iterable[dict[str, Array]]) -> dict[str, Array]:
-    empty = _table(Record.of(Game(seed=0)), 0)
-    columns = zip(*map(dict.values, chain([empty], tables)), strict=True)
+    empty = table_of(Record.of(Game(seed=0)), 0)
+    columns = zip(*map(dict.values, [empty, *map(table_of, records, count())]), strict=True)
     return dict(zip(empty, map(np.concatenate, columns), strict=True))
 
 
-def _table(record: Record, game: int) -> dict[str, Array]:
+def table_of(record: Record, game: int) -> dict[str, Array]:
     _, end, names = played_out(record)
     log, stands, talk = end.told, end.stands, record._talk()
     remarks = np.zeros((len(talk), Event.SIZE), np.int8)

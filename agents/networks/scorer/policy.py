@@ -52,7 +52,7 @@ class ScorerPolicy(ScorerAgent, Policy):
         reading = self._network._read_positions(*situation)
         return reading, self._network._score_candidates(reading.hidden, features, owners)
 
-    def evaluate_actions(self, decisions: Mapping[str, Tensor], steps: int) -> Evaluation:
+    def evaluate_actions(self, decisions: Mapping[str, Tensor]) -> Evaluation:
         rows, features, counts = (decisions[name] for name in ("rows", "features", "count"))
         observations = rows[:, packed.OBSERVATION_SPAN]
         owners = torch.repeat_interleave(counts.long(), output_size=len(features))

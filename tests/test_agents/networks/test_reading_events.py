@@ -158,7 +158,7 @@ def test_in_training_in_the_pool_and_as_a_teacher(path, tmp_path):
 def test_a_scorer_can_meet_it_in_the_pool_but_not_be_taught_by_it(path, tmp_path):
     config = katan_agents.TrainConfig(**TINY, opponents=[path], pool_share=0.5)
     katan_agents.train(tmp_path / "pool", config, progress=False)
-    with pytest.raises(KatanError, match="only a network that reads 5 events too"):
+    with pytest.raises(KatanError, match="only a network that reads 5 events"):
         katan_agents.train(tmp_path / "taught", replace(config, teacher=path), progress=False)
 
 

@@ -27,7 +27,7 @@ def evaluated(played, samples):
     columns, candidates = samples.decisions.take(samples.sequences.T.ravel())
     arrays = {**columns, **candidates, "progress": 0.0}
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-    return played.worker.policies[0].evaluate_actions(tensors, 1), Batch(tensors)
+    return played.worker.policies[0].evaluate_actions(tensors), Batch(tensors)
 
 
 @pytest.mark.parametrize("name", ["champion-1", "champion", (1, 64, 32), (2, 192, 96)], ids=str)
