@@ -19,18 +19,10 @@ from .networks.agent import Computing, NetworkAgent
 from .networks.architecture import Architecture, Trained
 from .networks.checkpoint import SUFFIX, InvalidCheckpoint, load_checkpoint, read_checkpoint
 from .networks.scorer.agent import ScorerAgent
+from .players import names
 from .players.chat import LLM, ChatModel, read_model_name
 from .players.greedy import GreedyAgent
-from .players.names import (
-    ALPHABETA,
-    NAMES,
-    NUMBERED_CHAMPIONS,
-    OF_A_NETWORK,
-    OF_A_SEARCH,
-    AgentName,
-    is_checkpoint,
-    is_path,
-)
+from .players.names import ALPHABETA, NAMES, NUMBERED_CHAMPIONS, OF_A_NETWORK, AgentName, is_path
 from .players.outside import find_outside_agent
 from .players.simple import HagglerAgent, RandomAgent, WithoutOffers
 from .user_code import IMPORT_PATH, check_chosen_by_user, read_arguments
@@ -92,7 +84,7 @@ def pinned(name: str) -> str:
     typed.unambiguous()
     if (fixed := typed.pinned()) == typed:
         return name
-    return str(fixed._replace(builtin=typed.builtin or is_checkpoint(fixed.core)))
+    return str(fixed._replace(builtin=typed.builtin or names.is_checkpoint(fixed.core)))
 
 
 def check_stored_agent(agent: str, flag: str) -> None:
@@ -146,7 +138,7 @@ def _recipe_of_core(
     if core in BOTS and not name.search:
         _check_settings(core, settings, ())
         return lambda seed, _: BOTS[core](seed)
-    _check_settings(core, settings, OF_A_SEARCH if name.search else OF_A_NETWORK)
+    _check_settings(core, settings, names.OF_A_SEARCH if name.search else OF_A_NETWORK)
     trained, settings = find(core), {"temperature": temperature, **settings}
     if name.search:
         return lambda seed, computing: _search(trained, seed, computing, **settings)

@@ -3,17 +3,8 @@
 import numpy as np
 from gymnasium import spaces
 
-from .engine.action_ids import (
-    ACTIONS,
-    FIRST_ID,
-    ID_COUNT,
-    KIND_OF,
-    OFFER_ASKS,
-    OFFER_GIVES,
-    PLENTY_CARDS,
-    SWAPS,
-    Kind,
-)
+from .engine import action_ids
+from .engine.action_ids import ACTIONS, FIRST_ID, ID_COUNT, KIND_OF, OFFER_ASKS, SWAPS, Kind
 from .engine.components import COSTS, RESOURCES
 from .support import checks
 from .support.arrays import Array
@@ -49,9 +40,9 @@ def _cards_of_actions() -> Array:
     bought = (Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY)
     for each, change in {
         **dict(zip(bought, -COSTS, strict=True)),
-        **{Kind.PLENTY: PLENTY_CARDS, Kind.MONOPOLY: one, Kind.DISCARD: -one},
+        **{Kind.PLENTY: action_ids.PLENTY_CARDS, Kind.MONOPOLY: one, Kind.DISCARD: -one},
         Kind.BANK: one[SWAPS[:, 1]] - one[SWAPS[:, 0]],
-        **{Kind.OFFER: OFFER_ASKS - OFFER_GIVES, Kind.GIVE: -one, Kind.ASK: one},
+        **{Kind.OFFER: OFFER_ASKS - action_ids.OFFER_GIVES, Kind.GIVE: -one, Kind.ASK: one},
     }.items():
         cards[ids(each)] = change
     cards.flags.writeable = False

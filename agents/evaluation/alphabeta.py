@@ -13,26 +13,8 @@ import numpy as np
 
 from katan_env import Game, GameBatch
 from katan_env.errors import KatanError
-from katan_env.internal.engine import (
-    ARGUMENT_OF,
-    CITY_SUPPLY,
-    CORNER_POINTS,
-    CORNERS,
-    EDGE_CORNERS,
-    FIRST_ID,
-    HARBOUR_CORNERS,
-    HOUSE_RULES,
-    KIND_OF,
-    PLENTY_CARDS,
-    ROAD_SUPPLY,
-    SEATS,
-    SETTLEMENT_SUPPLY,
-    SWAPS,
-    Card,
-    Kind,
-    Phase,
-    State,
-)
+from katan_env.internal import engine
+from katan_env.internal.engine import CORNERS, KIND_OF, SEATS, Card, Kind, Phase, State
 from katan_env.internal.games import Seated, arrays_of, standings_of
 from katan_env.internal.text import refusal
 from katan_env.support.arrays import Array
@@ -45,9 +27,9 @@ _PLAYER_TRADE_IDS = range(268, 286)
 _THEIR_ACTIONS = 286
 
 # Its corners run along each zigzag row. Its edges run along a row, then over the uprights below.
-_x, _y = CORNER_POINTS.T
+_x, _y = engine.CORNER_POINTS.T
 _OUR_CORNERS = np.lexsort((_x, (_y + 8) // 3))
-_OUR_EDGES = np.lexsort((_x[EDGE_CORNERS].sum(axis=1), _y[EDGE_CORNERS].sum(axis=1)))
+_OUR_EDGES = np.lexsort((_x[engine.EDGE_CORNERS].sum(axis=1), _y[engine.EDGE_CORNERS].sum(axis=1)))
 _THEIR_CORNERS, _THEIR_EDGES = np.argsort(_OUR_CORNERS), np.argsort(_OUR_EDGES)
 
 _BY_SEAT, _BY_SEAT_AND_KIND = ("u1", SEATS), ("u1", (SEATS, 5))
@@ -95,7 +77,7 @@ _FIRST_OF_THEIRS = {
 
 
 def _their_ids(action: int, actor: int) -> list[int]:
-    kind, argument = Kind(KIND_OF[action]), ARGUMENT_OF[action]
+    kind, argument = Kind(KIND_OF[action]), engine.ARGUMENT_OF[action]
     offsets = [argument]
     if kind in (Kind.SETTLEMENT, Kind.CITY):
         offsets = [_THEIR_CORNERS[argument]]
@@ -104,9 +86,9 @@ def _their_ids(action: int, actor: int) -> list[int]:
     elif kind == Kind.STEAL:
         offsets = [(actor + argument + 1) % SEATS]
     elif kind == Kind.BANK:
-        offsets = [SWAPS[argument] @ (5, 1)]
+        offsets = [engine.SWAPS[argument] @ (5, 1)]
     elif kind == Kind.PLENTY:
-        pair = np.repeat(np.arange(5), PLENTY_CARDS[argument])
+        pair = np.repeat(np.arange(5), engine.PLENTY_CARDS[argument])
         offsets = [pair @ (5, 1), pair @ (1, 5)] if len(pair) == 2 else []
     return [_FIRST_OF_THEIRS[kind] + offset for offset in offsets if kind in _FIRST_OF_THEIRS]
 
@@ -115,7 +97,7 @@ def translation() -> Array:
     """By the actor's seat and its action id: ours, or -1."""
     ours = np.full((SEATS, _THEIR_ACTIONS), -1)
     for actor in range(SEATS):
-        for action in range(FIRST_ID[Kind.OFFER]):
+        for action in range(engine.FIRST_ID[Kind.OFFER]):
             ours[actor, _their_ids(action, actor)] = action
     return ours
 
@@ -143,7 +125,7 @@ def check_game(game: Game) -> None:
     for name, needed in (("players", 4), ("points_to_win", 10), ("hand_limit", 7)):
         if position[name] != needed:
             raise KatanError(f"alphabeta plays only with {name} {needed}, not {position[name]}")
-    for name in position.keys() & HOUSE_RULES.keys():
+    for name in position.keys() & engine.HOUSE_RULES.keys():
         raise KatanError(f"alphabeta knows no house rules, so it cannot play with {name}")
     if "custom" in position:
         raise KatanError("alphabeta plays only on boards with the tiles of the box")
@@ -162,7 +144,7 @@ def mirror(states: Array) -> Array:
     game, board = snapshots["game"], snapshots["board"]
     for name in ("terrain", "numbers"):
         board[name] = states["board"][name]
-    board["harbours"] = states["board"]["harbours"][:, HARBOUR_CORNERS[:, 0]]
+    board["harbours"] = states["board"]["harbours"][:, engine.HARBOUR_CORNERS[:, 0]]
     for name in (
         *("robber", "dice", "hands", "road_lengths", "longest_road", "largest_army"),
         *("card_played", "active", "free_roads", "discards", "bank", "deck"),
@@ -188,9 +170,9 @@ def mirror(states: Array) -> Array:
     game["points"], game["public_points"] = standings.points, standings.public_points
     game["knights"], game["hand_size"] = standings.knights, standings.hand_size
     game["card_count"] = standings.development_cards
-    game["settlements_left"] = SETTLEMENT_SUPPLY - standings.settlements
-    game["cities_left"] = CITY_SUPPLY - standings.cities
-    game["roads_left"] = ROAD_SUPPLY - standings.roads
+    game["settlements_left"] = engine.SETTLEMENT_SUPPLY - standings.settlements
+    game["cities_left"] = engine.CITY_SUPPLY - standings.cities
+    game["roads_left"] = engine.ROAD_SUPPLY - standings.roads
     game["proposer"], game["random"] = 255, 1
     return snapshots
 
@@ -211,7 +193,7 @@ class AlphaBeta(Seated):
 
     def choose_one(self, state: State, mask: Array, snapshot: Any) -> int:
         if state["phase"] == Phase.ANSWER:
-            return int(FIRST_ID[Kind.DECLINE])
+            return int(engine.FIRST_ID[Kind.DECLINE])
         self._engine.load_snapshot(snapshot.tobytes())
         self._engine.recompute_mask()
         seat = int(state["actor"])

@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ARGUMENT_OF,
-    KIND_OF,
-    NOBODY,
-    SEATS,
-    STANDING,
-    Kind,
-    Phase,
-    kernel,
-)
+from katan_env.internal.compiler import kernel
+from katan_env.internal.engine import ARGUMENT_OF, KIND_OF, NOBODY, SEATS, STANDING, Kind, Phase
 from katan_env.support.arrays import Array
 
 NO_CHOICE = -1  # in place of an action: the game is over, or its player has not been asked yet

@@ -2,39 +2,9 @@
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ANY_HARBOUR,
-    CORNER_HEXES,
-    CORNER_NEIGHBOUR_BITS,
-    DESERT,
-    EDGE_CORNER_BITS,
-    HEX_CORNER_BITS,
-    NOWHERE,
-    PIPS,
-    RESOURCES,
-    Card,
-    Item,
-    Kind,
-    Player,
-    State,
-    View,
-    are_allies,
-    army_to_beat,
-    bit,
-    bit_count,
-    buildings,
-    compiled,
-    has,
-    hex_yield,
-    length_with_road,
-    points,
-    rate_with_harbour,
-    rival_buildings,
-    road_to_beat,
-    roads_at,
-    total,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import bit, bit_count, compiled, has, zeros
+from katan_env.internal.engine import PIPS, RESOURCES, Card, Item, Kind, Player, State, View
 from katan_env.support.arrays import Array
 
 from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, offer_terms
@@ -62,7 +32,7 @@ def write_action(view: View, state: State, survey: Survey, candidate: int, row: 
     elif kind == Kind.ROBBER:
         write_robbery(view, state, survey, argument, row)
     elif kind == Kind.KNIGHT:
-        is_ahead = state.played[0, Card.KNIGHT] >= army_to_beat(state, 0)
+        is_ahead = state.played[0, Card.KNIGHT] >= engine.army_to_beat(state, 0)
         gained = 2 * (state.largest_army != 0 and is_ahead)
         put(row, Act.ROBBED, survey.blocked[0] / 5)
     elif kind == Kind.OFFER:
@@ -72,7 +42,8 @@ def write_action(view: View, state: State, survey: Survey, candidate: int, row: 
         write_rival(view, state, survey, rival, row)
         write_rival_gain(state, survey, rival, change, row)
     put(row, Act.POINTS, gained)
-    put(row, Act.WINS, gained > 0 and points(state, 0) + gained >= state.options.points_to_win)
+    missing = state.options.points_to_win - engine.points(state, 0)
+    put(row, Act.WINS, gained > 0 and gained >= missing)
 
 
 @compiled
@@ -102,10 +73,10 @@ def write_site(state: State, survey: Survey, corner: int, is_new: bool, row: Arr
         new_resources += pips > 0 and before == 0
         rarity += pips / max(survey.board_pips[resource], 1)
         balance += np.sqrt(before + pips + 1.0) - np.sqrt(before + 1.0)
-        income += after[resource] / rate_with_harbour(state, 0, harbour, resource)
+        income += after[resource] / engine.rate_with_harbour(state, 0, harbour, resource)
         if harbour == resource:
             put(row, Act.HARBOUR, 0.25 + after[resource] / 6)
-    put(row, Act.HARBOUR + 1, harbour == ANY_HARBOUR and total(state.rates[0]) > 15)
+    put(row, Act.HARBOUR + 1, harbour == engine.ANY_HARBOUR and engine.total(state.rates[0]) > 15)
     put(row, Act.TOTAL_PIPS, survey.corner_totals[corner] / 4)
     put(row, Act.NEW_RESOURCES, new_resources / 2)
     put(row, Act.RARITY, 2 * rarity)
@@ -114,22 +85,23 @@ def write_site(state: State, survey: Survey, corner: int, is_new: bool, row: Arr
     write_engines(state, after, row, Act.ENGINES)
     numbers, new_numbers, shared, with_rivals = survey.numbers[0], 0, 0, 0
     for side in range(3):
-        hex_ = CORNER_HEXES[corner, side]
-        if hex_ == NOWHERE:
+        hex_ = engine.CORNER_HEXES[corner, side]
+        if hex_ == engine.NOWHERE:
             break
         number = state.board.numbers[hex_]
         pips = PIPS[number]
         new_numbers += pips * (not has(numbers, number))
         numbers |= bit(number)
-        shared += pips * bit_count(HEX_CORNER_BITS[hex_] & buildings(state, 0) & ~bit(corner))
-        with_rivals += pips * bit_count(HEX_CORNER_BITS[hex_] & rival_buildings(state, 0))
+        corners = engine.HEX_CORNER_BITS[hex_]
+        shared += pips * bit_count(corners & engine.buildings(state, 0) & ~bit(corner))
+        with_rivals += pips * bit_count(corners & engine.rival_buildings(state, 0))
         if hex_ == state.robber:
             put(row, Act.ROBBED, pips / 3)
     put(row, Act.NEW_NUMBERS, new_numbers / 6)
     put(row, Act.SHARED_HEXES, shared / 6)
     put(row, Act.SHARED_HEXES + 1, with_rivals / 10)
     if is_new:
-        around = bit(corner) | CORNER_NEIGHBOUR_BITS[corner] & ~state.crowded_corners
+        around = bit(corner) | engine.CORNER_NEIGHBOUR_BITS[corner] & ~state.crowded_corners
         for roads in range(2):
             put(row, Act.CONTESTED + roads, around & rival_reach(state, survey, 0, roads) != 0)
 
@@ -137,10 +109,10 @@ def write_site(state: State, survey: Survey, corner: int, is_new: bool, row: Arr
 @compiled
 def write_neighbourhood(state: State, survey: Survey, corner: int, row: Array) -> None:
     """The sites that a settlement spoils and opens, and the road that it cuts."""
-    spoilt = CORNER_NEIGHBOUR_BITS[corner]
+    spoilt = engine.CORNER_NEIGHBOUR_BITS[corner]
     own_sites = (survey.reach[0, 0] | survey.reach[0, 1]) & ~state.crowded_corners
     put(row, Act.SITES_LOST, bit_count(own_sites & spoilt) / 2)
-    closed = rival_buildings(state, 0) | bit(corner)
+    closed = engine.rival_buildings(state, 0) | bit(corner)
     near = survey.open_neighbours[corner] & ~closed
     two_away = spread(survey, near) & ~(closed | spoilt)
     three_away = spread(survey, two_away) & ~(closed | spoilt | two_away)
@@ -150,7 +122,7 @@ def write_neighbourhood(state: State, survey: Survey, corner: int, row: Array) -
     put(row, Act.SITES_AHEAD + 2, best_site(state, survey, three_away)[1] / 8)
     put(row, Act.SITES_GAINED, bit_count(two_away & ~state.crowded_corners) / 3)
     for seat in range(1, state.options.players):
-        if has(state.road_corners[seat], corner) and roads_at(state, seat, corner) > 1:
+        if has(state.road_corners[seat], corner) and engine.roads_at(state, seat, corner) > 1:
             put(row, Act.HINDERS, state.road_lengths[seat] / 5 + (state.longest_road == seat))
 
 
@@ -168,17 +140,17 @@ def write_road(state: State, survey: Survey, edge: int, row: Array) -> bool:
     if goal >= 0:
         write_site(state, survey, goal, True, row)
     put(row, Act.SITES_GAINED, sites / 3)
-    length, to_beat = length_with_road(state, 0, edge), road_to_beat(state, 0)
+    length, to_beat = engine.length_with_road(state, 0, edge), engine.road_to_beat(state, 0)
     put(row, Act.ROAD_GAIN, length - state.road_lengths[0])
     put(row, Act.ROAD_LEAD, max(length - to_beat + 4, 0) / 3)
     # Room to go on matters to a long road, and joining one's own two networks most of all.
-    closed = rival_buildings(state, 0)
-    onward = spread(survey, rings[0]) & ~EDGE_CORNER_BITS[edge]
+    closed = engine.rival_buildings(state, 0)
+    onward = spread(survey, rings[0]) & ~engine.EDGE_CORNER_BITS[edge]
     further = spread(survey, onward & ~closed & ~survey.reach[0, 0]) & ~rings[0]
     put(row, Act.ROAD_ROOM, (bit_count(onward) + bit_count(further)) / 4)
     network = survey.reach[0, 0]
     put(row, Act.JOINS, (onward & network != 0) + 0.5 * (further & network != 0))
-    put(row, Act.HINDERS, EDGE_CORNER_BITS[edge] & rival_reach(state, survey, 0, 0) != 0)
+    put(row, Act.HINDERS, engine.EDGE_CORNER_BITS[edge] & rival_reach(state, survey, 0, 0) != 0)
     return length > to_beat and state.longest_road != 0
 
 
@@ -190,27 +162,27 @@ def write_robbery(view: View, state: State, survey: Survey, hex_: int, row: Arra
     change = zeros(RESOURCES, np.float32)
     own = 0
     for seat in range(state.options.players):
-        cards = hex_yield(state, seat, hex_)
-        if are_allies(state, seat, 0):  # harm to a partner is harm to oneself
+        cards = engine.hex_yield(state, seat, hex_)
+        if engine.are_allies(state, seat, 0):  # harm to a partner is harm to oneself
             own += cards
             put(row, Act.HARM + 0, pips * own / 5 + (own > 0) / 4)
             continue
         put(row, Act.HARM + seat, pips * cards / 5 + (cards > 0) / 4)
         if not cards:
             continue
-        held = view.players[seat, Player.CARDS]
-        threat = points(state, seat) + 0.3 * held + total(survey.production[seat]) / 15
+        held, income = view.players[seat, Player.CARDS], engine.total(survey.production[seat])
+        threat = engine.points(state, seat) + 0.3 * held + income / 15
         harm += pips * cards
         to_leaders += pips * cards * (threat / state.options.points_to_win) ** 2
         guarded += pips * cards * (held > 0)
-        if resource != DESERT:
+        if resource != engine.DESERT:
             scarcity += pips * cards / max(survey.production[seat, resource], 1)
         if view.players[seat, Player.HAND_SIZE]:
             write_change(state, survey, Kind.STEAL + 0, seat - 1, change)
             loot = max(loot, usefulness(survey, change))
             if threat > most:
                 victim, most = seat, threat
-    if resource != DESERT:
+    if resource != engine.DESERT:
         put(row, Act.PIPS + resource, harm / 8)
     put(row, Act.TOTAL_PIPS, harm / 6)
     put(row, Act.HARM_TO_LEADERS, to_leaders / 5)
@@ -235,15 +207,15 @@ def usefulness(survey: Survey, change: Array) -> float:
 
 @compiled
 def write_rival(view: View, state: State, survey: Survey, rival: int, row: Array) -> None:
-    rival_points, best_other = points(state, rival), 0
+    rival_points, best_other = engine.points(state, rival), 0
     for seat in range(1, state.options.players):
-        best_other = max(best_other, points(state, seat) * (seat != rival))
+        best_other = max(best_other, engine.points(state, seat) * (seat != rival))
     put(row, Act.RIVAL_POINTS, 3 * (rival_points / state.options.points_to_win) ** 2)
     put(row, Act.RIVAL_POINTS + 1, (rival_points - best_other) / 2)
     put(row, Act.RIVAL_HAND, 0.5 + view.players[rival, Player.HAND_SIZE] / 6)
     held = view.players[rival, Player.CARDS]
     put(row, Act.RIVAL_CARDS, held / 2 + state.played[rival, Card.KNIGHT] / 4)
-    put(row, Act.RIVAL_PRODUCTION, total(survey.production[rival]) / 16)
+    put(row, Act.RIVAL_PRODUCTION, engine.total(survey.production[rival]) / 16)
 
 
 @compiled

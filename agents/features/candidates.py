@@ -8,31 +8,9 @@ from itertools import combinations
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ACTIONS,
-    ARGUMENT_OF,
-    FIRST_ID,
-    KIND_OF,
-    OFFER_ASKS,
-    OFFER_GIVES,
-    RESOURCES,
-    SEATS,
-    UNLIMITED_OFFERS,
-    Kind,
-    Offer,
-    Option,
-    Own,
-    Phase,
-    Player,
-    Stance,
-    Turn,
-    View,
-    compiled,
-    compose,
-    kernel,
-    price_of,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import compiled, kernel, zeros
+from katan_env.internal.engine import RESOURCES, SEATS, Kind, Offer, Own, Phase, Player, Turn, View
 from katan_env.support.arrays import Array
 
 from .survey import ITEMS
@@ -47,19 +25,19 @@ _PAIR_AND_ONE = [
     if other not in (first, second)
 ]
 _MIXED = [*_PAIR_AND_ONE, *(terms[::-1] for terms in _PAIR_AND_ONE)]
-_MIXED_STEPS = np.array([compose(gives, asks) for gives, asks in _MIXED])
+_MIXED_STEPS = np.array([engine.compose(gives, asks) for gives, asks in _MIXED])
 MOST_STEPS = _MIXED_STEPS.shape[1]
 
 # The common offers, then the mixed ones.
-PROPOSAL_GIVES = np.array([*OFFER_GIVES, *(gives for gives, _ in _MIXED)], np.int8)
-PROPOSAL_ASKS = np.array([*OFFER_ASKS, *(asks for _, asks in _MIXED)], np.int8)
+PROPOSAL_GIVES = np.array([*engine.OFFER_GIVES, *(gives for gives, _ in _MIXED)], np.int8)
+PROPOSAL_ASKS = np.array([*engine.OFFER_ASKS, *(asks for _, asks in _MIXED)], np.int8)
 _TERMS = np.stack(
     [f(side, axis=1) for side in (PROPOSAL_GIVES, PROPOSAL_ASKS) for f in (np.max, np.argmax)],
     axis=1,
 )
-CANDIDATES = ACTIONS + len(_MIXED)
-CANDIDATE_KIND = np.append(KIND_OF, np.full(len(_MIXED), Kind.OFFER))
-CANDIDATE_ARGUMENT = np.append(ARGUMENT_OF, len(OFFER_GIVES) + np.arange(len(_MIXED)))
+CANDIDATES = engine.ACTIONS + len(_MIXED)
+CANDIDATE_KIND = np.append(engine.KIND_OF, np.full(len(_MIXED), Kind.OFFER))
+CANDIDATE_ARGUMENT = np.append(engine.ARGUMENT_OF, len(engine.OFFER_GIVES) + np.arange(len(_MIXED)))
 
 # Each proposal's sides as `card_bits`, and a bit for each pair of a resource given and one asked.
 _PROPOSALS, _FIRST_CARDS = len(PROPOSAL_GIVES), (1 << RESOURCES) - 1
@@ -82,15 +60,16 @@ def offer_terms(offer: int) -> tuple[int, int, int, int]:
 @compiled
 def has_offered_enough(view: View, mask: Array) -> bool:
     """Whether to make no more offers. The seat can then end its turn, so it has a move."""
-    return view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED and mask[FIRST_ID[Kind.END]] != 0
+    return view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED and mask[engine.FIRST_ID[Kind.END]] != 0
 
 
 @compiled
 def stop_endless_offers(view: View, mask: Array) -> None:
     """Where the rules set no limit, a network could repeat a declined offer for ever."""
-    if view.options[Option.OFFERS_PER_TURN] == UNLIMITED_OFFERS and has_offered_enough(view, mask):
-        for action in range(ACTIONS):
-            mask[action] *= KIND_OF[action] < Kind.OFFER
+    is_unlimited = view.options[engine.Option.OFFERS_PER_TURN] == engine.UNLIMITED_OFFERS
+    if is_unlimited and has_offered_enough(view, mask):
+        for action in range(engine.ACTIONS):
+            mask[action] *= engine.KIND_OF[action] < Kind.OFFER
 
 
 @compiled
@@ -116,13 +95,13 @@ def is_worth_proposing(view: View, offer: int) -> bool:
 def list_candidates(view: View, mask: Array, candidates: Array) -> int:
     """Returns how many there are: at least one, unless the mask is empty."""
     count, last_legal = 0, -1
-    for action in range(ACTIONS):
+    for action in range(engine.ACTIONS):
         if not mask[action]:
             continue
-        kind, last_legal = KIND_OF[action], action
+        kind, last_legal = engine.KIND_OF[action], action
         if kind == Kind.GIVE or kind == Kind.ASK:
             continue
-        if kind != Kind.OFFER or is_worth_proposing(view, ARGUMENT_OF[action]):
+        if kind != Kind.OFFER or is_worth_proposing(view, engine.ARGUMENT_OF[action]):
             candidates[count] = action
             count += 1
     if count == 0 and last_legal >= 0:  # inside a draft that someone else began
@@ -142,9 +121,9 @@ def cards_drafted(view: View) -> int:
 @compiled
 def next_action(view: View, candidate: int) -> int:
     """The action id that plays a candidate, or the next card of it."""
-    if candidate < ACTIONS:
+    if candidate < engine.ACTIONS:
         return candidate + 0
-    return _MIXED_STEPS[candidate - ACTIONS, min(cards_drafted(view), 3)]
+    return _MIXED_STEPS[candidate - engine.ACTIONS, min(cards_drafted(view), 3)]
 
 
 @kernel
@@ -157,8 +136,8 @@ def next_actions(views: Array, rows: Array, candidates: Array, actions: Array) -
 def write_steps(view: View, candidate: int, actions: Array) -> None:
     """All the action ids that are still needed to play a candidate."""
     actions[0], drafted = next_action(view, candidate), cards_drafted(view)
-    for step in range(drafted + 1, MOST_STEPS if candidate >= ACTIONS else 0):
-        actions[step - drafted] = _MIXED_STEPS[candidate - ACTIONS, step]
+    for step in range(drafted + 1, MOST_STEPS if candidate >= engine.ACTIONS else 0):
+        actions[step - drafted] = _MIXED_STEPS[candidate - engine.ACTIONS, step]
 
 
 @compiled
@@ -192,7 +171,8 @@ def find_proposals(view: View, house: Array, is_fit: Array) -> None:
         return
     for resource in range(RESOURCES):
         for item in range(ITEMS):
-            wanted |= (view.own[Own.HAND + resource] < price_of(house, item, resource)) << resource
+            price = engine.price_of(house, item, resource)
+            wanted |= (view.own[Own.HAND + resource] < price) << resource
     for pair in range(RESOURCES * RESOURCES):
         untried |= (view.turn[Turn.OFFERED + pair] == 0) << pair
     held = card_bits(view.own, Own.HAND + 0)
@@ -216,8 +196,8 @@ def continues_draft(view: View, mask: Array, mixed: int, drafted: int) -> bool:
         return False
     for step in range(drafted):
         action = _MIXED_STEPS[mixed, step]
-        side = Own.DRAFT_GIVES + 0 if KIND_OF[action] == Kind.GIVE else Own.DRAFT_ASKS + 0
-        if not view.own[side + ARGUMENT_OF[action]]:
+        side = Own.DRAFT_GIVES + 0 if engine.KIND_OF[action] == Kind.GIVE else Own.DRAFT_ASKS + 0
+        if not view.own[side + engine.ARGUMENT_OF[action]]:
             return False
     return True
 
@@ -227,25 +207,25 @@ def list_wider_candidates(view: View, mask: Array, house: Array, candidates: Arr
     """Those of features version 2: more offers and counters, and no going back on an offer."""
     must_trade, drafted, count = False, cards_drafted(view), 0
     for seat in range(1, SEATS):
-        has_accepted = view.offer[seat, Offer.STANCE + Stance.ACCEPTED - 1] > 0
-        must_trade |= has_accepted and mask[FIRST_ID[Kind.TRADE] + seat - 1] > 0
+        has_accepted = view.offer[seat, Offer.STANCE + engine.Stance.ACCEPTED - 1] > 0
+        must_trade |= has_accepted and mask[engine.FIRST_ID[Kind.TRADE] + seat - 1] > 0
     may_propose, is_fit = drafted > 0, zeros(_PROPOSALS, np.bool_)
     for resource in range(RESOURCES):
-        may_propose |= mask[FIRST_ID[Kind.GIVE] + resource] > 0
+        may_propose |= mask[engine.FIRST_ID[Kind.GIVE] + resource] > 0
     if may_propose:
         find_proposals(view, house, is_fit)
-    for action in range(0 if drafted else ACTIONS):
+    for action in range(0 if drafted else engine.ACTIONS):
         if not mask[action]:
             continue
-        kind = KIND_OF[action]
+        kind = engine.KIND_OF[action]
         if kind == Kind.GIVE or kind == Kind.ASK or (kind == Kind.WITHDRAW and must_trade):
             continue
-        if kind != Kind.OFFER or is_fit[ARGUMENT_OF[action]]:
+        if kind != Kind.OFFER or is_fit[engine.ARGUMENT_OF[action]]:
             candidates[count] = action
             count += 1
-    for mixed in range(CANDIDATES - ACTIONS if may_propose else 0):
-        offer = CANDIDATE_ARGUMENT[ACTIONS + mixed]
+    for mixed in range(CANDIDATES - engine.ACTIONS if may_propose else 0):
+        offer = CANDIDATE_ARGUMENT[engine.ACTIONS + mixed]
         if is_fit[offer] and continues_draft(view, mask, mixed, drafted):
-            candidates[count] = ACTIONS + mixed
+            candidates[count] = engine.ACTIONS + mixed
             count += 1
     return count if count else list_candidates(view, mask, candidates)

@@ -1,16 +1,8 @@
 """What an action would do to the observer's hand, and with whom it deals."""
 
-from katan_env.internal.engine import (
-    PLENTY_CARDS,
-    RESOURCES,
-    SWAPS,
-    Item,
-    Kind,
-    Phase,
-    State,
-    compiled,
-    placement_pays,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import compiled
+from katan_env.internal.engine import RESOURCES, Item, Kind, Phase, State
 from katan_env.support.arrays import Array
 
 from .candidates import PROPOSAL_ASKS, PROPOSAL_GIVES
@@ -39,20 +31,21 @@ def write_change(state: State, survey: Survey, kind: int, argument: int, change:
         elif kind == Kind.SETTLEMENT and not is_free:
             cards = -state.costs[Item.SETTLEMENT, resource]
         elif kind == Kind.SETTLEMENT:
-            cards = 1.0 if placement_pays(state) and survey.corner_pips[argument, resource] else 0.0
+            pips = survey.corner_pips[argument, resource]
+            cards = 1.0 if engine.placement_pays(state) and pips else 0.0
         elif kind == Kind.CITY:
             cards = -state.costs[Item.CITY, resource]
         elif kind == Kind.BUY:
             cards = -state.costs[Item.CARD, resource]
         elif kind == Kind.BANK:
-            cards = SWAPS[argument, 1] == resource
-            cards -= state.rates[0, resource] * (SWAPS[argument, 0] == resource)
+            cards = engine.SWAPS[argument, 1] == resource
+            cards -= state.rates[0, resource] * (engine.SWAPS[argument, 0] == resource)
         elif kind == Kind.ACCEPT or kind == Kind.TRADE:
             cards = state.gives[rival, resource] - state.asks[rival, resource]
         elif kind == Kind.DISCARD:
             cards = -1.0 * (argument == resource)
         elif kind == Kind.PLENTY:
-            cards = PLENTY_CARDS[argument, resource]
+            cards = engine.PLENTY_CARDS[argument, resource]
         elif kind == Kind.MONOPOLY and argument == resource:
             for seat in range(1, state.options.players):
                 cards += survey.hands[seat, resource]

@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.engine import (
-    HOUSE_SIZE,
-    SEATS,
-    STATE,
-    View,
-    clear,
-    compiled,
-    kernel,
-    rebuild,
-    write_house,
-)
+from katan_env.internal.compiler import clear, compiled, kernel
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, STATE, View, rebuild, write_house
 from katan_env.support.arrays import Array
 
 from .actions import write_action

@@ -4,31 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    CORNER_NEIGHBOUR_BITS,
-    CORNERS,
-    DESERT,
-    EDGE_CORNERS,
-    PIPS,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SEATS,
-    Item,
-    Kind,
-    Phase,
-    Player,
-    State,
-    View,
-    are_allies,
-    bit,
-    compiled,
-    has,
-    hex_yield,
-    pop,
-    road_to_beat,
-    steps_between,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import bit, compiled, has, pop, zeros
+from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Item, Kind, Phase, Player, State, View
 from katan_env.support.arrays import Array
 
 from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, PROPOSAL_ASKS, might_pay
@@ -41,7 +19,7 @@ from .survey import HORIZON, Survey, best_site, roads_beyond
 
 Workspace: TypeAlias = Any  # one record of WORKSPACE in extractor.py, with these among its fields
 
-FORESIGHT = [("races", RACES), ("ranked_sites", "i1", CORNERS), ("plans", PLANS, SEATS)]
+FORESIGHT = [("races", RACES), ("ranked_sites", "i1", engine.CORNERS), ("plans", PLANS, SEATS)]
 
 
 @compiled
@@ -62,7 +40,7 @@ def add_to_table(state: State, row: Array) -> None:
     put(row, Table.SWITCHES + 2, 1.0 * options.win_out_of_turn)
     put(row, Table.HAND_LIMIT + 0, (options.hand_limit - 7) / 4)
     put(row, Table.POINTS_TO_WIN + 0, (options.points_to_win - 10) / 4)
-    put(row, Table.ROLLS_TO_WAIT + 0, steps_between(state, state.active, 0) / 2)
+    put(row, Table.ROLLS_TO_WAIT + 0, engine.steps_between(state, state.active, 0) / 2)
 
 
 @compiled
@@ -70,14 +48,14 @@ def add_to_seat(
     state: State, survey: Survey, races: Races, plans: Array, seat: int, row: Array
 ) -> None:
     write_goals(state, survey, seat, plans[seat], survey.hands[seat], 0, row[Seat.GOALS + 0 :])
-    if state.board.terrain[state.robber] != DESERT:
+    if state.board.terrain[state.robber] != engine.DESERT:
         put(row, Seat.ROBBED + state.board.terrain[state.robber], survey.blocked[seat] / 5)
-    to_beat = road_to_beat(state, seat)
+    to_beat = engine.road_to_beat(state, seat)
     for roads in range(HORIZON):
         lead = max(races.potentials[seat, roads] - to_beat + 3, 0)
         put(row, Seat.ROAD_POTENTIAL + roads, lead / 3)
     sites = pips = np.float32(0)
-    for corner in range(CORNERS):
+    for corner in range(engine.CORNERS):
         sites += races.claims[seat, corner]
         pips += races.claims[seat, corner] * np.float32(survey.corner_totals[corner])
     put(row, Seat.TERRITORY + 0, float(sites) / 2)
@@ -106,7 +84,7 @@ def add_to_action(
     state, survey, plans = workspace.state, workspace.survey, workspace.plans
     win_chances = zeros(SEATS, np.float32)
     for seat in range(SEATS):
-        win_chances[seat] = 0 if are_allies(state, seat, 0) else forecast[seat]
+        win_chances[seat] = 0 if engine.are_allies(state, seat, 0) else forecast[seat]
     kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
     change, hand = zeros(RESOURCES, np.float32), zeros(RESOURCES, np.float32)
     items, free_roads = 0, 2 if kind == Kind.ROAD_BUILDING else state.free_roads + 0
@@ -125,7 +103,7 @@ def add_to_action(
     if kind == Kind.ROAD:
         write_road_race(workspace, win_chances, argument, row)
     elif kind == Kind.SETTLEMENT:
-        spoilt = bit(argument) | CORNER_NEIGHBOUR_BITS[argument]
+        spoilt = bit(argument) | engine.CORNER_NEIGHBOUR_BITS[argument]
         write_ground_taken(workspace, win_chances, spoilt, bit(argument), row)
         write_blocks(state, workspace.races, win_chances, argument, argument, row)
     elif kind == Kind.ROBBER:
@@ -146,12 +124,12 @@ def add_to_action(
 @compiled
 def write_road_race(workspace: Workspace, win_chances: Array, edge: int, row: Array) -> None:
     state, survey, races = workspace.state, workspace.survey, workspace.races
-    near, tip = EDGE_CORNERS[edge, 0], EDGE_CORNERS[edge, 1]
+    near, tip = engine.EDGE_CORNERS[edge, 0], engine.EDGE_CORNERS[edge, 1]
     if races.trails[0, tip] > races.trails[0, near] or not has(survey.reach[0, 0], near):
         near, tip = tip, near
-    lengths, pieces = zeros(HORIZON, np.int8), ROAD_SUPPLY - state.road_counts[0] - 1
+    lengths, pieces = zeros(HORIZON, np.int8), engine.ROAD_SUPPLY - state.road_counts[0] - 1
     extend_trail(state, survey, races, 0, near, tip, races.trails[0, near] + 1, pieces, lengths)
-    to_beat = road_to_beat(state, 0)
+    to_beat = engine.road_to_beat(state, 0)
     for roads in range(2):
         put(row, Act.ROAD_POTENTIAL + roads, max(lengths[roads] - to_beat + 3, 0) / 3)
         put(row, Act.ROAD_FORGONE + roads, (races.potentials[0, roads + 1] - lengths[roads]) / 3)
@@ -194,7 +172,7 @@ def write_blocks(
     for seat in range(1, state.options.players):
         trail = max(races.trails[seat, near], races.trails[seat, far])
         if trail and trail >= state.road_lengths[seat] - 1:
-            stake = max(trail - road_to_beat(state, seat) + 4, 0) / 3
+            stake = max(trail - engine.road_to_beat(state, seat) + 4, 0) / 3
             longest, of_favourites = max(longest, stake), of_favourites + stake * win_chances[seat]
     put(row, Act.ROAD_BLOCKS + 0, longest)
     put(row, Act.ROAD_BLOCKS + 1, 3 * of_favourites)
@@ -204,7 +182,7 @@ def write_blocks(
 def write_harm(view: View, state: State, win_chances: Array, hex_: int, row: Array) -> None:
     harm = victim = rivals = 0.0
     for seat in range(1, state.options.players):
-        cards = hex_yield(state, seat, hex_)
+        cards = engine.hex_yield(state, seat, hex_)
         harm += PIPS[state.board.numbers[hex_]] * cards * win_chances[seat]
         rivals += win_chances[seat]
         if cards and view.players[seat, Player.HAND_SIZE]:

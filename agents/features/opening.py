@@ -2,21 +2,9 @@
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ALL_CORNERS,
-    CORNER_NEIGHBOUR_BITS,
-    CORNERS,
-    RESOURCES,
-    Bitboard,
-    Phase,
-    Player,
-    State,
-    View,
-    bit,
-    compiled,
-    has,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import Bitboard, bit, compiled, has, zeros
+from katan_env.internal.engine import CORNERS, RESOURCES, Phase, Player, State, View
 from katan_env.support.arrays import Array
 
 from .races import harbour_gain
@@ -47,7 +35,7 @@ def after_placements(sites: Bitboard, ranked: Array, placements: int) -> Bitboar
             break
         corner = ranked[rank] + 0
         if has(sites, corner):
-            sites &= ~(bit(corner) | CORNER_NEIGHBOUR_BITS[corner])
+            sites &= ~(bit(corner) | engine.CORNER_NEIGHBOUR_BITS[corner])
             placements -= 1
     return sites
 
@@ -56,7 +44,7 @@ def after_placements(sites: Bitboard, ranked: Array, placements: int) -> Bitboar
 def write_placement(
     view: View, state: State, survey: Survey, ranked: Array, place: int, row: Array
 ) -> None:
-    sites, players = ALL_CORNERS & ~state.crowded_corners, state.options.players
+    sites, players = engine.ALL_CORNERS & ~state.crowded_corners, state.options.players
     to_come = 2 * players - 1 - state.placements
     if state.phase == Phase.SETUP_ROAD:
         left, rings = after_placements(sites, ranked, to_come), roads_beyond(state, survey, place)
@@ -64,7 +52,7 @@ def write_placement(
             worth = best_site(state, survey, rings[roads] & left)[1]
             put(row, Act.OPENING_SITES + roads, worth / 8)
         return
-    sites &= ~(bit(place) | CORNER_NEIGHBOUR_BITS[place])
+    sites &= ~(bit(place) | engine.CORNER_NEIGHBOUR_BITS[place])
     left = after_placements(sites, ranked, to_come)
     two_away = spread(survey, survey.open_neighbours[place])
     three_away = spread(survey, two_away & ~state.occupied_corners) & ~two_away

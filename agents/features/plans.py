@@ -4,20 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    CITY_SUPPLY,
-    RESOURCES,
-    SETTLEMENT_SUPPLY,
-    Card,
-    Item,
-    State,
-    army_to_beat,
-    bit_count,
-    compiled,
-    points,
-    road_to_beat,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import bit_count, compiled, zeros
+from katan_env.internal.engine import RESOURCES, Card, Item, State
 from katan_env.support.arrays import Array
 
 from .effects import hand_size
@@ -68,20 +57,20 @@ def roads_for_sites(state: State, survey: Survey, seat: int, wanted: int) -> int
 
 @compiled
 def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Plans) -> None:
-    award_roads, to_beat = 0, road_to_beat(state, seat)
+    award_roads, to_beat = 0, engine.road_to_beat(state, seat)
     for ring in range(HORIZON - 1 if state.longest_road != seat else -1, -1, -1):
         award_roads = ring + 1 if races.potentials[seat, ring] > to_beat else award_roads
     has_knight = state.cards[seat, Card.KNIGHT] > state.new_cards[Card.KNIGHT]
-    is_ahead = state.played[seat, Card.KNIGHT] >= army_to_beat(state, seat)
+    is_ahead = state.played[seat, Card.KNIGHT] >= engine.army_to_beat(state, seat)
     takes_army = has_knight and is_ahead and state.largest_army != seat and not state.card_played
-    plans.to_go = state.options.points_to_win - points(state, seat) - 2 * takes_army
+    plans.to_go = state.options.points_to_win - engine.points(state, seat) - 2 * takes_army
     plans.count, plans.site, plans.award, plans.win = 0, _NO_PLAN, _NO_PLAN, _NO_PLAN
     standing, built = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
     hand, least = survey.hands[seat], np.inf
     for settlements in range(3):
         site_roads = roads_for_sites(state, survey, seat, settlements)
-        for cities in range(min(2, CITY_SUPPLY - built, standing + settlements) + 1):
-            if site_roads < 0 or standing + settlements - cities > SETTLEMENT_SUPPLY:
+        for cities in range(min(2, engine.CITY_SUPPLY - built, standing + settlements) + 1):
+            if site_roads < 0 or standing + settlements - cities > engine.SETTLEMENT_SUPPLY:
                 continue
             for award in range(2 if award_roads else 1):
                 gained, plan = settlements + cities + 2 * award, plans.count + 0

@@ -4,27 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    CORNER_DEGREES,
-    CORNER_EDGES,
-    CORNER_NEIGHBOUR_BITS,
-    CORNER_NEIGHBOURS,
-    CORNERS,
-    NO_HARBOUR,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SEATS,
-    Bitboard,
-    State,
-    bit,
-    clear,
-    compiled,
-    has,
-    longest_trail_from,
-    pop,
-    rate_with_harbour,
-    rival_buildings,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import Bitboard, bit, clear, compiled, has, pop
+from katan_env.internal.engine import CORNERS, RESOURCES, SEATS, State
 from katan_env.support.arrays import Array
 
 from .survey import HORIZON, Survey, spread
@@ -59,7 +41,7 @@ def survey_races(state: State, survey: Survey, races: Races) -> None:
 @compiled
 def claim_on(state: State, survey: Survey, seat: int, corner: int, roads: int) -> float:
     """A rival spoils the site by building on it, or next to it."""
-    spoilers = (bit(corner) | CORNER_NEIGHBOUR_BITS[corner]) & ~state.crowded_corners
+    spoilers = (bit(corner) | engine.CORNER_NEIGHBOUR_BITS[corner]) & ~state.crowded_corners
     nearest = HORIZON
     for rival in range(state.options.players):
         for needed in range(HORIZON if rival != seat else 0):
@@ -72,9 +54,9 @@ def claim_on(state: State, survey: Survey, seat: int, corner: int, roads: int) -
 def harbour_gain(state: State, survey: Survey, seat: int, corner: int) -> float:
     """The pips that the corner's harbour would save the seat at the bank."""
     harbour, saved = state.board.harbours[corner], 0.0
-    for resource in range(RESOURCES if harbour != NO_HARBOUR else 0):
+    for resource in range(RESOURCES if harbour != engine.NO_HARBOUR else 0):
         pips = survey.production[seat, resource] + survey.corner_pips[corner, resource]
-        rate = rate_with_harbour(state, seat, harbour, resource)
+        rate = engine.rate_with_harbour(state, seat, harbour, resource)
         saved += pips * (1 / rate - 1 / state.rates[seat, resource])
     return saved
 
@@ -99,9 +81,9 @@ def first_network(state: State, seat: int) -> Bitboard:
     found = waiting = state.road_corners[seat] & -state.road_corners[seat]
     while waiting:
         corner, waiting = pop(waiting)
-        for side in range(CORNER_DEGREES[corner]):
-            if state.road_owners[CORNER_EDGES[corner, side]] == seat:
-                waiting |= bit(CORNER_NEIGHBOURS[corner, side]) & ~found
+        for side in range(engine.CORNER_DEGREES[corner]):
+            if state.road_owners[engine.CORNER_EDGES[corner, side]] == seat:
+                waiting |= bit(engine.CORNER_NEIGHBOURS[corner, side]) & ~found
         found |= waiting
     return found
 
@@ -114,9 +96,9 @@ def survey_road(state: State, survey: Survey, races: Races, seat: int) -> None:
     while starts:
         corner, starts = pop(starts)
         if survey.open_neighbours[corner]:
-            races.trails[seat, corner] = longest_trail_from(state, seat, corner)
+            races.trails[seat, corner] = engine.longest_trail_from(state, seat, corner)
             open_starts |= bit(corner)
-    lengths, pieces = races.potentials[seat], ROAD_SUPPLY - state.road_counts[seat]
+    lengths, pieces = races.potentials[seat], engine.ROAD_SUPPLY - state.road_counts[seat]
     for roads in range(HORIZON):
         lengths[roads] = state.road_lengths[seat]
     while open_starts:
@@ -138,7 +120,7 @@ def extend_trail(
     lengths: Array,
 ) -> None:
     """Raise `lengths` to what 1, 2 and 3 roads make of a trail through `origin` to `tip`."""
-    own, blocked = state.road_corners[seat], rival_buildings(state, seat)
+    own, blocked = state.road_corners[seat], engine.rival_buildings(state, seat)
     first = races.networks[seat]
     other_network = own & ~first if has(first, origin) else first
     ring, seen, longest = bit(tip), bit(tip) | bit(origin), length

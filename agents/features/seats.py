@@ -2,33 +2,9 @@
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ALL_CORNERS,
-    CARD_KINDS,
-    DEAREST_PRICE,
-    HEXES,
-    PIPS,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SEATS,
-    Card,
-    House,
-    Item,
-    Player,
-    State,
-    Turn,
-    View,
-    army_to_beat,
-    bit_count,
-    buildings,
-    compiled,
-    has,
-    hex_yield,
-    points,
-    road_to_beat,
-    steps_between,
-    total,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import bit_count, compiled, has
+from katan_env.internal.engine import RESOURCES, SEATS, Card, House, Item, Player, State, Turn, View
 from katan_env.support.arrays import Array
 
 from .candidates import OFFERS_TRIED
@@ -36,7 +12,7 @@ from .effects import hand_size
 from .schema import Hand, Seat, Table, put
 from .survey import HORIZON, ITEMS, Survey, most_pips, shortfall
 
-_PER_CARD = 1 / np.arange(DEAREST_PRICE + 1, dtype=np.float32).clip(1)
+_PER_CARD = 1 / np.arange(engine.DEAREST_PRICE + 1, dtype=np.float32).clip(1)
 _ENGINE_SCALES = 1 / np.array([4, 3, 2, 4])
 
 
@@ -71,7 +47,7 @@ def write_engines(state: State, pips: Array, row: Array, first: int) -> None:
 def unseen_share(state: State, card: int) -> float:
     """Of the development cards that the observer has not seen, the share of one kind."""
     unseen = of_kind = 0
-    for kind in range(CARD_KINDS):
+    for kind in range(engine.CARD_KINDS):
         left = state.whole_deck[kind] - state.cards[0, kind]
         for seat in range(SEATS):
             left -= state.played[seat, kind]
@@ -94,9 +70,9 @@ def write_seat(view: View, state: State, survey: Survey, seat: int, row: Array) 
     put(row, Seat.PRESENT, 1)
     put(row, Seat.IS_OBSERVER, seat == 0)
     put(row, Seat.IS_ACTIVE, seat == state.active)
-    due = max(2 - bit_count(buildings(state, seat)), 0)
+    due = max(2 - bit_count(engine.buildings(state, seat)), 0)
     starter = state.order[0] if state.placements < 2 * state.options.players else state.active
-    put(row, Seat.TURNS_AWAY, steps_between(state, starter, seat) / 2)
+    put(row, Seat.TURNS_AWAY, engine.steps_between(state, starter, seat) / 2)
     put(row, Seat.PLACEMENTS_DUE, due)
     put(row, Seat.PLACEMENTS_DUE + 1, due * view.players[seat, Player.SETUP_RANK] / 2)
     put(row, Seat.DISCARDS, state.discards[seat] / 3)
@@ -107,9 +83,9 @@ def write_seat(view: View, state: State, survey: Survey, seat: int, row: Array) 
 
 @compiled
 def write_race(view: View, state: State, seat: int, row: Array) -> None:
-    own_points, rival_points = points(state, seat), 0
+    own_points, rival_points = engine.points(state, seat), 0
     for other in range(state.options.players):
-        rival_points = max(rival_points, points(state, other) * (other != seat))
+        rival_points = max(rival_points, engine.points(state, other) * (other != seat))
     to_go = state.options.points_to_win - own_points
     put(row, Seat.POINTS_TO_GO, (to_go - 5) / 2.5)
     for step in range(4):
@@ -117,16 +93,18 @@ def write_race(view: View, state: State, seat: int, row: Array) -> None:
     put(row, Seat.LEAD, (own_points - rival_points) / 3)
     held = view.players[seat, Player.CARDS]
     knights = state.played[seat, Card.KNIGHT]
-    for card in range(CARD_KINDS):
+    for card in range(engine.CARD_KINDS):
         expected = held * unseen_share(state, card) if seat else state.cards[0, card]
         put(row, Seat.CARDS + card, expected)
         if card == Card.KNIGHT:
-            put(row, Seat.ARMY_LEAD + 1, (knights + expected - army_to_beat(state, seat)) / 2)
+            lead = knights + expected - engine.army_to_beat(state, seat)
+            put(row, Seat.ARMY_LEAD + 1, lead / 2)
     put(row, Seat.KNIGHTS, knights / 2)
-    put(row, Seat.ARMY_LEAD, (knights - army_to_beat(state, seat)) / 2)
+    put(row, Seat.ARMY_LEAD, (knights - engine.army_to_beat(state, seat)) / 2)
     put(row, Seat.LARGEST_ARMY, state.largest_army == seat)
     put(row, Seat.ROAD_LENGTH, state.road_lengths[seat] / 4)
-    put(row, Seat.ROAD_LEAD, max(state.road_lengths[seat] - road_to_beat(state, seat), -5) / 2)
+    road_lead = state.road_lengths[seat] - engine.road_to_beat(state, seat)
+    put(row, Seat.ROAD_LEAD, max(road_lead, -5) / 2)
     put(row, Seat.LONGEST_ROAD, state.longest_road == seat)
 
 
@@ -137,15 +115,16 @@ def write_economy(state: State, survey: Survey, seat: int, row: Array) -> None:
         put(row, Seat.PRODUCTION + resource, production[resource] / 6)
         put(row, Seat.LACKS + resource, production[resource] == 0)
         put(row, Seat.RATES + resource, (4 - state.rates[seat, resource]) / 2)
-    put(row, Seat.TOTAL_PRODUCTION, (total(production) - 25) / 8)
+    put(row, Seat.TOTAL_PRODUCTION, (engine.total(production) - 25) / 8)
     write_engines(state, production, row, Seat.ENGINES)
     put(row, Seat.INCOME, (survey.income[seat] - 7) / 3)
     put(row, Seat.BLOCKED, survey.blocked[seat] / 5)
     coverage = exposure = 0
     for number in range(2, 13):
-        coverage += PIPS[number] * has(survey.numbers[seat], number)
-    for hex_ in range(HEXES):
-        exposure = max(exposure, PIPS[state.board.numbers[hex_]] * hex_yield(state, seat, hex_))
+        coverage += engine.PIPS[number] * has(survey.numbers[seat], number)
+    for hex_ in range(engine.HEXES):
+        pips = engine.PIPS[state.board.numbers[hex_]]
+        exposure = max(exposure, pips * engine.hex_yield(state, seat, hex_))
     put(row, Seat.COVERAGE, (coverage - 18) / 6)
     put(row, Seat.EXPOSURE, exposure / 8)
 
@@ -166,7 +145,7 @@ def write_prospects(state: State, survey: Survey, seat: int, row: Array) -> None
     put(row, Seat.SAFE_SITES, bit_count(near & ~contested) / 2)
     put(row, Seat.BEST_CITY, most_pips(survey, state.settlements[seat]) / 8)
     room = bit_count(survey.reach[seat, 2])
-    put(row, Seat.ROAD_ROOM, min(room, ROAD_SUPPLY - state.road_counts[seat]) / 5)
+    put(row, Seat.ROAD_ROOM, min(room, engine.ROAD_SUPPLY - state.road_counts[seat]) / 5)
 
 
 @compiled
@@ -189,4 +168,4 @@ def write_table(view: View, state: State, survey: Survey, row: Array) -> None:
     for resource in range(RESOURCES):
         put(row, Table.BOARD_PIPS + resource, (survey.board_pips[resource] - 11.5) / 4)
     put(row, Table.FREE_ROADS, state.free_roads / 2)
-    put(row, Table.OPEN_SITES, bit_count(ALL_CORNERS & ~state.crowded_corners) / 20)
+    put(row, Table.OPEN_SITES, bit_count(engine.ALL_CORNERS & ~state.crowded_corners) / 20)

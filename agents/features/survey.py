@@ -7,38 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    CITY_SUPPLY,
-    CORNERS,
-    DESERT,
-    EDGE_CORNERS,
-    EDGES,
-    HEX_CORNERS,
-    HEXES,
-    NO_HARBOUR,
-    NOBODY,
-    PIPS,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SEATS,
-    SETTLEMENT_SUPPLY,
-    Bitboard,
-    Item,
-    Player,
-    State,
-    Turn,
-    View,
-    bit,
-    bit_count,
-    clear,
-    compiled,
-    has_edge,
-    hex_yield,
-    pop,
-    rate_with_harbour,
-    rival_buildings,
-    road_starts,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import Bitboard, bit, bit_count, clear, compiled, pop
+from katan_env.internal.engine import NOBODY, RESOURCES, SEATS, Item, Player, State, Turn, View
 from katan_env.support.arrays import Array
 
 Survey: TypeAlias = Any  # one record of SURVEY
@@ -47,7 +18,7 @@ ITEMS = len(Item)
 HORIZON = 3  # reach is known for 0, 1 and 2 more roads
 SURVEY = np.dtype(
     [
-        ("open_neighbours", "i8", CORNERS),  # corners one free edge away
+        ("open_neighbours", "i8", engine.CORNERS),  # corners one free edge away
         ("reach", "i8", (SEATS, HORIZON)),  # corners first reached after so many roads
         ("numbers", "i8", SEATS),  # a bit for each number that pays the seat
         ("hands", "f4", (SEATS, RESOURCES)),  # expected
@@ -58,8 +29,8 @@ SURVEY = np.dtype(
         ("production", "i2", (SEATS, RESOURCES)),  # pips, as if there were no robber
         ("blocked", "i2", SEATS),
         ("board_pips", "i2", RESOURCES),
-        ("corner_pips", "i2", (CORNERS, RESOURCES)),
-        ("corner_totals", "i2", CORNERS),
+        ("corner_pips", "i2", (engine.CORNERS, RESOURCES)),
+        ("corner_totals", "i2", engine.CORNERS),
         ("has_use", "i1", (SEATS, ITEMS)),  # there is a piece and a place for the item
     ],
     align=True,
@@ -70,9 +41,9 @@ SURVEY = np.dtype(
 def take_survey(view: View, state: State, survey: Survey) -> None:
     clear(survey)
     survey_hexes(state, survey)
-    for edge in range(EDGES):
-        near, far = EDGE_CORNERS[edge, 0], EDGE_CORNERS[edge, 1]
-        is_free = (state.road_owners[edge] == NOBODY) & has_edge(state, edge)
+    for edge in range(engine.EDGES):
+        near, far = engine.EDGE_CORNERS[edge, 0], engine.EDGE_CORNERS[edge, 1]
+        is_free = (state.road_owners[edge] == NOBODY) & engine.has_edge(state, edge)
         survey.open_neighbours[near] |= bit(far) * is_free
         survey.open_neighbours[far] |= bit(near) * is_free
     for seat in range(state.options.players):
@@ -84,17 +55,17 @@ def take_survey(view: View, state: State, survey: Survey) -> None:
 
 @compiled
 def survey_hexes(state: State, survey: Survey) -> None:
-    for hex_ in range(HEXES):
+    for hex_ in range(engine.HEXES):
         resource, number = state.board.terrain[hex_], state.board.numbers[hex_]
-        if resource == DESERT:
+        if resource == engine.DESERT:
             continue
-        pips = PIPS[number]
+        pips = engine.PIPS[number]
         survey.board_pips[resource] += pips
         for side in range(6):
-            survey.corner_pips[HEX_CORNERS[hex_, side], resource] += pips
-            survey.corner_totals[HEX_CORNERS[hex_, side]] += pips
+            survey.corner_pips[engine.HEX_CORNERS[hex_, side], resource] += pips
+            survey.corner_totals[engine.HEX_CORNERS[hex_, side]] += pips
         for seat in range(SEATS):
-            cards = hex_yield(state, seat, hex_)
+            cards = engine.hex_yield(state, seat, hex_)
             survey.production[seat, resource] += pips * cards
             survey.blocked[seat] += pips * cards * (hex_ == state.robber)
             survey.numbers[seat] |= bit(number) * (cards > 0)
@@ -112,13 +83,13 @@ def spread(survey: Survey, corners: Bitboard) -> Bitboard:
 
 @compiled
 def survey_seat(view: View, state: State, survey: Survey, seat: int) -> None:
-    frontier = road_starts(state, seat)
-    closed = rival_buildings(state, seat)
+    frontier = engine.road_starts(state, seat)
+    closed = engine.rival_buildings(state, seat)
     for roads in range(HORIZON):
         survey.reach[seat, roads] = frontier
         closed |= frontier
         if roads + 1 < HORIZON:
-            has_piece = state.road_counts[seat] + roads < ROAD_SUPPLY
+            has_piece = state.road_counts[seat] + roads < engine.ROAD_SUPPLY
             frontier = spread(survey, frontier) & ~closed if has_piece else 0
     income = 0.0
     for resource in range(RESOURCES):
@@ -129,9 +100,9 @@ def survey_seat(view: View, state: State, survey: Survey, seat: int) -> None:
         survey.delays[seat, resource] = 36 / (pips + income - pips / rate + 1)
     settlements, cities = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
     has_site = survey.reach[seat, 0] & ~state.crowded_corners != 0
-    survey.has_use[seat, Item.ROAD] = state.road_counts[seat] < ROAD_SUPPLY
-    survey.has_use[seat, Item.SETTLEMENT] = has_site and settlements < SETTLEMENT_SUPPLY
-    survey.has_use[seat, Item.CITY] = settlements > 0 and cities < CITY_SUPPLY
+    survey.has_use[seat, Item.ROAD] = state.road_counts[seat] < engine.ROAD_SUPPLY
+    survey.has_use[seat, Item.SETTLEMENT] = has_site and settlements < engine.SETTLEMENT_SUPPLY
+    survey.has_use[seat, Item.CITY] = settlements > 0 and cities < engine.CITY_SUPPLY
     survey.has_use[seat, Item.CARD] = view.turn[Turn.DECK] > 0
 
 
@@ -155,11 +126,11 @@ def site_worth(state: State, survey: Survey, corner: int) -> float:
     for resource in range(RESOURCES):
         worth += survey.corner_pips[corner, resource] * survey.appetite[resource]
     harbour = state.board.harbours[corner]
-    if harbour == NO_HARBOUR:
+    if harbour == engine.NO_HARBOUR:
         return worth
     saved = 0.0
     for resource in range(RESOURCES):
-        rate = rate_with_harbour(state, 0, harbour, resource)
+        rate = engine.rate_with_harbour(state, 0, harbour, resource)
         pips = survey.production[0, resource] + survey.corner_pips[corner, resource]
         saved += pips * (1 / rate - 1 / state.rates[0, resource])
     return worth + saved
@@ -206,8 +177,8 @@ def shortfall(
 @compiled
 def roads_beyond(state: State, survey: Survey, edge: int) -> tuple[Bitboard, Bitboard, Bitboard]:
     """Corners that a road on this edge brings nearer: to within 0, 1 and 2 more roads."""
-    closed = rival_buildings(state, 0) | survey.reach[0, 0]
-    tip = (bit(EDGE_CORNERS[edge, 0]) | bit(EDGE_CORNERS[edge, 1])) & ~closed
+    closed = engine.rival_buildings(state, 0) | survey.reach[0, 0]
+    tip = (bit(engine.EDGE_CORNERS[edge, 0]) | bit(engine.EDGE_CORNERS[edge, 1])) & ~closed
     closed |= tip | survey.reach[0, 1]
     next_ = spread(survey, tip) & ~closed
     return tip, next_, spread(survey, next_) & ~(closed | next_ | survey.reach[0, 2])

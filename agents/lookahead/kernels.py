@@ -4,32 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ACTIONS,
-    CARD_KINDS,
-    DRAW,
-    FIRST_ID,
-    HOUSE_SIZE,
-    KIND_OF,
-    NO_ACTION,
-    NOBODY,
-    OBSERVATION,
-    STATE,
-    Kind,
-    Phase,
-    State,
-    compiled,
-    is_legal,
-    kernel,
-    legal_count,
-    nth_legal,
-    overwrite,
-    play,
-    write_house,
-    write_mask,
-    write_observation,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import compiled, kernel, overwrite, zeros
+from katan_env.internal.engine import ACTIONS, KIND_OF, NOBODY, Kind, Phase, State
 from katan_env.internal.events import play_noted, write_events
 from katan_env.support.arrays import Array
 
@@ -70,8 +47,8 @@ class Playouts(NamedTuple):
         count = len(states)
         progress = np.zeros(count, PLAYOUT)
         progress["horizon"], progress["is_for_all"] = horizon, is_for_all
-        masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, HOUSE_SIZE))
-        views = np.empty(count, OBSERVATION)
+        masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, engine.HOUSE_SIZE))
+        views = np.empty(count, engine.OBSERVATION)
         return cls(states, progress, views, masks, houses, np.empty_like(logs), logs)
 
 
@@ -83,12 +60,12 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
         state, progress, log = playouts.states[row], playouts.progress[row], playouts.logs[row]
         is_refused = False  # only if a user's mask allowed too much; the move then loses
         for action in plans[index]:
-            if action != NO_ACTION:
-                is_refused |= not is_legal(state, action)
+            if action != engine.NO_ACTION:
+                is_refused |= not engine.is_legal(state, action)
                 if not is_refused:
                     play_on(state, action, progress, log)
-        while legal_count(state) == 1 and not is_at_horizon(state, progress):
-            play_on(state, nth_legal(state, 0), progress, log)
+        while engine.legal_count(state) == 1 and not is_at_horizon(state, progress):
+            play_on(state, engine.nth_legal(state, 0), progress, log)
         if not progress.was_searched:
             progress.moves_to_win, progress.was_searched = shortest_win(state, search)[0], True
         progress.winner = state.active if progress.moves_to_win else state.winner
@@ -96,9 +73,9 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
             progress.winner = 1
         progress.has_stopped = progress.winner != NOBODY or is_at_horizon(state, progress)
         if progress.winner == NOBODY:
-            write_observation(state, state.actor, playouts.views[row])
+            engine.write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
-            write_house(state, playouts.houses[row])
+            engine.write_house(state, playouts.houses[row])
             write_events(state, log, state.actor, playouts.events[row])
 
 
@@ -119,8 +96,9 @@ def is_at_horizon(state: State, progress: Any) -> bool:
 
 @compiled
 def write_choices(state: State, mask: Array) -> None:
-    write_mask(state, mask)
-    if mask[FIRST_ID[Kind.END]] and state.offers_made >= OFFERS_TRIED:  # or a playout may not end
+    engine.write_mask(state, mask)
+    may_end = mask[engine.FIRST_ID[Kind.END]]
+    if may_end and state.offers_made >= OFFERS_TRIED:  # or a playout may not end
         for action in range(ACTIONS):
             mask[action] &= KIND_OF[action] < Kind.OFFER
 
@@ -131,16 +109,17 @@ def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
 
     A network has learned to judge a game only where it has a decision to make.
     """
-    state = zeros(1, STATE)[0]
+    state = zeros(1, engine.STATE)[0]
     for row in rows:
         overwrite(state, playouts.states[row])
         drop_offer(state)
         state.active, state.dice = seat, _PLAIN_ROLL
         state.card_played = state.offers_made = 0
-        for card in range(CARD_KINDS):
+        for card in range(engine.CARD_KINDS):
             state.new_cards[card] = 0
-        play(state, FIRST_ID[Kind.WITHDRAW], DRAW)  # resumes the turn, and lists its moves
-        write_observation(state, seat, playouts.views[row])
-        write_mask(state, playouts.masks[row])
+        # This resumes the turn, and lists its moves.
+        engine.play(state, engine.FIRST_ID[Kind.WITHDRAW], engine.DRAW)
+        engine.write_observation(state, seat, playouts.views[row])
+        engine.write_mask(state, playouts.masks[row])
         write_events(state, playouts.logs[row], seat, playouts.events[row])
-        write_house(state, playouts.houses[row])
+        engine.write_house(state, playouts.houses[row])

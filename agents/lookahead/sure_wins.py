@@ -7,39 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ACTIONS,
-    CITY_SUPPLY,
-    DRAW,
-    EDGES,
-    FIRST_ID,
-    KIND_OF,
-    NO_HARBOUR,
-    NOBODY,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SETTLEMENT_SUPPLY,
-    SHORTEST_LONGEST_ROAD,
-    STATE,
-    Card,
-    Item,
-    Kind,
-    Phase,
-    State,
-    are_allies,
-    army_to_beat,
-    bit_count,
-    compiled,
-    is_legal,
-    kernel,
-    overwrite,
-    partner_of,
-    play,
-    points,
-    public_points,
-    rate_with_harbour,
-    road_to_beat,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import bit_count, compiled, kernel, overwrite
+from katan_env.internal.engine import ACTIONS, NOBODY, RESOURCES, Card, Item, Kind, Phase, State
 from katan_env.support.arrays import Array
 
 _MOST_POSITIONS = 8192  # a search gives up beyond these
@@ -48,7 +18,7 @@ _SURE_KINDS = (
     *(Kind.SETTLEMENT, Kind.CITY, Kind.ROAD, Kind.BANK),
     *(Kind.KNIGHT, Kind.ROAD_BUILDING, Kind.PLENTY, Kind.MONOPOLY),
 )
-_SURE_ACTIONS = np.arange(ACTIONS)[np.isin(KIND_OF, _SURE_KINDS)]
+_SURE_ACTIONS = np.arange(ACTIONS)[np.isin(engine.KIND_OF, _SURE_KINDS)]
 
 
 class WinSearch(NamedTuple):
@@ -64,7 +34,7 @@ class WinSearch(NamedTuple):
     def allocate(cls, is_wanted: bool) -> Self:
         """Without room, it finds nothing."""
         sizes = np.array([_MOST_POSITIONS, _MOST_POSITIONS, _SLOTS, 1]) * is_wanted
-        return cls(np.empty(sizes[0], STATE), *(np.zeros(n, np.int64) for n in sizes))
+        return cls(np.empty(sizes[0], engine.STATE), *(np.zeros(n, np.int64) for n in sizes))
 
 
 @compiled
@@ -81,19 +51,19 @@ def shortest_win(state: State, search: WinSearch) -> tuple[int, int]:
     if not is_within_reach(queue[0]):
         return 0, -1
     search.searches[0] += 1
-    search.depths[0], search.first_actions[0] = is_offering, FIRST_ID[Kind.WITHDRAW]
+    search.depths[0], search.first_actions[0] = is_offering, engine.FIRST_ID[Kind.WITHDRAW]
     done, found = 0, 1
     while done < found < len(queue) - 1:
         for action in _SURE_ACTIONS:
-            if not is_legal(queue[done], action):
+            if not engine.is_legal(queue[done], action):
                 continue
             after = queue[found]
             overwrite(after, queue[done])
-            play(after, action, DRAW)
+            engine.play(after, action, engine.DRAW)
             search.depths[found] = search.depths[done] + 1
             first = search.first_actions[done] if search.depths[done] else action
             search.first_actions[found] = first
-            is_ours = are_allies(after, seat, after.winner)
+            is_ours = engine.are_allies(after, seat, after.winner)
             if after.winner == seat or (is_ours and has_partner_won(after, 0)):
                 return search.depths[found], search.first_actions[found]
             if found < len(queue) - 1 and is_within_reach(after) and is_new(after, search):
@@ -111,10 +81,10 @@ def find_winning_actions(states: Array, search: WinSearch, actions: Array) -> No
 @compiled
 def has_partner_won(state: State, more: int) -> bool:
     """By what all can see, with `more` points. Cutting a rival's road may hand it the award."""
-    partner = partner_of(state, state.active)
+    partner = engine.partner_of(state, state.active)
     if partner == NOBODY or not state.options.win_out_of_turn:
         return False
-    return public_points(state, partner) + more >= state.options.points_to_win
+    return engine.public_points(state, partner) + more >= state.options.points_to_win
 
 
 @compiled
@@ -125,7 +95,7 @@ def drop_offer(state: State) -> bool:
     state.is_drafting = 0
     for resource in range(RESOURCES):
         state.draft_gives[resource] = state.draft_asks[resource] = 0
-    play(state, FIRST_ID[Kind.WITHDRAW], DRAW)
+    engine.play(state, engine.FIRST_ID[Kind.WITHDRAW], engine.DRAW)
     return True
 
 
@@ -138,30 +108,30 @@ def is_within_reach(state: State) -> bool:
     seat, phase = state.active, state.phase
     if phase != Phase.MAIN and phase != Phase.ROLL and phase != Phase.FREE_ROADS:
         return False
-    missing = state.options.points_to_win - points(state, seat)
+    missing = state.options.points_to_win - engine.points(state, seat)
     missing = min(missing, 1) if has_partner_won(state, 2) else missing
     free_roads, free_cards = state.free_roads + 0, 0
     if not state.card_played:
         playable = state.cards[seat]
         if playable[Card.KNIGHT] and state.largest_army != seat:
-            missing -= 2 * (state.played[seat, Card.KNIGHT] >= army_to_beat(state, seat))
+            missing -= 2 * (state.played[seat, Card.KNIGHT] >= engine.army_to_beat(state, seat))
         free_roads += 2 * (playable[Card.ROAD_BUILDING] > 0)
         free_cards = 2 * (playable[Card.PLENTY] > 0)
         for resource in range(RESOURCES if playable[Card.MONOPOLY] else 0):
             free_cards = max(free_cards, held_by_rivals(state, resource))
     standing = bit_count(state.settlements[seat])
     sites = bit_count(state.road_corners[seat] & ~state.crowded_corners)
-    settlements_left = SETTLEMENT_SUPPLY - standing
-    cities_left, laid = CITY_SUPPLY - bit_count(state.cities[seat]), state.road_counts[seat]
+    settlements_left = engine.SETTLEMENT_SUPPLY - standing
+    cities_left, laid = engine.CITY_SUPPLY - bit_count(state.cities[seat]), state.road_counts[seat]
     for takes_road in range(1 + (state.longest_road != seat)):
         for settlements in range(settlements_left + cities_left + 1):
             cities = max(missing - 2 * takes_road - settlements, settlements - settlements_left, 0)
             roads = max(settlements - sites, 0)  # a road opens at most one site
             if takes_road and settlements:  # which may cut the leader's road
-                roads = max(roads, SHORTEST_LONGEST_ROAD - laid)
+                roads = max(roads, engine.SHORTEST_LONGEST_ROAD - laid)
             elif takes_road:
-                roads = max(road_to_beat(state, seat) + 1 - laid, 1)
-            has_pieces = cities <= cities_left and laid + roads <= ROAD_SUPPLY
+                roads = max(engine.road_to_beat(state, seat) + 1 - laid, 1)
+            has_pieces = cities <= cities_left and laid + roads <= engine.ROAD_SUPPLY
             can_place = has_pieces and cities <= standing + settlements
             bought = max(roads - free_roads, 0)
             if can_place and cards_short(state, bought, settlements, cities) <= free_cards:
@@ -186,8 +156,9 @@ def cards_short(state: State, roads: int, settlements: int, cities: int) -> int:
         spare -= settlements * state.costs[Item.SETTLEMENT, resource]
         spare -= cities * state.costs[Item.CITY, resource]
         # A new settlement may stand on the best harbour.
-        harbour = resource if settlements else NO_HARBOUR
-        short -= spare if spare < 0 else spare // rate_with_harbour(state, seat, harbour, resource)
+        harbour = resource if settlements else engine.NO_HARBOUR
+        rate = engine.rate_with_harbour(state, seat, harbour, resource)
+        short -= spare if spare < 0 else spare // rate
     return short
 
 
@@ -199,7 +170,7 @@ def is_new(state: State, search: WinSearch) -> bool:
     key = stir(stir(key, state.free_roads), state.card_played)
     for resource in range(RESOURCES):
         key = stir(key, state.hands[seat, resource])
-    for edge in range(EDGES):
+    for edge in range(engine.EDGES):
         if state.road_owners[edge] == seat:
             key = stir(key, edge)
     slot = key & (_SLOTS - 1)

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from katan_env.internal.engine import ACTIONS, compiled, kernel, pop, zeros
+from katan_env.internal.compiler import compiled, kernel, pop, zeros
+from katan_env.internal.engine import ACTIONS
 from katan_env.support.arrays import Array
 
 from .rows import MASK_WORDS, as_records, draws_in, masks_in

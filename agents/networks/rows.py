@@ -8,15 +8,8 @@ import torch
 from torch import Tensor
 
 from katan_env import Event, Truth, observation
-from katan_env.internal.engine import (
-    ACTIONS,
-    HOUSE_SIZE,
-    OBSERVATION,
-    Player,
-    fraction,
-    kernel,
-    overwrite,
-)
+from katan_env.internal.compiler import kernel, overwrite
+from katan_env.internal.engine import ACTIONS, HOUSE_SIZE, OBSERVATION, Player, fraction
 from katan_env.internal.games import TRUTH_SHAPE
 from katan_env.support.arrays import Array
 

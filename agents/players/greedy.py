@@ -2,28 +2,9 @@
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    ACTIONS,
-    ARGUMENT_OF,
-    KIND_OF,
-    PIPS,
-    RESOURCES,
-    STATE,
-    Item,
-    Kind,
-    Phase,
-    State,
-    are_allies,
-    compiled,
-    fraction,
-    hex_yield,
-    kernel,
-    length_with_road,
-    public_points,
-    rebuild,
-    road_to_beat,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import compiled, kernel, zeros
+from katan_env.internal.engine import ACTIONS, KIND_OF, PIPS, RESOURCES, Item, Kind, Phase, State
 from katan_env.support.arrays import Array
 
 from ..agent import BatchAgent
@@ -80,7 +61,7 @@ def score_road(state: State, survey: Survey, edge: int) -> float:
         0.6 * best_site(state, survey, next_)[1],
         0.3 * best_site(state, survey, beyond)[1],
     )
-    length, to_beat = length_with_road(state, 0, edge), road_to_beat(state, 0)
+    length, to_beat = engine.length_with_road(state, 0, edge), engine.road_to_beat(state, 0)
     is_racing = length > state.road_lengths[0] and to_beat - 1 <= length <= to_beat + 1
     takes_award = is_racing and length > to_beat and state.longest_road != 0
     if state.phase != Phase.MAIN or takes_award or (site_ahead and wants_road(state, survey)):
@@ -97,13 +78,13 @@ def score_road(state: State, survey: Survey, edge: int) -> float:
 @compiled
 def score_robber(state: State, survey: Survey, hex_: int) -> float:
     pips = PIPS[state.board.numbers[hex_]]
-    harm = -20.0 * (pips + 1) * hex_yield(state, 0, hex_)
+    harm = -20.0 * (pips + 1) * engine.hex_yield(state, 0, hex_)
     for seat in range(1, state.options.players):
-        cards = hex_yield(state, seat, hex_)
-        if are_allies(state, seat, 0):
+        cards = engine.hex_yield(state, seat, hex_)
+        if engine.are_allies(state, seat, 0):
             harm -= 20.0 * (pips + 1) * cards
             continue
-        harm += pips * cards * (1 + 0.3 * public_points(state, seat))
+        harm += pips * cards * (1 + 0.3 * engine.public_points(state, seat))
         harm += 3.0 if cards and hand_size(survey.hands[seat]) else 0.0
     return harm
 
@@ -121,7 +102,8 @@ def score_exchange(state: State, survey: Survey, kind: int, argument: int, now: 
     if kind == Kind.DISCARD:
         return gain + 0.01 * hand[argument]
     if kind == Kind.STEAL:
-        return _NEVER if are_allies(state, rival, 0) else gain + public_points(state, rival)
+        is_partner = engine.are_allies(state, rival, 0)
+        return _NEVER if is_partner else gain + engine.public_points(state, rival)
     if kind == Kind.PLENTY:
         return _CARD_PLAY + gain
     if kind == Kind.MONOPOLY:
@@ -129,8 +111,8 @@ def score_exchange(state: State, survey: Survey, kind: int, argument: int, now: 
     if kind == Kind.BANK:
         is_over_limit = hand_size(survey.hands[0]) > state.options.hand_limit
         return _BANK + gain if gain > (0.0 if is_over_limit else 0.5) else _NEVER
-    is_near_win = public_points(state, rival) >= state.options.points_to_win - 2
-    if is_near_win and not are_allies(state, rival, 0):
+    is_near_win = engine.public_points(state, rival) >= state.options.points_to_win - 2
+    if is_near_win and not engine.are_allies(state, rival, 0):
         return _NEVER
     gain += 0.25 * min(cards, 0.0)
     if kind != Kind.OFFER:
@@ -142,7 +124,7 @@ def score_exchange(state: State, survey: Survey, kind: int, argument: int, now: 
 
 @compiled
 def score(state: State, survey: Survey, action: int, now: float) -> float:
-    kind, argument = KIND_OF[action], ARGUMENT_OF[action]
+    kind, argument = KIND_OF[action], engine.ARGUMENT_OF[action]
     if kind == Kind.SETTLEMENT:
         return _SETTLEMENT + site_worth(state, survey, argument)
     if kind == Kind.CITY:
@@ -172,19 +154,19 @@ def score(state: State, survey: Survey, action: int, now: float) -> float:
 def _choose(
     views: Array, masks: Array, houses: Array, rows: Array, stream: Array, actions: Array
 ) -> int:
-    state, survey = zeros(1, STATE)[0], zeros(1, SURVEY)[0]
+    state, survey = zeros(1, engine.STATE)[0], zeros(1, SURVEY)[0]
     candidates = zeros(ACTIONS, np.int16)
     for row in rows:
         count = list_candidates(views[row], masks[row], candidates)
         actions[row] = candidates[0]
         if count == 1:
             continue
-        if count == 0 or not rebuild(views[row], houses[row], state):
+        if count == 0 or not engine.rebuild(views[row], houses[row], state):
             return int(row)
         take_survey(views[row], state, survey)
         now, best = hand_worth(state, survey, survey.hands[0]), -np.inf
         for index in range(count):
-            value = score(state, survey, candidates[index], now) + 1e-4 * fraction(stream, 0)
+            value = score(state, survey, candidates[index], now) + 1e-4 * engine.fraction(stream, 0)
             if value > best:
                 actions[row], best = candidates[index], value
     return -1

@@ -8,15 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from katan_env.errors import WrongType, refused_as
-from katan_env.internal.games import (
-    ask,
-    ask_batch,
-    calls_at_once,
-    can_act,
-    check_methods,
-    has_memory,
-    name_of,
-)
+from katan_env.internal import games
+from katan_env.internal.games import ask, ask_batch, calls_at_once, can_act, check_methods, name_of
 from katan_env.observation import houses_for
 from katan_env.support import checks
 from katan_env.support.arrays import Array
@@ -79,7 +72,7 @@ def _make(
 
 def as_agent(player: Any) -> Agent:
     """An `Agent` from an object with some of its methods, or from a function of the observation."""
-    if not (can_act(player) or has_memory(player)):
+    if not (can_act(player) or games.has_memory(player)):
         raise WrongType(f"an agent has an act method or is a function, not {checks.brief(player)}")
     check_methods(player)
     return player if isinstance(player, Agent) else Adopted(player)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env import GameBatch
-from katan_env.internal.engine import ACTIONS, SEATS, below, kernel
+from katan_env.internal.compiler import kernel
+from katan_env.internal.engine import ACTIONS, SEATS, below
 from katan_env.internal.games import Seated, keep_events
 from katan_env.support import checks
 from katan_env.support.arrays import Array

@@ -6,20 +6,9 @@ from typing import Any
 import numpy as np
 
 from katan_env import GameBatch
-from katan_env.internal.engine import (
-    ACTIONS,
-    FIRST_ID,
-    KIND_OF,
-    OFFER_RATIOS,
-    SWAP_COUNT,
-    Kind,
-    Option,
-    Phase,
-    Player,
-    Turn,
-    below,
-    kernel,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import kernel
+from katan_env.internal.engine import ACTIONS, KIND_OF, Kind, Option, Phase, Player, Turn
 from katan_env.internal.games import Seated, arrays_of, ask, ask_batch, call_new_game, calls_at_once
 from katan_env.observation import as_seen
 from katan_env.support.arrays import Array
@@ -29,8 +18,8 @@ from ..features.candidates import OFFERS_TRIED, has_offered_enough, offer_terms
 from .greedy import GreedyAgent
 from .outside import as_agent
 
-_FIRST_LOPSIDED = OFFER_RATIOS.tolist().index([1, 2]) * SWAP_COUNT
-_OFFERS = len(OFFER_RATIOS) * SWAP_COUNT
+_FIRST_LOPSIDED = engine.OFFER_RATIOS.tolist().index([1, 2]) * engine.SWAP_COUNT
+_OFFERS = len(engine.OFFER_RATIOS) * engine.SWAP_COUNT
 _OFFERING = np.flatnonzero(KIND_OF >= Kind.OFFER)
 
 
@@ -104,7 +93,7 @@ def _without_offers(observations: Array, masks: Array, house: Any) -> tuple[Arra
 
 
 def _hide_offers(views: Array, masks: Array, rows: Array) -> None:
-    rows = rows[masks[rows, FIRST_ID[Kind.END]] == 1]
+    rows = rows[masks[rows, engine.FIRST_ID[Kind.END]] == 1]
     masks[rows[:, None], _OFFERING] = 0
     # It also sees its offers as used up, or it would plan for trades that it cannot make.
     limits = views["options"][rows, Option.OFFERS_PER_TURN]
@@ -119,7 +108,7 @@ def _pick_any(views: Array, masks: Array, rows: Array, stream: Array, actions: A
         for action in range(ACTIONS):
             if mask[action] and not (is_spent and KIND_OF[action] >= Kind.OFFER):
                 seen += 1
-                if below(stream, 0, seen) == 0:
+                if engine.below(stream, 0, seen) == 0:
                     actions[row] = action
 
 
@@ -136,6 +125,6 @@ def _ask_too_much(views: Array, masks: Array, rows: Array, stream: Array, action
             can_pay = False
             for seat in range(1, len(view.players)):
                 can_pay |= view.players[seat, Player.AT_MOST + wanted] >= asked
-            value = view.players[0, Player.AT_LEAST + give] + below(stream, 0, 300) / 100
-            if masks[row, FIRST_ID[Kind.OFFER] + offer] and can_pay and value > best:
-                actions[row], best = FIRST_ID[Kind.OFFER] + offer, value
+            value = view.players[0, Player.AT_LEAST + give] + engine.below(stream, 0, 300) / 100
+            if masks[row, engine.FIRST_ID[Kind.OFFER] + offer] and can_pay and value > best:
+                actions[row], best = engine.FIRST_ID[Kind.OFFER] + offer, value

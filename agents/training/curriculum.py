@@ -11,32 +11,16 @@ import numpy as np
 
 from katan_env import Game
 from katan_env.errors import KatanError
+from katan_env.internal import games
 from katan_env.internal.engine import SEATS
-from katan_env.internal.games import (
-    OPTIONS,
-    PRESETS,
-    SWITCHES,
-    TABLES,
-    checked_option,
-    make_template,
-    most_seats,
-    option_from_text,
-)
+from katan_env.internal.games import OPTIONS, checked_option, make_template, option_from_text
 from katan_env.internal.text import SHUFFLED
 from katan_env.support import checks
 
 from ..evaluation.starts import Positions, check_partners, start_from, table_size
+from . import checked_settings
 from .boards import read_board
-from .checked_settings import (
-    CheckedSettings,
-    Default,
-    as_whole,
-    one_of,
-    real,
-    setting,
-    several,
-    text,
-)
+from .checked_settings import CheckedSettings, Default, as_whole, one_of, setting, several, text
 from .rule_ranges import checked_table, draw_rules, ranges_in
 
 _UNLIMITED = "unlimited"
@@ -55,7 +39,7 @@ _MOST_STARTS_KEPT = 2**15
 
 
 def _value(name: str, given: Any) -> int | str:
-    if name in TABLES:
+    if name in games.TABLES:
         return checked_table(name, given)
     is_text = isinstance(given, str)
     number = option_from_text(name, given) if is_text else checked_option(name, as_whole(given))
@@ -69,11 +53,11 @@ def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str
 _SWITCH = "Overrules this switch of the presets."
 _HELD_OUT = "Share of the rules drawn from ranges that it never meets."
 _FIELDS = [
-    _mix("rules", one_of(PRESETS), "Presets."),
+    _mix("rules", one_of(games.PRESETS), "Presets."),
     *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
     _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
-    *((name, bool | None, setting(None, checks.flag, _SWITCH)) for name in SWITCHES),
-    ("held_out", float, setting(0.0, real(0, 0.9), _HELD_OUT)),
+    *((name, bool | None, setting(None, checks.flag, _SWITCH)) for name in games.SWITCHES),
+    ("held_out", float, setting(0.0, checked_settings.real(0, 0.9), _HELD_OUT)),
     ("positions", str, setting("", text, "A folder of positions from which games start.")),
 ]
 GameSettings: Any = make_dataclass(
@@ -83,9 +67,9 @@ GameSettings: Any = make_dataclass(
 
 def sizes_that_fit(settings: Any) -> Any:
     """`players`, less any of the default sizes that no board seats. Any other misfit is refused."""
-    sizes, boards = settings.players, sorted(settings.board, key=most_seats)
+    sizes, boards = settings.players, sorted(settings.board, key=games.most_seats)
     if isinstance(sizes, Default):
-        sizes = Default(size for size in _DRAWN["players"] if size <= most_seats(boards[-1]))
+        sizes = Default(size for size in _DRAWN["players"] if size <= games.most_seats(boards[-1]))
         sizes = Default([SEATS]) if all(settings.partners) else sizes
     # Every size must fit some board and table, and every board and table some size.
     make_template({"players": max(sizes), "board": boards[-1], "partners": any(settings.partners)})
@@ -95,7 +79,7 @@ def sizes_that_fit(settings: Any) -> Any:
 
 def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
     pairs = product(dict.fromkeys(settings.costs), dict.fromkeys(settings.card_deck))
-    return [dict(zip(TABLES, pair, strict=True)) for pair in pairs]
+    return [dict(zip(games.TABLES, pair, strict=True)) for pair in pairs]
 
 
 def check_rules(settings: Any) -> None:
@@ -122,7 +106,7 @@ def game_options(
 
     `sizes` are those of the positions, if there are any.
     """
-    most = most_seats(board := pick(settings.board))
+    most = games.most_seats(board := pick(settings.board))
     values = {name: getattr(settings, name) for name in _DRAWN if name != "board"}
     values["players"] = sizes or [size for size in settings.players if size <= most]
     drawn = {name: _as_option(pick(each)) for name, each in values.items()}
@@ -158,7 +142,7 @@ def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any
     tables = [usual | each for each in _costs_and_decks(settings) if ranges_in(each)]
     for options in islice(cycle(tables), 20 * count):
         drawn = draw_rules(options, int(random.integers(2**63)), settings.held_out, True)
-        rules = {name: drawn[name] for name in TABLES}
+        rules = {name: drawn[name] for name in games.TABLES}
         found[repr(rules)] = rules
         if len(found) == count:
             break
@@ -170,7 +154,7 @@ def _as_option(value: Any) -> Any:
 
 
 def _switches(settings: Any) -> dict[str, bool]:
-    return {name: on for name in SWITCHES if (on := getattr(settings, name)) is not None}
+    return {name: on for name in games.SWITCHES if (on := getattr(settings, name)) is not None}
 
 
 def check_positions(settings: Any, positions: Positions) -> None:

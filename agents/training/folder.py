@@ -14,17 +14,9 @@ from katan_env.errors import KatanError
 from katan_env.support.arrays import Array
 from katan_env.support.files import write_atomically
 
+from ..networks import checkpoint
 from ..networks.architecture import Trained
-from ..networks.checkpoint import (
-    SUFFIX,
-    Checkpoint,
-    InvalidCheckpoint,
-    is_ours_or_free,
-    read_checkpoint,
-    read_tensors,
-    save_checkpoint,
-    write_tensors,
-)
+from ..networks.checkpoint import SUFFIX, Checkpoint, InvalidCheckpoint, save_checkpoint
 from .config import TrainConfig
 from .config_file import as_toml
 
@@ -95,10 +87,10 @@ class RunFolder:
             raise KatanError(f"{self.path} is not empty; choose another --out")
 
     def save_state(self, tensors: Mapping[str, Array], info: Mapping[str, Any]) -> None:
-        write_tensors(self._state_file, _KIND, tensors, info)
+        checkpoint.write_tensors(self._state_file, _KIND, tensors, info)
 
     def load_state(self) -> Checkpoint:
-        return read_tensors(self._state_file, _KIND)
+        return checkpoint.read_tensors(self._state_file, _KIND)
 
     def save_config(self, config: TrainConfig, defaults: Collection[str] | None) -> None:
         write_atomically(self.config_file, as_toml(config, defaults or ()).encode())
@@ -112,7 +104,7 @@ class RunFolder:
         save_checkpoint(folder / "checkpoints" / f"step-{info['steps']:012}{SUFFIX}", trained, info)
         best = folder / f"best{SUFFIX}"
         if info["win_rate"] is not None and (
-            not best.exists() or _merit(info) >= _merit(read_checkpoint(best).info)
+            not best.exists() or _merit(info) >= _merit(checkpoint.read_checkpoint(best).info)
         ):
             save_checkpoint(best, trained, info)
         self._thin(history_of(folder))
@@ -123,6 +115,6 @@ class RunFolder:
         while len(history) > HISTORY_SIZE:
             places = np.sqrt([int(path.stem.removeprefix("step-")) for path in history])
             dropped = history.pop(1 + int((places[2:] - places[:-2]).argmin()))
-            if is_ours_or_free(copy := dropped.with_suffix(".json")):
+            if checkpoint.is_ours_or_free(copy := dropped.with_suffix(".json")):
                 copy.unlink(missing_ok=True)
             dropped.unlink()

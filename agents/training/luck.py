@@ -7,28 +7,9 @@ remove most noise are fitted by least squares, to the changes in the network's c
 
 import numpy as np
 
-from katan_env.internal.engine import (
-    DESERT,
-    HEXES,
-    HOUSE_SIZE,
-    SEATS,
-    Card,
-    Resource,
-    State,
-    Stream,
-    compiled,
-    draw_roll,
-    hex_yield,
-    kernel,
-    overwrite,
-    public_points,
-    roll_chance,
-    seat_after,
-    spend_roll,
-    total,
-    write_house,
-    zeros,
-)
+from katan_env.internal import engine
+from katan_env.internal.compiler import compiled, kernel, overwrite, zeros
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, Card, Resource, State, Stream
 from katan_env.support.arrays import Array
 
 from ..returns import NO_DECISION, Chains, Steps, lambda_returns
@@ -48,13 +29,13 @@ def measure_luck(before: Array, states: Array, finals: Array, luck: Array) -> No
         old, found = before[game], luck[game]
         new = states[game] if states[game].seed == old.seed else finals[game]
         _add_rolls(old, new, found)
-        if total(new.deck) < total(old.deck):
+        if engine.total(new.deck) < engine.total(old.deck):
             for kind, card in ((_VICTORY_POINT, Card.VICTORY_POINT), (_KNIGHT, Card.KNIGHT)):
                 found[old.active, kind] = (
-                    old.deck[card] - new.deck[card] - old.deck[card] / total(old.deck)
+                    old.deck[card] - new.deck[card] - old.deck[card] / engine.total(old.deck)
                 )
         for seat in range(old.options.players):
-            progress = public_points(old, seat) / old.options.points_to_win
+            progress = engine.public_points(old, seat) / old.options.points_to_win
             for kind in range(_KINDS):
                 found[seat, _KINDS + kind] = found[seat, kind] * progress
         overwrite(old, states[game])
@@ -64,21 +45,22 @@ def measure_luck(before: Array, states: Array, finals: Array, luck: Array) -> No
 def _add_rolls(old: State, new: State, luck: Array) -> None:
     """The rolls are drawn again, from the old stream and deck. No piece moves between them."""
     stream, house = zeros(1, np.uint64), zeros(HOUSE_SIZE, np.int8)
-    write_house(old, house)
-    stream[0], roller = old.streams[Stream.DICE], seat_after(old, old.active, 1 * (old.dice > 0))
+    engine.write_house(old, house)
+    stream[0] = old.streams[Stream.DICE]
+    roller = engine.seat_after(old, old.active, 1 * (old.dice > 0))
     for _ in range(_MOST_ROLLS):
         if stream[0] == new.streams[Stream.DICE]:
             return
-        dice = draw_roll(house, stream, 0)
-        luck[roller, _SEVEN] += (dice == 7) - roll_chance(house, 7)
-        for hex_ in range(HEXES):
+        dice = engine.draw_roll(house, stream, 0)
+        luck[roller, _SEVEN] += (dice == 7) - engine.roll_chance(house, 7)
+        for hex_ in range(engine.HEXES):
             resource, number = new.board.terrain[hex_], new.board.numbers[hex_]
-            if resource != DESERT and hex_ != new.robber:
-                surprise = (dice == number) - roll_chance(house, number + 0)
+            if resource != engine.DESERT and hex_ != new.robber:
+                surprise = (dice == number) - engine.roll_chance(house, number + 0)
                 for seat in range(SEATS):
-                    luck[seat, resource] += surprise * hex_yield(new, seat, hex_)
-        spend_roll(house, dice)
-        roller = seat_after(old, roller, 1)
+                    luck[seat, resource] += surprise * engine.hex_yield(new, seat, hex_)
+        engine.spend_roll(house, dice)
+        roller = engine.seat_after(old, roller, 1)
 
 
 @kernel

@@ -5,20 +5,9 @@ from typing import Any
 
 from katan_env import Game
 from katan_env.errors import KatanError
+from katan_env.internal import pictures
 from katan_env.internal.games import states_of
-from katan_env.internal.pictures import (
-    BOARD_WIDTH,
-    CORNER_PLACES,
-    HEIGHT,
-    HEX_PLACES,
-    Scene,
-    draw_board,
-    place_numbers,
-    road_ends,
-    short_names,
-    to_svg,
-    view_of,
-)
+from katan_env.internal.pictures import BOARD_WIDTH, CORNER_PLACES, HEX_PLACES, Scene, to_svg
 from katan_env.internal.text import CARD_NAMES, ITEM_NAMES, lifted_limit
 
 _TITLE_WIDTH = 60
@@ -30,9 +19,9 @@ class StaleRequest(KatanError):
 
 
 def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
-    view = view_of(game, seat, names)
-    numbers = Scene(BOARD_WIDTH, HEIGHT, "none", list(place_numbers(view)))
-    drawings = {"board": to_svg(draw_board(view)), "numbers": to_svg(numbers)}
+    view = pictures.view_of(game, seat, names)
+    numbers = Scene(BOARD_WIDTH, pictures.HEIGHT, "none", list(pictures.place_numbers(view)))
+    drawings = {"board": to_svg(pictures.draw_board(view)), "numbers": to_svg(numbers)}
     state = (states := states_of(game))[0]
     terms = {
         "hand_limit": int(state["options"]["hand_limit"]),
@@ -46,7 +35,7 @@ def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, An
 def titles_of(names: Sequence[str]) -> list[str]:
     """For the players' panels, which have room for a model's name. Equal names stay equal."""
     kinds = list(dict.fromkeys(names))
-    return [short_names(kinds, _TITLE_WIDTH)[kinds.index(name)] for name in names]
+    return [pictures.short_names(kinds, _TITLE_WIDTH)[kinds.index(name)] for name in names]
 
 
 def _extent(hexes: Sequence[str]) -> list[float]:
@@ -66,5 +55,5 @@ def placed(move: str) -> dict[str, Any]:
     elif verb == "robber":
         points = [HEX_PLACES[int(place)]]
     elif verb == "road":
-        points = list(road_ends(place))
+        points = list(pictures.road_ends(place))
     return {"move": move, "points": points}

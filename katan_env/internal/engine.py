@@ -1,4 +1,4 @@
-"""The rules, the encoding and the compiler, for compiled code. Nothing here checks arguments."""
+"""The rules and the encoding, for compiled code. Nothing here checks arguments."""
 
 from ..encoding.decode import rebuild
 from ..encoding.encode import write_house, write_observation
@@ -26,7 +26,6 @@ from ..engine.action_ids import (
     SWAPS,
     Kind,
 )
-from ..engine.bits import Bitboard, bit, has, pop
 from ..engine.calls import STANDING, fill_standings
 from ..engine.chance import DRAW, below, fraction
 from ..engine.components import (
@@ -97,7 +96,5 @@ from ..engine.topology import (
     NOWHERE,
 )
 from ..engine.turn import play
-from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import Operand, Word, bit_count, clear, machine_code, overwrite, zeros
 from ..support.columns import Column
 from ..text.notation import compose

@@ -3,16 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..engine import components
 from ..engine.bits import members
 from ..engine.coast import island_of
-from ..engine.components import (
-    BANK_SUPPLY,
-    CITY_SUPPLY,
-    NOBODY,
-    ROAD_SUPPLY,
-    SETTLEMENT_SUPPLY,
-    Card,
-)
+from ..engine.components import BANK_SUPPLY, CITY_SUPPLY, NOBODY, ROAD_SUPPLY, Card
 from ..engine.house import LARGEST_DECK
 from ..engine.state import State
 from ..engine.topology import CORNER_NEIGHBOURS, CORNERS
@@ -42,7 +36,7 @@ def read_players(state: State, players: Sequence[Any]) -> None:
 
 def _read_pieces(state: State, seat: int, player: dict[str, Any]) -> None:
     island = island_of(state)
-    for kind, supply in (("settlements", SETTLEMENT_SUPPLY), ("cities", CITY_SUPPLY)):
+    for kind, supply in (("settlements", components.SETTLEMENT_SUPPLY), ("cities", CITY_SUPPLY)):
         for given in read_list(f"player {seat}'s {kind}", player.get(kind, ()), 0, supply):
             corner = checks.integer("a corner", given, 0, CORNERS - 1)
             if corner not in island.corners:

@@ -18,14 +18,8 @@ from ..support.files import check_size, plain_text
 from ..text.talk import LONGEST_REMARK, Remark, spoken
 from ..text.transcript import pack_move, replay, write_moves
 from ..text.vocabulary import as_key, read_number, tidy
-from .headers import (
-    HEADERS,
-    RECORD_VERSION,
-    SIGNATURE,
-    check_header,
-    read_header,
-    unplayed_position,
-)
+from . import headers
+from .headers import HEADERS, RECORD_VERSION, SIGNATURE, check_header, read_header
 from .replaying import refuse
 
 TALK_VERSION = 3
@@ -156,7 +150,7 @@ class _Head:
             for key in ("hexes",) if self.values.get("custom") else ("hexes", "harbours"):
                 if key not in self.values:
                     raise KatanError(f"the record needs a line of {key} before its moves")
-            return unplayed_position(self.values)
+            return headers.unplayed_position(self.values)
         for key, number in self._line_of.items():
             if key not in ("position", "names"):
                 with _blaming(number):

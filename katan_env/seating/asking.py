@@ -10,18 +10,9 @@ from ..engine.components import SEATS
 from ..jit.compiler import kernel
 from ..observation import HOUSE_MARK, as_seen
 from ..support.arrays import Array
+from . import players
 from .blame import Referee
-from .players import (
-    ask_batch,
-    calls_at_once,
-    check_methods,
-    has_memory,
-    is_compiled,
-    is_ours,
-    name_of,
-    new_player,
-    unwrapped,
-)
+from .players import ask_batch, calls_at_once, check_methods, has_memory, is_compiled, is_ours
 from .seats import Seated
 from .table import Table
 
@@ -50,7 +41,7 @@ def seat(
     if is_compiled(agent):
         return agent.seated(batch)  # type: ignore[no-any-return]
     check_methods(agent)
-    referee = Referee(batch, name or name_of(unwrapped(agent)), first_game, seconds)
+    referee = Referee(batch, name or players.name_of(players.unwrapped(agent)), first_game, seconds)
     if is_ours(agent):
         return _Watched(agent.seated(batch), referee)
     return Asked(agent, referee, seed_of)
@@ -86,7 +77,7 @@ class Asked:
         seed_of = self._seed_of or self._seed_from_game
 
         def take(seat: int, game: int) -> Any:
-            return new_player(self._agent, seed_of(game, seat), self.tables[game, seat])
+            return players.new_player(self._agent, seed_of(game, seat), self.tables[game, seat])
 
         for game, seat in zip(games[is_there].tolist(), seats[is_there].tolist(), strict=True):
             followed = histories.follow(game)

@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..engine import components
 from ..engine.coast import Island, harbour_edges, island_of, island_without
-from ..engine.components import (
-    DESERT,
-    HARBOUR_SUPPLY,
-    HEX_SUPPLY,
-    NO_HARBOUR,
-    NUMBER_SUPPLY,
-    SMALL_ISLAND,
-)
+from ..engine.components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY
 from ..engine.house import House
 from ..engine.island import FEWEST_CORNERS, FEWEST_PRODUCING_HEXES
 from ..engine.state import State
@@ -22,17 +16,9 @@ from ..engine.topology import CORNERS, EDGE_CORNERS, HARBOUR_CORNERS, HARBOURS, 
 from ..errors import KatanError, WrongType
 from ..support import checks
 from ..support.arrays import Array
+from . import vocabulary
 from .mappings import read_list, read_mapping
-from .vocabulary import (
-    EDGE_NAMES,
-    HARBOUR_NAMES,
-    RULEBOOK_TERRAIN,
-    TERRAIN_NAMES,
-    lookup,
-    read_edge,
-    read_number,
-    tidy,
-)
+from .vocabulary import EDGE_NAMES, HARBOUR_NAMES, RULEBOOK_TERRAIN, TERRAIN_NAMES, lookup, tidy
 
 BOARD_KEYS = ("hexes", "harbours", "custom")
 BOARD_NAMES = SHUFFLED, SMALL = "shuffled", "small"
@@ -52,7 +38,7 @@ def read_board(given: object, state: State) -> None:
                 f'the board must be a mapping, "shuffled" or "small", not {checks.brief(given)}'
             )
         if tidy(given) == SMALL:
-            board["is_small"], is_sea[:] = True, ~np.isin(np.arange(HEXES), SMALL_ISLAND)
+            board["is_small"], is_sea[:] = True, ~np.isin(np.arange(HEXES), components.SMALL_ISLAND)
     else:
         parts = read_mapping("the board", given, BOARD_KEYS)
         is_custom = checks.flag("custom", parts.get("custom", False))
@@ -138,7 +124,7 @@ def read_harbours(given: Any, island: Island, is_custom: bool) -> list[int]:
     if not is_custom:
         _check_supply("{} harbours", kinds, HARBOUR_SUPPLY, HARBOUR_NAMES)
     at_corners = [NO_HARBOUR] * CORNERS
-    for edge, kind in zip(map(read_edge, placed), kinds, strict=True):
+    for edge, kind in zip(map(vocabulary.read_edge, placed), kinds, strict=True):
         if edge not in island.coast:
             where = "inland" if edge in island.edges else "out at sea"
             raise KatanError(f"a harbour stands on the coast, but {EDGE_NAMES[edge]} is {where}")
@@ -156,7 +142,7 @@ def _read_hex(text: object) -> tuple[int, int]:
         if digits:
             raise KatanError(f"the {name} has no number")
         return kind, 0
-    return kind, read_number(f"the number of a {name} hex", digits, 2, 12)
+    return kind, vocabulary.read_number(f"the number of a {name} hex", digits, 2, 12)
 
 
 def _check_supply(what: str, used: Sequence[int], supply: Array, names: Sequence[object]) -> None:

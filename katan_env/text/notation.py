@@ -6,32 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.action_ids import (
-    ARGUMENT_OF,
-    FIRST_ID,
-    KIND_OF,
-    OFFER_ASKS,
-    OFFER_GIVES,
-    PLENTY_CARDS,
-    SWAPS,
-    Kind,
-)
+from ..engine import action_ids
+from ..engine.action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, PLENTY_CARDS, SWAPS, Kind
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, RESOURCES
 from ..engine.topology import CORNERS, HEXES
 from ..errors import IllegalMove, KatanError
 from ..support.arrays import Array
 from ..support.checks import brief
-from .vocabulary import (
-    CARD_NAMES,
-    EDGE_NAMES,
-    KIND_NAMES,
-    RESOURCE_NAMES,
-    lookup,
-    read_edge,
-    read_number,
-    tidy,
-)
+from . import vocabulary
+from .vocabulary import CARD_NAMES, EDGE_NAMES, KIND_NAMES, RESOURCE_NAMES, lookup, read_number
 
 _VERBS = (*KIND_NAMES, "counter")
 _OF_A_RESOURCE = (Kind.MONOPOLY, Kind.DISCARD, Kind.GIVE, Kind.ASK)
@@ -90,7 +74,8 @@ def write_action(action: int, rivals: Sequence[object], is_counter: bool = False
     if kind == Kind.PLENTY:
         return " ".join([verb, *np.repeat(RESOURCE_NAMES, PLENTY_CARDS[argument])])
     if kind == Kind.OFFER:
-        return write_terms(OFFER_GIVES[argument], OFFER_ASKS[argument], is_counter)
+        gives, asks = action_ids.OFFER_GIVES[argument], action_ids.OFFER_ASKS[argument]
+        return write_terms(gives, asks, is_counter)
     return verb
 
 
@@ -106,7 +91,7 @@ def read_move(text: str, actor: int, players: int) -> Move:
 
 
 def read_words(text: str, players: int) -> Words:
-    said, equals, result = (part.strip() for part in tidy(text).partition("="))
+    said, equals, result = (part.strip() for part in vocabulary.tidy(text).partition("="))
     verb, _, rest = said.partition(" ")
     lookup("move", verb, _VERBS)
     kind = Kind.OFFER if verb == "counter" else Kind(KIND_NAMES.index(verb))
@@ -142,7 +127,7 @@ def _read_argument(kind: Kind, text: str, players: int) -> int:
     if kind in (Kind.SETTLEMENT, Kind.CITY):
         return read_number("a corner", text, 0, CORNERS - 1)
     if kind == Kind.ROAD:
-        return read_edge(text)
+        return vocabulary.read_edge(text)
     if kind == Kind.ROBBER:
         return read_number("a hex", text, 0, HEXES - 1)
     if kind in _OF_A_RESOURCE:

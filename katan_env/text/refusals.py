@@ -1,18 +1,10 @@
 """Why a move is illegal, in words. The engine has already refused it; this only explains."""
 
+from ..engine import components
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, OFFER_GIVES, SWAPS, Kind
 from ..engine.bits import members
 from ..engine.coast import island_of
-from ..engine.components import (
-    BANK_SUPPLY,
-    CITY_SUPPLY,
-    DESERT,
-    NOBODY,
-    ROAD_SUPPLY,
-    SETTLEMENT_SUPPLY,
-    Card,
-    Item,
-)
+from ..engine.components import BANK_SUPPLY, CITY_SUPPLY, DESERT, NOBODY, ROAD_SUPPLY, Card, Item
 from ..engine.house import House
 from ..engine.state import Phase, Stance, State
 from ..engine.topology import CORNER_NEIGHBOURS, HEX_CORNERS
@@ -131,7 +123,7 @@ def _explain_settlement(state: State, corner: int) -> str | None:
         return f"corner {corner} is next to a {'city' if is_city else 'settlement'}"
     if corner not in members(state["road_corners"][seat]):
         return f"corner {corner} is not on a road of seat {seat}"
-    if len(members(state["settlements"][seat])) == SETTLEMENT_SUPPLY:
+    if len(members(state["settlements"][seat])) == components.SETTLEMENT_SUPPLY:
         return f"seat {seat} has no settlement piece left"
     return None
 

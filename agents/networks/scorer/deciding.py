@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import ACTIONS, SEATS, View, compiled, fraction, kernel, overwrite
+from katan_env.internal.compiler import compiled, kernel, overwrite
+from katan_env.internal.engine import ACTIONS, SEATS, View, fraction
 from katan_env.support.arrays import Array
 
 from ...features.candidates import cards_drafted, next_action

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from katan_env.internal.engine import SEATS, kernel
+from katan_env.internal.compiler import kernel
+from katan_env.internal.engine import SEATS
 from katan_env.support.arrays import Array
 
 from ...features.candidates import write_steps

@@ -4,17 +4,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from katan_env.internal.engine import HOUSE_SIZE, SEATS, State, View, compiled, zeros
+from katan_env.internal.compiler import compiled, zeros
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, State, View
 from katan_env.support.arrays import Array
 
+from ...features import extractor
 from ...features.candidates import CANDIDATES
-from ...features.extractor import (
-    SITUATION,
-    WORKSPACE,
-    describe_candidate,
-    describe_position,
-    find_candidates,
-)
+from ...features.extractor import SITUATION, WORKSPACE, describe_candidate, describe_position
 from ...features.schema import ACT_FEATURES
 from .layers import add_layer, assign
 from .weights import JUDGE_WIDTH, MAX_WIDTH, Weights
@@ -47,7 +43,7 @@ def features_version(weights: Weights) -> int:
 @compiled
 def list_choices(view: View, mask: Array, house: Array, weights: Weights, scoring: Scoring) -> None:
     version = features_version(weights)
-    scoring.count = find_candidates(view, mask, house, version, scoring.candidates)
+    scoring.count = extractor.find_candidates(view, mask, house, version, scoring.candidates)
 
 
 @compiled

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from katan_env.internal.engine import Operand, Word, compiled, machine_code
+from katan_env.internal.compiler import Operand, Word, compiled, machine_code
 from katan_env.support.arrays import Array
 
 BLOCK = 32  # layer widths are multiples of this
