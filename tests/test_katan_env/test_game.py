@@ -195,7 +195,7 @@ def test_a_rules_value_survives_a_position():
         ([], {"new_cards": {"knight": 1}}, "among the active player's"),
         ([{"hand": {"ore": 1}}], {"card_counts": [{"observer": 1, "seat": 0}]}, "true hand"),
         ([], {"hexes": ["ore 7"] * 19}, "ore hexes"),
-        ([], {"version": 4}, "newer"),
+        ([], {"version": 5}, "newer"),
     ],
 )
 def test_an_impossible_position_is_refused_with_the_reason(players, keys, reason):

@@ -333,7 +333,7 @@ def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypat
 
 @pytest.mark.parametrize(
     "flags",
-    ["--results none/games.csv", "--results .", "--record-to tiring_bots.py/records"],
+    ["--results tiring_bots.py/games.csv", "--results .", "--record-to tiring_bots.py/records"],
 )
 def test_an_output_that_cannot_be_written_is_found_before_any_game(flags, bots, capsys):
     assert main(["evaluate", "tiring_bots:Tiring('raise')", *flags.split()]) != 0

@@ -144,7 +144,7 @@ def test_seat_numbers_are_optional():
     ("line", "text", "reason"),
     [
         (1, "my game", "starts with 'katan-record 3'"),
-        (1, "katan-record 4", "version 4"),
+        (1, "katan-record 5", "version 5"),
         (2, "rules: oficial", "did you mean 'official'"),
         (3, "players: 7", "from 2 to 4"),
         (4, "point-to-win: 10", "did you mean 'points_to_win'"),
