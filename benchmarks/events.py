@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from katan_env import GameBatch, Record, events
+from katan_env import GameBatch, Record, events, to_dataset
 
 WRITE = """
 import resource, sys, time
@@ -59,6 +59,7 @@ def table(folder: str) -> None:
 def memory(folder: str) -> None:
     """A tenth of the records, and all of them, each in a new process. It needs Linux."""
     count = len(list(Path(folder).glob("*.katan")))
+    to_dataset([Record.load(next(Path(folder).glob("*.katan")))])  # or the first would compile
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"cwd": scratch, "env": os.environ | {"MINARI_DATASETS_PATH": scratch}}
         for out in ("d{}.npz", "d{}.parquet", "minari:d-v{}"):

@@ -55,7 +55,7 @@ class Guessing(nn.Module):
 
 
 def decisions(seed: int, trades: bool) -> list[Tensor]:
-    """Observations, events and the bot, at a tenth of the decisions."""
+    """Observations, events and the bot, at a tenth of the decisions, and as many for each bot."""
     env, found = SingleSeatVectorEnv(GAMES, players=2, scaled=False, events=32), []
     pool, bots = [Answering(False), Answering(True)], np.arange(GAMES) % 2
     env.set_attr("opponents", [pool[bot] for bot in bots])
@@ -67,7 +67,10 @@ def decisions(seed: int, trades: bool) -> list[Tensor]:
         found.append((seen[kept], info["events"][kept], np.float32(bots[kept])))
         chosen = player.act_batch(seen, masks := info["action_mask"])
         seen, *_, info = env.step(np.where(masks[:, WITHDRAW] & (not trades), WITHDRAW, chosen))
-    return [torch.from_numpy(np.concatenate(each)) for each in zip(*found, strict=True)]
+    columns = [np.concatenate(each) for each in zip(*found, strict=True)]
+    by_bot = [random.permutation(np.flatnonzero(columns[2] == bot)) for bot in (0, 1)]
+    rows = np.concatenate([each[: min(map(len, by_bot))] for each in by_bot])
+    return [torch.from_numpy(column[rows]) for column in columns]
 
 
 def compare(seed: int, trades: bool) -> None:
