@@ -22,14 +22,10 @@ from .terminal import chatter_on_stderr, say
 
 
 def add_commands(commands: Any) -> None:
-    arrays, table = (
-        add_command(commands, "dataset", dataset),
-        add_command(commands, "events", events),
-    )
-    for parser, kinds in (
-        (arrays, ".npz, .parquet or minari:NAME-v0"),
-        (table, ".parquet or .csv"),
-    ):
+    arrays = add_command(commands, "dataset", dataset)
+    table = add_command(commands, "events", events)
+    outputs = {arrays: ".npz, .parquet or minari:NAME-v0", table: ".parquet or .csv"}
+    for parser, kinds in outputs.items():
         parser.add_argument("records", nargs="+", type=as_path, help=".katan files, or folders")
         parser.add_argument("--out", type=as_path, required=True, help=f"what to write: {kinds}")
     arrays.add_argument("--keep-forced", action="store_true", help="keep moves that had no choice")
