@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from endpoints import endpoint  # noqa: F401
@@ -9,6 +10,13 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests keep every core busy, which stalls torch
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def _no_module_is_named_yet(monkeypatch):
+    """Each test is a command of its own, to which the user has named no module."""
+    if user_code := sys.modules.get("katan_agents.user_code"):
+        monkeypatch.setattr(user_code, "_named_by_user", {})
 
 
 @pytest.fixture

@@ -14,12 +14,11 @@ from katan_agents.networks.features import Features
 from katan_agents.nn import HouseInput, Network, Scorer
 from katan_agents.training.luck import LUCK_SHAPE, measure_luck
 from katan_env import Game, GameBatch, KatanError
-from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.engine import copy_states
 from katan_env.internal.games import arrays_of
 from katan_env.observation import HOUSE_MARK, House
 
-HOUSE = {"players": 2, "board": "small", **dict.fromkeys(HOUSE_RULES, 2), "dice_deck": 24}
+HOUSE = {"players": 2, "board": "small", "friendly_robber": 2, "dice_deck": 24}
 
 
 def batch_of(**options):

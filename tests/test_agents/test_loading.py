@@ -110,7 +110,6 @@ def test_a_network_in_memory_plays_as_a_copy():
 def bots(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr("katan_agents.user_code._named_by_user", {})
     (folder := tmp_path / "my bots").mkdir()
     (folder / "neighbour_of_bot.py").write_text("ACTION = 7")
     (folder / "filed_bot.py").write_text(

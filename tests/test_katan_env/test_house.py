@@ -81,7 +81,7 @@ def test_observations_say_which_games_have_a_house():
     for _ in range(600):
         batch.step(batch.random_actions())
         assert batch.observations[:, HOUSE_MARK].tolist() == expected
-        offers += batch.observations.item(0, HOUSE_MARK + 1)
+        offers += batch.observations[:, HOUSE_MARK + 1].any()
     assert offers > 0
     for rows in (batch.observations, torch.tensor(batch.observations)):
         assert has_house(rows).tolist() == has_house(scaled(rows)).tolist() == expected

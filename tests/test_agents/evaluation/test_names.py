@@ -46,7 +46,7 @@ def test_builtin_means_ours_in_a_contest(name, namesakes):
 def test_the_pages_own_list_of_agents_means_ours(namesakes):
     namesakes()
     session = Session(["builtin:greedy"], seed=0)
-    assert session.new_game(["greedy"], "katan", True)["setup"]["opponents"] == ["greedy"]
+    assert session.new_game(["greedy"], "katan", True, {})["setup"]["opponents"] == ["greedy"]
 
 
 def test_results_and_pages_name_the_champion_by_its_number(tmp_path):

@@ -19,7 +19,8 @@ from katan_agents.training.curriculum import check_positions, draw_tables
 from katan_env import Game, KatanError
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.games import arrays_of
-from katan_env.observation import House
+from katan_env.observation import HOUSE_SIZE, House
+from katan_env.options import OPTIONS
 
 RING = island(set(range(19)) - {9})
 # The last city wins, and either seat can pay for it.
@@ -42,9 +43,14 @@ def save_positions(folder, *positions):
 
 @pytest.mark.parametrize("name", ["points_to_win", "hand_limit", *HOUSE_RULES])
 def test_each_table_draws_one_of_an_options_values(name):
-    drawn = [Game(**options).position()[name] for options in tables(**{name: (5, 5, 9)})]
-    assert set(drawn) == {5, 9}
-    assert 170 < drawn.count(5) < 230
+    often, seldom = {
+        "costs": ({"city": {"ore": 2}}, {"road": {"wool": 1}}),
+        "card_deck": ({"knight": 5}, {"knight": 9}),
+    }.get(name, (True, False) if OPTIONS[name].default is False else (5, 9))
+    chosen = tables(**{name: (often, often, seldom)})
+    drawn = [Game(**options).position().get(name, False) for options in chosen]
+    assert drawn.count(often) + drawn.count(seldom) == 300
+    assert 170 < drawn.count(often) < 230
 
 
 def test_a_table_draws_a_size_that_fits_its_board():
@@ -70,7 +76,8 @@ def test_several_boards_survive_a_settings_file(boards, tmp_path):
 
 def test_a_point_pays_the_same_at_every_table():
     worth = worth_of(TrainConfig(points_to_win=(4, 8), point_reward=0.05))
-    assert worth.of(0, 3 / 8, 1) == pytest.approx(2 * 0.05)
+    chances, bonuses, house = np.zeros((1, 4)), np.full((1, 4), 3 / 8), np.zeros((1, HOUSE_SIZE))
+    assert worth.of(chances, bonuses, 1, house) == pytest.approx([2 * 0.05])
 
 
 def test_the_flags_take_several_values(tmp_path, capsys):

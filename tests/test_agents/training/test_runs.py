@@ -77,7 +77,7 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     assert len(history_of(run)) == HISTORY_SIZE < len(logged(run))
 
 
-def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
+def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path, hangups):
     run, luck = tmp_path / "run", random.Random(0)
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**WITH_POOL, "steps": 10**9}).to_toml())
     arguments = ["--config", tmp_path / "settings.toml", "--out", run]

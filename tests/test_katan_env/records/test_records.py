@@ -143,7 +143,7 @@ def test_seat_numbers_are_optional():
 @pytest.mark.parametrize(
     ("line", "text", "reason"),
     [
-        (1, "my game", "starts with 'katan-record 3'"),
+        (1, "my game", "starts with 'katan-record 4'"),
         (1, "katan-record 5", "version 5"),
         (2, "rules: oficial", "did you mean 'official'"),
         (3, "players: 7", "from 2 to 4"),
