@@ -67,13 +67,14 @@ def draw_board(view: dict[str, Any], labels: bool = False) -> Scene:
 
 def draw_game(view: dict[str, Any], labels: bool = False) -> Scene:
     shapes = draw_board(view, labels).shapes
+    height = HEIGHT + 16 * max(len(view["house_lines"]) - 2, 0)  # two fit below the harbours
     for row, line in enumerate(reversed(view["house_lines"])):
-        shapes.append(Text((8, HEIGHT - 8 - 13 * row), line, 11, _INK, "start"))
+        shapes.append(Text((8, height - 8 - 13 * row), line, 11, _INK, "start"))
     for row, line in enumerate(status_of(view)):
         shapes.append(Text((BOARD_WIDTH, 14 + 17 * row), line, 13, _INK, "start", bold=row > 0))
     for seat, name in enumerate(names_in(view)):
         shapes += _panel(view, seat, name, (BOARD_WIDTH, 44 + 148 * seat))
-    return Scene(BOARD_WIDTH + PANEL_WIDTH, HEIGHT, _SEA, shapes)
+    return Scene(BOARD_WIDTH + PANEL_WIDTH, height, _SEA, shapes)
 
 
 def _harbours(view: dict[str, Any]) -> Iterator[Shape]:

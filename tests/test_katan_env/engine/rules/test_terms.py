@@ -195,3 +195,10 @@ def test_random_terms_agree_with_the_slow_oracle(seed):
     terms = random_terms(np.random.default_rng(seed), 4) | {"no_robber": seed > 0}
     for game in random_play(seed, moves=250, offers_per_turn=0, **terms):
         assert not misplaced_moves(game)
+
+
+def test_a_picture_has_room_for_them_below_the_island():
+    plain = Game(seed=0, no_robber=True).image()
+    picture = Game(seed=0, no_robber=True, costs=CHEAP_CITY, card_deck="5 knight").image()
+    assert (len(plain), len(picture)) == (640, 656)
+    assert np.array_equal(picture[:615], plain[:615])
