@@ -86,6 +86,7 @@ TABLES = {"costs": read_costs, "card_deck": read_deck}
 OPTION_NAMES = ("rules", *OPTIONS, "board")
 POSITION_OPTIONS = tuple(name for name in OPTION_NAMES if name not in ("players", "board"))
 ENVIRONMENT_OFFERS = 3
+POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
 _WORDS = {
     "unlimited": None,
     **dict.fromkeys(("true", "on", "yes"), True),
@@ -161,7 +162,7 @@ def _check_together(state: State) -> None:
     deck = deck_in(house)
     has_army = deck[Card.KNIGHT] >= SMALLEST_LARGEST_ARMY and not house[House.NO_LARGEST_ARMY]
     sources = {
-        "buildings": SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY,
+        "buildings": POINTS_FROM_BUILDINGS,
         "the longest road": 0 if house[House.NO_LONGEST_ROAD] else 2,
         "the largest army": 2 if has_army else 0,
         "victory point cards": int(deck[Card.VICTORY_POINT]),

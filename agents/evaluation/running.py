@@ -16,8 +16,13 @@ from tqdm import tqdm
 
 from katan_env import Game
 from katan_env.errors import KatanError
-from katan_env.internal.engine import CITY_SUPPLY, SETTLEMENT_SUPPLY
-from katan_env.internal.games import ENVIRONMENT_OFFERS, is_compiled, name_of, unwrapped
+from katan_env.internal.games import (
+    ENVIRONMENT_OFFERS,
+    POINTS_FROM_BUILDINGS,
+    is_compiled,
+    name_of,
+    unwrapped,
+)
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
@@ -36,7 +41,6 @@ from .starts import board_of, contest_starts, options_of, read_positions
 MOST_GAMES, _USUAL_GAMES = 10**7, 1000
 _DEFAULTS: dict[str, Any] = {"offers_per_turn": ENVIRONMENT_OFFERS}
 _LONGEST_WAIT = 10**6  # seconds
-_POINTS_FROM_BUILDINGS = SETTLEMENT_SUPPLY + 2 * CITY_SUPPLY
 _POINTS_THAT_STALL, _POINTS_THAT_STALL_A_DUEL = 15, 17
 
 Outcome = TypeVar("Outcome")
@@ -181,7 +185,7 @@ def warn_of_stalling(points_to_win: int, players: int) -> None:
     if points_to_win >= (_POINTS_THAT_STALL_A_DUEL if players == 2 else _POINTS_THAT_STALL):
         warnings.warn(
             f"with points_to_win {points_to_win}, many games may run to the turn limit, and nobody "
-            f"wins those: a player's buildings give at most {_POINTS_FROM_BUILDINGS} points, and "
+            f"wins those: a player's buildings give at most {POINTS_FROM_BUILDINGS} points, and "
             "the awards and victory point cards that must make up the rest may lie with the others",
             stacklevel=4,
         )

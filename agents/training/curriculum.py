@@ -109,7 +109,7 @@ def game_options(
     most = games.most_seats(board := pick(settings.board))
     values = {name: getattr(settings, name) for name in _DRAWN if name != "board"}
     values["players"] = sizes or [size for size in settings.players if size <= most]
-    drawn = {name: _as_option(pick(each)) for name, each in values.items()}
+    drawn = {name: as_option(pick(each)) for name, each in values.items()}
     if drawn["partners"] and SEATS in values["players"]:
         drawn["players"] = SEATS
     drawn["partners"] &= drawn["players"] == SEATS
@@ -149,7 +149,7 @@ def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any
     return list(found.values())
 
 
-def _as_option(value: Any) -> Any:
+def as_option(value: Any) -> Any:
     return None if value == _UNLIMITED else value
 
 
@@ -162,14 +162,14 @@ def check_positions(settings: Any, positions: Positions) -> None:
     switches = _switches(settings)
     drawn = {name: getattr(settings, name) for name in _DRAWN}
     given = {name: values for name, values in drawn.items() if not isinstance(values, Default)}
-    defaults = {name: _as_option(values[0]) for name, values in drawn.items()}
+    defaults = {name: as_option(values[0]) for name, values in drawn.items()}
     starts = [start_from(positions, file, switches, defaults) for file in positions]
     check_partners(starts)
     for file in positions:
         for name, values in given.items():
             for index, value in enumerate(values, 1):
                 try:
-                    start_from(positions, file, switches | {name: _as_option(value)}, defaults)
+                    start_from(positions, file, switches | {name: as_option(value)}, defaults)
                     break
                 except KatanError:
                     if index == len(values):

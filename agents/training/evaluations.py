@@ -15,7 +15,7 @@ from ..networks.agent import Computing
 from ..networks.architecture import Trained
 from ..registry import Recipe, agent_for
 from .config import TrainConfig
-from .curriculum import Dealer, commonest_options
+from .curriculum import Dealer, as_option, commonest_options
 from .task import Task
 
 _QUICK_GAMES = 96
@@ -33,7 +33,7 @@ def win_rate(task: Task, learner: Trained, games: int, share_out: Any = map) -> 
     """At the commonest table, over the presets and the least and most trade trained on."""
     config = task.config
     commonest = commonest_options(config, task.table_sizes)
-    limits = [None if limit == "unlimited" else limit for limit in config.offers_per_turn]
+    limits = list(map(as_option, config.offers_per_turn))
     limits.sort(key=lambda limit: (limit is None, limit))
     variants = list(product(dict.fromkeys([limits[0], limits[-1]]), sorted(set(config.rules))))
     players, tables = commonest["players"], list[Any]()

@@ -32,7 +32,6 @@ from ..engine.components import (
     ANY_HARBOUR,
     CARD_KINDS,
     CITY_SUPPLY,
-    COSTS,
     DESERT,
     NO_HARBOUR,
     NOBODY,

@@ -8,6 +8,7 @@ from ..game import game_from, history_of, states_of
 from ..options import (
     ENVIRONMENT_OFFERS,
     OPTIONS,
+    POINTS_FROM_BUILDINGS,
     PRESETS,
     SWITCHES,
     TABLES,

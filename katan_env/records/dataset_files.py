@@ -38,13 +38,16 @@ def save_dataset(
     Returns how many decisions and games it holds. Parquet and Minari need the data extra.
     """
     path = as_path(path)
-    write = {".npz": _write_npz, ".parquet": _write_parquet}.get(path.suffix.lower())
     if path.as_posix().startswith(MINARI):
-        write, _ = _write_minari, _minari_folder(path)
-    elif write is None:
-        raise KatanError(f"a dataset is a .npz or .parquet file, or minari:NAME-v0, not {path}")
-    elif write is _write_parquet:
+        _minari_folder(path)  # refuses a bad or taken name before any record is read
+        write = _write_minari
+    elif path.suffix.lower() == ".parquet":
         require("pyarrow", "data")
+        write = _write_parquet
+    elif path.suffix.lower() == ".npz":
+        write = _write_npz
+    else:
+        raise KatanError(f"a dataset is a .npz or .parquet file, or minari:NAME-v0, not {path}")
     with tempfile.TemporaryFile() as scratch:
         write(dataset := Dataset(records, skip_forced, agent, scratch), path)
     return dataset.size, dataset.games
