@@ -39,7 +39,7 @@ def one_by_one(observations: Array, action_masks: Array, house: Any) -> list[dic
 
 
 def checked_batch(
-    observations: Any, action_masks: Any, house: Any = None
+    observations: Any, action_masks: Any, house: Any = None, may_wait: bool = False
 ) -> tuple[Array, Array, Array]:
     """Observations, masks and houses as arrays that a kernel may read."""
     views, houses = checked_rows(observations, house)
@@ -49,7 +49,7 @@ def checked_batch(
             f"expected {len(views)} masks of {ACTIONS} numbers, not {masks.dtype} {masks.shape}"
         )
     masks = np.array(masks != 0, np.int8, order="C")
-    if not masks.any(axis=1).all():
+    if not (may_wait or masks.any(axis=1).all()):
         raise KatanError("the action mask is empty: this seat is not the one to act")
     return views, masks, houses
 

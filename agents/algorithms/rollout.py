@@ -29,6 +29,8 @@ class Rollout:
     actions: Array
     log_prob: Array
     """Of the move that was made."""
+    best_log_prob: Array
+    """Of the likeliest move."""
     values: Array
     rewards: Array
     """What the seat was paid from this decision until its next, or until the game's end."""
@@ -51,8 +53,9 @@ class Rollout:
         self, decisions: Decisions, chains: Chains, rewards: Array, luck: Array, progress: float
     ) -> None:
         self._columns, self.metrics = decisions.columns, dict[str, float]()
-        self.actions, self.log_prob, self.values = (
-            decisions.columns[name].copy() for name in ("actions", "log_prob", "values")
+        names = "actions", "log_prob", "best_log_prob", "values"
+        self.actions, self.log_prob, self.best_log_prob, self.values = (
+            decisions.columns[name].copy() for name in names
         )
         self.next, self.terminated = chains.next.copy(), chains.terminated.copy()
         self.truncated, self.episodes = chains.truncated, chains.episodes

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from katan_env.errors import KatanError
-from katan_env.internal.compiler import clear, compiled, kernel
-from katan_env.internal.engine import HOUSE_SIZE, SEATS, STATE, View, rebuild, write_house
+from katan_env.internal.compiler import clear, compiled, kernel, zeros
+from katan_env.internal import engine
+from katan_env.internal.engine import HOUSE_SIZE, SEATS, STATE, View
 from katan_env.support.arrays import Array
 
 from .actions import write_action
 from .candidates import CANDIDATES, list_candidates, list_wider_candidates
 from .foresight import FORESIGHT, Workspace, add_to_action, add_to_seat, add_to_table, look_ahead
+from .prospects import PROSPECTS, add_prospects, add_prospects_of
 from .schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
 from .seats import write_seat, write_table
 from .survey import SURVEY, take_survey
@@ -24,7 +26,7 @@ SITUATION = np.dtype(
     ]
 )
 # What the first stage finds, and the second builds on. It must start as zeros.
-WORKSPACE = np.dtype([("state", STATE), ("survey", SURVEY), *FORESIGHT], align=True)
+WORKSPACE = np.dtype([("state", STATE), ("survey", SURVEY), *FORESIGHT, *PROSPECTS], align=True)
 
 
 @compiled
@@ -40,11 +42,11 @@ def describe_position(
 ) -> bool:
     """False for an impossible view."""
     state, survey = workspace.state, workspace.survey
-    if not rebuild(view, house, state):
+    if not engine.rebuild(view, house, state):
         return False
     take_survey(view, state, survey)
     clear(situation)
-    write_house(state, situation.house)
+    engine.write_house(state, situation.house)
     write_table(view, state, survey, situation.table)
     if version > 1:
         look_ahead(workspace)
@@ -54,18 +56,26 @@ def describe_position(
         write_seat(view, state, survey, seat, row)
         if version > 1:
             add_to_seat(state, survey, workspace.races, workspace.plans, seat, row)
+    if version > 2:
+        add_prospects(workspace, situation.seats, situation.table)
     return True
 
 
 @compiled
 def describe_candidate(
-    view: View, version: int, workspace: Workspace, win_chances: Array, candidate: int, row: Array
+    view: View, version: int, workspace: Workspace, forecast: Array, candidate: int, row: Array
 ) -> None:
+    """`forecast` is the network's own, which says whom it pays most to hinder: never a partner."""
+    win_chances = zeros(SEATS, np.float32)
+    for seat in range(SEATS):
+        win_chances[seat] = 0 if engine.are_allies(workspace.state, seat, 0) else forecast[seat]
     for slot in range(ACT_FEATURES):
         row[slot] = 0
     write_action(view, workspace.state, workspace.survey, candidate, row)
     if version > 1:
         add_to_action(view, workspace, win_chances, candidate, row)
+    if version > 2:
+        add_prospects_of(view, workspace, win_chances, candidate, row)
 
 
 class FeatureExtractor:

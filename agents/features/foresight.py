@@ -78,13 +78,9 @@ def add_to_seat(
 
 @compiled
 def add_to_action(
-    view: View, workspace: Workspace, forecast: Array, candidate: int, row: Array
+    view: View, workspace: Workspace, win_chances: Array, candidate: int, row: Array
 ) -> None:
-    """`forecast` is the network's own, which says whom it pays most to hinder: never a partner."""
     state, survey, plans = workspace.state, workspace.survey, workspace.plans
-    win_chances = zeros(SEATS, np.float32)
-    for seat in range(SEATS):
-        win_chances[seat] = 0 if engine.are_allies(state, seat, 0) else forecast[seat]
     kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
     change, hand = zeros(RESOURCES, np.float32), zeros(RESOURCES, np.float32)
     items, free_roads = 0, 2 if kind == Kind.ROAD_BUILDING else state.free_roads + 0

@@ -17,7 +17,7 @@ from .survey import HORIZON, Survey, shortfall
 Plans: TypeAlias = Any  # one record of PLANS
 
 _MOST_PLANS = 18  # up to two settlements and two cities, with and without the longest road
-_NO_PLAN = -1
+NO_PLAN = -1
 PLANS = np.dtype(
     [
         ("costs", "i1", (_MOST_PLANS, RESOURCES)),
@@ -64,7 +64,7 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
     is_ahead = state.played[seat, Card.KNIGHT] >= engine.army_to_beat(state, seat)
     takes_army = has_knight and is_ahead and state.largest_army != seat and not state.card_played
     plans.to_go = state.options.points_to_win - engine.points(state, seat) - 2 * takes_army
-    plans.count, plans.site, plans.award, plans.win = 0, _NO_PLAN, _NO_PLAN, _NO_PLAN
+    plans.count, plans.site, plans.award, plans.win = 0, NO_PLAN, NO_PLAN, NO_PLAN
     standing, built = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
     hand, least = survey.hands[seat], np.inf
     for settlements in range(3):
@@ -76,8 +76,8 @@ def list_plans(state: State, survey: Survey, races: Races, seat: int, plans: Pla
                 gained, plan = settlements + cities + 2 * award, plans.count + 0
                 roads = max(site_roads, award * award_roads)
                 add_plan(state.costs, plans, roads, settlements, cities, gained)
-                plans.site = plan if settlements and plans.site == _NO_PLAN else plans.site
-                plans.award = plan if award and plans.award == _NO_PLAN else plans.award
+                plans.site = plan if settlements and plans.site == NO_PLAN else plans.site
+                plans.award = plan if award and plans.award == NO_PLAN else plans.award
                 if gained >= plans.to_go:
                     wait = shortfall_from(state, survey, seat, hand, plans.costs[plan])[2]
                     if wait < least:
@@ -119,11 +119,11 @@ def write_goals(
     """`row` starts at the goals' first column. All are zero for a goal that is out of reach."""
     for goal in range(3):
         plan = (plans.site, plans.award, plans.win)[goal]
-        if plan != _NO_PLAN:
+        if plan != NO_PLAN:
             _, left, wait = shortfall_from(state, survey, seat, hand, plans.costs[plan])
             put(row, Goal.SITE + 2 * goal, 4 / (2 + left))
             put(row, Goal.SITE + 2 * goal + 1, 16 / (8 + wait))
-    put(row, Goal.WIN + 2, 1.0 * (plans.win != _NO_PLAN))
+    put(row, Goal.WIN + 2, 1.0 * (plans.win != NO_PLAN))
     gained = points_now(state, survey, seat, plans, hand, items)
     put(row, Goal.POINTS_NOW + 0, 1.0 * gained)
     put(row, Goal.WINS_NOW + 0, 2.0 * (gained >= plans.to_go))

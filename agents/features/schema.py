@@ -6,9 +6,9 @@ from katan_env.support.arrays import Array
 
 from .survey import HORIZON, ITEMS
 
-# Checkpoints record their version. Version 2 only adds columns, after all those of version 1; a
+# Checkpoints record their version. Each only adds columns, after all those of the one before; a
 # change in the meaning of a column makes a new version.
-FEATURES_VERSIONS = (1, 2)
+FEATURES_VERSIONS = (1, 2, 3)
 UNIT = 16
 
 
@@ -36,6 +36,18 @@ class Goal(Column):
     WIN = 3  # the nearest plan that wins, and whether there is one
     POINTS_NOW = 1
     WINS_NOW = 1
+
+
+class Outlook(Column):
+    """The chances that a hand pays for things in its seat's next turn."""
+
+    ITEMS = ITEMS
+    GOALS = 3  # those of `Goal`
+    POINTS = 1
+    DISCARDS = 1
+
+
+OUTLOOK_FEATURES = _width(Outlook)
 
 
 class Seat(Column):
@@ -82,6 +94,15 @@ class Seat(Column):
     SITE_CLAIM = 1
     SITE_HARBOUR = 1
     CITY_PIPS = RESOURCES
+    # Version 3.
+    OUTLOOK = OUTLOOK_FEATURES
+    SHARES = 3
+    CLAIMED_PIPS = RESOURCES
+    CLAIMED_HARBOURS = 1
+    LARGEST_HEX = RESOURCES
+    MARKET_SHARE = RESOURCES
+    SHARING = 3
+    SETTLEMENT_PIPS = 1
 
 
 class Table(Column):
@@ -103,6 +124,8 @@ class Table(Column):
     HAND_LIMIT = 1
     POINTS_TO_WIN = 1
     ROLLS_TO_WAIT = 1
+    # Version 3.
+    ROAD_THREAT = 2
 
 
 class Act(Column):
@@ -162,6 +185,14 @@ class Act(Column):
     RIVAL_POINTS_NOW = 2
     SURE_PAYERS = 1
     APPEAL = 2
+    # Version 3.
+    OUTLOOK = OUTLOOK_FEATURES
+    THEFT = 3
+    RIVAL_NEXT_POINTS = 2
+    WITH_PARTNER = 2  # whether it deals with the partner, and the points that that brings it
+    ROAD_THREAT = 2
+    SHARES = 3
+    SHARES_GAINED = 3
 
 
 SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES = _width(Seat), _width(Table), _width(Act)
@@ -169,9 +200,11 @@ SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES = _width(Seat), _width(Table), _widt
 
 def feature_counts(version: int) -> tuple[int, int, int]:
     """How many features of a seat, of the table and of an action a version has."""
-    if version == 1:
-        return Seat.GOALS.value, Table.SWITCHES.value, Act.GOALS.value
-    return SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES
+    return [
+        (Seat.GOALS.value, Table.SWITCHES.value, Act.GOALS.value),
+        (Seat.OUTLOOK.value, Table.ROAD_THREAT.value, Act.OUTLOOK.value),
+        (SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES),
+    ][version - 1]
 
 
 @compiled

@@ -81,7 +81,7 @@ class Favourites(NamedTuple):
 
 class NetworkAgent(BatchAgent):
     memory_size = events_length = 0
-    has_win_chances = True
+    has_win_chances, judges_waiting = True, False
     rows_at_once = 192
     """Internal: the games that the look-ahead plays side by side."""
 
@@ -110,9 +110,11 @@ class NetworkAgent(BatchAgent):
             0 if self._memory is None else self._memory
         )
 
-    def seen(self, observations: Any, action_masks: Any, house: Any, events: Any) -> Seen:
+    def seen(
+        self, observations: Any, action_masks: Any, house: Any, events: Any, may_wait: bool = False
+    ) -> Seen:
         """Internal, checked. One who is asked at a table needs to be given no events."""
-        rows = checked_batch(observations, action_masks, house)
+        rows = checked_batch(observations, action_masks, house, may_wait)
         count, length = len(rows[0]), self.events_length
         if not length:
             return Seen(*rows, np.empty((count, 0, Event.SIZE), np.int8))
@@ -167,7 +169,10 @@ class NetworkAgent(BatchAgent):
         return not self.temperature
 
     def analyse(self, observation: Mapping[str, Array]) -> Analysis:
-        """What the network makes of the observation of a seat that is to act."""
+        """What the network makes of the observation of a seat that is to act.
+
+        `champion-3`, and any network that `judges_waiting`, also takes that of a seat that waits.
+        """
         seen, mask, house = as_batch(observation)
         found = self.analyse_batch(seen, mask, house, observation.get("events"))
         players = int(tensors(seen[0]).options[Option.PLAYERS])

@@ -14,7 +14,7 @@ from .scorer.weights import WIDTH_STEPS, Shape
 
 Tensors: TypeAlias = Mapping[str, Array]
 
-SCORERS = ("scorer-1", "scorer-2")  # by the version of their features
+SCORERS = ("scorer-1", "scorer-2", "scorer-3")  # by the version of their features
 _IN_TORCH = {
     "board": f"{__package__}.board:BoardNetwork",
     "board-1": f"{__package__}.board_1:FirstBoardNetwork",

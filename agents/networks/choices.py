@@ -30,16 +30,16 @@ def log_policy(logits: Tensor, rows: Tensor) -> Tensor:
     return legal.log_softmax(dim=1).clamp(min=_ILLEGAL)
 
 
-def draw(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-    """An action for each row, and the log of its probability at that temperature."""
+def draw(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, ...]:
+    """An action for each row, and the log probabilities of it and the likeliest, when so warm."""
     if not logits.is_cpu:
         return draw_densely(logits, rows, temperature)
-    actions, log_probs = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
+    actions, log_probs = np.empty(len(rows), np.int64), np.empty((2, len(rows)), np.float32)
     _draw(_floats(logits), _words(rows), as_records(rows), temperature, actions, log_probs)
-    return torch.from_numpy(actions), torch.from_numpy(log_probs)
+    return tuple(map(torch.from_numpy, (actions, *log_probs)))
 
 
-def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, ...]:
     log_probs = log_policy(logits.float() / (temperature or 1), rows)
     merit = chances = log_probs.exp()
     if temperature:  # the first to pass the draw; or the likeliest, if rounding leaves none
@@ -47,7 +47,7 @@ def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tens
         merit = torch.where(has_passed, 2.0, chances)
     actions = merit.argmax(dim=1)
     chosen = log_probs.gather(1, actions[:, None])[:, 0]
-    return torch.where(chosen.isnan(), NO_CHOICE, actions), chosen
+    return torch.where(chosen.isnan(), NO_CHOICE, actions), chosen, log_probs.amax(dim=1)
 
 
 def evaluate_choices(logits: Tensor, rows: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
@@ -149,7 +149,8 @@ def _draw(
                 choice = index
                 break
         actions[row] = ids[choice] if mass > 0 else NO_CHOICE
-        log_probs[row] = legal[choice] - np.log(np.float32(mass))
+        log_probs[1, row] = -np.log(np.float32(mass))
+        log_probs[0, row] = legal[choice] + log_probs[1, row]
 
 
 @kernel

@@ -24,11 +24,14 @@ _BEFORE_FORECAST = {
     "action_rival_chance": 0,
 }
 _PARTS: dict[str, type[Column]] = {"HAND": Hand, "GOALS": Goal}
+_LATER = {"table": "ROAD_THREAT", "seat": "OUTLOOK", "action": "OUTLOOK"}  # the first of version 3
 
 
 def _spans(prefix: str, columns: type[Column], start: int = 0) -> Iterator[tuple[str, slice]]:
     for column in columns:
         name, first = f"{prefix}_{column.name.lower()}", start + column.value
+        if column.name == _LATER.get(prefix):
+            return
         if column.name in _PARTS:
             yield from _spans(name, _PARTS[column.name], first)
         elif width := _BEFORE_FORECAST.get(name, column.width):

@@ -44,6 +44,9 @@ class Network(torch.nn.Module):
     """If it reads `events`, they are int8 (B, events_length, 16)."""
     keep_share: float = 1.0
     """The share of its decisions that it learns from, unless the setting of that name is given."""
+    judges_waiting: bool = False
+    """Whether it also learns from moments when its seat has no choice, or waits. It is then shown
+    `end` as the only legal action. `analyse` can ask such a network at any moment of a game."""
     mixed_precision: bool = False
     """Whether it trains in bfloat16 where that is native, unless `bfloat16` is given."""
 

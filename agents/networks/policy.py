@@ -25,7 +25,7 @@ class Decisions(NamedTuple):
 
     columns: dict[str, Any]
     """Each has a row for each decision. Every policy keeps `rows` (see rows.py), `games`,
-    `actions`, `log_prob` and `values`, and `win_chances` if its network gives them."""
+    `actions`, `log_prob`, `best_log_prob` and `values`, and `win_chances` if its network gives them."""
     candidates: dict[str, Array]
     """Each has the rows from `columns["first"]` on for a decision, `columns["count"]` of them."""
 

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from katan_env import Event, Truth, observation
 from katan_env.internal.compiler import kernel, overwrite
-from katan_env.internal.engine import ACTIONS, HOUSE_SIZE, OBSERVATION, Player, fraction
+from katan_env.internal import engine
+from katan_env.internal.engine import ACTIONS, HOUSE_SIZE, OBSERVATION, Kind, Player
 from katan_env.internal.games import TRUTH_SHAPE
 from katan_env.support.arrays import Array
 
@@ -54,12 +55,13 @@ def pack(
         overwrite(row.observation, view)
         for column in range(HOUSE_SIZE):
             row.house[column] = houses[games[index], column]
-        row.draw = fraction(stream, 0)
+        row.draw = engine.fraction(stream, 0)
         legal = 0
         for action in range(ACTIONS):
             row.mask[action] = mask[action]
             legal += mask[action]
-        row.is_forced = legal == 1
+        row.is_forced = legal <= 1
+        row.mask[engine.FIRST_ID[Kind.END]] |= legal == 0  # a seat that waits
         stop_endless_offers(view, row.mask)
 
 

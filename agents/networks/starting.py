@@ -19,7 +19,7 @@ def choose_architecture(
     """What is not said about the network comes from the one to start from."""
     info, shape = (initial.info, _scorer_in(initial.tensors)) if initial else ({}, None)
     usual = shape or Shape(**info.get("usual_shape", {}))
-    name = name or str(info.get("network", SCORERS[-1]))
+    name = name or str(info.get("network", SCORERS[usual.features_version - 1]))
     if name in SCORERS:
         for key in arguments.keys() - WIDTH_STEPS.keys():
             raise KatanError(f"{name} takes width and head_width, not {key}")

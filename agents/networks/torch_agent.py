@@ -31,6 +31,7 @@ _EMPTY_SEAT = -1e4  # as a logit
 class Choice(NamedTuple):
     actions: Tensor
     log_prob: Tensor
+    best_log_prob: Tensor
     output: Output
     memory: Any  # that it chose with
 
@@ -60,6 +61,7 @@ class TorchAgent(NetworkAgent):
         np.empty(31 * 2**20, np.uint8)
         self.device, self.__name__ = torch.device(computing.device), type(network).__name__
         self.memory_size, self.has_win_chances = network.memory_size, gives_win_chances(network)
+        self.judges_waiting = network.judges_waiting
         self._network, self._forward = network.to(self.device), Passes(network, computing)
         self._computing, self.events_length = computing, events_read(network)
         self.row_size = packed.ROW.itemsize + self.events_length * Event.SIZE
@@ -142,7 +144,8 @@ class TorchAgent(NetworkAgent):
         self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
         """A player from `new_game` uses its memory, and leaves it as it is."""
-        _, masks, houses, _ = seen = self.seen(observations, action_masks, house, events)
+        seen = self.seen(observations, action_masks, house, events, self.judges_waiting)
+        _, masks, houses, _ = seen
         probabilities, chances = np.zeros(masks.shape), np.zeros((len(masks), SEATS), np.float32)
         games, memories = np.arange(len(masks)), self.memories(len(masks))
         for some, rows, memory in self._passes(seen, games, memories, self._stream.copy()):
@@ -151,7 +154,7 @@ class TorchAgent(NetworkAgent):
             if self.has_win_chances:
                 chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
         return Analysis(
-            probabilities, with_partners(chances, houses) if self.has_win_chances else None
+            probabilities * masks, with_partners(chances, houses) if self.has_win_chances else None
         )
 
     @torch.no_grad()

@@ -86,7 +86,8 @@ class _Actor(TorchSeats):
         super().__init__(policy, batch)
         columns = {
             "rows": (np.int8, policy.row_size),
-            **{"actions": (np.int64,), "log_prob": (np.float32,), "values": (np.float32,)},
+            "actions": (np.int64,),
+            **dict.fromkeys(("log_prob", "best_log_prob", "values"), (np.float32,)),
             **({"win_logits": (np.float32, SEATS)} if policy.has_win_chances else {}),
             **({"memory": (np.float32, policy.memory_size)} if policy.memory_size else {}),
         }

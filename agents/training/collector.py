@@ -27,6 +27,7 @@ from ..networks.rows import houses_in
 from ..registry import agent_for
 from ..returns import NO_DECISION, Chains, Steps, chain, lambda_returns, until_next
 from .curriculum import Dealer
+from .glances import STEPS_BETWEEN_GLANCES, shown_to
 from .luck import LUCK_SHAPE, measure_luck, worth_of_luck
 from .pool import Draw, count_pairings
 from .task import Task
@@ -83,9 +84,11 @@ class Collector:
         config = self._config = task.config
         self._computing, self._random = Computing(device), random
         self._dealer = Dealer(tables, task.positions, config.held_out)
+        self._glances = policies[0].judges_waiting
         self._batch = GameBatch(
             [self._dealer.deal(table, self._draw_seed()) for table in range(len(tables))],
             threads=threads,
+            skip_forced=not self._glances,  # or a glance would tell that the actor has a choice
             events=policies[0].events_length,
             reward=task.reward,
             shaping=0 if task.reward else _WIN_OVER_LOSS * config.point_reward,
@@ -190,12 +193,20 @@ class Collector:
             won = seats_that_won(arrays_of(self._batch).finals[games])
             self._pairings += count_pairings(lineups, won, len(self._actors), members)
 
+    def _glance(self) -> Array:
+        """A step in which nobody moves. Any seat is drawn, and a learner there judges the game."""
+        with shown_to(self._batch, seats := self._random.integers(self._players)):
+            for player, games in self._seating.due():
+                if player < len(self._actors):
+                    self._actors[player].choose(games, np.empty_like(seats))
+        return seats
+
     def _play(self) -> tuple[Steps, _Outcomes]:
         batch, arrays = self._batch, arrays_of(self._batch)
         shape = (self._most_steps, len(batch))
         self._steps_due += self._config.rollout_steps
-        actors, winners = np.empty((2, *shape), np.int64)
-        terminated, truncated = np.empty((2, *shape), bool)
+        actors, winners = np.full((2, *shape), NOBODY, np.int64)
+        terminated, truncated = np.zeros((2, *shape), bool)
         rewards = np.zeros((*shape, SEATS), np.float32)
         luck = np.zeros((*shape, *LUCK_SHAPE), np.float32) if self._has_luck else None
         counts, game_turns = np.zeros((shape[0], len(self._actors)), np.int64), []
@@ -203,6 +214,10 @@ class Collector:
         for actor in self._actors:
             actor.begin()
         for step in range(shape[0]):
+            if self._glances and step % STEPS_BETWEEN_GLANCES == 1:
+                actors[step] = self._glance()
+                counts[step] = [actor.count for actor in self._actors]
+                continue
             actors[step] = batch.actors
             self._seating.choose(actions)
             counts[step] = [actor.count for actor in self._actors]

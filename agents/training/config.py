@@ -21,7 +21,7 @@ from .checked_settings import Default, as_whole, one_of, real, setting, several,
 from .curriculum import GameSettings, check_rules, sizes_that_fit
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
-ALGORITHMS = ("ppo", "mmd", "distill")
+ALGORITHMS = ("ppo", "soft-ppo", "mmd", "distill")
 SCHEDULES = ("linear", "cosine", "constant")
 _SHARE, _WEIGHT = real(0, 1), real(0, 10)
 
@@ -85,7 +85,7 @@ class TrainConfig(GameSettings):
     network: str = setting(
         "",
         text,
-        "scorer-1, scorer-2, board or module:Class. By default that of init, or else scorer-2.",
+        "scorer-1, -2, -3, board or module:Class. By default that of init, or else scorer-2.",
     )
     network_args: dict[str, Any] = setting({}, plain_arguments, "Keyword arguments of its class.")
     init: str = setting("", text, "A champion, checkpoint or run whose weights to start from.")

@@ -3,7 +3,7 @@
 import functools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import make_dataclass
+from dataclasses import make_dataclass, replace
 from itertools import cycle, islice, product
 from typing import Any
 
@@ -14,10 +14,11 @@ from katan_env.errors import KatanError
 from katan_env.internal import games
 from katan_env.internal.engine import SEATS
 from katan_env.internal.games import OPTIONS, checked_option, make_template, option_from_text
-from katan_env.internal.text import SHUFFLED
+from katan_env.internal.text import SHUFFLED, read_mapping
 from katan_env.support import checks
 
 from ..evaluation.starts import Positions, check_partners, start_from, table_size
+from ..networks.architecture import plain_arguments
 from . import checked_settings
 from .boards import read_board
 from .checked_settings import CheckedSettings, Default, as_whole, one_of, setting, several, text
@@ -50,6 +51,14 @@ def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str
     return name, tuple[Any, ...], setting(Default(_DRAWN[name]), several(check, least=1), meaning)
 
 
+def _variant(name: str, given: Any) -> dict[str, Any]:
+    given = read_mapping(name, plain_arguments(name, given), ("share", *_DRAWN, *games.SWITCHES))
+    share = checks.number(f"the share of each of the {name}", given.pop("share", None), 0, 1)
+    checked = GameSettings(**given)
+    return {"share": share} | {key: getattr(checked, key) for key in given}
+
+
+_VARIANTS = "Tables of these settings, each of which overrules them in its `share` of the games."
 _SWITCH = "Overrules this switch of the presets."
 _HELD_OUT = "Share of the rules drawn from ranges that it never meets."
 _FIELDS = [
@@ -57,6 +66,7 @@ _FIELDS = [
     *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
     _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
     *((name, bool | None, setting(None, checks.flag, _SWITCH)) for name in games.SWITCHES),
+    ("variants", tuple[Any, ...], setting((), several(_variant), _VARIANTS)),
     ("held_out", float, setting(0.0, checked_settings.real(0, 0.9), _HELD_OUT)),
     ("positions", str, setting("", text, "A folder of positions from which games start.")),
 ]
@@ -82,8 +92,19 @@ def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
     return [dict(zip(games.TABLES, pair, strict=True)) for pair in pairs]
 
 
+def _variants_of(settings: Any) -> tuple[list[Any], list[float]]:
+    """The settings of each variant and then of the other games, and their shares."""
+    changes = [{"variants": (), "held_out": 0.0, **each} for each in settings.variants]
+    if sum(shares := [each.pop("share") for each in changes]) > 1 + 1e-9:
+        raise KatanError(f"the shares of the variants add up to {sum(shares):g}, which is over 1")
+    if changes and settings.positions:
+        raise KatanError("positions state their own rules, so there can be no variants")
+    return [*(replace(settings, **each) for each in changes), settings], [*shares, 1 - sum(shares)]
+
+
 def check_rules(settings: Any) -> None:
     """Whatever a table draws must make a game."""
+    _variants_of(settings)
     hardest = {"points_to_win": max(settings.points_to_win)}
     for name in ("no_longest_road", "no_largest_army"):
         hardest[name] = any(getattr(settings, name))
@@ -121,9 +142,11 @@ def draw_tables(
 ) -> list[list[dict[str, Any]]]:
     """Each process's games. They are dealt out in order, so that all have as much to do."""
     random = np.random.default_rng([settings.seed, rollouts_done])
+    variants, weights = _variants_of(settings)
+    ranks = (np.arange(settings.games) + 0.5) / settings.games
     drawn = [
-        game_options(settings, lambda values: values[int(random.integers(len(values)))], sizes)
-        for _ in range(settings.games)
+        game_options(variants[at], lambda values: values[int(random.integers(len(values)))], sizes)
+        for at in np.searchsorted(np.cumsum(weights), ranks)
     ]
     drawn.sort(key=lambda each: (str(each["offers_per_turn"]), each["players"], each["rules"]))
     return [drawn[share::shares] for share in range(shares)]

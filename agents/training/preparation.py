@@ -10,7 +10,7 @@ import numpy as np
 from katan_env.errors import KatanError
 from katan_env.support import checks
 
-from ..algorithms import MMD, PPO, Algorithm, Distill
+from ..algorithms import MMD, PPO, Algorithm, Distill, SoftPPO
 from ..evaluation.starts import Positions, read_positions
 from ..networks.architecture import Trained, under
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
@@ -32,7 +32,7 @@ from .rivals import Rivals
 from .task import Task
 from .worker import Worker
 
-_ALGORITHMS = dict(zip(ALGORITHMS, (PPO, MMD, Distill), strict=True))
+_ALGORITHMS = dict(zip(ALGORITHMS, (PPO, SoftPPO, MMD, Distill), strict=True))
 _POSITIONS = "positions"
 
 

@@ -1,7 +1,7 @@
 """The rules and the encoding, for compiled code. Nothing here checks arguments."""
 
 from ..encoding.decode import rebuild
-from ..encoding.encode import write_house, write_observation
+from ..encoding.encode import observe, write_house, write_observation
 from ..encoding.schema import (
     ENCODING_VERSION,
     OBSERVATION,

@@ -21,7 +21,8 @@ class ScorerAgent(NetworkAgent):
         super().__init__(seed, temperature)
         self._trained, self._no_notes = trained, make_notes()
         self.load_weights(trained.tensors)
-        self.features_version = shape_of(trained.tensors).features_version
+        shape = shape_of(trained.tensors)
+        self.features_version, self.judges_waiting = shape.features_version, shape.judges_waiting
 
     def load_weights(self, tensors: Tensors) -> None:
         self._trained, self._arranged = self._trained._replace(tensors=tensors), arrange(tensors)
@@ -66,12 +67,12 @@ class ScorerAgent(NetworkAgent):
     def analyse_batch(
         self, observations: Array, action_masks: Array, house: Any = None, events: Any = None
     ) -> Analysis:
-        views, masks, houses = checked_batch(observations, action_masks, house)
+        views, masks, houses = checked_batch(observations, action_masks, house, self.judges_waiting)
         rows, notes = np.arange(len(views)), make_notes(opinions=len(views))
         how, scorings = (self.weights, 0.0, self._stream), np.empty(1, SCORING)
         check_row(decide(views, masks, houses, rows, *how, scorings, notes, rows.copy()))
         chances = with_partners(notes.opinions["win_chances"], houses)
-        return Analysis(notes.opinions["probabilities"], chances)
+        return Analysis(notes.opinions["probabilities"] * masks, chances)
 
     def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
         found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)

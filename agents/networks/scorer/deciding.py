@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from katan_env.internal.compiler import compiled, kernel, overwrite
-from katan_env.internal.engine import ACTIONS, SEATS, View, fraction
+from katan_env.internal.engine import ACTIONS, FIRST_ID, SEATS, Kind, View, fraction
 from katan_env.support.arrays import Array
 
 from ...features.candidates import cards_drafted, next_action
@@ -20,6 +20,7 @@ DECISION = np.dtype(
         ("situation", SITUATION),
         ("forecast", FORECAST),
         ("log_prob", "f4"),
+        ("best_log_prob", "f4"),
         ("game", "i4"),
         ("first", "i8"),  # its first row of action features
         ("count", "i2"),
@@ -40,7 +41,7 @@ class Notes(NamedTuple):
     features: Array  # of their candidates, end to end
     action_ids: Array  # with which those begin
     used: Array  # how much of those three is filled
-    intentions: Array  # the candidate last drawn in each game, for a mixed offer to be finished
+    intentions: Array  # the mixed offer last drawn in each game, for it to be finished
 
 
 def make_notes(opinions: int = 0, decisions: int = 0, features: int = 0, games: int = 0) -> Notes:
@@ -91,12 +92,14 @@ def note_decision(
     overwrite(decision.forecast, scoring.forecast)
     decision.game, decision.first, decision.count = game, used.features, scoring.count
     decision.choice, decision.log_prob = choice, log_prob
+    decision.best_log_prob = log_prob - scoring.logits[choice]  # the best logit is 0 by now
     for index in range(scoring.count):
         assign(notes.features[used.features + index], scoring.features[index], ACT_FEATURES)
         notes.action_ids[used.features + index] = next_action(view, scoring.candidates[index] + 0)
     used.decisions += 1
     used.features += scoring.count
-    notes.intentions[game] = scoring.candidates[choice]
+    if scoring.candidates[choice] >= ACTIONS:
+        notes.intentions[game] = scoring.candidates[choice]
 
 
 @compiled
@@ -129,8 +132,10 @@ def decide(
             actions[row] = next_action(view, notes.intentions[row])
             continue
         list_choices(view, masks[row], houses[row], weights, scoring)
-        choice = 0
-        if scoring.count > 1 or len(notes.opinions):
+        choice, waits = 0, scoring.count == 0
+        if waits:
+            scoring.count, scoring.candidates[0] = 1, FIRST_ID[Kind.END]
+        if scoring.count > 1 or waits or len(notes.opinions):
             if not score_candidates(view, houses[row], weights, scoring):
                 return int(row)
             if len(notes.opinions):

@@ -11,7 +11,7 @@ from katan_env.support.arrays import Array
 from ...features import extractor
 from ...features.candidates import CANDIDATES
 from ...features.extractor import SITUATION, WORKSPACE, describe_candidate, describe_position
-from ...features.schema import ACT_FEATURES
+from ...features.schema import ACT_FEATURES, SEAT_FEATURES
 from .layers import add_layer, assign
 from .weights import JUDGE_WIDTH, MAX_WIDTH, Weights
 
@@ -37,7 +37,7 @@ _HOUSE_INPUTS = 2 * HOUSE_SIZE
 
 @compiled
 def features_version(weights: Weights) -> int:
-    return 2 if len(weights.refine) else 1
+    return 1 + (len(weights.refine) > 0) + (len(weights.seat) == SEAT_FEATURES)
 
 
 @compiled

@@ -54,6 +54,7 @@ class Scorer(Network):
         self.shape = Shape(*(usual if size is None else size for size, usual in sizes))
         self.shape.check()
         self.width, self.worth = self.shape.width, Worth()
+        self.judges_waiting |= self.shape.judges_waiting
         for name, (outputs, inputs) in self.shape.layers().items():
             self.add_module(name, layer := nn.Linear(inputs, outputs, bias=name in BIASED))
             gain = 0.1 if name in ("outcome", "query", "refine") else 1.0
@@ -80,7 +81,9 @@ class Scorer(Network):
     def _layer(self, name: str, values: Tensor, scale: float = 1.0) -> Tensor:
         layer: Any = getattr(self, name)
         dtype = _wide_dtype(values)
-        values = values[..., : layer.in_features]  # version 1 reads only the first features
+        values = values[
+            ..., : layer.in_features
+        ]  # an earlier version reads only the first features
         bias = None if layer.bias is None else layer.bias.to(dtype)
         weight = layer.weight if scale == 1 else layer.weight * scale
         return nn.functional.linear(values.to(dtype), weight.to(dtype), bias)

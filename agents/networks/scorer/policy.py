@@ -104,7 +104,8 @@ class _Actor(Seated):
         rows = self._rows[: self.count].view(np.int8).reshape(-1, packed.ROW.itemsize)
         wins, bonuses = (made["forecast"][name].copy() for name in ("win_chances", "bonuses"))
         points = rows[:, packed.OBSERVATION_SPAN][:, packed.OWN_POINTS].astype(np.float32)
-        columns = {name: made[name].copy() for name in ("first", "count", "choice", "log_prob")}
+        names = "first", "count", "choice", "log_prob", "best_log_prob"
+        columns = {name: made[name].copy() for name in names}
         columns |= {name: made["situation"][name] for name in _SITUATION}
         columns |= {
             "rows": rows,

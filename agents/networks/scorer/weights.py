@@ -19,7 +19,7 @@ from katan_env.internal.engine import FORMER_HOUSE_SIZE, HOUSE_SIZE, SEATS, Hous
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ...features.schema import FEATURES_VERSIONS, UNIT, feature_counts
+from ...features.schema import FEATURES_VERSIONS, SEAT_FEATURES, UNIT, feature_counts
 from .layers import BLOCK
 
 MAX_WIDTH = 512
@@ -33,6 +33,10 @@ class Shape(NamedTuple):
     features_version: int = 2
     width: int = 128
     head_width: int = 128
+
+    @property
+    def judges_waiting(self) -> bool:
+        return self.features_version > 2
 
     def layers(self) -> dict[str, tuple[int, int]]:
         """Each layer's outputs and inputs."""
@@ -85,7 +89,8 @@ class Worth(NamedTuple):
 def shape_of(tensors: Mapping[str, Array]) -> Shape:
     seat, action = (np.shape(tensors.get(f"{name}.weight", 0)) for name in ("seat", "action"))
     width, head_width = (seat or (0,))[0], (action or (0,))[0]
-    return Shape(2 if "refine.weight" in tensors else 1, width, head_width)
+    version = 1 + ("refine.weight" in tensors) + (seat[1:] == (SEAT_FEATURES,))
+    return Shape(version, width, head_width)
 
 
 def with_house_input(tensors: Mapping[str, Array]) -> dict[str, Array]:

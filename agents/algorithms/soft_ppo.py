@@ -1,0 +1,47 @@
+"""PPO that explores widely, yet learns the values of its likeliest moves. It trained champion-3.
+
+At the optimum of an entropy bonus, a move's logit is its advantage over that bonus's weight. So the
+logits say what each exploring move cost, and the returns get that back, as in Q*(λ) (Harutyunyan
+and others, 2016, arXiv:1602.04951). Without this, a soft policy shuns plans of several moves.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from katan_env.observation import Option, Player, tensors
+from katan_env.support.arrays import Array
+
+from .ppo import PPO
+from .rollout import Rollout
+
+_STAGES, _LEAST_DOUBT = 6, 0.015
+
+
+class SoftPPO(PPO):
+    """Each advantage is divided by the spread to be expected there, since endgames swing most."""
+
+    def targets(self, rollout: Rollout) -> dict[str, Any]:
+        config, values, known = self.config, rollout.values, ~rollout.truncated
+        rewards, decay = rollout.rewards - rollout.luck, (config.gae_lambda, config.gamma)
+        spreads = _spreads(rollout, rollout.lambda_returns(rewards, values, *decay) - values)
+        weight = config.entropy + rollout.progress * (config.final_entropy - config.entropy)
+        regrets = weight * spreads * (rollout.best_log_prob - rollout.log_prob)
+        rewards += regrets
+        advantages = (rollout.lambda_returns(rewards, values, *decay) - values - regrets) / spreads
+        return super().targets(rollout) | {
+            "advantages": advantages - advantages[known].mean(),
+            "returns": rollout.lambda_returns(rewards, values, config.value_lambda, config.gamma),
+        }
+
+
+def _spreads(rollout: Rollout, advantages: Array) -> Array:
+    """Fitted to the doubt about the win, times a factor for each number of points still to go."""
+    seen, known = tensors(rollout.observations), ~rollout.truncated
+    lead = seen.players[:, :, Player.PUBLIC_POINTS].max(axis=1)
+    stages = (seen.options[:, Option.POINTS_TO_WIN] - lead).clip(1, _STAGES) - 1
+    chances = rollout.values.clip(0, 1)
+    doubts = chances * (1 - chances) + _LEAST_DOUBT
+    sums = np.bincount(stages[known], (advantages**2 / doubts)[known], _STAGES) + 0.1
+    factors = sums / (np.bincount(stages[known], minlength=_STAGES) + 1)
+    return np.asarray(np.sqrt(doubts * factors[stages]), np.float32)
