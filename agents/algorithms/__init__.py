@@ -9,6 +9,6 @@ from .distill import Distill  # noqa: E402
 from .mmd import MMD  # noqa: E402
 from .ppo import PPO  # noqa: E402
 from .rollout import Batch, Rollout  # noqa: E402
-from .soft_ppo import SoftPPO
+from .soft_ppo import SoftPPO  # noqa: E402
 
-__all__ = ["SoftPPO", "MMD", "PPO", "Algorithm", "Batch", "Distill", "Evaluation", "Rollout"]
+__all__ = ["MMD", "PPO", "Algorithm", "Batch", "Distill", "Evaluation", "Rollout", "SoftPPO"]
