@@ -23,7 +23,7 @@ from torch import Tensor, nn
 import katan_agents
 from katan_env import SingleSeatVectorEnv, actions, observation
 
-sys.path.append(str(Path(__file__).parent.parent / "examples"))
+sys.path.append(str(Path(__file__).parent.parent / "examples" / "networks"))
 from event_transformer import EventTransformer
 
 ACCEPT, DECLINE, WITHDRAW = (

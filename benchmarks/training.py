@@ -21,6 +21,7 @@ from pathlib import Path
 import psutil
 
 HERE = Path(__file__).parent
+EXAMPLES = HERE.parent / "examples" / "networks"
 NETWORKS = {"default": "scorer-2", "board": "board", "Tiny": "tiny:Tiny"}
 TURN, POLL = 1.0, 0.02  # seconds
 
@@ -29,7 +30,7 @@ class Run:
     """A training run with a clock that goes only while it does."""
 
     def __init__(self, folder: Path, python: str, network: str, *flags: str) -> None:
-        path = [str(HERE), str(HERE.parent / "examples"), *filter(None, [os.getenv("PYTHONPATH")])]
+        path = [str(HERE), str(EXAMPLES), *filter(None, [os.getenv("PYTHONPATH")])]
         endless = ["--minutes", "1000000", "--evaluations", "0", "--out", "run"]
         self._process = psutil.Popen(
             [python, "-m", "katan_agents", "train", "--network", network, *endless, *flags],

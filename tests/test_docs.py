@@ -68,7 +68,7 @@ def test_a_pages_tables_have_rows_as_wide_as_their_headers(path):
 
 def run_example(name, monkeypatch, *arguments):
     monkeypatch.setattr(sys, "argv", [name, *arguments])
-    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    runpy.run_path(str(ROOT / "examples/players" / name), run_name="__main__")
 
 
 def test_the_example_bot_beats_random_players(monkeypatch, capsys):
@@ -91,7 +91,8 @@ def test_every_column_of_the_events_is_documented():
 
 
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
-    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    for file in (ROOT / "examples").rglob("*.*"):
+        shutil.copy(file, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     blocks = re.findall(r"```sh\n(.*?)```", page("experiments.md"), re.DOTALL)

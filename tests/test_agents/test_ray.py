@@ -62,7 +62,7 @@ def test_a_run_goes_on_when_a_worker_is_killed(cluster, tmp_path):
 
 
 def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypatch):
-    monkeypatch.chdir(ROOT / "examples")
+    monkeypatch.chdir(ROOT / "examples/players")
     agents = ["greedy", "champion", "random", "custom_bot:Builder"]
     settings = {"games": 100, "offers_per_turn": 1, "points_to_win": 4}
     alone = katan_agents.tournament(agents, **settings)

@@ -11,7 +11,8 @@ def run_example(monkeypatch, capsys):
 
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
-        variables = runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        (path,) = (ROOT / "examples").rglob(name)
+        variables = runpy.run_path(str(path), run_name="__main__")
         return capsys.readouterr().out, variables
 
     return run

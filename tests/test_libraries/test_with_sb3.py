@@ -7,13 +7,9 @@ def test_the_stock_example_trains_on_scaled_observations_and_is_evaluated(run_ex
     assert 0 < variables["model"].rollout_buffer.observations.max() <= 1
 
 
-def test_the_graph_network_example_finishes_games(run_example):
-    printed, variables = run_example("custom_network.py", 64)
-    assert re.search(r"total_timesteps +\| 2048", printed)
+def test_the_graph_network_example_finishes_games_and_changes_its_opponents(run_example):
+    printed, variables = run_example("sb3_graph_ppo.py", 64)
+    assert variables["model"].num_timesteps == 1024
     assert len(variables["model"].ep_info_buffer) > 0
-
-
-def test_the_curriculum_example_changes_its_opponents(run_example):
-    printed, variables = run_example("sb3_curriculum.py", 1024)
     assert re.search(r"against random: won \d+ of the last [1-9].*\nagainst greedy", printed)
     assert "greedy" in type(variables["games"].get_attr("opponents")[0]).__name__.lower()

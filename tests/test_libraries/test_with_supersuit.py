@@ -42,7 +42,15 @@ def test_the_seats_of_several_games_make_one_vector_environment():
     assert endings >= 16
 
 
-def test_the_supersuit_example_plays_a_game_to_its_end(run_example):
-    _, variables = run_example("supersuit_parallel.py")
-    assert sorted(variables["rewards"].values()) == [-1, -1, 1]
-    assert variables["observations"]["player_0"].shape == (2 * (SIZE + 3),)
+def test_a_stack_of_wrappers_plays_a_game_to_its_end():
+    env = katan_env.parallel_env(players=3, offers_per_turn=0, points_to_win=5)
+    env = supersuit.normalize_obs_v0(env, env_min=-1, env_max=1)
+    env = supersuit.frame_stack_v1(supersuit.agent_indicator_v0(env), 2)
+    observations, infos = env.reset(seed=0)
+    for seat, agent in enumerate(env.agents):
+        env.action_space(agent).seed(seat)
+    while env.agents:
+        actions = {it: env.action_space(it).sample(infos[it]["action_mask"]) for it in env.agents}
+        observations, rewards, _, _, infos = env.step(actions)
+    assert sorted(rewards.values()) == [-1, -1, 1]
+    assert observations["player_0"].shape == (2 * (SIZE + 3),)

@@ -15,7 +15,7 @@ from katan_agents.algorithms.teacher import Teacher
 from katan_agents.training.folder import RunFolder
 from katan_env import KatanError
 
-sys.path.append(str(ROOT / "examples"))
+sys.path.append(str(ROOT / "examples/training"))
 from q_learning import QLambda
 
 PLAIN = {"offers_per_turn": 0, "points_to_win": 6}
@@ -119,4 +119,4 @@ def test_the_example_of_q_learning_learns(tmp_path):
     )
     assert first < 0.6
     assert last > 0.8
-    assert len((ROOT / "examples" / "q_learning.py").read_text().splitlines()) < 80
+    assert len((ROOT / "examples/training" / "q_learning.py").read_text().splitlines()) < 80

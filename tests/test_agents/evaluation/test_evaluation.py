@@ -76,7 +76,7 @@ def test_truncated_games_are_nobodys_wins():
 
 
 def test_a_result_repeats_from_its_seed_on_any_number_of_processes(monkeypatch):
-    monkeypatch.chdir(ROOT / "examples")
+    monkeypatch.chdir(ROOT / "examples/players")
     agents = ["greedy", "random", "custom_bot:Builder", str(SAMPLES / "run-v1"), "haggler"]
     one, two = (katan_agents.tournament(agents, 100, seed=4, processes=n, **QUICK) for n in (1, 2))
     assert one == two

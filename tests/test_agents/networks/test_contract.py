@@ -23,7 +23,7 @@ from katan_agents.nn import FEATURES, Network, Output, Scorer
 from katan_env import Game, GameBatch, KatanError, actions, observation
 from katan_env.observation import Own, Player, Turn
 
-sys.path.append(str(ROOT / "examples"))
+sys.path.append(str(ROOT / "examples/networks"))
 from guess_cards import Guessing
 from memory import Remembering
 from privileged_critic import AllSeeing

@@ -163,7 +163,7 @@ def test_a_scorer_can_meet_it_in_the_pool_but_not_be_taught_by_it(path, tmp_path
 
 
 def test_the_example_learns_to_use_its_transformer(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.syspath_prepend(ROOT / "examples/networks")
     config = katan_agents.TrainConfig(
         **SHORT_RUN, network=import_module("event_transformer").Watching
     )

@@ -181,7 +181,7 @@ def test_a_file_cannot_name_a_model(name, line, endpoint, tmp_path, monkeypatch,
 def test_the_example_seats_models_that_talk(endpoint, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["example", "mock", "--games", "1", "--max-turns", "1"])
-    runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
+    runpy.run_path(str(ROOT / "examples/players" / "language_model.py"), run_name="__main__")
     assert "says: Beware, seat" in capsys.readouterr().out
 
 

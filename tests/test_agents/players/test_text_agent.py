@@ -15,7 +15,7 @@ from katan_agents.players.outside import as_agent
 from katan_agents.players.simple import WithoutOffers
 from katan_env import KatanError, Record
 
-PromptReader = runpy.run_path(str(ROOT / "examples" / "prompt_reader.py"))["PromptReader"]
+PromptReader = runpy.run_path(str(ROOT / "examples/players" / "prompt_reader.py"))["PromptReader"]
 OPENING = {"against": "random", "max_turns": 1, "offers_per_turn": 0}
 
 

@@ -1,4 +1,4 @@
-"""A small graph network over the named tensors, trained on many games at once."""
+"""MaskablePPO with a graph network, against opponents that get stronger. Needs the train extra."""
 
 import sys
 
@@ -6,6 +6,7 @@ import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 import katan_agents
@@ -37,11 +38,14 @@ def gather(rows: torch.Tensor, table: object) -> torch.Tensor:
     return nn.functional.pad(rows, (0, 0, 0, 1))[:, torch.tensor(table)].sum(dim=2)
 
 
-steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
-rival = katan_agents.load("greedy")
-games = KatanVecEnv(32, opponents=rival, offers_per_turn=0, shaping=0.1)
+steps = int(sys.argv[1]) if sys.argv[1:] else 100_000
+games = VecNormalize(KatanVecEnv(16, offers_per_turn=0, points_to_win=4, shaping=0.1))
 network = {"features_extractor_class": CornerNetwork}
 model = MaskablePPO(
-    "MlpPolicy", games, n_steps=64, batch_size=512, n_epochs=1, policy_kwargs=network, verbose=1
+    "MlpPolicy", games, n_steps=64, batch_size=256, n_epochs=2, policy_kwargs=network, seed=0
 )
-model.learn(steps)
+for name in ("random", "greedy"):
+    games.set_attr("opponents", katan_agents.load(name))
+    model.learn(steps)
+    wins: list[bool] = list(model.ep_success_buffer or [])
+    print(f"against {name}: won {sum(wins)} of the last {len(wins)} games")

@@ -1,6 +1,6 @@
 """Whom each agent robs, and with whom it trades at what ratio, as the leader pulls ahead.
 
-python examples/against_the_leader.py games leader.png
+python against_the_leader.py games leader.png
 
 It needs the data and render extras.
 """
