@@ -1,4 +1,4 @@
-"""What events and datasets cost. docs/events.md and docs/formats.md have the results.
+"""What events and datasets cost. README.md in this folder has the results.
 
 python benchmarks/events.py batch
 python benchmarks/events.py table games     (a folder of records)
