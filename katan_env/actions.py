@@ -14,9 +14,11 @@ from .text.notation import write_action
 __all__ = ["CARDS", "SIZE", "Kind", "ids", "kind", "name", "space"]
 
 SIZE = ACTIONS
+"""The number of action ids, 374."""
 
 
 def space() -> spaces.Discrete:
+    """`Discrete(374)`."""
     return spaces.Discrete(SIZE)
 
 
@@ -27,6 +29,7 @@ def ids(kind: Kind) -> range:
 
 
 def kind(action: int) -> Kind:
+    """The kind of move that an id makes. Raises `IllegalMove` for one out of range."""
     return Kind(KIND_OF[checked_action(action)])
 
 
@@ -50,4 +53,7 @@ def _cards_of_actions() -> Array:
 
 
 CARDS = _cards_of_actions()
-"""By id and resource, the cards gained and lost. A bank's rate and a monopoly's haul count as 1."""
+"""The cards that each id gains and loses at the usual prices: int8, (374, 5).
+
+A bank's rate and a monopoly's haul count as 1.
+"""

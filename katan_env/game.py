@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from .encoding.encode import observe
+from .encoding.replay import REFUSED, try_play
 from .encoding.sample import sample_first
-from .engine.action_ids import ACTIONS
-from .engine.calls import REFUSED, try_play
+from .engine.action_ids import ACTIONS, KIND_OF
+from .engine.calls import reseed_all
 from .engine.chance import DRAW
-from .engine.reseeding import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .errors import IllegalMove, InvalidPosition, KatanError, refused_as
 from .observation import as_seen, checked_rows
@@ -27,21 +27,27 @@ from .support import checks
 from .support.arrays import Array
 from .text import checked_play
 from .text.briefing import write_briefing
-from .text.checked_play import checked_action
+from .text.checked_play import as_event, checked_action
 from .text.history import History
 from .text.notation import write_outcome
 from .text.talk import Remark
-from .text.transcript import write_moves
+from .text.transcript import OF_CHANCE, write_event, write_moves
 from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 _ONLY_GAME = np.zeros(1, np.int64)
 
 
 class Game:
-    """One game of Catan. It never skips a forced move and never truncates.
+    """One game of Catan, played by text or by action ids. It never skips a move or truncates.
 
-    Options are `points_to_win` (10), `hand_limit` (7), `offers_per_turn` (None: no limit), `board`
-    (shuffled), any house rule (off) and any switch of `Rules`. Without a seed, it is a random one.
+    A seat is a number from 0. Bad input raises a `KatanError`, and changes nothing.
+
+    Args:
+        players: From 2 to 4.
+        rules: `"katan"`, `"official"` or a `Rules`.
+        seed: Decides the board, the dice and the draws. By default it is a random one.
+        **options: `points_to_win` (10), `hand_limit` (7), `offers_per_turn` (None: no limit),
+            `board` (`"shuffled"`), any house rule (off) and any switch of `Rules`.
     """
 
     def __init__(
@@ -57,22 +63,23 @@ class Game:
         self._history = History(self._states.tobytes())
 
     @classmethod
-    def _at(cls, states: Array, history: History | None = None) -> Self:
+    def _at(cls, states: Array | bytes, history: History | None = None) -> Self:
         game = cls.__new__(cls)
-        game._states, game._history = copy_states(states), history or History(states.tobytes())
+        game._states = copy_states(states)
+        game._history = history or History(game._states.tobytes())
         return game
 
     @classmethod
     def from_position(cls, position: Mapping[str, Any], seed: int | None = None) -> Self:
-        """Raises `InvalidPosition`, with the reason, for one that is malformed or impossible."""
+        """The game at a `position()`, with new chance. Raises `InvalidPosition` with the reason."""
         return cls._at(read_position(position, checks.seed_or_random(seed), {}))
 
     @classmethod
     def from_observation(cls, observation: Any, seed: int | None = None) -> Self:
-        """Sample a full game that gives seat 0 this observation.
+        """A game in which seat 0 has this unscaled observation, with sampled hidden cards.
 
-        Seats are renumbered so that the observer is 0; action ids keep their meaning. Under house
-        rules, give the whole dict.
+        Action ids keep their meaning. Under house rules, give the whole dict. Raises
+        `InvalidPosition` if no game in progress gives the observation.
         """
         (views, houses), states = checked_rows(observation), np.zeros(1, STATE)
         seed = checks.seed_or_random(seed)
@@ -94,39 +101,29 @@ class Game:
 
     __copy__ = copy
 
-    def __getstate__(self) -> tuple[bytes, History]:
-        return self._states.tobytes(), self._history
-
-    def __setstate__(self, saved: tuple[bytes, History]) -> None:
-        current, self._history = saved
-        self._states = np.frombuffer(bytearray(current), STATE)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._at, (self._states.tobytes(), self._history)
 
     def play(self, move: str) -> str:
-        """Make a move, and return it with its chance outcome, such as `roll = 8`.
-
-        Raises `IllegalMove`, with the reason, and then changes nothing.
-        """
+        """Make a move, or raise `IllegalMove`. Returns it with its outcome, as in `roll = 8`."""
         read = checked_play.read_text(self._state, move)
-        after, outcome = checked_play.play_move(self._states, read)
-        said = checked_play.write_read_move(self._state, read)
-        self._states = after
-        for action in read.actions:
-            self._history.add(action, outcome)
-        return said + write_outcome(read.actions[-1], outcome)
+        self._states, event = checked_play.play_move(self._states, read)
+        self._history.add(event)
+        return write_event(event)
 
     def step(self, action: int) -> None:
-        """Make the move with this action id, or raise `IllegalMove` and change nothing."""
+        """Make the move with this action id, or raise `IllegalMove` with the reason."""
         action = checked_action(action)
-        if (outcome := try_play(self._states, action, DRAW)) == REFUSED:
+        if (words := try_play(self._states, action, DRAW)) == REFUSED:
             raise IllegalMove(checked_play.refusal(self._state, action))
-        self._history.add(action, outcome)
+        self._history.add(as_event(*words))
 
     def legal_moves(self) -> list[str]:
-        """Every legal move but offers and counters."""
+        """Every legal move as text, but for offers and counters, which are too many."""
         return checked_play.listed_moves(self._states)
 
     def move_name(self, action: int) -> str:
-        """The text that `play` takes for an action id, in this position."""
+        """The text that `play` takes for an action id here. It names rivals by their seats."""
         return checked_play.write_move(self._state, checked_action(action))
 
     def outcomes(self, move: str | int) -> dict[str, float]:
@@ -135,11 +132,10 @@ class Game:
             self.copy().step(move)
             move = self.move_name(move)
         read = checked_play.read_text(self._state, move)
-        _, drawn = checked_play.play_move(self._states, read)
-        said, action = checked_play.write_read_move(self._state, read), read.actions[-1]
-        if drawn == DRAW or read.outcome != DRAW:
-            return {said + write_outcome(action, drawn): 1.0}
-        ways = checked_play.chance_pool(self._state, action)
+        (_, event), action = checked_play.play_move(self._states, read), read.actions[-1]
+        if KIND_OF[action] not in OF_CHANCE or read.outcome != DRAW:
+            return {write_event(event): 1.0}
+        said, ways = self.move_name(action), checked_play.chance_pool(self._state, action)
         return {
             said + write_outcome(action, outcome): count / int(ways.sum())
             for outcome, count in enumerate(ways.tolist())
@@ -147,7 +143,11 @@ class Game:
         }
 
     def observe(self, seat: int, events: int = 0) -> dict[str, Array]:
-        """What the environment would show a seat. Only the actor's mask allows anything."""
+        """What a seat sees: a dict of int8 `observation` (1227,) and `action_mask` (374,).
+
+        Only the actor's mask allows anything. Under house rules there is a `house` (64,), and on
+        request the latest `events` (events, 16).
+        """
         seat = self._seat(seat)
         is_actor = seat == self.actor
         mask = checked_play.legal_mask(self._states) if is_actor else np.zeros(ACTIONS, np.int8)
@@ -173,9 +173,7 @@ class Game:
         return write_moves(self._history.seen_by(self._seat(seat), rotates=False))
 
     def say(self, seat: int, text: str) -> None:
-        """Add to the talk, which changes nothing in the game. It becomes one line of at most 300
-        characters.
-        """
+        """Add one line of at most 300 characters to the talk, which has no effect on the game."""
         self._history.say(self._seat(seat), text)
 
     def talk(self) -> list[Remark]:
@@ -183,9 +181,9 @@ class Game:
         return self._history.talk
 
     def text(self, seat: int) -> str:
-        """What a seat may know, for a person or a language model to decide from.
+        """A seat's observation in words, for a person or a language model to decide from.
 
-        It says no more than the seat's observation, and ends with the legal moves if it is to act.
+        It gives the rules, the board, the seats, the turn, and to the actor its legal moves.
         """
         return "\n\n".join(write_briefing(self._states, self._seat(seat)))
 
@@ -198,14 +196,17 @@ class Game:
 
     @property
     def players(self) -> int:
+        """The number of seats."""
         return int(self._state["options"]["players"])
 
     @property
     def rules(self) -> Rules:
+        """The switches of the game's rulebook."""
         return rules_of(self._state)
 
     @property
     def phase(self) -> str:
+        """What is to be decided, such as `"setup"`, `"roll"` or `"answer"`; or `"over"`."""
         return PHASE_NAMES[self._state["phase"]]
 
     @property
@@ -225,7 +226,7 @@ class Game:
 
     @property
     def winner(self) -> int | None:
-        """The seat that has reached the points."""
+        """The seat that has reached the points, or None. `winners` has its partner too."""
         return seat_or_none(self._state["winner"])
 
     @property
@@ -235,19 +236,21 @@ class Game:
 
     @property
     def longest_road(self) -> int | None:
+        """The seat that holds the award, or None."""
         return seat_or_none(self._state["longest_road"])
 
     @property
     def largest_army(self) -> int | None:
+        """The seat that holds the award, or None."""
         return seat_or_none(self._state["largest_army"])
 
     def hand(self, seat: int) -> dict[str, int]:
-        return dict(
-            zip(RESOURCE_NAMES, self._state["hands"][self._seat(seat)].tolist(), strict=True)
-        )
+        """The seat's resource cards, by name."""
+        hand = self._state["hands"][self._seat(seat)]
+        return dict(zip(RESOURCE_NAMES, hand.tolist(), strict=True))
 
     def cards(self, seat: int) -> dict[str, int]:
-        """The seat's unplayed development cards."""
+        """The seat's unplayed development cards, by name."""
         return dict(zip(CARD_NAMES, self._state["cards"][self._seat(seat)].tolist(), strict=True))
 
     def points(self, seat: int) -> int:
@@ -255,9 +258,11 @@ class Game:
         return int(standings_of(self._states, self.players).points[0, self._seat(seat)])
 
     def public_points(self, seat: int) -> int:
+        """The seat's points without its victory point cards."""
         return int(standings_of(self._states, self.players).public_points[0, self._seat(seat)])
 
     def road_length(self, seat: int) -> int:
+        """The length of the seat's longest line of roads."""
         return int(self._state["road_lengths"][self._seat(seat)])
 
     def svg(
@@ -269,7 +274,7 @@ class Game:
     def image(
         self, seat: int | None = None, *, labels: bool = False, names: Sequence[str] = ()
     ) -> Array:
-        """The same picture as uint8 rows of RGB pixels. Needs the render extra."""
+        """`svg` as uint8 RGB, (640 or more, 1000, 3). Needs the render extra."""
         return np.array(to_image(draw_game(view_of(self, seat, names), labels)))
 
     def _repr_svg_(self) -> str:
@@ -289,7 +294,7 @@ def states_of(game: Game) -> Array:
     return game._states
 
 
-def game_from(states: Array, history: History | None = None) -> Game:
+def game_from(states: Array | bytes, history: History | None = None) -> Game:
     """A game that goes on from a copy of a one-game state array, to which the history has led."""
     return Game._at(states, history)
 

@@ -77,26 +77,39 @@ __all__ = [
 ]
 
 SIZE = OBSERVATION_SIZE
+"""The length of an observation, 1227."""
 HIGH = OBSERVATION_HIGH
+"""The highest of each value: int8, (1227,). The lowest is 0."""
 _DIVISORS = HIGH.astype(np.float32)
 _DIVISORS_ON: dict[Any, Any] = {}
 
 
 class Tensors(NamedTuple):
-    """Views of an observation. The enum of the same name indexes each one's last axis."""
+    """The blocks of an observation. Seats count clockwise from the observer, who is 0."""
 
     hexes: Any
+    """(..., 19, 8), with the columns `Hex`."""
     corners: Any
+    """(..., 54, 10), with the columns `Corner`."""
     edges: Any
+    """(..., 72, 4), with the columns `Edge`."""
     players: Any
+    """(..., 4, 27), with the columns `Player`."""
     offer: Any
+    """(..., 4, 14), with the columns `Offer`."""
     own: Any
+    """(..., 26), with the columns `Own`."""
     turn: Any
+    """(..., 48), with the columns `Turn`."""
     options: Any
+    """(..., 9), with the columns `Option`."""
 
 
 def space(*, scaled: bool = False, large_deck: bool = False) -> spaces.Box:
-    """With `large_deck`, counts of development cards and points may pass `HIGH`, or 1 if scaled."""
+    """The `Box` of an observation: int8 up to `HIGH`, or if `scaled` float32 up to 1.
+
+    A deck of over 25 cards, 14 of a kind or 5 victory points passes those, and needs `large_deck`.
+    """
     return box(LARGE_DECK_HIGH if checks.flag("large_deck", large_deck) else HIGH, HIGH, scaled)
 
 
@@ -132,7 +145,7 @@ def has_house(observations: Any) -> Any:
 
 
 def house_of(seen: Any) -> Array:
-    """The `house` of a dict, or zeros where the game has none. Refuses if it was left out."""
+    """The `house` (..., 64) of a dict, or zeros for a plain game. Refuses if it was left out."""
     house = seen.get("house") if isinstance(seen, Mapping) else None
     return houses_for(seen, house).reshape(*unwrap(seen).shape[:-1], HOUSE_SIZE)
 
@@ -231,7 +244,7 @@ def scaled_unchecked(array: Array) -> Array:
 
 
 def tensors(observation: Any) -> Tensors:
-    """Named views, without copying. Works on torch tensors too."""
+    """The named blocks of observations (..., 1227), without copying. Takes torch tensors too."""
     array, views, start = unwrap(observation), [], 0
     for name in BLOCKS:
         block = OBSERVATION[name]
@@ -249,7 +262,7 @@ _EDGE_CELLS = _CORNER_CELLS[:, EDGE_CORNERS].sum(axis=-1) // 2
 
 
 def planes(observation: Any) -> Array:
-    """The board as 25 planes of 11 by 21 cells, for a convolution.
+    """The board laid out like a brick wall, for a convolution: (..., 25, 11, 21).
 
     Hexes, corners and edges each bring their columns, then a plane that marks their cells.
     """

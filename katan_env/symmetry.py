@@ -8,6 +8,12 @@ Symmetry `k` turns the board `k % 6` sixths clockwise, after a mirror image if `
     turned_action = ACTIONS[k, action]
 
 Harbours turn with the board, so every turned observation is that of a game.
+
+Attributes:
+    OBSERVATIONS: For each value of the turned observation, where it comes from: (12, 1227).
+    MASKS: The same for an action mask: (12, 374).
+    HOUSES: The same for a house: (12, 64).
+    ACTIONS: For each action id, the id that it turns into: (12, 374).
 """
 
 import numpy as np

@@ -1,6 +1,7 @@
 """Many games, stepped in one compiled call."""
 
 import copy
+import inspect
 import threading
 from collections.abc import Sequence
 from os import PathLike
@@ -13,10 +14,10 @@ from ..encoding.events import MOST_EVENTS, Event, events_seen, latest
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
+from ..engine.calls import reseed_all
 from ..engine.components import NOBODY
 from ..engine.house import HOUSE_SIZE
-from ..engine.reseeding import reseed_all
-from ..engine.state import STATE
+from ..engine.state import STATE, STATE_BYTES, copy_states
 from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_from, history_of, states_of
 from ..observation import checked_rows
@@ -28,7 +29,7 @@ from ..text.checked_play import checked_action, refusal
 from ..text.history import History
 from .histories import Histories
 from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
-from .own_reward import STATE_BYTES, OwnReward, ended_games, standings_at
+from .own_reward import OwnReward, ended_games, standings_at
 from .recorder import Recorder
 from .threads import StepThreads
 from .truth import Truth, cards_held
@@ -39,13 +40,14 @@ _MOST_GAMES = 2**24
 SETTINGS = ("skip_forced", "max_turns", "max_decisions", "shaping", "reward", "record_to", "events")
 
 
-def check_keywords(options: dict[str, Any], own: Sequence[str]) -> None:
+def check_keywords(options: dict[str, Any], constructor: type) -> None:
     """Refuse a misspelt keyword, with a hint drawn from all that the constructor takes."""
     known = (*OPTION_NAMES, *SWITCHES, *SETTINGS)
     for name in options:
         if name in known:
             continue
-        hint = checks.unknown("option", name, (*known, *own)).rpartition("; ")[2]
+        own = (it for it in inspect.signature(constructor).parameters if it != "options")
+        hint = checks.unknown("option", name, dict.fromkeys((*known, *own))).rpartition("; ")[2]
         if name == "seed":
             hint = "an environment takes its seed in reset(seed=...)"
         # These are Python's own words, which TorchRL looks for before it drops a keyword.
@@ -65,14 +67,14 @@ class _Sampled(NamedTuple):
 class GameBatch:
     """`games` games side by side, in each of which one seat decides per step.
 
-    The arrays have a row per game and are overwritten by every step: copy what you keep. Calls
-    from several threads take turns.
+    The arrays have a row per game and are overwritten by every step: copy what you keep. Give each
+    thread of your own its own batch.
 
     Args:
         games: How many games, or `Game`s to continue, each with its own options.
         seed: Decides `random_actions` and all chance, which differs from game to game. Without
             it, given games go on with the dice and draws that they had to come.
-        threads: Threads that share a step. The games do not depend on it.
+        threads: Threads that share a step while that saves time. The games do not depend on it.
         observations: Whether to fill `observations`.
         restart: Replace a finished game at once. Otherwise its actor is -1 from then on.
         skip_forced: Play moves that have no alternative without asking.
@@ -82,8 +84,8 @@ class GameBatch:
         reward: A function from a `Transition` to rewards by game and seat, to use instead.
         record_to: A folder in which to save a record of every finished game.
         history: Keep the moves of each game, for `game(index)`. `record_to` does so too.
-        events: How many of the latest events to show in `events`.
-        options: Those of `Game`, but `offers_per_turn` is 3 unless given.
+        events: How many of the latest events to show in `events`, up to 4,096.
+        **options: Those of `Game`, but `offers_per_turn` is 3 unless given.
     """
 
     def __init__(
@@ -104,11 +106,10 @@ class GameBatch:
         events: int = 0,
         **options: Any,
     ) -> None:
-        check_keywords(options, ("seed", "threads", "observations", "restart", "history"))
+        check_keywords(options, GameBatch)
         settings = np.zeros(1, STEP_SETTINGS)
-        settings["skip_forced"] = checks.flag("skip_forced", skip_forced)
-        # Not so in sampled worlds, which turn skipping on later: their cards are made up.
-        self._skipping_tells = bool(skip_forced)
+        is_sampled = isinstance(games, _Sampled)  # then it stands where it was observed
+        settings["skips_from"] = is_sampled if checks.flag("skip_forced", skip_forced) else 2**62
         settings["restart"] = checks.flag("restart", restart)
         settings["observe"] = checks.flag("observations", observations)
         settings["max_turns"] = checks.integer("max_turns", max_turns, 1, 10**9)
@@ -142,21 +143,18 @@ class GameBatch:
     ) -> Self:
         """`samples` games in a row for each observation, each as `Game.from_observation` deals it.
 
-        The settings are those of the constructor, but `restart` is off unless given. Every game
-        stands just where it was observed, even if the move there is forced. Games with house
-        rules need `house`, unless the observations are a dict that has it.
+        The observer is seat 0, and the rivals know what it knows. Every game stands where it was
+        observed, even at a forced move, with no past events. Under house rules, give `house` or a
+        dict that has it. `settings` are the constructor's, but `restart` is off unless given.
+        Raises `InvalidPosition` with the row of an observation that no game gives.
         """
         (views, houses), seed = checked_rows(observations, house), checks.seed_or_random(seed)
         if not len(views):
             raise KatanError("expected at least one observation")
         samples = checks.integer("samples", samples, 1, _MOST_GAMES // len(views))
-        skip_forced = checks.flag("skip_forced", settings.pop("skip_forced", True))
         seeds = derive_seeds(seed, len(views) * samples)
         states = sample_worlds(views, houses, seeds, np.full(len(views), samples))
-        settings = {"restart": False, **settings}
-        batch = cls(_Sampled(states), seed=seed, skip_forced=False, **settings)
-        batch._arrays.settings["skip_forced"] = skip_forced
-        return batch
+        return cls(_Sampled(states), seed=seed, **{"restart": False, **settings})
 
     def _attach(self, arrays: BatchArrays) -> None:
         self._arrays, self._step_threads = arrays, StepThreads(arrays, self._threads)
@@ -173,7 +171,7 @@ class GameBatch:
         self.events = arrays.events
         """The latest events as each actor saw them, oldest first: int8, (games, events, 16)."""
         self.action_masks = _read_only(arrays.masks)
-        """The actors' legal actions: int8, (games, actions)."""
+        """The actors' legal actions: int8, (games, 374)."""
         self.actors = _read_only(arrays.actors)
         """The seat that decides next in each game."""
         self.rewards = arrays.rewards.view()
@@ -195,7 +193,7 @@ class GameBatch:
             self._histories.note_step()
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("_reward", "_threads", "_stream", "_recorder", "_histories", "_skipping_tells")
+        kept = ("_reward", "_threads", "_stream", "_recorder", "_histories")
         with self._lock:
             arrays = [each.copy() for each in self._arrays]
             return {name: getattr(self, name) for name in kept} | {"_arrays": arrays}
@@ -215,7 +213,7 @@ class GameBatch:
 
     @property
     def observations(self) -> Array:
-        """What each game's actor sees: int8, (games, observation size)."""
+        """What each game's actor sees: int8, (games, 1227)."""
         self._check_observed()
         return self._observations
 
@@ -239,7 +237,7 @@ class GameBatch:
         return self._arrays.states["seed"].copy()
 
     def step(self, actions: Any, where: Any = None) -> None:
-        """Play one action in each game, or in those for which `where` is true.
+        """Play `actions` (games,), in all games or in those for which `where` (games,) is true.
 
         If any action is illegal, raises `IllegalMove` and changes no game.
         """
@@ -273,7 +271,7 @@ class GameBatch:
         return actions
 
     def observe(self, seats: Any, where: Any = None, *, final: bool = False) -> Array:
-        """New observations for one seat of each game, or of the games for which `where` is true.
+        """New observations (rows, 1227) for a seat of each game, or of those that `where` picks.
 
         With `final`, a game that ended in the last step is shown as it ended. A seat that waits
         can be shown only without `skip_forced`.
@@ -288,7 +286,8 @@ class GameBatch:
             if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
                 raise KatanError("seats must be from 0 to one less than the number of players")
             ended = ((self.actors == NOBODY) | (self._ended() & final))[games]
-            if self._skipping_tells and (~ended & (seats != self.actors[games])).any():
+            skipping_tells = self._arrays.settings[0]["skips_from"] == 0  # not of sampled cards
+            if skipping_tells and (~ended & (seats != self.actors[games])).any():
                 raise KatanError(
                     "a seat that waits would see who has a choice, and so what cards they hide: "
                     "make the batch with skip_forced=False, or use where= to observe only games "
@@ -349,7 +348,7 @@ def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Arra
         return games.states
     if not games or not all(isinstance(game, Game) for game in games):
         raise WrongType("games must be a number, or a list of at least one Game")
-    states = np.frombuffer(bytearray(b"".join(states_of(game).tobytes() for game in games)), STATE)
+    states = copy_states(b"".join(states_of(game).tobytes() for game in games))
     if seed is not None:
         reseed_all(states, derive_seeds(checks.seed_or_random(seed), len(states)))
     return states

@@ -8,9 +8,9 @@ from ..encoding.encode import write_house, write_observation
 from ..encoding.events import play_noted, write_events
 from ..encoding.schema import OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
-from ..engine.chance import below, derive_seed, next_seed
+from ..engine.chance import derive_seed, next_seed
 from ..engine.components import NOBODY, SEATS
-from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, write_mask
+from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, random_legal, write_mask
 from ..engine.rules.awards import points, public_points
 from ..engine.rules.terms import are_allies
 from ..engine.start import deal
@@ -29,7 +29,7 @@ STEP_SETTINGS = np.dtype(
         ("shaping", "f8"),
         ("max_turns", "i8"),
         ("max_moves", "i8"),
-        ("skip_forced", "?"),
+        ("skips_from", "i8"),  # once a game has had so many moves, its forced ones are skipped
         ("restart", "?"),
         ("observe", "?"),
     ],
@@ -68,7 +68,7 @@ def advance(state: State, action: int, settings: Settings, log: Array | None) ->
     while True:
         if action != NO_ACTION:
             play_noted(state, action, log)
-        if not settings.skip_forced or legal_count(state) != 1:
+        if state.moves < settings.skips_from or legal_count(state) != 1:
             return
         if is_past_limit(state, settings):
             return
@@ -152,8 +152,7 @@ def accept_actions(states: Array, actions: Array, chosen: Array, accepted: Array
 @kernel
 def pick_random(states: Array, stream: Array, actions: Array) -> None:
     for game in range(len(states)):
-        state = states[game]
-        actions[game] = nth_legal(state, below(stream, 0, legal_count(state)))
+        actions[game] = random_legal(states[game], stream, 0)
 
 
 @kernel

@@ -3,32 +3,21 @@
 import numpy as np
 
 from ..engine.action_ids import NO_ACTION
-from ..engine.calls import STANDING, fill_standings
-from ..engine.components import SEATS
-from ..engine.state import STATE
+from ..engine.state import STATE, STATE_BYTES
 from ..errors import KatanError
-from ..rewards import RewardFunction, Standings, Transition
+from ..rewards import RewardFunction, Standings, Transition, standings_table
 from ..support import checks
 from ..support.arrays import Array
 from .kernels import IDLE, BatchArrays
 from .threads import StepThreads
 
-# Records as plain bytes. NumPy copies records field by field, which is many times slower.
-STATE_BYTES, _STANDING_BYTES = (np.dtype((np.void, each.itemsize)) for each in (STATE, STANDING))
-_FIGURES = STANDING.names or ()
-
 
 def standings_at(arrays: BatchArrays, ended: Array) -> Standings:
     """The games listed in `ended` stand as they ended, and not as their successors do."""
-    rows = np.empty(len(arrays.states), STANDING)
-    fill_standings(arrays.states, rows)
+    table = standings_table(arrays.states)
     if len(ended):
-        final_rows = np.empty(len(ended), STANDING)
-        fill_standings(np.frombuffer(arrays.finals.view(STATE_BYTES)[ended], STATE), final_rows)
-        rows.view(_STANDING_BYTES)[ended] = np.frombuffer(final_rows, _STANDING_BYTES)
-    table = np.ndarray((len(rows), len(_FIGURES), SEATS), np.int64, rows)
-    figures = table[:, :, : arrays.rewards.shape[1]].swapaxes(0, 1)
-    return Standings(**dict(zip(_FIGURES, figures, strict=True)))
+        table[ended] = standings_table(np.frombuffer(arrays.finals.view(STATE_BYTES)[ended], STATE))
+    return Standings(*table[:, :, : arrays.rewards.shape[1]].swapaxes(0, 1))
 
 
 def ended_games(arrays: BatchArrays) -> Array:

@@ -17,9 +17,8 @@ from functools import partial
 
 import numpy as np
 
-from ..jit.atomics import atomic_add, atomic_load, atomic_max
-from ..jit.binding import call_and_bind
-from ..jit.compiler import compiled, kernel
+from ..jit.compiler import call_and_bind, compiled, kernel
+from ..jit.intrinsics import atomic_add, atomic_load, atomic_max
 from ..support.arrays import Array
 from .kernels import BatchArrays, step_games
 

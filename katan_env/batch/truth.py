@@ -13,7 +13,7 @@ TRUTH_SHAPE = (2, SEATS, RESOURCES)  # there are as many kinds of development ca
 
 
 class Truth(NamedTuple):
-    """Each is (games, 4, 5), by seat clockwise from the decider. Empty seats hold nothing."""
+    """All hidden cards. Each is int8, (games, 4, 5), by seat clockwise from the one to decide."""
 
     hands: Any
     """Brick, lumber, wool, grain and ore."""

@@ -17,9 +17,9 @@ from ..engine.start import index_pieces
 from ..engine.state import Phase, State, total
 from ..engine.topology import CORNERS, EDGES, HEXES
 from ..jit.compiler import compiled
-from ..jit.intrinsics import clear
+from ..jit.intrinsics import clear, overwrite
 from ..support.arrays import Array
-from .schema import Corner, Hex, Offer, Option, Own, Player, Turn, View
+from .schema import Corner, Hex, Offer, Own, Player, Turn, View
 
 _PHASES = len(Phase)
 
@@ -32,7 +32,7 @@ def rebuild(view: View, house: Array, state: State) -> bool:
     must be within their bounds; the result is false if they are unsafe to compute with even so.
     """
     clear(state)
-    read_options(view.options, state)
+    overwrite(state.options, view.options)
     for column in range(HOUSE_SIZE):
         state.house[column] = house[column]
     read_board(view, state)
@@ -49,20 +49,6 @@ def rebuild(view: View, house: Array, state: State) -> bool:
     for seat in range(SEATS):
         is_safe &= state.road_counts[seat] <= ROAD_SUPPLY
     return is_safe
-
-
-@compiled
-def read_options(row: Array, state: State) -> None:
-    options = state.options
-    options.players = row[Option.PLAYERS]
-    options.points_to_win = row[Option.POINTS_TO_WIN]
-    options.hand_limit = row[Option.HAND_LIMIT]
-    options.offers_per_turn = row[Option.OFFERS_PER_TURN]
-    options.setup_by_roll = row[Option.SETUP_BY_ROLL]
-    options.both_settlements_pay = row[Option.BOTH_SETTLEMENTS_PAY]
-    options.progress_before_roll = row[Option.PROGRESS_BEFORE_ROLL]
-    options.robber_on_desert = row[Option.ROBBER_ON_DESERT]
-    options.win_out_of_turn = row[Option.WIN_OUT_OF_TURN]
 
 
 @compiled

@@ -18,10 +18,11 @@ from ..engine.rules.terms import partner_of
 from ..engine.state import Phase, State, buildings
 from ..engine.topology import HEXES
 from ..jit.compiler import compiled, kernel
+from ..jit.intrinsics import overwrite
 from ..jit.words import clear_field, load_word, never_inline, store_word
 from ..support.arrays import Array
 from .board_rows import write_corner_rows, write_edge_rows
-from .schema import HOUSE_COLUMN, OBSERVATION, Hex, Offer, Option, Own, Player, Turn, View
+from .schema import HOUSE_COLUMN, OBSERVATION, Hex, Offer, Own, Player, Turn, View
 
 Byte: TypeAlias = Any  # an np.uint8: as an index, it needs no check for counting from the end
 
@@ -60,7 +61,7 @@ def write_observation(state: State, observer: int, view: View) -> None:
         write_offer(state, own_seat, view)
     write_own(state, own_seat, view)
     write_turn(state, view)
-    write_options(state, view.options)
+    overwrite(view.options, state.options)
 
 
 @compiled
@@ -171,20 +172,6 @@ def write_turn(state: State, view: View) -> None:
     turn[HOUSE_COLUMN] = state.has_house
     store_word(turn, Turn.BANK, load_word(state.bank))
     turn[Turn.DECK] = sum_of(load_word(state.deck))
-
-
-@compiled
-def write_options(state: State, row: Array) -> None:
-    options = state.options
-    row[Option.PLAYERS] = options.players
-    row[Option.POINTS_TO_WIN] = options.points_to_win
-    row[Option.HAND_LIMIT] = options.hand_limit
-    row[Option.OFFERS_PER_TURN] = options.offers_per_turn
-    row[Option.SETUP_BY_ROLL] = options.setup_by_roll
-    row[Option.BOTH_SETTLEMENTS_PAY] = options.both_settlements_pay
-    row[Option.PROGRESS_BEFORE_ROLL] = options.progress_before_roll
-    row[Option.ROBBER_ON_DESERT] = options.robber_on_desert
-    row[Option.WIN_OUT_OF_TURN] = options.win_out_of_turn
 
 
 @compiled

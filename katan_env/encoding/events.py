@@ -32,7 +32,13 @@ def _words(*names: str) -> tuple[str, ...]:
 
 
 class Event(Column):
-    """The columns of an event. `KIND` indexes `KINDS`, and `CARD` indexes `CARDS`."""
+    """The columns of an event, which is one move as a seat saw it.
+
+    Attributes:
+        SIZE: The length of an event, 16.
+        KINDS: The first word of a move, by the value of `KIND`.
+        CARDS: The name of a card, by the value of `CARD`.
+    """
 
     KIND = 1, _COUNTER + 1
     PLACE = 1, EDGES - 1
@@ -49,6 +55,7 @@ class Event(Column):
     CARDS = nonmember(_words(*Resource.__members__, *Card.__members__))
 
 
+IS_DRAFT = np.isin(Event.KINDS, ("give", "ask"))  # by `Event.KIND`
 EVENT_HIGH = np.array([column.high for column in Event for _ in range(column.width)], np.int8)
 EVENT_LOW = -np.isin(range(Event.SIZE), (Event.PLACE, Event.TARGET)).astype(np.int8)
 

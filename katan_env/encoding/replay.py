@@ -1,4 +1,4 @@
-"""Whole games in one call: from action ids, or from moves as they are said, to a log of events."""
+"""Playing moves for their events or observations: from action ids, or as the moves are said."""
 
 from typing import Any, TypeAlias
 
@@ -7,14 +7,19 @@ import numpy as np
 from ..engine.action_ids import FIRST_ID, Kind
 from ..engine.chance import DRAW
 from ..engine.components import NOBODY, RESOURCES, SEATS
-from ..engine.legal import is_legal, legal_count, nth_legal
+from ..engine.legal import is_legal, legal_count, nth_legal, write_mask
 from ..engine.rules.awards import public_points
 from ..engine.rules.dice import ways_to_roll
-from ..engine.state import Phase, State, steps_between
+from ..engine.state import Phase, State, covers, steps_between
+from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
+from ..jit.intrinsics import zeros
+from ..jit.words import load_word
 from ..support.arrays import Array
+from .encode import write_house, write_observation
 from .events import is_draft_card, play_into
 
+REFUSED = (0, 0)  # no move has an event of zeros
 Said: TypeAlias = Any  # one record of SAID
 SAID = np.dtype(
     [
@@ -33,27 +38,48 @@ STAND = np.dtype([("turn", "i4"), ("phase", "i4"), ("points", "i4", SEATS)])
 
 
 @kernel
-def tell_actions(
-    states: Array, actions: Array, outcomes: Array, skips_forced: bool, moves: int, told: Array
-) -> int:
-    """Make so many moves, and tell all but the cards of drafts.
+def try_play(states: Array, action: int, outcome: int) -> tuple[int, int]:
+    """The move's event as two words, or REFUSED if it is not legal."""
+    event = zeros(16, np.int8)
+    if is_legal(states[0], action):
+        play_into(states[0], action, outcome, event)
+    return load_word(event), load_word(event[8:])
 
-    Returns how many it told, or -1 if the actions are not those of a game.
-    With `skips_forced`, the actions leave out each move that had no alternative.
+
+@kernel
+def tell_decisions(states: Array, actions: Array, skips_from: int, told: Array) -> int:
+    """Make a move for each row of `told`, as a batch did, and tell all but the cards of drafts.
+
+    Returns how many it told, or -1 if the actions are not those of these moves.
     """
     state = states[0]
     given = count = 0
-    for _ in range(moves):
-        if skips_forced and legal_count(state) == 1:
-            action, outcome = nth_legal(state, 0), DRAW
+    for _ in range(len(told)):
+        if state.moves >= skips_from and legal_count(state) == 1:
+            action = nth_legal(state, 0)
         elif given < len(actions) and is_legal(state, actions[given]):
-            action, outcome = actions[given], outcomes[given]
+            action = actions[given]
             given += 1
         else:
             return -1
-        play_into(state, action, outcome, told[count])
+        play_into(state, action, DRAW, told[count])
         count += not is_draft_card(action)
-    return count
+    return count if given == len(actions) else -1
+
+
+@kernel
+def fill_rows(states: Array, steps: Array, is_row: Array, rows: tuple[Array, ...]) -> None:
+    """Play steps that are known to be legal, and write a row before each one that is marked."""
+    views, masks, houses, seats = rows
+    state, row = states[0], 0
+    for index in range(len(steps)):
+        if is_row[index]:
+            write_observation(state, state.actor, views[row])
+            write_mask(state, masks[row])
+            write_house(state, houses[row])
+            seats[row] = state.actor
+            row += 1
+        play(state, steps[index].action, steps[index].outcome)
 
 
 @kernel
@@ -92,12 +118,8 @@ def fits(state: State, said: Said) -> bool:
     if state.actor == NOBODY or (said.seat != NOBODY and said.seat != state.actor):
         return False
     if said.kind == Kind.OFFER:
-        is_the_draft = True
-        for resource in range(RESOURCES):
-            is_the_draft &= said.gives[resource] == state.draft_gives[resource]
-            is_the_draft &= said.asks[resource] == state.draft_asks[resource]
-        is_answer = state.phase == Phase.ANSWER
-        return said.is_counter == is_answer and (is_the_draft or not state.is_drafting)
+        has_draft = covers(said.gives, state.draft_gives) and covers(said.asks, state.draft_asks)
+        return has_draft and said.is_counter == (state.phase == Phase.ANSWER)
     if said.kind == Kind.STEAL or said.kind == Kind.TRADE:
         if said.argument == state.actor or said.argument >= state.options.players:
             return False

@@ -9,16 +9,19 @@ import numpy as np
 
 from ..engine.components import RESOURCES, SEATS
 from ..engine.house import LARGEST_DECK
-from ..engine.state import Phase
+from ..engine.state import Option, Phase
 from ..engine.topology import CORNERS, EDGES, HEXES
 from ..support.columns import Column
 
-ENCODING_VERSION = 1  # of observations and action ids together
+ENCODING_VERSION = 1
+"""The version of observations and action ids, which checkpoints and datasets record."""
 
 View: TypeAlias = Any  # one record of OBSERVATION
 
 
 class Hex(Column):
+    """The columns of `hexes` (19, 8): what a hex pays, its number, and the robber."""
+
     RESOURCE = RESOURCES, 1
     NUMBER = 1, 12
     PIPS = 1, 5
@@ -26,15 +29,21 @@ class Hex(Column):
 
 
 class Corner(Column):
+    """The columns of `corners` (54, 10): a building by seat (2 for a city), and a harbour."""
+
     BUILDING = SEATS, 2
     HARBOUR = RESOURCES + 1, 1
 
 
 class Edge(Column):
+    """The columns of `edges` (72, 4): a road, by seat."""
+
     ROAD = SEATS, 1
 
 
 class Player(Column):
+    """The columns of `players` (4, 27): what the observer knows of each seat."""
+
     PRESENT = 1, 1
     ACTIVE = 1, 1
     ACTOR = 1, 1
@@ -53,12 +62,16 @@ class Player(Column):
 
 
 class Offer(Column):
+    """The columns of `offer` (4, 14): each seat's part in the open offer."""
+
     STANCE = 4, 1
     GIVES = RESOURCES, 19
     ASKS = RESOURCES, 19
 
 
 class Own(Column):
+    """The columns of `own` (26,): what only the observer knows."""
+
     HAND = RESOURCES, 19
     CARDS = 5, 14
     NEW_CARDS = 5, 14
@@ -68,6 +81,8 @@ class Own(Column):
 
 
 class Turn(Column):
+    """The columns of `turn` (48,): the phase, the turn so far, the bank and the deck."""
+
     PHASE = len(Phase), 1
     DICE = 1, 12
     CARD_PLAYED = 1, 1
@@ -78,18 +93,6 @@ class Turn(Column):
     OFFERED = RESOURCES * RESOURCES, 126
     BANK = RESOURCES, 19
     DECK = 1, 25
-
-
-class Option(Column):
-    PLAYERS = 1, SEATS
-    POINTS_TO_WIN = 1, 22
-    HAND_LIMIT = 1, 95
-    OFFERS_PER_TURN = 1, 127
-    SETUP_BY_ROLL = 1, 1
-    BOTH_SETTLEMENTS_PAY = 1, 1
-    PROGRESS_BEFORE_ROLL = 1, 1
-    ROBBER_ON_DESERT = 1, 1
-    WIN_OUT_OF_TURN = 1, 1
 
 
 # Each block's rows and columns. `own` is private, and the card counts in `players` are the

@@ -5,11 +5,14 @@ from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
+from ..support.arrays import Array
 from .components import RESOURCES, SEATS
 from .topology import CORNERS, EDGES, HEXES
 
 
 class Kind(IntEnum):
+    """A kind of move, which owns a run of action ids."""
+
     SETTLEMENT = 0
     CITY = 1
     ROAD = 2
@@ -69,3 +72,11 @@ KIND_OF = np.repeat(np.arange(len(Kind)), ID_COUNT)
 ARGUMENT_OF = np.arange(ACTIONS) - FIRST_ID[KIND_OF]
 MASK_WORDS = -(-ACTIONS // 64)
 NO_ACTION = -1
+
+
+def compose(gives: Array, asks: Array) -> list[int]:
+    """The action ids that draft these cards, and last the one that proposes them."""
+    kinds = np.arange(RESOURCES)
+    given = np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives)
+    asked = np.repeat(FIRST_ID[Kind.ASK] + kinds, asks)
+    return [*given.tolist(), *asked.tolist(), int(FIRST_ID[Kind.PROPOSE])]

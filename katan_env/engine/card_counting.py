@@ -2,7 +2,8 @@
 
 Bounds are stored as their distance from the truth: a seat holds between `hand - slack_below` and
 `hand + slack_above` of a resource, for all the observer can tell. Cards that arrive in public move
-the hand and its bounds together, so most moves cost nothing here.
+the hand and its bounds together, so most moves cost nothing here. An observer also learns from
+the thefts that it sees, from payments, offers and monopolies, and from hand and bank sizes.
 """
 
 import numpy as np

@@ -5,6 +5,7 @@ from ..jit.intrinsics import bit_count, lowest_bit, spread_bits
 from ..support.arrays import Array
 from .action_ids import ACTIONS, FIRST_ID, MASK_WORDS, NO_ACTION, Kind
 from .bits import Bitboard, has
+from .chance import below
 from .state import State
 
 _LAST_WORD_BITS = ACTIONS - 64 * (MASK_WORDS - 1)
@@ -63,6 +64,11 @@ def nth_legal(state: State, rank: int) -> int:
             return 64 * word + lowest_bit(bits)
         rank -= bit_count(bits)
     return NO_ACTION
+
+
+@compiled
+def random_legal(state: State, streams: Array, stream: int) -> int:
+    return nth_legal(state, below(streams, stream, legal_count(state)))
 
 
 @compiled

@@ -6,7 +6,6 @@ from .bits import pop
 from .board import shuffle_board
 from .chance import seed_streams
 from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, NOBODY, RESOURCES, SEATS
-from .house import HOUSE_SIZE
 from .island import index_island
 from .rules.awards import measure_road
 from .rules.building import lay_road, occupy
@@ -23,8 +22,7 @@ def deal(state: State, template: State, seed: int) -> None:
     """A new game with the options of another record, and its board if that was given."""
     clear(state)
     overwrite(state.options, template.options)
-    for column in range(HOUSE_SIZE):
-        state.house[column] = template.house[column]
+    overwrite(state.house, template.house)
     fill_dice_deck(state.house)
     seed_streams(state, seed)
     if template.board.is_given:

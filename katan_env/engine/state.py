@@ -7,6 +7,7 @@ import numpy as np
 
 from ..jit.compiler import compiled
 from ..support.arrays import Array
+from ..support.columns import Column
 from .action_ids import MASK_WORDS
 from .components import CARD_KINDS, RESOURCES, SEATS, Item
 from .house import HOUSE_SIZE
@@ -51,19 +52,21 @@ class Stream(IntEnum):
     THEFT = 3
 
 
-OPTIONS = np.dtype(
-    [
-        ("players", "i1"),
-        ("points_to_win", "i1"),
-        ("hand_limit", "i1"),
-        ("offers_per_turn", "i1"),
-        ("setup_by_roll", "i1"),
-        ("both_settlements_pay", "i1"),
-        ("progress_before_roll", "i1"),
-        ("robber_on_desert", "i1"),
-        ("win_out_of_turn", "i1"),
-    ]
-)
+class Option(Column):
+    """The columns of an observation's `options` (9,). `OFFERS_PER_TURN` is 127 for no limit."""
+
+    PLAYERS = 1, SEATS
+    POINTS_TO_WIN = 1, 22
+    HAND_LIMIT = 1, 95
+    OFFERS_PER_TURN = 1, UNLIMITED_OFFERS
+    SETUP_BY_ROLL = 1, 1
+    BOTH_SETTLEMENTS_PAY = 1, 1
+    PROGRESS_BEFORE_ROLL = 1, 1
+    ROBBER_ON_DESERT = 1, 1
+    WIN_OUT_OF_TURN = 1, 1
+
+
+OPTIONS = np.dtype([(option.name.lower(), "i1") for option in Option])
 BOARD = np.dtype(
     [
         ("is_given", "i1"),  # a given board is kept for the next game; others are shuffled
@@ -135,11 +138,12 @@ STATE = np.dtype(
     ],
     align=True,
 )
+# NumPy copies records field by field. As plain bytes it is many times faster.
+STATE_BYTES = np.dtype((np.void, STATE.itemsize))
 
 
-def copy_states(states: Array) -> Array:
-    """NumPy copies structured arrays field by field; as bytes it is many times faster."""
-    return np.frombuffer(bytearray(states.data), STATE)
+def copy_states(states: Array | bytes) -> Array:
+    return np.frombuffer(bytearray(states if isinstance(states, bytes) else states.data), STATE)
 
 
 @compiled

@@ -57,15 +57,20 @@ def edge_bitboards(padded: Array) -> tuple[Array, Array]:
 HEX_POINTS = _padded(_centres, 2)
 CORNER_POINTS = _padded(_points, 2)
 HEX_CORNERS = _padded(_rings, 6)
+"""The corners of each hex, clockwise from the top: (19, 6)."""
 EDGE_CORNERS = _padded(_edges, 2)
+"""The two ends of each edge: (72, 2)."""
 HEX_EDGES = _padded(([e for e in range(EDGES) if {*_edges[e]} <= {*ring}] for ring in _rings), 6)
 CORNER_HEXES = _padded(([h for h in range(HEXES) if c in _rings[h]] for c in range(CORNERS)), 3)
+"""The hexes at each corner: (54, 3), padded with -1."""
 CORNER_EDGES = _padded(([e for e in range(EDGES) if c in _edges[e]] for c in range(CORNERS)), 3)
-# In the same order as CORNER_EDGES: the corner at the far end of each edge.
+"""The edges at each corner: (54, 3), padded with -1."""
 CORNER_NEIGHBOURS = _padded(([sum(e) - c for e in _edges if c in e] for c in range(CORNERS)), 3)
+"""The corner at the far end of each of `CORNER_EDGES`: (54, 3), padded with -1."""
 HEX_NEIGHBOURS = _padded(
     ([h for h in range(HEXES) if len({*ring} & {*_rings[h]}) == 2] for ring in _rings), 6
 )
+"""The hexes around each hex: (19, 6), padded with -1."""
 HARBOUR_CORNERS = _padded(
     [(0, 3), (1, 5), (10, 15), (26, 32), (42, 46), (49, 52), (47, 51), (33, 38), (11, 16)], 2
 )

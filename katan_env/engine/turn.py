@@ -1,9 +1,10 @@
 """The course of a game: which moves are legal now, and what each one does."""
 
 from ..jit.compiler import compiled
+from ..jit.words import clear_field
 from .action_ids import ARGUMENT_OF, KIND_OF, Kind
 from .chance import DRAW
-from .components import CARD_KINDS, NOBODY, Item
+from .components import NOBODY, Item
 from .hands import pay_for
 from .house import House
 from .legal import allow, allow_each, forbid_all
@@ -146,10 +147,9 @@ def end_turn(state: State) -> None:
     state.turns += 1
     state.active = state.actor = seat_after(state, state.active, 1)
     state.phase = Phase.ROLL
-    state.dice = state.card_played = 0
-    for card in range(CARD_KINDS):
-        state.new_cards[card] = 0
-    trading.forget_offers(state)
+    state.dice = state.card_played = state.offers_made = 0
+    clear_field(state.new_cards)
+    clear_field(state.offered)
 
 
 @compiled

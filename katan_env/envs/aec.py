@@ -30,14 +30,17 @@ class _UntilReset:
 
 
 class KatanEnv(OneGameEnv, AECEnv):
-    """Agents `player_0`, `player_1`, ... sit clockwise, and each is asked when it has to decide.
+    """The PettingZoo AEC environment. Agents `player_0`, `player_1`, ... sit clockwise.
+
+    Each is asked whenever it must decide, also out of turn, as when it discards.
 
     Args:
         rules: By default `katan`, or those of the position that a game starts from.
         scaled: Give observations as `observation.scaled` makes them.
-        render_mode: `ansi`, `rgb_array` or `human`.
-        on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one.
-        options: Those of `Game` (`offers_per_turn` is 3 unless given), and `max_turns`,
+        render_mode: `ansi`, or with the render extra `rgb_array` or `human`.
+        on_illegal: `raise` an `IllegalMove`, or `replace` the action by a random legal one. One
+            that is no action id raises either way.
+        **options: Those of `Game` (`offers_per_turn` is 3 unless given), and `max_turns`,
             `max_decisions`, `shaping`, `reward`, `record_to`, `events` and `skip_forced` (false
             unless given) as in `GameBatch`.
     """
@@ -57,7 +60,7 @@ class KatanEnv(OneGameEnv, AECEnv):
         }
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """`options={"position": ...}` starts from a position."""
+        """Start a game, from `options["position"]` if that is given."""
         self._deal(seed, options)
         if self._dealer.shows_house != self._shows_house:  # a position has brought house rules
             self._make_observation_spaces()
@@ -69,6 +72,7 @@ class KatanEnv(OneGameEnv, AECEnv):
         self._follow_game()
 
     def step(self, action: Any) -> None:
+        """Play an action id for `agent_selection`, or None once the game is over."""
         if self._actors[0] == NOBODY:
             self._dismiss_agent(action)
             return
@@ -105,8 +109,8 @@ class KatanEnv(OneGameEnv, AECEnv):
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        """Made when first asked for after a step, since the usual loop needs only one of them."""
-        if self._infos is None:
+        """By agent: `points` (public until the end), `winner` (or -1) and `illegal_action`."""
+        if self._infos is None:  # made on demand, since the usual loop needs only one of them
             self._infos = {agent: self._info(self._seats[agent]) for agent in self.agents}
         return self._infos  # type: ignore[no-any-return]
 
@@ -115,12 +119,13 @@ class KatanEnv(OneGameEnv, AECEnv):
         self._infos = infos
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
-        """As PettingZoo's own, but a generator is quicker."""
+        """Each agent to act in turn, until all have seen the end."""
         while self.agents and max_iter > 0:
             max_iter -= 1
             yield self.agent_selection
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, reward, termination, truncation and info of the agent to act."""
         agent, infos = self.agent_selection, self._infos
         return (
             self.observe(agent) if observe else None,
@@ -131,6 +136,7 @@ class KatanEnv(OneGameEnv, AECEnv):
         )
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """The dict of `Game.observe`. The mask is all zeros for an agent that waits."""
         try:
             seat = self._seats[agent]
         except (KeyError, TypeError):
@@ -149,5 +155,5 @@ class KatanEnv(OneGameEnv, AECEnv):
 
 
 def env(players: int = 4, rules: str | Rules | None = None, **options: Any) -> KatanEnv:
-    """A PettingZoo AEC environment. `KatanEnv` lists the options."""
+    """Make a `KatanEnv`, which lists the options."""
     return KatanEnv(players, rules, **options)

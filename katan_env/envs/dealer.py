@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..batch.batch import SETTINGS, GameBatch
-from ..batch.own_reward import STATE_BYTES
 from ..engine.calls import seed_after
 from ..engine.components import DECK
+from ..engine.state import STATE_BYTES
 from ..errors import InvalidPosition
 from ..observation import deck_in, has_large_deck
 from ..options import ENVIRONMENT_OFFERS, deal_games, make_template

@@ -50,7 +50,7 @@ class OneGameEnv:
         on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        check_keywords(options, ("render_mode", "on_illegal", "scaled"))
+        check_keywords(options, OneGameEnv)
         self._on_illegal = checks.one_of("on_illegal", on_illegal, ILLEGAL_ACTION_POLICIES)
         # Every seat can look at any time, so a skipped move would tell it of a rival's cards.
         options = {"players": players, "skip_forced": False, **options}
@@ -130,18 +130,25 @@ class OneGameEnv:
 
     @property
     def state_space(self) -> spaces.Box:
+        """The space of `state()`."""
         dealer = self._dealer
         high = _state_high(space(large_deck=dealer.large_deck).high, dealer.most_cards)
         return box(high, _STATE_HIGH, self._is_scaled)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The agent's, which is the same for all."""
         return self.observation_spaces[checks.one_of("agent", agent, self.possible_agents)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete(374)`, for each agent."""
         return self.action_spaces[checks.one_of("agent", agent, self.possible_agents)]
 
     def state(self) -> Array:
-        """For a central critic: seat 0's observation, then all hands and cards, and the deck."""
+        """For a central critic, and scaled if the observations are: (1277,).
+
+        It is seat 0's observation, all hands (4 × 5), all development cards (4 × 5), those bought
+        in this turn (5), and the deck (5).
+        """
         hidden = [self._started._arrays.states[0][name].ravel() for name in _HIDDEN]
         whole = np.concatenate([self._observe_seats([0])[0], *hidden])
         return np.divide(whole, _STATE_HIGH, dtype=np.float32) if self._is_scaled else whole
@@ -152,7 +159,9 @@ class OneGameEnv:
         return self._started.game(0)
 
     def render(self) -> Any:
+        """The whole game, hidden cards and all, as `render_mode` says."""
         return self._display.show(self.game, None)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()

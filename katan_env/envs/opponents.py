@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..batch.batch import GameBatch
+from ..batch.batch import GameBatch, arrays_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import NOBODY
+from ..engine.legal import random_legal
 from ..errors import KatanError, WrongType
+from ..jit.compiler import kernel
 from ..seating.asking import seat
 from ..seating.players import can_act, has_memory, name_of, reseed, unwrapped
 from ..seating.seats import Seated, Seating
 from ..support import checks
 from ..support.arrays import Array
-from .random_moves import RandomMoves
 
 
 class Opponents:
@@ -89,3 +90,37 @@ def _read_lineup(given: Any, players: int) -> list[Any]:
         if not (rival is None or can_act(rival) or has_memory(rival)):
             raise WrongType(f"an opponent is an agent or a function, not {checks.brief(rival)}")
     return rivals
+
+
+class RandomMoves(Seated):
+    """They depend on their own game alone, whatever else is in the batch."""
+
+    def __init__(self, batch: GameBatch) -> None:
+        self._batch, self.streams = batch, np.zeros(len(batch), np.uint64)
+
+    def choose(self, games: Array, actions: Array) -> None:
+        _pick_each(arrays_of(self._batch).states, self.streams, games, actions)
+
+    def choose_for_rivals(self, learner: int, is_due: Array, actions: Array) -> bool:
+        """Wherever another seat is to act, which it notes in `is_due`. Returns whether any is."""
+        states = arrays_of(self._batch).states
+        return _pick_for_rivals(states, self.streams, learner, is_due, actions)
+
+
+@kernel
+def _pick_each(states: Array, streams: Array, games: Array, actions: Array) -> None:
+    for game in games:
+        actions[game] = random_legal(states[game], streams, game)
+
+
+@kernel
+def _pick_for_rivals(
+    states: Array, streams: Array, learner: int, is_due: Array, actions: Array
+) -> bool:
+    is_any_due = False
+    for game in range(len(states)):
+        is_due[game] = states[game].actor != learner and states[game].actor != NOBODY
+        if is_due[game]:
+            actions[game] = random_legal(states[game], streams, game)
+            is_any_due = True
+    return is_any_due

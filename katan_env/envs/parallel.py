@@ -19,21 +19,7 @@ Infos = dict[str, dict[str, Any]]
 
 
 class KatanParallelEnv(OneGameEnv, ParallelEnv):
-    """Every agent sees every step, and the action of the one whose `info["is_actor"]` is played.
-
-    An observation is the array alone, as observation wrappers need it, and the mask is in the info.
-    """
-
-    def __init__(
-        self,
-        players: int = 4,
-        rules: str | Rules | None = None,
-        *,
-        scaled: bool = True,
-        **options: Any,
-    ) -> None:
-        super().__init__(players, rules, scaled=scaled, **options)
-        self.agents: list[str] = []
+    agents: list[str] = []  # noqa: RUF012
 
     def _make_observation_spaces(self) -> None:
         kind = {"scaled": self._is_scaled, "large_deck": self._dealer.large_deck}
@@ -42,7 +28,6 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
-        """`options={"position": ...}` starts from a position."""
         self._deal(seed, options)
         seen, infos = self._look()
         if not self.agents:
@@ -93,8 +78,10 @@ class KatanParallelEnv(OneGameEnv, ParallelEnv):
 def parallel_env(
     players: int = 4, rules: str | Rules | None = None, **options: Any
 ) -> KatanParallelEnv:
-    """A PettingZoo parallel environment.
+    """A PettingZoo parallel environment, with the options of `KatanEnv`, but scaled by default.
 
-    It takes the options of `env`, but `scaled` is true by default.
+    Every agent sees every step. Only the action of the one whose `info["is_actor"]` is played, and
+    the others' masks allow only `end`. An observation is the array alone, as SuperSuit needs it,
+    and `action_mask` is in the info.
     """
-    return KatanParallelEnv(players, rules, **options)
+    return KatanParallelEnv(players, rules, **{"scaled": True, **options})

@@ -16,19 +16,21 @@ from .display import RENDERING, Display
 from .sub_env import OneSeat
 from .tables import Tables
 
-_KEYWORDS = ("seat", "scaled", "on_illegal")
-_FIXED = (*OPTION_NAMES, *SWITCHES, *SETTINGS, *_KEYWORDS)
+_FIXED = (*OPTION_NAMES, *SWITCHES, *SETTINGS, "seat", "scaled", "on_illegal")
 _ONLY_GAME = np.zeros(1, np.int64)
 
 
 class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
-    """`Katan-v1`. The legal actions are in `info["action_mask"]` and `action_masks()`.
+    """Gymnasium's `Katan-v1`: the learner has one seat, and the environment plays the others.
+
+    An observation is (1227,). The info has `action_mask`, `points`, `winner`, `illegal_action` and
+    `is_success`, with `house` once a game has had house rules, and `events` on request.
 
     Args:
         opponents: An agent or function for all the other seats, or a list with one for each,
-            clockwise from the learner. By default they play random legal moves.
+            clockwise from the learner. None plays random legal moves.
         seat: The learner's. The opening roll decides who starts, so no seat is better.
-        options: Those of `katan_env.env`, but `scaled` and `skip_forced` are true by default.
+        **options: Those of `KatanEnv`, but `scaled` and `skip_forced` are true by default.
     """
 
     metadata = dict(RENDERING)  # noqa: RUF012
@@ -43,7 +45,7 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
         on_illegal: str = "raise",
         **options: Any,
     ) -> None:
-        check_keywords(options, (*_KEYWORDS, "opponents", "render_mode"))
+        check_keywords(options, SingleSeatEnv)
         self._tables = Tables(
             1, options, opponents=opponents, seat=seat, scaled=scaled, on_illegal=on_illegal
         )
@@ -52,7 +54,7 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
         self.action_space = actions.space()
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """A wrapper would otherwise keep an option's new value for itself, to no effect."""
+        """Refuses any option but `opponents`, since a new value would have no effect."""
         if name in _FIXED and not hasattr(self, name):
             raise cannot_set(name)
         return super().set_wrapper_attr(name, value, force=force)
@@ -60,13 +62,17 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`options={"position": ...}` starts from a position."""
+        """Start a game, from `options["position"]` if that is given."""
         position = reset_options(options).get("position")
         (game_seed,) = self._tables.start(_ONLY_GAME, [seed], [position])
         super().reset(seed=None if seed is None else game_seed)
         return self._look()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play an action id, and then the opponents' moves up to the learner's next decision.
+
+        If an opponent fails, a `KatanError` names it, with its exception as the cause. Then reset.
+        """
         if self._tables.is_over[0]:
             raise NotReset("the game is over: call reset()")
         try:
@@ -82,4 +88,5 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
         return self._tables.look(0)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()

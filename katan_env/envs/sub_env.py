@@ -29,7 +29,7 @@ class OneSeat:
 
     @property
     def opponents(self) -> Any:
-        """What is assigned here plays from the next move on."""
+        """New ones play from the next move on. One that keeps its seat keeps its memory."""
         return self._tables.opponents.given[self._index]
 
     @opponents.setter
@@ -37,10 +37,11 @@ class OneSeat:
         self._tables.replace_opponents([given], [self._index])
 
     def action_masks(self) -> Array:
-        """The legal actions, as int8 like `action_space.sample` takes them. It is never empty."""
+        """The legal actions: int8, (374,). Once the game is over, it allows only `end`."""
         return self._tables.batch.action_masks[self._index].copy()
 
     def render(self) -> Any:
+        """The game as the learner knows it, as `render_mode` says."""
         return self._display.show(self.game, self._tables.seat)
 
 

@@ -18,17 +18,16 @@ from .display import RENDERING, Display
 from .sub_env import SubEnv, assign
 from .tables import Outcome, Tables
 
-_KEYWORDS = ("opponents", "seat", "scaled", "on_illegal", "threads", "render_mode")
-_KEYWORDS_OF_VECTORS = ("autoreset_mode", "max_episode_steps")
-
 
 class SingleSeatVectorEnv(VectorEnv):
-    """`gymnasium.make_vec("katan_env:Katan-v1", n)`, which acts as a `SyncVectorEnv` would.
+    """`gymnasium.make_vec("katan_env:Katan-v1", n)`: a `SyncVectorEnv`'s results, in one batch.
 
-    It takes the options of `SingleSeatEnv`.
+    It takes the options of `SingleSeatEnv`, and asks each opponent about many games at once.
 
     Args:
-        autoreset_mode: Gymnasium's. By default a finished game restarts on the next step.
+        autoreset_mode: With `"NextStep"`, the default, the step after a game's last ignores its
+            action and starts the next. With `"SameStep"`, which Gymnasium's vector observation
+            wrappers refuse, its end is in the infos `final_obs` and `final_info`. Or `"Disabled"`.
         max_episode_steps: Truncate a game after this many of the learner's steps.
         threads: As in `GameBatch`.
     """
@@ -50,7 +49,7 @@ class SingleSeatVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        check_keywords(options, (*_KEYWORDS, *_KEYWORDS_OF_VECTORS))
+        check_keywords(options, SingleSeatVectorEnv)
         if render_mode == "human":
             raise KatanError('for a window, wrap "rgb_array" in Gymnasium\'s HumanRendering')
         self._display, self.render_mode = Display(render_mode), render_mode
@@ -116,6 +115,7 @@ class SingleSeatVectorEnv(VectorEnv):
         return mask
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `actions` (num_envs,). An illegal one raises `IllegalMove`, and changes no game."""
         if self.autoreset_mode == AutoresetMode.DISABLED and self._tables.is_over.any():
             game = self._tables.is_over.argmax()
             raise NotReset(f'game {game} is over: call reset(options={{"reset_mask": ...}})')
@@ -139,6 +139,7 @@ class SingleSeatVectorEnv(VectorEnv):
         return _vouched_for({"final_obs": seen, "final_info": _vouched_for(infos, ended)}, ended)
 
     def action_masks(self) -> Array:
+        """The legal actions: int8, (num_envs, 374)."""
         return self._tables.batch.action_masks.copy()
 
     def game(self, index: int) -> Game:
@@ -155,6 +156,7 @@ class SingleSeatVectorEnv(VectorEnv):
         self.set_attr("opponents", [given] * self.num_envs)
 
     def render(self) -> tuple[Any, ...]:
+        """Each game as its learner knows it, in the mode `ansi` or `rgb_array`."""
         return self.call("render")
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
@@ -162,6 +164,7 @@ class SingleSeatVectorEnv(VectorEnv):
         return tuple(SubEnv(self, game).call(name, args, kwargs) for game in range(self.num_envs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """For each game, an attribute such as `game` or `opponents`."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:

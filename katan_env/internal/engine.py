@@ -6,7 +6,6 @@ from ..encoding.schema import (
     ENCODING_VERSION,
     OBSERVATION,
     Offer,
-    Option,
     Own,
     Player,
     Turn,
@@ -25,8 +24,8 @@ from ..engine.action_ids import (
     SWAP_COUNT,
     SWAPS,
     Kind,
+    compose,
 )
-from ..engine.calls import STANDING, fill_standings
 from ..engine.chance import DRAW, below, fraction
 from ..engine.components import (
     ANY_HARBOUR,
@@ -65,6 +64,7 @@ from ..engine.rules.terms import are_allies, partner_of, price_of
 from ..engine.state import (
     STATE,
     UNLIMITED_OFFERS,
+    Option,
     Phase,
     Stance,
     State,
@@ -95,5 +95,5 @@ from ..engine.topology import (
     NOWHERE,
 )
 from ..engine.turn import play
+from ..rewards import STANDING, fill_standings
 from ..support.columns import Column
-from ..text.notation import compose

@@ -2,7 +2,7 @@
 
 The disk cache and the quick way to compile rest on private parts of Numba. Where a release changes
 those, we do without, and say so: a start is then slower, but the results are the same. A user can
-ask for that too, with the variable in `plain.py`.
+ask for that too, with KATAN_PLAIN_NUMBA=1. Sums may then be rounded as on another CPU.
 """
 
 import functools
@@ -13,8 +13,8 @@ import numba
 from numba.extending import register_jitable
 
 from ..errors import KatanError
+from .cache_key import IS_PLAIN, VARIABLE
 from .notices import say_once
-from .plain import IS_PLAIN, VARIABLE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,6 +71,16 @@ def kernel(function: Function) -> Function:
         except (AttributeError, TypeError) as error:
             _do_without(_NO_CACHE, error)
     return cast(Function, dispatcher)
+
+
+def call_and_bind(kernel: Any, *arguments: Any) -> Callable[[], Any]:
+    """Call a kernel, and return a way to repeat the call that skips finding the arguments' types.
+
+    That search takes longer than a move. The arrays must keep their type and shape.
+    """
+    kernel(*arguments)
+    versions = [] if IS_PLAIN else list(kernel.overloads.values())
+    return functools.partial(versions[0].entry_point if len(versions) == 1 else kernel, *arguments)
 
 
 def _refuse_to_run(*_: Any) -> NoReturn:

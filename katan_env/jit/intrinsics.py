@@ -30,6 +30,10 @@ class Operand(NamedTuple):
     def element_type(self) -> Any:
         return self.context.get_data_type(self.kind.dtype)
 
+    @property
+    def start(self) -> Any:
+        return self.value if isinstance(self.kind, types.Record) else self.at(0)
+
     def at(self, index: Word | int) -> Any:
         """An opaque pointer to the `index`th element, whatever the array's shape."""
         index = cgutils.intp_t(index) if isinstance(index, int) else index
@@ -113,11 +117,24 @@ def clear(builder: Any, record: Operand) -> None:
     cgutils.memset(builder, record.value, cgutils.intp_t(record.kind.size), 0)
 
 
-@intrinsic
-def overwrite(_: Any, target: Any, source: Any) -> Any:
-    """Copy one structured record over another of the same type."""
+@machine_code
+def overwrite(builder: Any, target: Operand, source: Operand) -> None:
+    """Copy a record, or an array that is a field of one, over another of the same size."""
+    size = target.kind.size * getattr(target.kind, "nitems", 1)
+    cgutils.raw_memcpy(builder, target.start, source.start, cgutils.intp_t(size), 1)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cgutils.raw_memcpy(builder, args[0], args[1], cgutils.intp_t(target.size), 1)
 
-    return types.void(target, target), generate
+@machine_code
+def atomic_add(builder: Any, cells: Operand, index: Word, value: Word) -> Word:
+    """Of an int64 array that threads share. Returns what the cell held, as `atomic_max` does."""
+    return builder.atomic_rmw("add", cells.at(index), value, "acq_rel")
+
+
+@machine_code
+def atomic_max(builder: Any, cells: Operand, index: Word, value: Word) -> Word:
+    return builder.atomic_rmw("max", cells.at(index), value, "acq_rel")
+
+
+@machine_code
+def atomic_load(builder: Any, cells: Operand, index: Word) -> Word:
+    return builder.load_atomic(cells.at(index), "acquire", 8, typ=ir.IntType(64))

@@ -7,7 +7,6 @@ A word is 8 bytes as one integer, with the first byte lowest. Arrays are contigu
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 
 from .intrinsics import Operand, Word, machine_code
@@ -58,9 +57,8 @@ def prefetch(builder: Any, memory: Operand, size: Operand) -> None:
     """Have a constant number of bytes of a record or an array fetched, without waiting."""
     kind = ir.FunctionType(ir.VoidType(), [ir.PointerType(), _INT32, _INT32, _INT32])
     fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    first = memory.value if isinstance(memory.kind, types.Record) else memory.at(0)
     for offset in range(0, size.kind.literal_value, _CACHE_LINE):
-        address = builder.gep(first, [cgutils.intp_t(offset)], source_etype=_BYTE)
+        address = builder.gep(memory.start, [cgutils.intp_t(offset)], source_etype=_BYTE)
         builder.call(fetch, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
 

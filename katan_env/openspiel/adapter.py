@@ -10,7 +10,6 @@ import pyspiel
 from .. import actions, observation
 from ..batch.batch import MAX_DECISIONS, MAX_TURNS
 from ..engine.components import NOBODY, SEATS
-from ..engine.state import STATE
 from ..errors import KatanError
 from ..game import Game, game_from
 from ..options import ENVIRONMENT_OFFERS, OPTIONS, make_template
@@ -153,7 +152,7 @@ class KatanState(pyspiel.State):
 
 @functools.lru_cache(maxsize=2)  # OpenSpiel compares copies of a state by their text
 def _drawn(packed_state: bytes) -> str:
-    return str(game_from(np.frombuffer(packed_state, STATE)))
+    return str(game_from(packed_state))
 
 
 class Observer:

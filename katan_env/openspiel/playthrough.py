@@ -7,16 +7,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ..encoding.replay import try_play
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
-from ..engine.calls import try_play
 from ..engine.chance import DRAW
 from ..engine.components import NOBODY
-from ..engine.state import STATE, Phase
+from ..engine.state import STATE, Phase, copy_states
 from ..errors import IllegalMove
 from ..options import deal_games
 from ..support.arrays import Array
 from ..text.checked_play import chance_pool, legal_mask, refusal, write_move
 from ..text.notation import write_action, write_outcome
+from ..text.transcript import OF_CHANCE
 
 CHANCE = -2  # in place of a seat
 # The boards are too many for one chance node, so several draw the bytes of the board's seed.
@@ -24,7 +25,6 @@ SEED_BYTES, BYTE_VALUES = 4, 256
 
 KINDS = [Kind(kind) for kind in KIND_OF.tolist()]
 DRAFTING = frozenset({Kind.GIVE, Kind.ASK})
-_LEFT_TO_CHANCE = frozenset({Kind.ROLL, Kind.BUY, Kind.STEAL})
 
 
 class Terms(NamedTuple):
@@ -43,7 +43,7 @@ class Terms(NamedTuple):
 
 def dealt(terms: Terms, seed: int) -> Array:
     """The seed decides the board and the order of play. Its dice and cards are never drawn."""
-    return deal_games(np.frombuffer(bytearray(terms.template), STATE), [seed])
+    return deal_games(copy_states(terms.template), [seed])
 
 
 def victim_of(thief: int, action: int, players: int) -> int:
@@ -79,7 +79,7 @@ class Playthrough:
         return self.__dict__ | {"states": self.states.tobytes()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.__dict__.update(saved, states=np.frombuffer(bytearray(saved["states"]), STATE))
+        self.__dict__.update(saved, states=copy_states(saved["states"]))
 
     def legal_actions(self) -> list[int]:
         return legal_mask(self.states).nonzero()[0].tolist()
@@ -126,7 +126,7 @@ class Playthrough:
             is_counter = kind == Kind.OFFER and bool(state["phase"] == Phase.ANSWER)
             line = _line(seat, action, self.terms.players, is_counter)
             self._tell(line, (seat,) if kind in DRAFTING else ())
-        if kind in _LEFT_TO_CHANCE:
+        if kind in OF_CHANCE:
             self.pending, self.mover = action, CHANCE
             return
         self._play(seat, action, DRAW)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..encoding.replay import REFUSED, try_play
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
-from ..engine.calls import REFUSED, try_play
 from ..engine.chance import DRAW
 from ..engine.components import CARD_KINDS, RESOURCES, SEATS
 from ..observation import deck_in

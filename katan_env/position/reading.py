@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.calls import complete_position
+from ..engine.calls import complete_position, reseed_all
 from ..engine.coast import island_of
 from ..engine.components import DESERT, NOBODY, SEATS
 from ..engine.house import HOUSE_RULES, House
-from ..engine.reseeding import reseed_all
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..errors import InvalidPosition, refused_as
@@ -69,7 +68,10 @@ def read_position(
 
 
 def load_position(path: str | PathLike[str]) -> dict[str, Any]:
-    """Read and check a position in a JSON file, which may have `#` or `//` comments."""
+    """Read a position from a JSON file, which may have `#` or `//` comments.
+
+    Raises `InvalidPosition`, with the reason, for one that is malformed or impossible.
+    """
     with refused_as(InvalidPosition, f"{path}: "):
         position = parse_json(read_text_file(path))
         read_position(position, 0, {})

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.action_ids import compose
 from ..engine.bits import members
 from ..engine.components import BANK_SUPPLY, NOBODY, PIPS
 from ..engine.house import LARGEST_DECK, House
@@ -15,7 +16,7 @@ from ..support import checks
 from ..support.arrays import Array
 from ..text.checked_play import play_move, read_text
 from ..text.mappings import read_counts, read_list, read_mapping
-from ..text.notation import Move, compose
+from ..text.notation import Move
 from ..text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 
 _SETUP = (Phase.SETUP, Phase.SETUP_ROAD)

@@ -9,19 +9,19 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ..encoding.decisions import fill_rows
+from ..encoding.events import IS_DRAFT
+from ..encoding.replay import fill_rows
 from ..encoding.schema import ENCODING_VERSION, OBSERVATION, OBSERVATION_SIZE
-from ..engine.action_ids import ACTIONS
+from ..engine.action_ids import ACTIONS, KIND_OF
 from ..engine.components import SEATS
 from ..engine.house import HOUSE_SIZE
-from ..engine.state import STATE
+from ..engine.state import copy_states
 from ..errors import KatanError, WrongType
 from ..observation import has_large_deck
 from ..position import write_position
 from ..rewards import seats_that_won, standings_of
 from ..support import checks
 from ..support.arrays import Array
-from ..text.history import ENDS_A_MOVE
 from .record import Record, played_out
 
 VERSIONS = {"version": 3, "encoding_version": ENCODING_VERSION}
@@ -56,11 +56,15 @@ class _Decisions(NamedTuple):
 def to_dataset(
     records: Iterable[Record], *, skip_forced: bool = True, agent: str | Sequence[str] | None = None
 ) -> dict[str, Array]:
-    """A row for each decision, in order of play. docs/formats.md describes the arrays.
+    """Records as arrays, with a row of about 1.6 kB for each decision, in order of play.
 
-    `agent`, a name in the records or a list of them, keeps only the decisions made under that name.
-    A language model's fallbacks are nobody's decisions, and get no rows.
-    Of records that hold the same game, each decision is kept once, and a warning counts the copies.
+    An offer without an id of its own has a row for each card, and one to propose it. A language
+    model's fallbacks have none. Copies of a game are kept once, with a warning.
+
+    Args:
+        records: They are read one at a time, as from `map(Record.load, paths)`.
+        skip_forced: Leave out the moves that had no alternative.
+        agent: Keep only the decisions made under this name, or these. An unknown one is refused.
     """
     with tempfile.TemporaryFile() as scratch:
         dataset = Dataset(records, skip_forced, agent, scratch)
@@ -153,7 +157,7 @@ def _empty(count: int) -> Rows:
 
 def _observed(game: _Decisions) -> tuple[Rows, Array]:
     """Rows with what a replay tells, and the state that it ends in."""
-    states, rows = np.frombuffer(bytearray(game.start), STATE), _empty(int(game.is_row.sum()))
+    states, rows = copy_states(game.start), _empty(int(game.is_row.sum()))
     seen = np.frombuffer(rows["observations"], OBSERVATION), rows["action_masks"], rows["house"]
     fill_rows(states, game.steps, game.is_row, (*seen, rows["seats"]))
     rows["actions"][:] = game.steps["action"][game.is_row]
@@ -175,7 +179,7 @@ def _decisions(record: Record, number: int, skip_forced: bool) -> tuple[bytes, _
     A common offer is one decision, and any other is one for each card and one to propose it.
     """
     start, end, names = played_out(record)
-    ends = ENDS_A_MOVE[end.steps["action"]]
+    ends = ~IS_DRAFT[1 + KIND_OF[end.steps["action"]]]
     is_fallback = np.isin(ends.cumsum() - ends, record.fallbacks)
     is_row = ~((end.steps["is_forced"] & skip_forced) | is_fallback)
     digest = hashlib.sha256(repr(write_position(start[0])).encode() + end.told.tobytes())

@@ -35,7 +35,9 @@ def save_dataset(
 ) -> tuple[int, int]:
     """Write what `to_dataset` gives to a `.npz` or `.parquet` file, or to `minari:NAME-v0`.
 
-    Returns how many decisions and games it holds. Parquet and Minari need the data extra.
+    Only a few games are in memory at once. Parquet holds the names themselves in `agents`. Minari
+    gets an episode for each seat of each game, with `game`, `seat` and `agent` as its metadata, and
+    its datasets are never replaced. Both need the data extra. Returns (decisions, games).
     """
     path = as_path(path)
     if path.as_posix().startswith(MINARI):

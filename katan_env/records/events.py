@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from ..encoding.events import Event
+from ..encoding.events import IS_DRAFT, Event
 from ..engine.components import NOBODY
 from ..game import Game
 from ..rewards import seats_that_won
@@ -17,12 +17,14 @@ from .record import Record, played_out
 _KINDS, _CARDS, _PHASES = (
     np.array(each, object) for each in ((*Event.KINDS, "says"), Event.CARDS, PHASE_NAMES)
 )
-_IS_DRAFT = np.isin(_KINDS, ("give", "ask"))
 _IS_ONLY_SAID = np.isin(_KINDS, ("offer", "counter", "accept", "decline"))
 
 
 def events(records: Iterable[Record]) -> dict[str, Array]:
-    """A row for each move and each remark, as columns for `pandas.DataFrame` or `pyarrow.table`."""
+    """A row for each move and each remark, as columns for `pandas.DataFrame` or `pyarrow.table`.
+
+    All cards are shown, and seats have the records' own numbers. Copies of a game are all kept.
+    """
     empty = table_of(Record.of(Game(seed=0)), 0)
     columns = zip(*map(dict.values, [empty, *map(table_of, records, count())]), strict=True)
     return dict(zip(empty, map(np.concatenate, columns), strict=True))
@@ -34,7 +36,7 @@ def table_of(record: Record, game: int) -> dict[str, Array]:
     remarks = np.zeros((len(talk), Event.SIZE), np.int8)
     remarks[:, [Event.KIND, Event.PLACE, Event.TARGET]] = len(Event.KINDS), NOBODY, NOBODY
     remarks[:, Event.SEAT] = [remark.seat for remark in talk]
-    made = np.flatnonzero(~_IS_DRAFT[log[:, Event.KIND]])
+    made = np.flatnonzero(~IS_DRAFT[log[:, Event.KIND]])
     moves = np.array([remark.move for remark in talk] + made.tolist(), np.int32)
     order = moves.argsort(kind="stable")
     moves, rows = moves[order], np.concatenate([remarks, log[made]])[order].T.astype(np.int32)

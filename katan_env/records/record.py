@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..encoding.events import Event
+from ..encoding.events import IS_DRAFT, Event
 from ..errors import InvalidRecord, KatanError, WrongType, refused_as
 from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
@@ -19,7 +19,7 @@ from ..render.scene import draw_game
 from ..support.arrays import Array
 from ..support.checks import brief, integer, seed_or_random
 from ..support.files import check_size, read_text_file, write_atomically
-from ..text.history import history_after
+from ..text.history import History
 from ..text.mappings import write_counts
 from ..text.talk import Remark, quoted, spoken
 from ..text.transcript import Replayed, write_lines
@@ -43,11 +43,14 @@ class Trade(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """A starting position, and moves with their chance outcomes."""
+    """A game as a start and moves with their chance outcomes, so that it replays without a seed."""
 
     position: Mapping[str, Any]
+    """The start, as `Game.position` gives it."""
     moves: tuple[str, ...]
+    """As text, such as `roll = 8`."""
     names: tuple[str, ...] = ()
+    """One for each seat, or none."""
     comments: Mapping[int, str] = field(default_factory=dict)
     """By the index of the move that they follow."""
     notes: Mapping[int, str] = field(default_factory=dict, compare=False)
@@ -72,6 +75,7 @@ class Record:
 
     @classmethod
     def loads(cls, text: str) -> Self:
+        """As `load`, from text."""
         if not isinstance(text, str):
             raise WrongType(f"a record is text, not {type(text).__name__}")
         return cls(**read_record(text))
@@ -83,6 +87,7 @@ class Record:
         return tuple(sorted(move for move in marked if move < len(self.moves)))
 
     def dumps(self) -> str:
+        """The text that `save` writes. Raises `IllegalMove` if the moves cannot be played."""
         start = read_position(self.position, 0, {})
         position, told = write_position(start[0]), play_all(start, self.moves).told
         return write_record(position, told, self.names, self.comments, self.notes, self._talk())
@@ -98,7 +103,7 @@ class Record:
         return sorted(kept, key=lambda remark: remark.move)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Refuses a record that is too large to be loaded again."""
+        """Write a file, whole or not at all. One over 4 MiB could not be loaded, and is refused."""
         data = self.dumps().encode(errors="replace")
         with refused_as(KatanError, f"{path} is not written, as the record is "):
             check_size(len(data))
@@ -107,7 +112,7 @@ class Record:
     def save_gif(
         self, path: str | PathLike[str], seat: int | None = None, *, labels: bool = False
     ) -> None:
-        """An animation with a frame for each turn. Needs the render extra."""
+        """An animation with a frame of `Game.image` for each turn. Needs the render extra."""
         turns = groupby(self.replay(), lambda game: (game.turns, game.active))
         ends = (list(games)[-1] for _, games in turns)
         scenes = (draw_game(view_of(game, seat, self.names), labels) for game in ends)
@@ -130,10 +135,11 @@ class Record:
         """The game after the last move. The seed decides what chance does from there on."""
         start = read_position(self.position, seed_or_random(seed), {})
         end = play_all(start, self.moves)
-        return game_from(end.states, history_after(start, end.steps, self._talk(), self.fallbacks))
+        log = end.told[~IS_DRAFT[end.told[:, Event.KIND]]].tobytes()
+        return game_from(end.states, History(start.tobytes(), log, self._talk(), self.fallbacks))
 
     def trades(self) -> list[Trade]:
-        """Each completed trade between two players, in order of play."""
+        """Each trade between players: its `move`, `seat`, `partner`, `gave` and `got`."""
         told, sides = played_out(self)[1].told, (Event.GAVE.span, Event.GOT.span)
         return [
             Trade(

@@ -7,7 +7,6 @@ from typing import Any
 from ..batch.batch import GameBatch, arrays_of, histories_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import SEATS
-from ..jit.compiler import kernel
 from ..observation import HOUSE_MARK, as_seen
 from ..support.arrays import Array
 from . import players
@@ -99,8 +98,7 @@ class Asked:
         else:
             (chosen,) = referee.call(self._ask_in_all, [games])
         actions[games] = chosen
-        if not _are_legal(referee.batch.action_masks, games, actions):
-            referee.check_legal(games, chosen)
+        referee.check_legal(games, actions)
 
     def _ask_in(self, game: int) -> int:
         batch = self._referee.batch
@@ -114,12 +112,3 @@ class Asked:
         batch = self._referee.batch
         rows = batch.observations[games], batch.action_masks[games], batch.house[games]
         return ask_batch(self._agent, *rows).tolist()
-
-
-@kernel
-def _are_legal(masks: Array, games: Array, actions: Array) -> bool:
-    """The actions are known to be in range."""
-    legal = 0
-    for game in games:
-        legal += masks[game, actions[game]]
-    return legal == len(games)

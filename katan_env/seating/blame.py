@@ -14,6 +14,7 @@ from ..support.waiting import Patience, side_by_side
 from ..text.checked_play import refusal
 
 _GAMES_NAMED = 6
+_FEW_GAMES = 32  # for these a loop is quicker than NumPy
 
 
 class Explained(KatanError):
@@ -68,10 +69,12 @@ class Referee(NamedTuple):
         patience = None if self.seconds is None else Patience(self.seconds, complaint)
         return side_by_side([partial(blamed, each) for each in games], at_once, patience)
 
-    def check_legal(self, games: Array, chosen: Sequence[int]) -> None:
-        is_legal = self.batch.action_masks.item  # for the usual few games, quicker than NumPy
-        for game, action in zip(games.tolist(), chosen, strict=True):
-            if not is_legal(game, action):
+    def check_legal(self, games: Array, actions: Array) -> None:
+        masks = self.batch.action_masks
+        if len(games) > _FEW_GAMES and masks[games, actions[games]].all():
+            return
+        for game in games.tolist():
+            if not masks.item(game, action := actions.item(game)):
                 reason = refusal(arrays_of(self.batch).states[game], action)
                 raise IllegalMove(
                     f"{self.name} chose an illegal move: {reason}; this was {self._place(game)}"

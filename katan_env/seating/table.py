@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from ..batch.histories import Followed
 from ..encoding.events import Event
 from ..errors import WrongType
 from ..game import Game, history_of
@@ -30,9 +29,10 @@ class Source(Protocol):
 
 
 class Table:
-    """What `new_game` may take. It follows the game, and tells only what its seat has seen.
+    """A game as one seat has seen it. An agent's `new_game` may take it as `table`.
 
-    Seats have their own numbers here, as in a record. An observation counts them from the observer.
+    In a loop of your own, make one for each seat of a `Game`. Seats have their own numbers here, as
+    in a record, while an observation counts them from the observer.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class Table:
         self._game = game
         players = game.players if isinstance(game, Game) else seat + 1
         self.seat = checks.integer("seat", seat, 0, players - 1)
+        """The seat's own number."""
         self.game_number = game_number
         """In a contest, the column `game`. Elsewhere, it tells the games of a batch apart."""
         self.max_turns = max_turns
@@ -75,11 +76,11 @@ class Table:
         return write_lines(seen) if with_seats else write_moves(seen)
 
     def events(self, length: int) -> Array:
-        """The latest, as a network reads them: here seats do count from this one."""
+        """The latest events: int8, (length, 16). Here seats do count from this one."""
         return self._history.seen_by(self.seat, length)
 
     def talk(self) -> list[Remark]:
-        """All that the seats have said."""
+        """All that the seats have said, as `Game.talk` lists it."""
         return self._history.talk
 
     def say(self, text: str) -> None:
@@ -89,10 +90,10 @@ class Table:
     def note_fallback(self) -> None:
         """Internal: the seat's next move is not its model's."""
         self.counts["fallbacks"] += 1
-        (self._game if isinstance(self._game, Followed) else self._history).note_fallback()
+        self._history.note_fallback()
 
     def ask(self, player: Any, observation: Mapping[str, Array]) -> int:
-        """The player's action. Our agents find this table, however they are wrapped."""
+        """The player's action. A `TextAgent` finds this table, however it is wrapped."""
         token = _ASKING.set(self)
         try:
             return ask(player, observation)

@@ -8,8 +8,11 @@ class Column(IntEnum):
     """A member is declared as (width, highest value), and is the index of its first column."""
 
     width: int
+    """How many columns it has."""
     high: int
+    """Their highest value."""
     about: Any
+    """Of a house rule, its description."""
 
     def __new__(cls, width: int, high: int = 127, about: Any = None) -> Self:
         start = sum(column.width for column in cls.__members__.values())
@@ -19,4 +22,5 @@ class Column(IntEnum):
 
     @property
     def span(self) -> slice:
+        """All of its columns, as in `own[Own.HAND.span]`."""
         return slice(self.value, self.value + self.width)

@@ -1,11 +1,13 @@
 """Checked moves on a one-game state array: all of a move is played, or none of it."""
 
+import struct
 from typing import Any
 
 import numpy as np
 
-from ..engine.action_ids import ACTIONS, ARGUMENT_OF, KIND_OF, Kind
-from ..engine.calls import REFUSED, fill_mask, try_play
+from ..encoding.replay import REFUSED, try_play
+from ..engine.action_ids import ACTIONS, ARGUMENT_OF, KIND_OF, Kind, compose
+from ..engine.calls import fill_mask
 from ..engine.chance import DRAW
 from ..engine.components import PIPS
 from ..engine.house import House
@@ -17,6 +19,7 @@ from .notation import Move, read_move, write_action, write_terms
 from .refusals import explain
 from .vocabulary import CARD_NAMES, RESOURCE_NAMES
 
+as_event = struct.Struct("=qq").pack  # the bytes of the two words that `try_play` gives
 _USUAL_INTEGERS = frozenset({int, np.int64})
 _IS_LISTED = ~np.isin(KIND_OF, (Kind.OFFER, Kind.GIVE, Kind.ASK, Kind.PROPOSE))
 
@@ -56,13 +59,6 @@ def listed_moves(states: Array) -> list[str]:
     return [write_move(states[0], action) for action in legal.tolist()]
 
 
-def write_read_move(state: State, move: Move) -> str:
-    """A move that was read from text, in our own spelling."""
-    if move.terms is not None:
-        return write_terms(*move.terms, move.verb == "counter")
-    return write_move(state, move.actions[0])
-
-
 def refusal(state: State, action: int) -> str:
     return f"action {action} ({write_move(state, action)}) is illegal: {explain(state, action)}"
 
@@ -87,10 +83,11 @@ def read_text(state: State, text: str) -> Move:
     except KatanError as error:
         raise IllegalMove(str(error)) from None
     if move.terms is not None:
-        if state["is_drafting"]:
-            if not np.array_equal(move.terms, (state["draft_gives"], state["draft_asks"])):
+        if state["is_drafting"]:  # the move may finish a draft, as in a game that began in one
+            rest = np.subtract(move.terms, (state["draft_gives"], state["draft_asks"]))
+            if (rest < 0).any():
                 raise IllegalMove("another offer is being composed card by card")
-            move = move._replace(actions=move.actions[-1:])
+            move = move._replace(actions=compose(*rest))
         if move.verb == "counter" and state["phase"] != Phase.ANSWER:
             raise IllegalMove("there is no offer to counter")
         if move.verb == "offer" and state["phase"] == Phase.ANSWER:
@@ -98,16 +95,15 @@ def read_text(state: State, text: str) -> Move:
     return move
 
 
-def play_move(states: Array, move: Move) -> tuple[Array, int]:
-    """The states after the move, and its chance outcome. The argument is left as it was."""
-    after = copy_states(states)
-    outcome = DRAW
+def play_move(states: Array, move: Move) -> tuple[Array, bytes]:
+    """The states after the move, and its event. The argument is left as it was."""
+    after, words = copy_states(states), REFUSED
     for action in move.actions:
         if move.outcome != DRAW and legal_mask(after)[action]:
             _check_outcome(after[0], action, move.outcome)
-        if (outcome := try_play(after, action, move.outcome)) == REFUSED:
+        if (words := try_play(after, action, move.outcome)) == REFUSED:
             raise IllegalMove(explain(after[0], action))
-    return after, outcome
+    return after, as_event(*words)
 
 
 def _check_outcome(state: State, action: int, outcome: int) -> None:

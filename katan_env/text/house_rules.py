@@ -11,7 +11,7 @@ from ..engine.house import DEAREST_PRICE, HOUSE_RULES, LARGEST_DECK, House
 from ..errors import KatanError
 from ..support import checks
 from ..support.arrays import Array
-from .mappings import read_counts, read_mapping, write_counts
+from .mappings import read_counts, read_mapping, unique, write_counts
 from .vocabulary import CARD_NAMES, ITEM_NAMES, RESOURCE_NAMES, lookup, tidy
 
 BOX = "box"  # as text, the prices or the deck that come in it
@@ -19,12 +19,12 @@ _WORD = re.compile(r"-?[0-9][-0-9.]*|[a-z]+(?:-[a-z]+)*|[^\s:=,;+{}\"']")
 
 
 def costs_in(house: Any) -> Array:
-    """The price of a road, a settlement, a city and a card, by resource: (..., 4, 5)."""
+    """The prices of a road, settlement, city and card in each `house`, by resource: (..., 4, 5)."""
     return np.asarray(COSTS + house[..., House.COSTS.span].reshape(*house.shape[:-1], 4, 5))
 
 
 def deck_in(house: Any) -> Array:
-    """The development cards of each kind that the deck was made of: (..., 5)."""
+    """The development cards of each kind in the whole deck of each `house`: (..., 5)."""
     return np.asarray(DECK + house[..., House.CARD_DECK.span])
 
 
@@ -86,15 +86,15 @@ def table_from_text(name: str, text: str) -> dict[str, Any]:
     if words == [BOX]:
         return {}
     if name == "card_deck":
-        return _unique(name, _counted(name, words, CARD_NAMES))
+        return unique(name, _counted(name, words, CARD_NAMES))
     starts = [at for at, word in enumerate(words) if not at or word in ITEM_NAMES]
     prices = (words[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
-    return _unique(name, (_read_price(*each) for each in prices))
+    return unique(name, (_read_price(*each) for each in prices))
 
 
 def _read_price(item: str, *words: str) -> tuple[str, dict[str, Any]]:
     checks.one_of("item in costs", item, ITEM_NAMES)
-    return item, _unique(f"the price of a {item}", _counted("costs", list(words), RESOURCE_NAMES))
+    return item, unique(f"the price of a {item}", _counted("costs", list(words), RESOURCE_NAMES))
 
 
 def _counted(what: str, words: list[str], names: Sequence[str]) -> list[tuple[str, Any]]:
@@ -109,15 +109,6 @@ def _counted(what: str, words: list[str], names: Sequence[str]) -> list[tuple[st
         count = words.pop(0) if has_count else "1"
         found.append((name, int(count) if re.fullmatch("-?[0-9]{1,9}", count) else count))
     return sorted(found, key=lambda pair: names.index(pair[0]))
-
-
-def _unique(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise KatanError(f"{what} gives {key} twice")
-        found[key] = value
-    return found
 
 
 def as_text(value: Any, joint: str = ", ") -> str:

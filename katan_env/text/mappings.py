@@ -1,6 +1,6 @@
 """Reading the parts of a hand-written mapping."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,23 @@ import numpy as np
 from ..errors import KatanError, WrongType
 from ..support import checks
 from ..support.arrays import Array
-from .vocabulary import as_key, lookup
+from .vocabulary import as_key, tidy
+
+
+def unique(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise KatanError(f"{what} gives {key} twice")
+        found[key] = value
+    return found
 
 
 def read_mapping(what: str, value: object, keys: Collection[str]) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise WrongType(f"{what} must be a mapping, not {checks.brief(value)}")
-    fields: dict[str, Any] = {}
-    for typed, item in value.items():
-        key = checks.one_of(f"key of {what}", as_key(typed), keys)
-        if key in fields:
-            raise KatanError(f"{what} gives {key} twice")
-        fields[key] = item
-    return fields
+    names = (checks.one_of(f"key of {what}", as_key(typed), keys) for typed in value)
+    return unique(what, zip(names, value.values(), strict=True))
 
 
 def read_list(what: str, value: object, fewest: int, most: int) -> Sequence[Any]:
@@ -36,13 +40,10 @@ def read_counts(what: str, value: object, names: Sequence[str], most: int) -> Ar
     """A mapping such as {"ore": 2} as a count for each name."""
     if not isinstance(value, Mapping):
         raise WrongType(f"{what} must map names to counts, not {checks.brief(value)}")
-    counts, given = np.zeros(len(names), np.int8), set[int]()
-    for name, count in value.items():
-        kind = lookup(f"name in {what}", name, names)
-        if kind in given:
-            raise KatanError(f"{what} gives {names[kind]} twice")
-        given.add(kind)
-        counts[kind] = checks.integer(f"{names[kind]} in {what}", count, 0, most)
+    counts = np.zeros(len(names), np.int8)
+    named = (checks.one_of(f"name in {what}", tidy(typed), names) for typed in value)
+    for name, count in unique(what, zip(named, value.values(), strict=True)).items():
+        counts[names.index(name)] = checks.integer(f"{name} in {what}", count, 0, most)
     return counts
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine import action_ids
-from ..engine.action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, PLENTY_CARDS, SWAPS, Kind
+from ..engine.action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, PLENTY_CARDS, SWAPS, Kind, compose
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, RESOURCES
 from ..engine.topology import CORNERS, HEXES
@@ -99,14 +99,6 @@ def read_words(text: str, players: int) -> Words:
     if kind == Kind.OFFER:
         return Words(verb, kind, 0, DRAW, _read_terms(rest))
     return Words(verb, kind, _read_argument(kind, rest, players), outcome, None)
-
-
-def compose(gives: Array, asks: Array) -> list[int]:
-    """The action ids that draft these cards, and last the one that proposes them."""
-    kinds = np.arange(RESOURCES)
-    given = np.repeat(FIRST_ID[Kind.GIVE] + kinds, gives)
-    asked = np.repeat(FIRST_ID[Kind.ASK] + kinds, asks)
-    return [*given.tolist(), *asked.tolist(), int(FIRST_ID[Kind.PROPOSE])]
 
 
 def _read_resource(text: str) -> int:

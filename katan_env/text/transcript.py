@@ -17,7 +17,7 @@ from ..support.arrays import Array
 from .notation import read_words, write_terms
 from .vocabulary import EDGE_NAMES, RESOURCE_NAMES
 
-_OF_CHANCE = (Kind.ROLL, Kind.BUY, Kind.STEAL)
+OF_CHANCE = (Kind.ROLL, Kind.BUY, Kind.STEAL)
 _REMEMBERED = 2**15  # texts and events; the games of our agents use about half as many
 _COMMON_OFFERS = {
     (*gives, *asks): index
@@ -29,7 +29,7 @@ _COMMON_OFFERS = {
 
 def write_moves(told: Array) -> list[str]:
     """Of a log, or of a seat's view."""
-    return list(map(_write_move, told.view(f"V{Event.SIZE}").ravel().tolist()))
+    return list(map(write_event, told.view(f"V{Event.SIZE}").ravel().tolist()))
 
 
 def write_lines(told: Array) -> list[str]:
@@ -38,7 +38,7 @@ def write_lines(told: Array) -> list[str]:
 
 
 @lru_cache(_REMEMBERED)
-def _write_move(event: bytes) -> str:
+def write_event(event: bytes) -> str:
     verb, card = Event.KINDS[event[Event.KIND]], Event.CARDS[event[Event.CARD]]
     gave, got = (np.frombuffer(event[each.span], np.int8) for each in (Event.GAVE, Event.GOT))
     match verb:
@@ -63,7 +63,7 @@ def _write_move(event: bytes) -> str:
 def pack_move(text: str, seat: int = NOBODY) -> bytes:
     """A move that carries its chance outcome, as the bytes of a `SAID`."""
     verb, kind, argument, outcome, terms = read_words(text, SEATS)
-    if kind in _OF_CHANCE and outcome == DRAW:
+    if kind in OF_CHANCE and outcome == DRAW:
         raise KatanError(f"{verb} lacks its outcome")
     gives = asks = 0
     if terms is not None:

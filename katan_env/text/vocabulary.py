@@ -10,7 +10,7 @@ from ..engine.components import Card, Item, Resource
 from ..engine.state import Phase
 from ..engine.topology import CORNERS, EDGE_CORNERS
 from ..errors import KatanError, WrongType
-from ..support.checks import brief, unknown
+from ..support.checks import brief, one_of
 
 
 def _names(members: type[Resource | Card | Item | Phase | Kind]) -> tuple[str, ...]:
@@ -75,10 +75,7 @@ def as_key(text: object) -> str:
 
 
 def lookup(what: str, text: object, names: Sequence[str]) -> int:
-    name = tidy(text)
-    if name not in names:
-        raise KatanError(unknown(what, name, names))
-    return names.index(name)
+    return names.index(one_of(what, tidy(text), names))
 
 
 def read_number(what: str, text: str, low: int, high: int) -> int:

@@ -2,11 +2,12 @@
 
 from ...jit.compiler import compiled
 from ...jit.intrinsics import bit_count
+from ...jit.words import clear_field
 from ...support.arrays import Array
 from ..action_ids import FIRST_ID, OFFER_ASKS, OFFER_GIVES, OFFER_RATIOS, SWAP_COUNT, SWAPS, Kind
 from ..bits import bit
 from ..card_counting import show_cards
-from ..components import BANK_SUPPLY, RESOURCES, SEATS
+from ..components import BANK_SUPPLY, RESOURCES
 from ..hands import pay_alike, take_from_bank
 from ..legal import allow, allow_each, allow_from, allow_one
 from ..state import (
@@ -168,16 +169,7 @@ def trade_with(state: State, partner: int) -> None:
 
 @compiled
 def close_offer(state: State) -> None:
-    for seat in range(SEATS):
-        state.stances[seat] = Stance.NONE
-        for resource in range(RESOURCES):
-            state.gives[seat, resource] = state.asks[seat, resource] = 0
+    clear_field(state.stances)
+    clear_field(state.gives)
+    clear_field(state.asks)
     resume_turn(state)
-
-
-@compiled
-def forget_offers(state: State) -> None:
-    state.offers_made = 0
-    for give in range(RESOURCES):
-        for ask in range(RESOURCES):
-            state.offered[give, ask] = 0

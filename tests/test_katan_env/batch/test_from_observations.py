@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from katan_env import Game, GameBatch, InvalidPosition, KatanError, observation
+from katan_env import Game, GameBatch, InvalidPosition, KatanError, Record, observation
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,17 @@ def test_worlds_end_without_a_restart_and_skip_later_forced_moves(seen):
         worlds.step(worlds.random_actions())
         assert (worlds.action_masks.sum(axis=1) != 1).all()
     assert (worlds.actors == -1).all()
+
+
+def test_worlds_keep_their_moves_whether_or_not_the_first_was_forced(seen, tmp_path):
+    observations, masks = (each[-48:] for each in seen)
+    assert set(masks.sum(axis=1) == 1) == {True, False}
+    worlds = GameBatch.from_observations(observations, seed=0, max_turns=4, record_to=tmp_path)
+    while (worlds.actors >= 0).any():
+        worlds.step(worlds.random_actions())
+    for index, seed in enumerate(worlds.seeds):
+        record = Record.load(tmp_path / f"game-{seed}.katan")
+        assert record.game().position() == worlds.game(index).position()
 
 
 def test_a_waiting_seats_observation_gives_worlds_too():

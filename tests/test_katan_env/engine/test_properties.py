@@ -76,12 +76,13 @@ def test_a_move_is_accepted_exactly_when_the_mask_allows_it(players, rules):
 
 
 def test_the_longest_road_equals_a_brute_force_search():
-    lengths = set()
+    lengths, built = set(), None
     for seed in range(25):
         for game in random_play(seed, offers_per_turn=0, points_to_win=12, moves=1500):
-            last = game._history._recent[-3:-1]
-            if not last or actions.kind(np.frombuffer(last, np.int16)[0]) > actions.Kind.ROAD:
+            pieces = game._states["road_counts"].sum(), game._states["occupied_corners"].item()
+            if pieces == built:
                 continue
+            built = pieces
             seats = game.position()["players"]
             for seat, player in enumerate(seats):
                 blocked = {

@@ -4,7 +4,7 @@ import sys
 import pytest
 from helpers import run_python
 
-from katan_env.jit import sources
+from katan_env.jit import cache_key
 
 KERNEL = """
 from katan_env.jit.compiler import kernel
@@ -59,7 +59,7 @@ def test_the_cache_key_follows_every_form_of_import(tmp_path, monkeypatch, state
 
     def digest(answer):
         (tmp_path / "callee.py").write_text(f"ANSWER = {answer}")
-        sources._source_and_imports.cache_clear()
-        return sources.source_digest.__wrapped__("sample.kernels")
+        cache_key._source_and_imports.cache_clear()
+        return cache_key.source_digest.__wrapped__("sample.kernels")
 
     assert digest(1) == digest(1) != digest(2)

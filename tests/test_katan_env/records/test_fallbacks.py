@@ -8,8 +8,7 @@ from helpers import game_with
 
 import katan_agents
 from katan_env import Game, GameBatch, Record, to_dataset
-from katan_env.batch import recorder
-from katan_env.game import history_of
+from katan_env.batch import histories, recorder
 
 
 class NoRoads(katan_agents.TextAgent):
@@ -52,11 +51,12 @@ def test_the_mark_outlasts_copies_and_covers_every_card_of_an_offer():
 
 
 def test_a_remark_is_placed_without_replaying_the_whole_game(monkeypatch):
-    def told(history):
-        replayed.append(len(moves := plain(history)))
-        return moves
+    def tell(states, actions, skips_from, told):
+        replayed.append(count := plain(states, actions, skips_from, told))
+        return count
 
-    plain, replayed = type(history_of(Game())).told, []
+    plain, replayed = histories.tell_decisions, []
+    monkeypatch.setattr(histories, "tell_decisions", tell)
     game = Game(seed=0)
     batch = GameBatch([game], history=True, restart=False)
     table = katan_agents.Table(batch._histories.follow(0), 0)
@@ -66,10 +66,8 @@ def test_a_remark_is_placed_without_replaying_the_whole_game(monkeypatch):
         batch.step([choose(np.flatnonzero(batch.action_masks[0]))])
         places["game"].append(len(game.moves()))
         places["batch"].append(len(batch.game(0).moves()))
-        with monkeypatch.context() as patch:
-            patch.setattr(type(history_of(game)), "told", told)
-            game.say(0, "Hello")
-            table.say("Hello")
+        game.say(0, "Hello")
+        table.say("Hello")
     assert [remark.move for remark in game.talk()] == places["game"]
     assert [remark.move for remark in table.talk()] == places["batch"]
-    assert sum(replayed) == places["game"][0] + places["batch"][-1]
+    assert sum(replayed) == places["batch"][-1]

@@ -46,6 +46,14 @@ def test_a_game_that_began_at_a_position_keeps_it_with_names_and_comments():
     assert Record.loads(record.dumps()) == record
 
 
+def test_a_game_that_began_inside_a_draft_has_a_record_that_opens():
+    player, draft = {"hand": {"ore": 2}}, {"gives": {"ore": 1}}
+    game = game_with(player, draft=draft, moves=["give ore", "ask wool", "propose"])
+    record = Record.loads(Record.of(game).dumps())
+    assert record.moves == ("offer 2 ore for 1 wool",)
+    assert record.game().position() == [*record.replay()][-1].position() == game.position()
+
+
 @pytest.mark.parametrize("skip_forced", [True, False])
 def test_a_batch_saves_every_game_that_ends(tmp_path, skip_forced):
     batch = GameBatch(
