@@ -72,6 +72,7 @@ nav:
       - algorithms.md
       - studies.md
       - evaluation.md
+      - benchmark.md
       - search.md
       - language_models.md
       - datasets.md
@@ -96,6 +97,7 @@ nav:
       - files/CHANGELOG.md
       - files/CONTRIBUTING.md
   - Results:
+      - leaderboard.md
       - strength.md
       - experiments.md
       - performance.md

@@ -10,6 +10,8 @@ from typing import Any
 from .agent import Agent
 from .analysis.entry import analyse
 from .analysis.results import GameAnalysis, PositionAnalysis
+from .benchmarking.playing import benchmark
+from .benchmarking.result import BenchmarkComparison, BenchmarkResult, ScenarioResult
 from .evaluation.contests import compare, evaluate, tournament
 from .evaluation.report import AgentResult, Report
 from .evaluation.scoreboard import Comparison, Score, Scoreboard
@@ -25,18 +27,22 @@ from .training.study import resume, train
 __all__ = [
     "Agent",
     "AgentResult",
+    "BenchmarkComparison",
+    "BenchmarkResult",
     "Comparison",
     "GameAnalysis",
     "InvalidCheckpoint",
     "PositionAnalysis",
     "Reply",
     "Report",
+    "ScenarioResult",
     "Score",
     "Scoreboard",
     "Table",
     "TextAgent",
     "TrainConfig",
     "analyse",
+    "benchmark",
     "chain_advantages",
     "compare",
     "evaluate",

@@ -16,18 +16,32 @@ from katan_env.support.arrays import Array
 
 
 class Agent(ABC):
-    """A bot is one method, `act`. Override `act_batch` as well where many at once is faster."""
+    """A player. Only `act` is required, and any object with these methods will do.
+
+    One object serves many games at once, so it must keep nothing between calls. An agent with a
+    memory has `new_game()` or `new_game(table)`, which returns the player for one seat of one game.
+    """
 
     @abstractmethod
     def act(self, observation: Mapping[str, Array]) -> int:
-        """Choose a legal action id, given `observation`, `action_mask` and any `house`."""
+        """Choose a legal action id.
+
+        The dict has `observation`, int8 (1227,); `action_mask`, int8 (374,); and under house rules
+        `house`, int8 (64,). In a contest, an illegal id raises `IllegalMove`.
+        """
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
-        """Choose an action id for each row. Only plain games do without `house`."""
+        """Choose action ids (B,), given observations (B, 1227), masks (B, 374) and houses (B, 64).
+
+        Override it where many at once is faster. Only plain games do without `house`.
+        """
         return np.array([self.act(seen) for seen in one_by_one(observations, action_masks, house)])
 
     def reseed(self, seed: int) -> None:  # noqa: B027
-        """Restart any randomness. Evaluations call this, so that their results repeat."""
+        """Restart any randomness, so that contests repeat.
+
+        The seed is a one-way hash, from which the boards and dice cannot be worked out.
+        """
 
     def __call__(self, observation: Mapping[str, Array]) -> int:
         return self.act(observation)

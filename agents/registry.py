@@ -19,7 +19,7 @@ from .networks.agent import Computing, NetworkAgent
 from .networks.architecture import Architecture, Trained
 from .networks.checkpoint import SUFFIX, InvalidCheckpoint, load_checkpoint, read_checkpoint
 from .networks.scorer.agent import ScorerAgent
-from .players import names
+from .players import hub, names
 from .players.chat import LLM, ChatModel, read_model_name
 from .players.greedy import GreedyAgent
 from .players.names import ALPHABETA, NAMES, NUMBERED_CHAMPIONS, OF_A_NETWORK, AgentName, is_path
@@ -44,15 +44,22 @@ BOTS: dict[str, Callable[[int | None], BatchAgent]] = {
 def load(
     name: Any, seed: int | None = None, *, temperature: float = 0.0, simulations: int | None = None
 ) -> Agent:
-    """An agent by its name, the path of a checkpoint or run, `module:Class`, or from a `Network`.
+    """Make an agent from its name, a checkpoint's or run's path, or a `Network` in memory.
 
-    The names are `random`, `greedy`, `haggler`, `champion-1`, `champion-2`, `champion` (the newest)
-    and `search`. Put `search:` before a champion or a checkpoint to search with it, and
-    `no-offers:` before any agent to keep it from making offers. Where a checkpoint here has one of
-    our names, write `./champion` for that, and `builtin:champion` for ours.
-    `llm:MODEL` is a language model behind an OpenAI-compatible endpoint.
-    With a `temperature` above 0, a network draws its action instead of taking the likeliest.
-    `simulations` is for a search. A name can carry both, as in `search(simulations=50)`.
+    Args:
+        name: `random`, `greedy`, `haggler`, `champion-N`, `champion` (the newest) or `search`; a
+            path; `hf:OWNER/REPO@REVISION`; `module:Class(plain, values=1)` or `file.py:Class`;
+            `llm:MODEL`; or `sb3:PATH`, with `(vecnormalize='FILE')` if it learned under that.
+            `search:` before a network searches with it, and `no-offers:` before any agent keeps
+            it from making offers. Where a checkpoint here has one of our names, write `./champion`
+            for it and `builtin:champion` for ours. In brackets, write a Windows path as `r'...'`.
+            A `Network` is copied, and plays on the CPU.
+        seed: For the agent's own randomness.
+        temperature: Above 0, a network samples its action instead of taking the likeliest.
+        simulations: For a search. A name can carry both, as in `search(simulations=50)`.
+
+    Raises:
+        InvalidCheckpoint: The name is unknown, or its file is missing, damaged or not ours.
     """
     temperature, seed = checks.number("temperature", temperature, 0), checks.seed_from_text(seed)
     given = {"temperature": temperature or None, "simulations": simulations}
@@ -79,9 +86,11 @@ def unambiguous(name: str) -> str:
 
 
 def pinned(name: str) -> str:
-    """What to write down for a name: `champion-2` for `champion`, which later releases move."""
+    """What to write down for a name: `champion-2` for `champion`, and a commit for a branch."""
     typed = AgentName.parse(name)
     typed.unambiguous()
+    if typed.is_on_hub:
+        return str(typed._replace(core=hub.at_commit(typed.core)))
     if (fixed := typed.pinned()) == typed:
         return name
     return str(fixed._replace(builtin=typed.builtin or names.is_checkpoint(fixed.core)))
@@ -218,6 +227,8 @@ def path_of(name: str) -> Path:
     if parts.core in NAMES:
         why = "it is for measuring only" if parts.core == ALPHABETA else "it is not a network"
         raise KatanError(f"{parts} cannot be used here: {why}")
+    if name.startswith(hub.HUB):
+        return hub.fetch(name)
     if is_path(name):
         return _trained_part(as_path(name))
     if re.search(r"[/\\.]", name):

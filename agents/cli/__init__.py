@@ -14,7 +14,7 @@ from ..parallel.signals import Interrupted, Stopped
 from ..training.boards import read_board
 from ..training.config_file import read_settings
 from ..user_code import import_named
-from . import contests, data, plots, records, training
+from . import benchmarks, contests, data, plots, records, training
 from .arguments import Parser
 from .outputs import check_apart
 from .terminal import chatter_on_stderr, say
@@ -24,7 +24,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="katan", description="Train, evaluate, watch and play Catan agents.")
     parser.add_argument("--version", action="version", version=f"katan_env {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (training, contests, plots, records, data):
+    for module in (training, contests, benchmarks, plots, records, data):
         module.add_commands(commands)
     return parser
 

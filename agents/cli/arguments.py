@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Callable
@@ -14,10 +15,16 @@ from katan_env.errors import KatanError
 from katan_env.internal.engine import HOUSE_RULES
 from katan_env.internal.games import OPTIONS, SWITCHES, TABLES, option_from_text
 from katan_env.support import checks
+from katan_env.support.files import as_path
+from katan_env.support.machine import usable_cores
+
+from ..parallel.cluster import WAIT_SECONDS
 
 AGENT_HELP = (
-    "random, greedy, haggler, champion, search, a checkpoint, a run's folder, or module:Class"
+    "random, greedy, haggler, champion, search, a checkpoint, a run's folder, "
+    "hf:OWNER/REPO@REVISION or module:Class"
 )
+CONTENDER_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', llm:MODEL, sb3:PATH or alphabeta"
 _SWITCHED_ON = {
     f"--{name.replace('_', '-')}" for name, it in OPTIONS.items() if it.default is False
 }
@@ -106,3 +113,31 @@ def add_game_options(parser: Parser, offers: str) -> None:
     for switch in SWITCHES:
         flag, meaning = f"--{switch.replace('_', '-')}", "overrules this switch of the rules"
         parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
+
+
+def add_ways_to_play(parser: Parser) -> None:
+    """The flags of a contest that change none of its games."""
+    add = parser.add_argument
+    add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
+    add("--record-to", type=as_path, metavar="FOLDER", help="save every game")
+    meaning = "keep games and replies, to go on from (for an llm: model, in journals/)"
+    add("--journal", type=as_path, metavar="FILE", help=meaning)
+    add("--no-journal", dest="journal", action="store_false", help="keep none for an llm: model")
+    add("--mended", action="store_true", help="go on from a journal, though your code has changed")
+    add("--processes", type=int, help="on this machine (one a core)")
+    add("--workers", type=int, help="play on this many Ray actors instead")
+    add("--ray-address", help="a Ray cluster to join")
+    add("--ray-wait", type=float, metavar="SECONDS", help=f"for its cores ({WAIT_SECONDS})")
+    parser.set_defaults(processes=usable_cores(), progress=True)
+
+
+def add_forms(parser: Parser, *forms: str) -> None:
+    one_of = parser.add_mutually_exclusive_group()
+    for form in forms:
+        one_of.add_argument(f"--{form}", dest="form", action="store_const", const=form)
+
+
+def in_form(outcome: Any, form: str, **more_json: Any) -> str:
+    if form == "json":
+        return json.dumps(more_json | outcome.to_dict())
+    return str(outcome) if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n")

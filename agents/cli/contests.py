@@ -1,6 +1,5 @@
 """`katan evaluate`, `katan compare` and `katan tournament`."""
 
-import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,36 +8,42 @@ from typing import Any
 
 from katan_env.errors import KatanError
 from katan_env.support.files import as_path
-from katan_env.support.machine import usable_cores
 
+from ..benchmarking.stored import is_result_file
 from ..evaluation import contests
 from ..evaluation.report import Report
 from ..evaluation.scoreboard import Scoreboard
 from ..networks.checkpoint import InvalidCheckpoint, read_checkpoint
-from ..parallel.cluster import WAIT_SECONDS
 from ..parallel.signals import stopping_on_signals
 from ..plots import figures, strength
 from ..training.folder import history_of
-from .arguments import AGENT_HELP, add_command, add_game_options
-from .outputs import check_output, check_results, save_results
+from .arguments import (
+    CONTENDER_HELP,
+    add_command,
+    add_forms,
+    add_game_options,
+    add_ways_to_play,
+    in_form,
+)
+from .benchmarks import compare_results
+from .outputs import check_plot, check_results, save_results
 from .terminal import chatter_on_stderr, say
-
-_AGENT_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', llm:MODEL, sb3:PATH or alphabeta"
 
 
 def add_commands(commands: Any) -> None:
     one = add_command(commands, "evaluate", evaluate)
-    one.add_argument("agents", nargs="*", metavar="agent", help=f"{_AGENT_HELP}; or a study")
+    one.add_argument("agents", nargs="*", metavar="agent", help=f"{CONTENDER_HELP}; or a study")
     two = add_command(commands, "compare", compare)
-    two.add_argument("a", metavar="A", help=f"{_AGENT_HELP}; or a study")
+    two.add_argument("a", metavar="A", help=f"{CONTENDER_HELP}; a study; or a saved result")
     two.add_argument("b", metavar="B", help="the same")
+    two.add_argument("--plot", type=as_path, metavar="FILE", help="draw two saved results")
     for parser in (one, two):
         meaning = "one agent for all the other seats, or several that share them (greedy)"
         parser.add_argument("--against", nargs="+", action="extend", metavar="AGENT", help=meaning)
         meaning = "with --partners, who sits opposite the agent (a copy of it)"
         parser.add_argument("--partner", metavar="AGENT", help=meaning)
     many = add_command(commands, "tournament", tournament)
-    many.add_argument("agents", nargs="+", metavar="agent", help=_AGENT_HELP)
+    many.add_argument("agents", nargs="+", metavar="agent", help=CONTENDER_HELP)
     meaning = "with --partners, team every two agents up, and not only two copies"
     many.add_argument("--cross-play", action="store_true", help=meaning)
     many.add_argument("--plot", type=as_path, help="where a run's plot goes (RUN/strength.png)")
@@ -47,32 +52,16 @@ def add_commands(commands: Any) -> None:
         (two, "for each of the two, and each seed of a study (1000)"),
         (many, "(1000; for a run, 250 a checkpoint)"),
     ):
-        parser.add_argument("--games", type=int, help=f"{games}; needed for an llm: model")
-        _add_settings(parser)
-
-
-def _add_settings(parser: Any) -> None:
-    add = parser.add_argument
-    add("--names", nargs="+", metavar="NAME", help="what to call the agents")
-    add("--seed", type=int, help="(0)")
-    add_game_options(parser, offers="3")
-    add("--positions", metavar="FOLDER", help="start the games from these .json positions")
-    add("--max-turns", type=int, help="truncate games here (1000)")
-    add("--move-timeout", type=float, metavar="SECONDS", help="stop if your agent takes longer")
-    add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat of each game")
-    add("--record-to", type=as_path, metavar="FOLDER", help="save every game")
-    meaning = "keep games and replies, to go on from (for an llm: model, in journals/)"
-    add("--journal", type=as_path, metavar="FILE", help=meaning)
-    add("--no-journal", dest="journal", action="store_false", help="keep none for an llm: model")
-    add("--mended", action="store_true", help="go on from a journal, though your code has changed")
-    add("--processes", type=int, help="on this machine (one a core)")
-    add("--workers", type=int, help="play on this many Ray actors instead")
-    add("--ray-address", help="a Ray cluster to join")
-    add("--ray-wait", type=float, metavar="SECONDS", help=f"for its cores ({WAIT_SECONDS})")
-    parser.set_defaults(processes=usable_cores(), progress=True)
-    forms = parser.add_mutually_exclusive_group()
-    for form in ("json", "csv", "markdown", "latex"):
-        forms.add_argument(f"--{form}", dest="form", action="store_const", const=form)
+        add = parser.add_argument
+        add("--games", type=int, help=f"{games}; needed for an llm: model")
+        add("--names", nargs="+", metavar="NAME", help="what to call the agents")
+        add("--seed", type=int, help="(0)")
+        add_game_options(parser, offers="3")
+        add("--positions", metavar="FOLDER", help="start the games from these .json positions")
+        add("--max-turns", type=int, help="truncate games here (1000)")
+        add("--results", type=as_path, metavar="FILE.csv", help="save a row for each seat and game")
+        add_ways_to_play(parser)
+        add_forms(parser, "json", "csv", "markdown", "latex")
 
 
 def evaluate(agents: Sequence[str] = (), **settings: Any) -> None:
@@ -85,9 +74,17 @@ def evaluate(agents: Sequence[str] = (), **settings: Any) -> None:
     _play_and_show(partial(contests.evaluate, agents if len(agents) > 1 else agents[0]), **settings)
 
 
-def compare(**settings: Any) -> None:
-    """Say which of two agents or studies wins more, on the same boards and dice."""
-    _play_and_show(contests.compare, **settings)
+def compare(a: str, b: str, **settings: Any) -> None:
+    """Say which of two agents or studies wins more, on the same boards and dice.
+
+    Given two .json results of katan benchmark, it compares those, without playing.
+    """
+    if is_result_file(a) or is_result_file(b):
+        compare_results(a, b, **settings)
+    elif "plot" in settings:
+        raise KatanError("--plot is for two saved results of katan benchmark")
+    else:
+        _play_and_show(partial(contests.compare, a, b), **settings)
 
 
 def tournament(agents: list[str], plot: Path | None = None, **settings: Any) -> None:
@@ -106,9 +103,7 @@ def tournament(agents: list[str], plot: Path | None = None, **settings: Any) -> 
 def _rate_run(run: Path, plot: Path | None, settings: dict[str, Any]) -> None:
     if "names" in settings:
         raise KatanError("a run's checkpoints are named by their steps; leave out --names")
-    plot = plot or strength.default_plot(run)
-    figures.check_format(plot)
-    check_output(plot)
+    check_plot(plot := plot or strength.default_plot(run))
     if not (checkpoints := {path.stem: read_checkpoint(path) for path in history_of(run)}):
         raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
     minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
@@ -153,6 +148,4 @@ def _shown(outcome: Report | Scoreboard, form: str, more_json: Mapping[str, Any]
     for report in outcome.reports if isinstance(outcome, Scoreboard) else [outcome]:
         for move in report.replaced_moves:
             say(f"replaced a move of alphabeta: {move}")
-    if form == "json":
-        return json.dumps({**(more_json or {}), **outcome.to_dict()})
-    return str(outcome) if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n")
+    return in_form(outcome, form, **more_json or {})

@@ -12,6 +12,7 @@ from ..evaluation.report import Report
 from ..evaluation.running import check_writable
 from ..evaluation.scoreboard import Scoreboard
 from ..evaluation.tables import results_as_csv
+from ..plots.figures import check_format
 from .terminal import say
 
 _OUTPUTS = ("results", "plot", "out", "journal")
@@ -37,6 +38,11 @@ def _identity(path: Path) -> object:
 def check_output(path: Path) -> None:
     check_replaceable(path)
     check_writable(Path(os.path.realpath(path)).parent)
+
+
+def check_plot(path: Path) -> None:
+    check_format(path)
+    check_output(path)
 
 
 def check_results(path: Path) -> None:

@@ -2,6 +2,8 @@
 
 Our engine referees. Each position is mirrored into fastcatan's snapshot, its `ab_decide` chooses,
 and the choice is translated back. It is for measuring only: nothing trains against it.
+Its trades between players are banned, so it makes no offer and declines every one. If our rules
+refuse its move, its best legal move is played instead, and the report counts that.
 """
 
 import platform
@@ -22,7 +24,7 @@ from katan_env.support.extras import MissingExtra, require
 
 _WITH_WHEELS = (("linux", "x86_64"), ("darwin", "arm64"))
 VERSION = "1.0.2"
-_DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # docs/evaluation.md says what these mean
+_DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # mode 1 treats steals and cards as Catanatron does
 _PLAYER_TRADE_IDS = range(268, 286)
 _THEIR_ACTIONS = 286
 
@@ -120,17 +122,21 @@ def import_fastcatan() -> Any:
     return fastcatan
 
 
+class CannotPlay(KatanError):
+    """The outside opponent does not know these rules."""
+
+
 def check_game(game: Game) -> None:
     position = game.position() | {"players": game.players}
     for name, needed in (("players", 4), ("points_to_win", 10), ("hand_limit", 7)):
         if position[name] != needed:
-            raise KatanError(f"alphabeta plays only with {name} {needed}, not {position[name]}")
+            raise CannotPlay(f"alphabeta plays only with {name} {needed}, not {position[name]}")
     for name in position.keys() & engine.HOUSE_RULES.keys():
-        raise KatanError(f"alphabeta knows no house rules, so it cannot play with {name}")
+        raise CannotPlay(f"alphabeta knows no house rules, so it cannot play with {name}")
     if "custom" in position:
-        raise KatanError("alphabeta plays only on boards with the tiles of the box")
+        raise CannotPlay("alphabeta plays only on boards with the tiles of the box")
     if not isinstance(position["harbours"], list):
-        raise KatanError("alphabeta plays only on boards whose harbours are in the usual places")
+        raise CannotPlay("alphabeta plays only on boards whose harbours are in the usual places")
 
 
 def _unpack(bitboards: Array) -> Array:

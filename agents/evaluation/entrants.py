@@ -18,10 +18,9 @@ from ..players.chat import ChatModel
 from ..players.maskable_ppo import MaskablePPOAgent
 from ..players.names import ALPHABETA, NAMES, AgentName, is_checkpoint
 from ..players.outside import as_agent
-from ..players.simple import WithoutOffers
 from ..registry import is_network, is_untrained, load, pinned
 from . import alphabeta
-from .studies import named_study, seed_folders
+from .studies import Study, named_study, seed_folders, trained_runs
 
 Entrant = Agent | str
 _OUTSIDER = AgentName(ALPHABETA, builtin=True)
@@ -50,6 +49,26 @@ def _own_name(agent: Any) -> str:
     if isinstance(agent, str):
         return pinned(agent)
     return str(agent) if isinstance(agent, PathLike) else name_of(agent)
+
+
+def is_on_hub(agent: Any) -> bool:
+    return isinstance(agent, str) and AgentName.parse(agent).is_on_hub
+
+
+def at_commits(agents: Sequence[Any]) -> list[Any]:
+    """A branch may move, so it is looked up once, for both the name and the weights."""
+    return [pinned(each) if is_on_hub(each) else each for each in agents]
+
+
+def runs_of(contender: Any, name: str) -> tuple[dict[str, Any], Study]:
+    """By name, the agents that play for it: a study's runs, or else only itself."""
+    if not (typed := named_study(contender)):
+        return {name: contender}, Study({}, ())
+    study = trained_runs(as_path(typed.core))
+    return {
+        f"{name.rstrip('/')}/{run.name}": str(typed._replace(core=str(run.absolute())))
+        for run in study.runs.values()
+    }, study
 
 
 def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:
@@ -95,12 +114,5 @@ def make_player(entrant: Entrant, seed: int) -> Agent:
     """The agent for one block, which must not depend on the blocks played before or beside it."""
     if isinstance(entrant, str):
         return load(entrant, one_way_seed(seed))
-    agent = _copy_of(entrant)
-    reseed(agent, seed)
+    reseed(agent := copy.copy(entrant) if is_ours(entrant) else entrant, seed)
     return agent
-
-
-def _copy_of(agent: Agent) -> Agent:
-    if isinstance(agent, WithoutOffers):
-        return WithoutOffers(_copy_of(agent.inner))
-    return copy.copy(agent) if is_ours(agent) else agent

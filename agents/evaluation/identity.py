@@ -21,6 +21,7 @@ from .entrants import ALPHABETA, Entrant, make_player
 from .fingerprint import fingerprint
 from .matches import Block
 
+_DIGITS = 16  # of a checksum in a journal
 _NOT_THE_USERS = {"katan_agents", "torch", *sys.stdlib_module_names}
 # For an agent's code as a contest in this process left it, the codes from which play led there.
 _BEFORE_PLAY = defaultdict[str | None, set[str]](set)
@@ -105,21 +106,27 @@ def _traits(agent: Any) -> dict[str, Any]:
         return {}
     settings = [key for key in ("temperature", "simulations") if hasattr(agent, key)]
     traits = {key: getattr(agent, key) for key in settings}
-    if weights := _weights(getattr(agent, "evaluator", agent)):
-        traits["weights"] = checksum(weights[name] for name in sorted(weights))
+    if digest := weights_sha256(agent):
+        traits["weights"] = digest[:_DIGITS]
     return traits
 
 
-def _weights(agent: Any) -> Mapping[str, Any]:
+def weights_sha256(agent: Any) -> str | None:
+    """Of the network with which one of our classes plays, as it is in memory."""
+    if not _is_our_class(agent):
+        return None
+    agent = getattr(agent, "evaluator", agent)
     if hasattr(agent, "_trained") and agent._network is None:  # it plays without torch
-        return dict(agent._trained.tensors)
-    module = getattr(agent, "_policy" if isinstance(agent, MaskablePPOAgent) else "network", None)
-    tensors = {} if module is None else module.state_dict()
-    return {name: tensor.cpu().float().numpy() for name, tensor in tensors.items()}
+        weights = agent._trained.tensors
+    else:
+        name = "_policy" if isinstance(agent, MaskablePPOAgent) else "network"
+        tensors = getattr(agent, name).state_dict() if hasattr(agent, name) else {}
+        weights = {name: tensor.cpu().float().numpy() for name, tensor in tensors.items()}
+    return checksum((weights[name] for name in sorted(weights)), None) if weights else None
 
 
-def checksum(arrays: Iterable[Any]) -> str:
+def checksum(arrays: Iterable[Any], digits: int | None = _DIGITS) -> str:
     total = hashlib.sha256()
     for array in arrays:
         total.update(np.asarray(array).tobytes())
-    return total.hexdigest()[:16]
+    return total.hexdigest()[:digits]

@@ -1,6 +1,7 @@
 """95% intervals that allow for the games that share a board and dice, and for runs' seeds."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -40,6 +41,9 @@ def difference_interval(wins: Array, other_wins: Array, games: Array) -> tuple[f
     The wins are by run and deal, and `games` says how many each run played of each deal. The luck
     of a deal, which both sides had, drops out. Several runs stand for all that their settings could
     give, and one stands for itself. benchmarks/interval_coverage.py puts it to the test.
+
+    The squares of two parts are added: Student's interval over the deals, for the luck that all
+    runs shared, and Welch's over the runs' win rates. Equal seed numbers are not paired.
     """
     wins, other_wins, games = wins[:, games > 0], other_wins[:, games > 0], games[games > 0]
     total, deals = int(games.sum()), len(games)
@@ -65,6 +69,19 @@ def mean_interval(wins: Array, games: Array) -> tuple[float, float]:
         return paired_interval(wins[0], games)
     low, high = difference_interval(wins, np.zeros_like(wins[:1]), games)
     return max(low, 0.0), high
+
+
+def stratified(strata: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """The wins and games of several contests as those of one, for the intervals above.
+
+    The contests are fixed, so the gaps between their win rates are no luck. Each run's wins are
+    shifted to give its overall rate in every contest, which leaves the spread within each.
+    """
+    rates = sum(wins.sum(axis=1) for wins, _ in strata) / sum(games.sum() for _, games in strata)
+    shifted = [
+        wins + np.outer(rates - wins.sum(axis=1) / games.sum(), games) for wins, games in strata
+    ]
+    return np.hstack(shifted), np.hstack([games for _, games in strata])
 
 
 def _own_luck(wins: Array, games: Array) -> float:

@@ -1,4 +1,4 @@
-"""A contest's journal, from which it can go on. docs/language_models.md has the format."""
+"""A contest's journal, from which it can go on. docs/formats.md has the format."""
 
 import hashlib
 import json

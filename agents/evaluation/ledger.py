@@ -92,7 +92,9 @@ class Ledger:
             self._replaced[block.field][block.first_game] = played.replaced
         self._count(len(played.games))
 
-    def reports(self, seed: int, options: dict[str, Any]) -> list[Report]:
+    def reports(
+        self, seed: int, options: dict[str, Any], revisions: dict[str, str]
+    ) -> list[Report]:
         """Of the games that every runner has finished; none if there are no such games."""
         numbers = np.flatnonzero(self._is_finished.all(axis=0))
         seeds, lineups, reports = self._whole.seeds, self._whole.lineups, []
@@ -103,6 +105,7 @@ class Ledger:
             games = Finished(numbers, *(column[numbers] for column in columns))
             outsiders = [isinstance(each, str) and each == ALPHABETA for each in runner.entrants]
             moves = [move for _, some in sorted(self._replaced[field].items()) for move in some]
+            shared["revisions"] = {it: revisions[it] for it in runner.names if it in revisions}
             report = make_report(runner.names, outsiders, games, replaced_moves=moves, **shared)
             reports.append(report)
         return reports

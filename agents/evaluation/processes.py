@@ -7,11 +7,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from .reply_cache import InFlight, Line
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
 _SECONDS_FOR_REPLIES = 120
+_IN_FLIGHT = InFlight()  # of a worker, in all the contests that it serves
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
@@ -77,6 +78,15 @@ class _Parcel:
             ) from error.__cause__
         replace(self._runners[block.field], entrants=entrants).play_and_keep(block, keep, in_flight)
 
+    def arrive(self, deadlines: Path) -> Self:
+        """In a process of a pool, which notes in `deadlines` by when its agent must answer."""
+        post_deadlines(deadlines / str(os.getpid()))
+        serving.when_asked_to_stop(_exit_once_answered)
+        return self
+
+    def play_and_tell(self, block: Block) -> None:
+        self.play(block, lambda *news: serving.tell(news), _IN_FLIGHT)
+
     def play_whole(self, block: Block) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
         """For Ray, which passes nothing on before the end: the finished games, and any error."""
         news: list[Played | Line] = []
@@ -85,6 +95,11 @@ class _Parcel:
         except (Exception, KeyboardInterrupt) as error:
             return news, pack_error(error)
         return news, None
+
+
+def _exit_once_answered() -> None:
+    _IN_FLIGHT.close(_SECONDS_FOR_REPLIES)
+    os._exit(0)
 
 
 def play_on_ray(ledger: Ledger, workers: int, address: str, wait_seconds: float) -> None:
@@ -97,14 +112,26 @@ def play_on_ray(ledger: Ledger, workers: int, address: str, wait_seconds: float)
                 raise unpack_error(error)
 
 
-def play_in_processes(ledger: Ledger, processes: int) -> None:
+@contextmanager
+def spare_processes() -> Iterator[list[Process]]:
+    """Where contests in a row leave their processes for each other. One takes seconds to start."""
+    spare: list[Process] = []
+    try:
+        yield spare
+        Process.let_exit(spare, _SECONDS_TO_EXIT)
+    finally:
+        for process in spare:
+            process.close()
+
+
+def play_in_processes(ledger: Ledger, processes: int, spare: list[Process] | None) -> None:
     # Compiled agents neither hang nor crash, so this process can play while the others start.
     plays_too = all(runner.is_compiled for runner in ledger.runners)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         closing(_Pool(ledger)) as pool,
     ):
-        pool.start(processes - plays_too, deadlines := Path(folder))
+        pool.start(processes - plays_too, deadlines := Path(folder), spare or [])
         try:
             if plays_too:
                 pool.play_too()
@@ -116,7 +143,9 @@ def play_in_processes(ledger: Ledger, processes: int) -> None:
             if ledger.left[0].past and not plays_too:
                 pool.await_replies()
             raise
-        if not plays_too:  # a user's agent may have files to flush, or a thread that hangs
+        if spare is not None:
+            spare += pool.release()
+        elif not plays_too:  # a user's agent may have files to flush, or a thread that hangs
             Process.let_exit(pool.processes, _SECONDS_TO_EXIT)
 
 
@@ -131,10 +160,10 @@ class _Pool:
         # Arguments for `keep`, None for each block that is done, and errors.
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def start(self, count: int, deadlines: Path) -> None:
-        make = partial(_Worker, _Parcel(self._runners), deadlines)
+    def start(self, count: int, deadlines: Path, spare: list[Process]) -> None:
+        make = partial(_Parcel(self._runners).arrive, deadlines)
         threads = {THREADS_VARIABLE: os.environ.get(THREADS_VARIABLE, "1")}
-        self.processes.extend(Process(threads) for _ in range(count))
+        self.processes.extend(spare.pop() if spare else Process(threads) for _ in range(count))
         _compile_for_all(self._runners)
         for process in self.processes:
             thread = threading.Thread(target=self._feed, args=(process, make), daemon=True)
@@ -151,7 +180,7 @@ class _Pool:
             process.begin(None, make)
             process.result()
             for block in self._blocks():
-                process.begin("play", block)
+                process.begin("play_and_tell", block)
                 self._inbox.put(process.result(self._inbox.put))
         except ChildProcessError:
             death = f"a process has ended without warning, with status {process.status}"
@@ -192,6 +221,13 @@ class _Pool:
         while any(each.is_alive() for each in self._threads) and time.monotonic() < deadline:
             self.read(0.1, raises=False)
 
+    def release(self) -> list[Process]:
+        """Its processes, idle and no longer its own. One may not even have started yet."""
+        while any(each.is_alive() for each in self._threads):
+            self.read(0.01)
+        released, self.processes = self.processes, []
+        return released
+
     def close(self) -> None:
         """The games that the workers had told of are kept."""
         for process in self.processes:
@@ -210,19 +246,3 @@ def _compile_for_all(runners: Sequence[BlockRunner]) -> None:
     for entrant in kinds.values() or [RandomAgent(0)]:
         rehearsal = replace(runners[0], entrants=[entrant], batch_options={"max_decisions": 1})
         rehearsal.play(Block(np.zeros(1, np.int64), lineups, 0))
-
-
-class _Worker:
-    """It lives in another process, and notes in `deadlines` by when its agent must answer."""
-
-    def __init__(self, parcel: _Parcel, deadlines: Path) -> None:
-        self._parcel, self._in_flight = parcel, InFlight()
-        post_deadlines(deadlines / str(os.getpid()))
-        serving.when_asked_to_stop(self._stop)
-
-    def play(self, block: Block) -> None:
-        self._parcel.play(block, lambda *news: serving.tell(news), self._in_flight)
-
-    def _stop(self) -> None:
-        self._in_flight.close(_SECONDS_FOR_REPLIES)
-        os._exit(0)

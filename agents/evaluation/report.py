@@ -12,31 +12,49 @@ from .tables import Printable, Rows, rows_as_csv
 
 @dataclass(frozen=True)
 class AgentResult:
-    """Each seat that the agent took counts as a game, and its figures are means over them."""
+    """One agent's part of a `Report`. Each seat that it took counts as a game.
+
+    Attributes:
+        name: As given, but `champion` has its number, and an `hf:` name its commit.
+        games: The seats that it took.
+        wins: With a partner's wins.
+        win_rate: From 0 to 1.
+        interval: Wilson's 95% interval. Games that share a board and dice are not independent,
+            so it uses the effective sample size that the spread between boards implies.
+        rating: OpenSkill's Plackett-Luce rating, from the order of finishing.
+        rating_sigma: The rating's standard deviation.
+        points: Mean final points.
+        points_from: Those, by their source.
+        wins_by_seat: By place in the turn order.
+        games_by_seat: The same for its games.
+        offers: Mean for a game.
+        player_trades: Mean for a game.
+        bank_trades: Mean for a game.
+        decisions: In all its games. A move with no alternative is played without asking.
+        fallbacks: Of its decisions, those at which a `TextAgent` named no legal move.
+        sees_all_cards: True for `alphabeta`.
+        usage: A language model's totals of `replies`, retries included; of `replies_cut_off`,
+            `replies_refused` and `replies_failed`; and of `prompt_tokens` and `completion_tokens`.
+    """
 
     name: str
     games: int
     wins: int
     win_rate: float
     interval: tuple[float, float]
-    """95%, allowing for the games that share a board and dice."""
     rating: float
     rating_sigma: float
     points: float
     points_from: dict[str, float]
     wins_by_seat: list[int]
-    """By place in the turn order: first those won when it took the first turn."""
     games_by_seat: list[int]
     offers: float
     player_trades: float
     bank_trades: float
     decisions: int
-    """In all its games together."""
     fallbacks: int
-    """Of its decisions, those at which a `TextAgent` named no legal move."""
     sees_all_cards: bool
     usage: dict[str, int] = field(default_factory=dict)
-    """A language model's `replies`, those that were unusable, and its tokens, in all its games."""
 
 
 @dataclass(frozen=True)
@@ -48,39 +66,61 @@ class TeamResult:
 
 @dataclass(frozen=True)
 class Report(Printable):
+    """What `evaluate` and `tournament` found. It prints as tables.
+
+    Attributes:
+        agents: The evaluated agent first, and then the others as they were given.
+        games: How many were played.
+        truncated: Games that ran into the turn limit. Nobody wins those.
+        turns: The mean length of a game.
+        seed: The contest's.
+        options: The rules that all its games had.
+        replaced_moves: Moves of `alphabeta` that our rules refused.
+        partial: Whether the contest was cut short. All figures are then of the finished games.
+        pairwise: `[a][b]` is how often `a` finished above `b` at one table. A tie counts as a
+            half, and truncated games are left out.
+        even: The win rate of an agent that is as strong as the others.
+        partner: Who sat opposite the first agent, if that was not a copy of it.
+        cross_play: With partners, `[a][b]` has that team's `games`, `win_rate` and `interval`.
+        revisions: For each agent from the Hub, by its name here, the `hf:` name with its commit.
+        results: Columns for `pandas.DataFrame`, with a row for each seat of each game, from which
+            all else follows. `game` counts from 0; `board` is the same for games that share a
+            board and dice; `seed` deals the game in `Game`; `record` is its file, if one was saved.
+            `seat` counts from 0, and `turn_order` and `place` from 1; ties share a place. The rest
+            are `agent`, `won`, `points`, `points_from_...`, `turns`, `truncated`,
+            `sees_all_cards`, and the counts of `AgentResult` and its `usage`. `--results` saves
+            them, with a seed as 1_234_567, which `int` reads and a spreadsheet does not round.
+    """
+
     agents: list[AgentResult]
     games: int
     truncated: int
-    """Games that ran into the turn limit. Nobody wins those."""
     turns: float
     seed: int
     options: dict[str, Any]
     replaced_moves: list[str]
-    """Moves of `alphabeta` that our rules refused."""
     partial: bool = False
-    """Whether the contest was cut short. All figures are then of the games that had finished."""
     pairwise: dict[str, dict[str, float]] = field(default_factory=dict)
-    """How often one agent finished above another at the same table. A tie counts as a half."""
     even: float = 0.25
-    """The win rate of an agent that is as strong as the others."""
     partner: str | None = None
-    """Who sat opposite the first agent, if that was not a copy of it."""
     cross_play: dict[str, dict[str, TeamResult]] = field(default_factory=dict)
-    """With partners: how each two agents did as a team."""
+    revisions: dict[str, str] = field(default_factory=dict)
     results: dict[str, list[Any]] = field(default_factory=dict, repr=False)
-    """Columns with a row for each seat of each game, ready for `pandas.DataFrame`."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but `results`."""
+        """Everything but `results`, as `--json` prints it."""
         summary = asdict(replace(self, results={}))
         del summary["results"]
         return summary
 
     def to_csv(self) -> str:
-        """A row for each agent."""
+        """A row for each agent. A name that would be a formula gets a leading apostrophe."""
         shared = {"total_games": self.games, "truncated": self.truncated, "turns": self.turns}
         shared["partial"] = self.partial
-        return rows_as_csv([asdict(agent) | shared for agent in self.agents])
+        rows: list[dict[str, Any]] = [asdict(agent) | shared for agent in self.agents]
+        for row in rows if self.revisions else ():
+            row["revision"] = self.revisions.get(row["name"], "")
+        return rows_as_csv(rows)
 
     def _parts(self) -> list[str | Rows]:
         has_choice = any(len(teams) > 1 for teams in self.cross_play.values())
@@ -116,6 +156,7 @@ class Report(Printable):
 
     def _footnotes(self) -> list[str]:
         notes = [f"Partners win together, so {self.even:.0%} is even."] * bool(self.cross_play)
+        notes += [f"{name} is {it}" for name, it in self.revisions.items() if name != it]
         notes += [
             f"{it.name} played a fallback at {it.fallbacks} of its {it.decisions} decisions"
             for it in self.agents

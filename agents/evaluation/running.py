@@ -28,9 +28,10 @@ from katan_env.support.arrays import Array
 from katan_env.support.files import as_path
 
 from ..parallel.cluster import WAIT_SECONDS
+from ..parallel.processes import Process
 from ..players.chat import ChatModel
 from . import schedule
-from .entrants import ALPHABETA, Entrant, enter, name_entrants
+from .entrants import ALPHABETA, Entrant, at_commits, enter, is_on_hub, name_entrants
 from .identity import checksum, identity_of, note_effects_of_play
 from .journal import default_journal, open_journal
 from .ledger import Ledger
@@ -59,7 +60,8 @@ def play_contest(
     workers: int = 0,
     ray_address: str = "",
     ray_wait: float = WAIT_SECONDS,
-    progress: bool = False,
+    spare: list[Process] | None = None,
+    progress: bool | str = False,
     move_timeout: float | None = None,
     max_turns: int = 1000,
     record_to: str | PathLike[str] | None = None,
@@ -68,7 +70,10 @@ def play_contest(
     positions: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Outcome:
-    """Each field, a choice of agents, plays the same games. `conclude` gets a report of each."""
+    """Each field, a choice of agents, plays the same games. `conclude` gets a report of each.
+
+    `spare` is from `spare_processes`. Text for `progress` labels the bar.
+    """
     is_stated = games is not None
     games = checks.integer("games", games if is_stated else _USUAL_GAMES, 1, MOST_GAMES)
     mended = checks.flag("mended", mended)
@@ -92,7 +97,8 @@ def play_contest(
         agreed["positions"] = str(positions)
     deals = schedule.Deals(-(-games // sample.players), sample.players, seed, "partners" in agreed)
     blocks = schedule.make_blocks(line_up(deals), games, deals, schedule.EVALUATION)
-    names = name_entrants(agents, names)
+    names = name_entrants(agents := at_commits(agents), names)
+    revisions = {name: it for name, it in zip(names, agents, strict=True) if is_on_hub(it)}
     entrants = [enter(agent, name, samples) for agent, name in zip(agents, names, strict=True)]
     models = [each for each in map(unwrapped, entrants) if isinstance(each, ChatModel)]
     if models and not is_stated:
@@ -129,7 +135,8 @@ def play_contest(
             print(f"{news} the journal {journal}", file=sys.stderr)
         kept = keeping.enter_context(open_journal(as_path(journal), contest, mended))
         keeping.callback(note_effects_of_play, entrants, contest)
-    bar = tqdm(total=games * len(runners), unit="game", disable=not progress, mininterval=0.5)
+    label, total = progress if isinstance(progress, str) else None, games * len(runners)
+    bar = tqdm(desc=label, total=total, unit="game", disable=not progress, mininterval=0.5)
     ledger = Ledger(runners, blocks, bar.update, kept)
     try:
         with keeping, bar:  # closing the bar can fail too, if the terminal has gone
@@ -139,16 +146,16 @@ def play_contest(
             if workers and ledger.left:
                 play_on_ray(ledger, workers, ray_address, ray_wait)
             elif count:
-                play_in_processes(ledger, count)
+                play_in_processes(ledger, count, spare)
             else:
                 play_here(ledger)
     except BaseException as error:
-        reports = ledger.reports(seed, agreed)
+        reports = ledger.reports(seed, agreed, revisions)
         error.report = conclude(*reports) if reports else None  # type: ignore[attr-defined]
         if reports:
             error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
         raise
-    return conclude(*ledger.reports(seed, agreed))
+    return conclude(*ledger.reports(seed, agreed, revisions))
 
 
 def _shared_options(games: Sequence[Game]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Several agents or studies, each against the same opponents on the same boards and dice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +12,13 @@ from .intervals import difference_interval, mean_interval
 from .report import Report, rate_cells, win_cells, with_fallbacks
 from .tables import Printable, Rows, rows_as_csv
 
-_OVER_SEEDS = "Over several seeds, a win rate is their mean, and an interval covers their spread."
-
 
 @dataclass(frozen=True)
 class Score:
     """How an agent did, or the runs of a study."""
 
     name: str
+    """What the agent or the study is called."""
     seeds: tuple[int, ...]
     """Those of a study's runs. An agent has none."""
     reports: tuple[Report, ...]
@@ -29,19 +28,22 @@ class Score:
 
     @property
     def win_rates(self) -> list[float]:
+        """One for each of `reports`."""
         return [report.agents[0].win_rate for report in self.reports]
 
     @property
     def win_rate(self) -> float:
+        """The mean over a study's runs. With one seed, all is about that run alone."""
         return float(np.mean(self.win_rates))
 
     @property
     def interval(self) -> tuple[float, float]:
         """95%. It covers the luck of the games, and the spread between a study's seeds."""
-        return mean_interval(*_by_board(self))
+        return mean_interval(*wins_by_board(self))
 
     @property
     def truncated(self) -> int:
+        """Games that ran into the turn limit."""
         return sum(report.truncated for report in self.reports)
 
     @property
@@ -51,12 +53,16 @@ class Score:
 
     @property
     def opponent_fallbacks(self) -> int:
+        """The same for its opponents."""
         return sum(agent.fallbacks for report in self.reports for agent in report.agents[1:])
 
 
 @dataclass(frozen=True)
 class Scoreboard(Printable):
+    """Several agents or studies that played the same games. It prints as one table."""
+
     scores: list[Score]
+    """One for each, in the order given."""
 
     @property
     def reports(self) -> tuple[Report, ...]:
@@ -70,6 +76,7 @@ class Scoreboard(Printable):
 
     @property
     def partial(self) -> bool:
+        """Whether it was cut short. It then has the games that all had finished."""
         return self.reports[0].partial
 
     @property
@@ -105,7 +112,7 @@ class Scoreboard(Printable):
         first = self.reports[0]
         opponents = ", ".join(it.name for it in first.agents[1:] if it.name != first.partner)
         has_study = any(score.seeds for score in self.scores)
-        notes = list(_notes_on_seeds(self.scores))
+        notes = [n for it in self.scores for n in notes_on_seeds(it.name, it.seeds, it.unfinished)]
         notes += [note for report in self.reports for note in report._footnotes()]
         agents = [score.reports[0].agents[0] for score in self.scores]
         rows = list(map(_row_over_seeds, self.scores) if has_study else map(win_cells, agents))
@@ -122,7 +129,7 @@ class Scoreboard(Printable):
 
 @dataclass(frozen=True)
 class Comparison(Scoreboard):
-    """A scoreboard of two."""
+    """A `Scoreboard` of two, with their paired difference."""
 
     @property
     def difference(self) -> float:
@@ -131,11 +138,15 @@ class Comparison(Scoreboard):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%, from the differences board by board, and the spread between a study's seeds."""
-        (wins, games), (other_wins, _) = map(_by_board, self.scores)
+        """95%, from the differences board by board, and the spread between a study's seeds.
+
+        One made-up board is added, so that a few alike boards cannot claim certainty.
+        """
+        (wins, games), (other_wins, _) = map(wins_by_board, self.scores)
         return difference_interval(wins, other_wins, games)
 
     def to_dict(self) -> dict[str, Any]:
+        """A scoreboard's, with `difference` and `interval`."""
         return {"difference": self.difference, "interval": self.interval, **super().to_dict()}
 
     def to_csv(self) -> str:
@@ -149,16 +160,24 @@ class Comparison(Scoreboard):
         return rows_as_csv([row | _cautions(a, "_a") | _cautions(b, "_b")])
 
     def _findings(self) -> list[str]:
-        (first, second), (low, high) = (each.name for each in self.scores), self.interval
-        has_seeds = len(self.reports) > 2
-        verdict = f"These games{' and seeds' * has_seeds} do not show which is stronger."
-        if low > 0 or high < 0:
-            verdict = f"{first if low > 0 else second} is the stronger at this table."
+        names, has_seeds = [each.name for each in self.scores], len(self.reports) > 2
         return [
             _describe_each_length([it for it in self.reports if it.truncated or not has_seeds]),
-            f"{first} less {second}: {100 * self.difference:+.1f} percentage points "
-            f"(95% interval {100 * low:+.1f} to {100 * high:+.1f})\n{verdict}",
+            verdict(names, self.difference, self.interval, has_seeds, "at this table"),
         ]
+
+
+def verdict(
+    names: list[str], lead: float, interval: tuple[float, float], has_seeds: bool, where: str
+) -> str:
+    (first, second), (low, high) = names, interval
+    finding = f"These games{' and seeds' * has_seeds} do not show which is stronger."
+    if low > 0 or high < 0:
+        finding = f"{first if low > 0 else second} is the stronger {where}."
+    return (
+        f"{first} less {second}: {100 * lead:+.1f} percentage points "
+        f"(95% interval {100 * low:+.1f} to {100 * high:+.1f})\n{finding}"
+    )
 
 
 def _cautions(score: Score, suffix: str = "") -> dict[str, int]:
@@ -171,7 +190,7 @@ def _cautions(score: Score, suffix: str = "") -> dict[str, int]:
     }
 
 
-def _by_board(score: Score) -> tuple[Array, Array]:
+def wins_by_board(score: Score) -> tuple[Array, Array]:
     """The wins by run and board, and how many games each run played on each board."""
     wins = []
     for report in score.reports:
@@ -195,12 +214,11 @@ def _row_over_seeds(score: Score) -> dict[str, str]:
     }
 
 
-def _notes_on_seeds(scores: list[Score]) -> Iterator[str]:
-    for score in scores:
-        if len(score.seeds) == 1:
-            yield f"{score.name} has one seed, so its interval is about that run alone."
-        elif score.seeds:
-            yield _OVER_SEEDS
-    for score in (score for score in scores if score.unfinished):
-        left, counted = (", ".join(map(str, each)) for each in (score.unfinished, score.seeds))
-        yield f"{score.name} has unfinished seeds ({left}). Its figures are of seeds {counted}."
+def notes_on_seeds(name: str, seeds: Sequence[int], unfinished: Sequence[int]) -> Iterator[str]:
+    if len(seeds) == 1:
+        yield f"{name} has one seed, so its interval is about that run alone."
+    elif seeds:
+        yield "Over several seeds, a win rate is their mean, and an interval covers their spread."
+    if unfinished:
+        left, counted = (", ".join(map(str, each)) for each in (unfinished, seeds))
+        yield f"{name} has unfinished seeds ({left}). Its figures are of seeds {counted}."

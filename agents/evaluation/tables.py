@@ -26,7 +26,7 @@ def one_line(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text)
 
 
-def _for_markdown(text: str) -> str:
+def for_markdown(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(text).strip())
     # What would begin a heading or a list.
     return re.sub(r"^(\d*)(#|[-+.)](?= ))", r"\1\\\2", text)
@@ -47,10 +47,11 @@ class Printable:
         return self._page("plain", str, line_break="\n")
 
     def to_markdown(self) -> str:
-        return self._page("pipe", _for_markdown)
+        """The summary as Markdown, with names escaped."""
+        return self._page("pipe", for_markdown)
 
     def to_latex(self) -> str:
-        """It needs no LaTeX package."""
+        """The summary as LaTeX that needs no package, with names escaped."""
         return self._page("latex_raw", _for_latex)
 
     def _page(self, style: str, escape: Callable[[str], str], line_break: str = "\n\n") -> str:

@@ -44,7 +44,11 @@ def read_model_name(name: str) -> tuple[str, dict[str, Any]]:
 
 
 class ChatModel(TextAgent):
-    """It holds neither a key nor a connection, so it can be copied and pickled."""
+    """It holds neither a key nor a connection, so it can be copied and pickled.
+
+    Once it has used its `token_budget`, it is asked no more; replies in flight can take it over.
+    In a contest or a benchmark, the journal's tokens count too. Elsewhere each agent counts alone.
+    """
 
     def __init__(self, model: str, settings: Mapping[str, Any]) -> None:
         if not model:
@@ -56,7 +60,7 @@ class ChatModel(TextAgent):
         self.model, self.__name__, self._id = model, f"{LLM}{model}", uuid.uuid4().hex
         vars(self).update({key: settings[key] for key in _OF_THE_AGENT if key in settings})
         self.settings, self.token_budget = dict(settings), settings.get("token_budget")
-        self._tokens_before = 0
+        self._tokens_before = self._tokens_carried = 0
         self._address = [settings.get(key) for key in _OF_THE_ENDPOINT]
         self._request = _checked_request(settings)
         for key in ("instructions", "base_url", "key_variable"):
@@ -84,7 +88,11 @@ class ChatModel(TextAgent):
 
     def _open_account(self, account: str, tokens: int) -> None:
         """Internal: count on from so many tokens, together with all that are given this account."""
-        self._id, self._tokens_before = account, tokens
+        self._id, self._tokens_before = account, tokens + self._tokens_carried
+
+    def _carry_over(self) -> None:
+        """Internal: what it has used so far also counts in its next contest."""
+        self._tokens_carried = self._tokens_before + self._endpoint().tokens
 
     def _check_budget(self, budget: float) -> None:
         if self._endpoint().hides_tokens:

@@ -1,4 +1,9 @@
-"""One question to an OpenAI-compatible endpoint, and what its response amounts to."""
+"""One question to an OpenAI-compatible endpoint, and what its response amounts to.
+
+A rate limit or a server's error, even with status 200, is waited out for a minute. A request that
+times out is sent once more. Any other HTTP error stops the contest, as does a server that cuts
+prompts to fit. A reply that was cut off, refused or flagged is counted, and asked for again.
+"""
 
 import json
 import math

@@ -11,6 +11,7 @@ from katan_env.support.files import as_path
 
 from ..networks.checkpoint import SUFFIX, checkpoint_file
 from .chat import LLM
+from .hub import HUB
 from .outside import names_outside_agent
 
 NUMBERED_CHAMPIONS = ("champion-1", "champion-2")
@@ -24,7 +25,7 @@ _SETTINGS = re.compile(r"(.*\S)\s*(\(\s*(\w+)\s*=.*)", re.DOTALL)
 
 class AgentName(NamedTuple):
     core: str
-    """One of NAMES, a path, or code with its arguments."""
+    """One of NAMES, a path, a repository on the Hub, or code with its arguments."""
     settings: str = ""
     """A network's or a search's, in their brackets."""
     no_offers: bool = False
@@ -38,7 +39,7 @@ class AgentName(NamedTuple):
         # Brackets may also be part of a path, as in `runs/a(rate=1)`.
         if not name.is_code and not is_path(rest) and (match := _SETTINGS.fullmatch(rest)):
             core, settings, key = match.groups()
-            if core in NAMES or is_path(core) or key in OF_A_SEARCH:
+            if core in NAMES or name.is_on_hub or is_path(core) or key in OF_A_SEARCH:
                 name = name._replace(core=core, settings=settings)
         if builtin:
             checks.one_of("built-in agent", name.core, NAMES)
@@ -49,10 +50,14 @@ class AgentName(NamedTuple):
         return "".join([*prefixes, self.core, self.settings])
 
     @property
+    def is_on_hub(self) -> bool:
+        return self.core.startswith(HUB)
+
+    @property
     def is_code(self) -> bool:
         """Whether loading it would import a module, unpickle a file or call an endpoint."""
         is_foreign = self.core.startswith(LLM) or names_outside_agent(self.core)
-        return is_foreign and not (self.search or self.builtin)
+        return is_foreign and not (self.search or self.builtin or self.is_on_hub)
 
     def pinned(self) -> Self:
         """With the number of the champion that `champion` and `search` mean in this release."""

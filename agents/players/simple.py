@@ -1,5 +1,6 @@
 """Simple scripted players, and variations on other agents."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -45,6 +46,9 @@ class WithoutOffers(Agent):
 
     def __init__(self, agent: Agent) -> None:
         self.inner = agent
+
+    def __copy__(self) -> "WithoutOffers":
+        return WithoutOffers(copy.copy(self.inner))
 
     @property
     def new_game(self) -> Callable[..., Agent]:

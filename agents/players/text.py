@@ -67,10 +67,13 @@ class Reply:
     """What `reply` may return in place of bare text, to tell more about it."""
 
     text: str
+    """The model's answer."""
     flaw: str | None = None
     """`cut_off`, `refused` or `failed`. No move is taken from such a reply."""
     prompt_tokens: int = 0
+    """Tokens read, which a report adds up."""
     completion_tokens: int = 0
+    """Tokens written, likewise."""
     reasoning: str = ""
     """What the model thought apart from its text. A journal keeps it, and nothing reads it."""
 
@@ -102,7 +105,12 @@ class Decision(NamedTuple):
 
 
 class TextAgent(Agent):
-    """Turns `reply(prompt)` into a player. It is seat 0 in every prompt, wherever it sits."""
+    """Turns `reply(prompt)` into a player. It is seat 0 in every prompt, wherever it sits.
+
+    Thoughts, between markers such as `<think>`, are passed over. Of the rest, an explicit answer
+    counts: `Move: end`, `{"move": "end"}`, `<answer>end</answer>` or a LaTeX box. Two that differ
+    count as none, unless only the last is called final. Without one, the last line must be a move.
+    """
 
     instructions: str = (
         f"Choose your next move in the game below. You may think it over first. {_HOW_TO_ANSWER}"
@@ -121,11 +129,16 @@ class TextAgent(Agent):
     concurrency: int | None = None
     """How many replies to wait for at once. Unless set, 16 if `reply` is async, and else 1."""
     give_up_after: int | None = 8
-    """How many fallbacks stop it, beyond four for each move that it gave. None for no limit."""
+    """How many fallbacks stop a contest, beyond four for each move that it gave. Earlier moves make
+    up for at most 300. So many decisions in a row with only errors stop it too. None: no limit."""
 
     @abstractmethod
     def reply(self, prompt: str) -> str | Reply | Awaitable[str | Reply]:
-        """Answer with text that names a move. It may be an `async def`."""
+        """Answer with text that names a move. It may be an `async def`.
+
+        With `constrained`, it also takes a `schema`, and must return JSON that keeps to it. A plain
+        one is called on several threads if `concurrency` is above 1, which holds for each process.
+        """
 
     def recall(self, prompt: str, reply: str) -> None:
         """Called in place of `reply` when a journal has the answer, to keep a memory in step."""
@@ -136,6 +149,7 @@ class TextAgent(Agent):
         return int((is_legal * (1 + _PASSIVE)).argmax())
 
     def act(self, observation: Mapping[str, Array]) -> int:
+        """Ask for a move, with retries, unless there is only one legal action."""
         views, masks, houses = checked_batch(*as_batch(observation))
         seen = as_seen(views.view(np.int8).reshape(-1), masks[0], houses[0])
         if np.count_nonzero(masks) == 1:
@@ -160,6 +174,7 @@ class TextAgent(Agent):
         return first
 
     def act_batch(self, observations: Array, action_masks: Array, house: Any = None) -> Array:
+        """As `act` for each row, with `concurrency` replies awaited at once."""
         calls = [partial(self.act, seen) for seen in one_by_one(observations, action_masks, house)]
         return np.array(side_by_side(calls, self._calls_at_once()), np.int64)
 

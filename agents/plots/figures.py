@@ -1,8 +1,8 @@
-"""Curves with bands, drawn for a paper."""
+"""Curves with bands, and points with error bars, drawn for a paper."""
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ class Curve(NamedTuple):
 class Panel(NamedTuple):
     label: str
     curves: Sequence[Curve]
-    level: float | None = None  # of a dashed line
+    level: Any = None  # to compare with
 
 
 def check_format(path: Path) -> None:
@@ -47,13 +47,7 @@ def check_format(path: Path) -> None:
 
 def draw(panels: Sequence[Panel], x_label: str, names: Sequence[str]) -> Any:
     """A matplotlib figure. `names` are those of each panel's curves, and then of its level."""
-    room = _LETTERS_ACROSS * len(panels) - _LETTERS_OF_A_KEY
-    names = [textwrap.fill(one_line(name), room) for name in names]
-    widest = max(map(len, names)) + _LETTERS_OF_A_KEY
-    columns = max(min(_LETTERS_ACROSS * len(panels) // widest, len(names)), 1)
-    rows = -(-sum(1 + name.count("\n") for name in names) // columns)
-    size = _PANEL_INCHES[0] * len(panels), _PANEL_INCHES[1] + _LEGEND_ROW_INCHES * rows
-    figure = require("matplotlib.figure", "render").Figure(size, layout="constrained")
+    figure, add_legend = _blank(len(panels), names)
     for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         keys = [_draw_curve(axes, curve, index) for index, curve in enumerate(panel.curves)]
         if panel.level is not None:
@@ -63,12 +57,46 @@ def draw(panels: Sequence[Panel], x_label: str, names: Sequence[str]) -> Any:
         axes.set_xlim(left=0)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25, linewidth=0.6)
-    # The names come afterwards, because a legend can drop one that starts with an underscore.
-    style = {"loc": "outside lower center", "ncols": columns, "frameon": False, "fontsize": 9}
-    legend = figure.legend(keys, ["name"] * len(keys), **style)
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, **_AS_TEXT)
+    add_legend(keys)
     return figure
+
+
+def draw_rows(title: str, rows: Sequence[str], panel: Panel, names: Sequence[str]) -> Any:
+    """Percentages with error bars. A curve's `x` are rows, and `level` has a tick for each row."""
+    figure, add_legend = _blank(1, names)
+    axes, keys = figure.subplots(), []
+    for index, (at, rate, low, high) in enumerate(panel.curves):
+        style = {"color": _COLOURS[index], "fmt": _MARKERS[index], "markersize": 4, "capsize": 2}
+        places = at + (index - (len(panel.curves) - 1) / 2) / 4
+        keys.append(axes.errorbar(rate, places, xerr=[rate - low, high - rate], **style))
+    keys += axes.plot(panel.level, range(len(rows)), "|", color="grey", markersize=14, zorder=1)
+    axes.set(xlim=(-1, 101), ylim=(len(rows) - 0.5, -0.5), xlabel=panel.label)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set_title(title, fontsize=10, **_AS_TEXT)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.6)
+    add_legend(keys)
+    return figure
+
+
+def _blank(panels: int, names: Sequence[str]) -> tuple[Any, Callable[[list[Any]], None]]:
+    """A figure with room for a legend of these names, and what adds that, given their keys."""
+    room = _LETTERS_ACROSS * panels - _LETTERS_OF_A_KEY
+    names = [textwrap.fill(one_line(name), room) for name in names]
+    widest = max(map(len, names)) + _LETTERS_OF_A_KEY
+    columns = max(min(_LETTERS_ACROSS * panels // widest, len(names)), 1)
+    rows = -(-sum(1 + name.count("\n") for name in names) // columns)
+    size = _PANEL_INCHES[0] * panels, _PANEL_INCHES[1] + _LEGEND_ROW_INCHES * rows
+    figure = require("matplotlib.figure", "render").Figure(size, layout="constrained")
+
+    def add_legend(keys: list[Any]) -> None:
+        # The names come afterwards, because a legend can drop one that starts with an underscore.
+        style = {"loc": "outside lower center", "ncols": columns, "frameon": False, "fontsize": 9}
+        legend = figure.legend(keys, ["name"] * len(keys), **style)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, **_AS_TEXT)
+
+    return figure, add_legend
 
 
 def _draw_curve(axes: Any, curve: Curve, index: int) -> Any:

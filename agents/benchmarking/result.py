@@ -1,0 +1,262 @@
+"""A benchmark's result, and the paired comparison of two. Every figure follows from the wins."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from katan_env.errors import KatanError, WrongType
+from katan_env.support import checks
+from katan_env.support.arrays import Array
+from katan_env.support.files import as_path, write_atomically
+
+from ..evaluation.intervals import difference_interval, mean_interval, stratified
+from ..evaluation.report import rate_cells
+from ..evaluation.scoreboard import notes_on_seeds, verdict
+from ..evaluation.tables import Printable, Rows, one_line
+from ..plots import figures
+from . import stored, suite
+
+_ROWS = (*suite.SCENARIOS, "score")  # of a table or a figure
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    """One row of a `BenchmarkResult`.
+
+    Attributes:
+        name: The scenario's.
+        games: For each run of a study, or for the agent. 0 after a failure.
+        wins: For each run, a digit for each board: how many of the games on it were won.
+        truncated: Games that ran into the turn limit. Nobody wins those.
+        fallbacks: Decisions at which a `TextAgent` named no legal move.
+        failure: Why it has no games, or None.
+    """
+
+    name: str
+    games: int
+    wins: tuple[str, ...]
+    truncated: int = 0
+    fallbacks: int = 0
+    failure: str | None = None
+
+    @property
+    def win_rate(self) -> float | None:
+        """From 0 to 1, or None after a failure."""
+        return _mean([self])[0]
+
+    @property
+    def interval(self) -> Interval | None:
+        """95%, as that of a `Score`."""
+        return _mean([self])[1]
+
+    def _by_board(self) -> tuple[Array, Array]:
+        wins = np.array([np.frombuffer(run.encode(), np.uint8) for run in self.wins], int) - ord(
+            "0"
+        )
+        return wins, np.full(wins.shape[1], suite.SCENARIOS[self.name].players)
+
+
+def _mean(rows: Sequence[ScenarioResult]) -> tuple[Any, Any]:
+    if not all(row.games for row in rows):
+        return None, None
+    strata = [row._by_board() for row in rows]
+    rate = sum(int(wins.sum()) for wins, _ in strata) / sum(it.games * len(it.wins) for it in rows)
+    return rate, mean_interval(*stratified(strata))
+
+
+def _lead(rows: Sequence[ScenarioResult], others: Sequence[ScenarioResult]) -> dict[str, Any]:
+    if not all(row.games for row in (*rows, *others)):
+        return {"difference": None, "interval": None}
+    sides = (stratified([row._by_board() for row in side]) for side in (rows, others))
+    (wins, games), (other_wins, _) = sides
+    interval = difference_interval(wins, other_wins, games)
+    return {"difference": _mean(rows)[0] - _mean(others)[0], "interval": interval}
+
+
+@dataclass(frozen=True)
+class BenchmarkResult(Printable):
+    """What `benchmark` found. It prints as a table.
+
+    Attributes:
+        suite: `katan-1`.
+        quick: Whether it has only a tenth of the games.
+        version: The release that played them.
+        agent: `name`, with a champion's number or the Hub's commit; `sha256`; `sees_all_cards`;
+            and a study's `seeds`, with those that are `unfinished`. The hash is that in a
+            checkpoint's header, or of a network in memory, or of a study's hashes in a row. It is
+            None for a script or a language model, and for weights inside a class of your own.
+        scenarios: A row for each.
+    """
+
+    suite: str
+    quick: bool
+    version: str
+    agent: dict[str, Any]
+    scenarios: list[ScenarioResult]
+
+    @property
+    def score(self) -> float | None:
+        """The mean of the scenarios' win rates, from 0 to 1. None if one of them has none."""
+        return _mean(self.scenarios)[0]
+
+    @property
+    def interval(self) -> Interval | None:
+        """95%. It covers the luck of the games, and the spread between a study's seeds."""
+        return _mean(self.scenarios)[1]
+
+    def compare(self, other: "BenchmarkResult") -> "BenchmarkComparison":
+        """This result less another, board by board. Both must be quick, or neither."""
+        if not isinstance(other, BenchmarkResult):
+            raise WrongType(f"expected a BenchmarkResult, not {checks.brief(other)}")
+        if self.quick != other.quick:
+            raise KatanError("only one of the two results is quick, so they have different games")
+        return BenchmarkComparison((self, other))
+
+    def plot(self, out: str | PathLike[str] | None = None) -> Any:
+        """A matplotlib figure, saved if `out` is a .png, .svg or .pdf. Needs the render extra."""
+        return _plot([self], out)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of it, as `--json` prints it."""
+        whole = ("suite", "quick", "version", "agent", "score", "interval")
+        rows = [
+            {"name": row.name, "win_rate": row.win_rate, "interval": row.interval, **vars(row)}
+            for row in self.scenarios
+        ]
+        return {**stored.SIGNATURE, **{key: getattr(self, key) for key in whole}, "scenarios": rows}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as JSON, whole or not at all."""
+        write_atomically(path, f"{json.dumps(self.to_dict(), indent=2)}\n".encode())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read what `save` or `--json` wrote. Any other file raises `KatanError`."""
+        fields = stored.read_result(path)
+        fields["scenarios"] = [ScenarioResult(**row) for row in fields["scenarios"]]
+        return cls(**fields)
+
+    def _parts(self) -> list[str | Rows]:
+        rows = [
+            {"scenario": name, **_rate_cells(each), "even": f"{even:.0%}"}
+            for name, each, even in zip(_ROWS, self._groups(), _evens(), strict=True)
+        ]
+        if any(row.fallbacks for row in self.scenarios):  # a table is copied without its notes
+            for cells, each in zip(rows, self._groups(), strict=True):
+                cells["fallbacks"] = str(sum(row.fallbacks for row in each))
+        rows[-1]["scenario"] += " (quick)" * self.quick + "*" * self.agent["sees_all_cards"]
+        return [f"{self._label()} on {self._title()}", rows, "\n".join(self._notes())]
+
+    def _groups(self) -> list[list[ScenarioResult]]:
+        """What each row of its table is the mean of."""
+        return [*([row] for row in self.scenarios), self.scenarios]
+
+    def _label(self) -> str:
+        return one_line(self.agent["name"]) + "*" * self.agent["sees_all_cards"]
+
+    def _title(self) -> str:
+        games = f"{suite.games(self.quick):,} games in each scenario"
+        return f"{self.suite} ({'QUICK, only ' * self.quick}{games})"
+
+    def _notes(self) -> Iterator[str]:
+        name, about = one_line(self.agent["name"]), self.agent
+        weights = f", with weights of SHA-256 {about['sha256']}" * bool(about["sha256"])
+        yield f"{name} played in katan_env {self.version}{weights}."
+        yield from notes_on_seeds(name, about["seeds"], about["unfinished"])
+        for row in self.scenarios:
+            if not row.games:
+                yield f"{name} has no score, because of {row.name}: {one_line(str(row.failure))}"
+            for count, what in ((row.truncated, "truncated games"), (row.fallbacks, "fallbacks")):
+                yield from [f"{name} had {count} {what} in {row.name}."] * bool(count)
+        yield from ["* sees all cards"] * about["sees_all_cards"]
+
+
+@dataclass(frozen=True)
+class BenchmarkComparison(Printable):
+    """Two results of the same games, with their paired differences. It prints as a table."""
+
+    results: tuple[BenchmarkResult, BenchmarkResult]
+    """The first, and the second, which is subtracted from it."""
+
+    @property
+    def difference(self) -> float | None:
+        """Of the scores. None unless both have one."""
+        return self._overall()["difference"]
+
+    @property
+    def interval(self) -> Interval | None:
+        """95%, from the differences board by board, and the spread between a study's seeds."""
+        return self._overall()["interval"]
+
+    @property
+    def scenarios(self) -> list[dict[str, Any]]:
+        """For each, its `name`, `difference` and `interval`."""
+        pairs = zip(*(each.scenarios for each in self.results), strict=True)
+        return [{"name": row.name, **_lead([row], [other])} for row, other in pairs]
+
+    def plot(self, out: str | PathLike[str] | None = None) -> Any:
+        """As that of a result, with both."""
+        return _plot(self.results, out)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of it, as `--json` prints it."""
+        results = [each.to_dict() for each in self.results]
+        return {**self._overall(), "scenarios": self.scenarios, "results": results}
+
+    def _overall(self) -> dict[str, Any]:
+        return _lead(*(each.scenarios for each in self.results))
+
+    def _parts(self) -> list[str | Rows]:
+        first, second = self.results
+        names, rows = [first._label(), second._label()], []
+        for name, *sides in zip(_ROWS, first._groups(), second._groups(), strict=True):
+            a, b = (_rate_cells(side)["win rate"] for side in sides)
+            rows.append({"scenario": name, "A": a, "B": b, **_lead_cells(**_lead(*sides))})
+        rows[-1]["scenario"] += " (quick)" * first.quick
+        finding = ""
+        if self.difference is not None and self.interval:
+            has_seeds = any(len(each.agent["seeds"]) > 1 for each in self.results)
+            finding = verdict(names, self.difference, self.interval, has_seeds, "on this suite")
+        notes = "\n".join(dict.fromkeys([*first._notes(), *second._notes()]))
+        return ["A is {} and B is {}, on {}".format(*names, first._title()), rows, finding, notes]
+
+
+def _evens() -> list[float]:
+    evens = [scenario.even for scenario in suite.SCENARIOS.values()]
+    return [*evens, sum(evens) / len(evens)]
+
+
+def _lead_cells(difference: float, interval: Interval | None) -> dict[str, str]:
+    if not interval:
+        return {"A less B": "-", "95% interval": "-"}
+    lead, low, high = (f"{100 * each:+.1f}" for each in (difference, *interval))
+    return {"A less B": lead, "95% interval": f"{low} to {high}"}
+
+
+def _rate_cells(rows: Sequence[ScenarioResult]) -> dict[str, str]:
+    rate, interval = _mean(rows)
+    return rate_cells(rate, interval) if interval else {"win rate": "-", "95% interval": "-"}
+
+
+def _plot(results: Sequence[BenchmarkResult], out: str | PathLike[str] | None) -> Any:
+    if out is not None:
+        figures.check_format(as_path(out))
+    curves, names = [], []
+    for result in results:
+        means = map(_mean, result._groups())
+        points = 100 * np.array([(rate, *it) if it else [np.nan] * 3 for rate, it in means])
+        curves.append(figures.Curve(np.arange(len(points)), *points.T))
+        marks = ["sees all cards"] * result.agent["sees_all_cards"]
+        marks += ["no score"] * (result.score is None)
+        names.append(", ".join([result.agent["name"], *marks]))
+    panel = figures.Panel("Win rate (%, with 95% interval)", curves, 100 * np.array(_evens()))
+    figure = figures.draw_rows(results[0]._title(), _ROWS, panel, [*names, "even"])
+    if out is not None:
+        figures.save(figure, as_path(out), "katan benchmark")
+    return figure
