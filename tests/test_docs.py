@@ -98,7 +98,7 @@ def test_a_pages_commands_have_only_flags_that_exist(path):
     parser = build_parser()
     for line in "".join(blocks(path, "sh")).replace("python train.py", "katan train").splitlines():
         if line.startswith("katan "):
-            assert "command" in parser.parse_args(shlex.split(line)[1:]), line
+            assert "command" in parser.parse_args(shlex.split(line.split(" > ")[0])[1:]), line
 
 
 def test_the_manual_has_at_most_24000_words():
