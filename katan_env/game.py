@@ -133,7 +133,7 @@ class Game:
             move = self.move_name(move)
         read = checked_play.read_text(self._state, move)
         (_, event), action = checked_play.play_move(self._states, read), read.actions[-1]
-        if KIND_OF[action] not in OF_CHANCE or read.outcome != DRAW:
+        if KIND_OF.item(action) not in OF_CHANCE or read.outcome != DRAW:
             return {write_event(event): 1.0}
         said, ways = self.move_name(action), checked_play.chance_pool(self._state, action)
         return {

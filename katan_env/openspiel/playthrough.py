@@ -1,7 +1,6 @@
 """A game in which chance moves like a player, and each seat remembers all that it has seen."""
 
 import copy
-import functools
 from array import array
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +10,12 @@ from ..encoding.replay import try_play
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
 from ..engine.chance import DRAW
 from ..engine.components import NOBODY
-from ..engine.state import STATE, Phase, copy_states
+from ..engine.state import STATE, copy_states
 from ..errors import IllegalMove
 from ..options import deal_games
 from ..support.arrays import Array
 from ..text.checked_play import chance_pool, legal_mask, refusal, write_move
-from ..text.notation import write_action, write_outcome
+from ..text.notation import write_outcome
 from ..text.transcript import OF_CHANCE
 
 CHANCE = -2  # in place of a seat
@@ -48,12 +47,6 @@ def dealt(terms: Terms, seed: int) -> Array:
 
 def victim_of(thief: int, action: int, players: int) -> int:
     return (thief + 1 + int(ARGUMENT_OF[action])) % players
-
-
-@functools.cache
-def _line(seat: int, action: int, players: int, is_counter: bool) -> str:
-    rivals = [(seat + steps) % players for steps in (1, 2, 3)]
-    return f"\n{seat}: {write_action(action, rivals, is_counter)}"
 
 
 class Playthrough:
@@ -120,12 +113,7 @@ class Playthrough:
         seat, state, kind = self.mover, self.states[0], KINDS[action]
         if not legal_mask(self.states)[action]:
             raise IllegalMove(refusal(state, action))
-        if kind == Kind.PROPOSE:
-            self._tell(f"\n{seat}: {write_move(state, action)}")
-        else:
-            is_counter = kind == Kind.OFFER and bool(state["phase"] == Phase.ANSWER)
-            line = _line(seat, action, self.terms.players, is_counter)
-            self._tell(line, (seat,) if kind in DRAFTING else ())
+        self._tell(f"\n{seat}: {write_move(state, action)}", (seat,) if kind in DRAFTING else ())
         if kind in OF_CHANCE:
             self.pending, self.mover = action, CHANCE
             return

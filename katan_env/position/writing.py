@@ -86,7 +86,7 @@ def _write_offer(state: State, players: int) -> list[str]:
     said = []
     for steps in range(players):
         seat = (int(state["active"]) + steps) % players
-        stance = state["stances"][seat]
+        stance = int(state["stances"][seat])
         if stance in (Stance.OFFERED, Stance.COUNTERED):
             said.append(write_terms(state["gives"][seat], state["asks"][seat], steps > 0))
         elif stance != Stance.NONE:

@@ -73,15 +73,9 @@ def side_by_side(
     The threads are daemons, unlike an executor's, so a call that hangs cannot keep Python alive.
     """
     if patience is None and min(at_once, len(calls)) == 1:
-        return [call() for call in calls]
-    finished: queue.SimpleQueue[tuple[int, Any, BaseException | None]] = queue.SimpleQueue()
-
-    def run(index: int) -> None:
-        try:
-            finished.put((index, calls[index](), None))
-        except BaseException as error:
-            finished.put((index, None, error))
-
+        return [each() for each in calls]
+    finished: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
+    index_of: dict[Future[Answer], int] = {}
     answers: list[Any] = [None] * len(calls)
     started_at: dict[int, float] = {}
     unstarted = iter(range(len(calls)))
@@ -95,14 +89,14 @@ def side_by_side(
                 if _notices:
                     _post([time.monotonic() + left, patience.complaint(oldest)[:600]])
             for index in starting:
-                threading.Thread(target=run, args=(index,), daemon=True).start()
+                index_of[call := in_background(calls[index])] = index
+                call.add_done_callback(finished.put)
             try:
-                index, answers[index], error = take(finished, left)
+                call = take(finished, left)
             except queue.Empty:
                 raise Overdue(patience and patience.complaint(oldest)) from None
-            if error is not None:
-                raise error
-            del started_at[index]
+            answers[index_of[call]] = call.result()
+            del started_at[index_of[call]]
     finally:
         if patience:
             _post(None)

@@ -43,12 +43,13 @@ def legal_mask(states: Array) -> Array:
 
 def rivals_of(state: State) -> list[int]:
     """The seats that follow the actor's, as action ids count them."""
-    return [(int(state["actor"]) + steps) % int(state["options"]["players"]) for steps in (1, 2, 3)]
+    actor, players = int(state["actor"]), int(state["options"]["players"])
+    return [(actor + steps) % players for steps in (1, 2, 3)]
 
 
 def write_move(state: State, action: int) -> str:
-    is_counter = state["phase"] == Phase.ANSWER
-    if KIND_OF[action] == Kind.PROPOSE and state["draft_asks"].any():
+    is_counter = int(state["phase"]) == Phase.ANSWER  # NumPy is slow to compare with an enum
+    if KIND_OF.item(action) == Kind.PROPOSE and state["draft_asks"].any():
         return write_terms(state["draft_gives"], state["draft_asks"], is_counter)
     return write_action(action, rivals_of(state), is_counter)
 
@@ -65,10 +66,10 @@ def refusal(state: State, action: int) -> str:
 
 def chance_pool(state: State, action: int) -> Array:
     """By outcome, the cards from which a buy or a steal draws, or the ways to roll."""
-    if KIND_OF[action] == Kind.ROLL:
+    if KIND_OF.item(action) == Kind.ROLL:
         house = state["house"]
         return np.append([0, 0], house[House.DICE_LEFT.span]) if house[House.DICE_DECK] else PIPS
-    if KIND_OF[action] == Kind.BUY:
+    if KIND_OF.item(action) == Kind.BUY:
         return np.asarray(state["deck"])
     return np.asarray(state["hands"][rivals_of(state)[ARGUMENT_OF[action]]])
 
@@ -76,7 +77,7 @@ def chance_pool(state: State, action: int) -> Array:
 def read_text(state: State, text: str) -> Move:
     if not isinstance(text, str):
         raise WrongType(f"a move is text, not {type(text).__name__}; step() takes action ids")
-    if state["phase"] == Phase.OVER:
+    if (phase := int(state["phase"])) == Phase.OVER:
         raise IllegalMove("the game is over")
     try:
         move = read_move(text, int(state["actor"]), int(state["options"]["players"]))
@@ -88,9 +89,9 @@ def read_text(state: State, text: str) -> Move:
             if (rest < 0).any():
                 raise IllegalMove("another offer is being composed card by card")
             move = move._replace(actions=compose(*rest))
-        if move.verb == "counter" and state["phase"] != Phase.ANSWER:
+        if move.verb == "counter" and phase != Phase.ANSWER:
             raise IllegalMove("there is no offer to counter")
-        if move.verb == "offer" and state["phase"] == Phase.ANSWER:
+        if move.verb == "offer" and phase == Phase.ANSWER:
             raise IllegalMove("only the active player offers; the others may counter")
     return move
 
@@ -109,9 +110,9 @@ def play_move(states: Array, move: Move) -> tuple[Array, bytes]:
 def _check_outcome(state: State, action: int, outcome: int) -> None:
     if chance_pool(state, action)[outcome]:
         return
-    if KIND_OF[action] == Kind.ROLL:
+    if KIND_OF.item(action) == Kind.ROLL:
         raise IllegalMove(f"the dice deck has no {outcome} left")
-    if KIND_OF[action] == Kind.BUY:
+    if KIND_OF.item(action) == Kind.BUY:
         raise IllegalMove(f"the deck has no {CARD_NAMES[outcome]} card")
     victim = rivals_of(state)[ARGUMENT_OF[action]]
     raise IllegalMove(f"seat {victim} holds no {RESOURCE_NAMES[outcome]}")

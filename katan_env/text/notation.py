@@ -15,6 +15,7 @@ from ..errors import IllegalMove, KatanError
 from ..support.arrays import Array
 from ..support.checks import brief
 from . import vocabulary
+from .mappings import write_counts
 from .vocabulary import CARD_NAMES, EDGE_NAMES, KIND_NAMES, RESOURCE_NAMES, lookup, read_number
 
 _VERBS = (*KIND_NAMES, "counter")
@@ -42,7 +43,7 @@ class Words(NamedTuple):
 
 
 def write_bundle(counts: Array) -> str:
-    return " + ".join(f"{n} {name}" for n, name in zip(counts, RESOURCE_NAMES, strict=True) if n)
+    return " + ".join(f"{n} {name}" for name, n in write_counts(counts, RESOURCE_NAMES).items())
 
 
 def write_terms(gives: Array, asks: Array, is_counter: bool) -> str:
@@ -52,14 +53,14 @@ def write_terms(gives: Array, asks: Array, is_counter: bool) -> str:
 def write_outcome(action: int, outcome: int) -> str:
     if outcome == DRAW:
         return ""
-    kind = KIND_OF[action]
+    kind = KIND_OF.item(action)
     names = CARD_NAMES if kind == Kind.BUY else RESOURCE_NAMES
     return f" = {outcome if kind == Kind.ROLL else names[outcome]}"
 
 
 def write_action(action: int, rivals: Sequence[object], is_counter: bool = False) -> str:
     """`rivals` names the seats that follow the actor's."""
-    kind, argument = Kind(KIND_OF[action]), ARGUMENT_OF[action]
+    kind, argument = Kind(KIND_OF.item(action)), ARGUMENT_OF.item(action)
     verb = KIND_NAMES[kind]
     if kind in (Kind.SETTLEMENT, Kind.CITY, Kind.ROBBER):
         return f"{verb} {argument}"

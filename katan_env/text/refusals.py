@@ -44,13 +44,13 @@ DUTIES = {
 
 def explain(state: State, action: int) -> str:
     kind, argument = Kind(KIND_OF[action]), int(ARGUMENT_OF[action])
-    if state["phase"] == Phase.OVER:
+    if (phase := Phase(int(state["phase"]))) == Phase.OVER:
         return "the game is over"
     if state["is_drafting"]:
         return _explain_draft(state, kind, argument)
     if kind in (Kind.ROBBER, Kind.STEAL, Kind.DISCARD) and state["house"][House.NO_ROBBER]:
         return "this game has no robber"
-    duty, kinds = DUTIES[Phase(state["phase"])]
+    duty, kinds = DUTIES[phase]
     if kind not in kinds:
         return f"seat {state['actor']} must {duty}"
     if kind in _PURCHASES:

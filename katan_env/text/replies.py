@@ -2,6 +2,9 @@
 
 A wrong guess would be played as the model's choice, and a miss costs only another question. So a
 move is taken from an explicit answer, or from a last sentence that is nothing but a move.
+
+An explicit answer has a label (`Move: end`), a JSON key, a tag or a box. A reason may follow it.
+Two that differ count as none, unless only the last is called final.
 """
 
 import json
