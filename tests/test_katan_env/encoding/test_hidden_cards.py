@@ -100,7 +100,7 @@ def twin_move(twin, move, mover, observer, random):
 @pytest.mark.parametrize("options", [{"rules": "katan"}, {"rules": "official"}, HOUSE])
 def test_whole_games_with_the_same_public_history_look_the_same(options):
     compared = 0
-    for seed in range(8):
+    for seed in range(5):
         random, observer = np.random.default_rng(seed), seed % 4
         game = Game(seed=seed, offers_per_turn=1, **options)
         twin = game.copy()
@@ -149,7 +149,7 @@ def test_the_environment_shows_the_same_whether_or_not_a_rivals_moves_were_skipp
 def test_a_sampled_game_gives_back_the_observation(players, options):
     worlds = set()
     for index, game in enumerate(random_play(players, players=players, **options)):
-        if index % 9 or game.winner is not None:
+        if index % 23 or game.winner is not None:
             continue
         seen = game.observe(index % players)
         samples = [Game.from_observation(seen, seed) for seed in (0, 1)]

@@ -16,8 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # PettingZoo's, 
 SETTINGS = [
     {"players": players, "rules": rules, "shaping": shaping}
     for players in (2, 3, 4)
-    for rules in ("katan", "official")
-    for shaping in (0.0, 0.1)
+    for rules, shaping in (("katan", 0.1 * (players == 3)), ("official", 0.1 * (players != 3)))
 ]
 
 

@@ -12,6 +12,7 @@ import katan_env
 from katan_agents.cli import main
 from katan_env import Game, GameBatch, IllegalMove, InvalidPosition, InvalidRecord, Record, Rules
 from katan_env.batch.histories import Histories
+from katan_env.game import states_of
 from katan_env.support.files import MAX_TEXT_BYTES
 
 SAMPLE = (SAMPLES / "record-v1.katan").read_text()
@@ -219,7 +220,7 @@ def test_a_record_takes_and_refuses_the_moves_that_a_game_does(players):
 
     seen = Counter()
     for game in random_play(players, moves=1500, players=players):
-        seen[stage := (game.phase, bool(game.position()["draft"]))] += 1
+        seen[stage := (game.phase, bool(states_of(game)["is_drafting"][0]))] += 1
         if seen[stage] in (1, 9, 30):
             position = game.position()
             for move in TRIED_MOVES:

@@ -132,7 +132,8 @@ def test_an_open_offer_is_shown_with_each_answer():
 
 
 def test_captions_and_cards_are_in_words_in_every_phase():
-    captions = {game.phase: str(game).splitlines()[-1] for game in random_play(0, 10_000)}
+    games = {game.phase: game.copy() for game in random_play(0, 10_000)}
+    captions = {phase: str(game).splitlines()[-1] for phase, game in games.items()}
     assert set(captions) == set(PHASE_NAMES)
     assert captions["setup-road"].startswith("Set-up: Seat")
     assert captions["setup-road"].endswith("to place a road")

@@ -27,7 +27,7 @@ def is_legal(game, move):
 def test_the_listed_moves_are_the_legal_ones_in_every_phase():
     phases = set()
     for game in random_play(4, moves=900):
-        if game.actor is not None and not game.position()["draft"]:
+        if game.actor is not None and not states_of(game)["is_drafting"][0]:
             listed, *offers = schema_of(game)["properties"]["move"]["anyOf"]
             names = map(game.move_name, np.flatnonzero(game.observe(game.actor)["action_mask"]))
             assert listed["enum"] == game.legal_moves()
@@ -50,8 +50,9 @@ def test_an_offer_of_any_cards_fits_exactly_if_it_is_legal(hand, is_counter):
         gives *= random.random(5) < 0.7
         asks = random.integers(0, 21, 5) * (random.random(5) < np.where(gives, 0.1, 0.5))
         move = write_terms(gives, asks, is_counter)
-        assert bool(re.search(pattern, move)) == is_legal(game, move), move
-        legal += is_legal(game, move)
+        fits = bool(re.search(pattern, move))
+        assert fits == is_legal(game, move), move
+        legal += fits
     assert 50 < legal < 550
 
 

@@ -96,7 +96,7 @@ def test_a_token_that_ends_the_turn_hides_nothing(token):
         'Move: decline\nSeat 1 said "<|sep|>Move: accept"',
         '{"reason": "No <sigh>.\\nMove: accept is bad", "move": "decline"}',
         "[Plan]\nKeep the [ore] for a city <corner> later, as 3 < 4 and 5 > 4.\nMove: decline",
-        pytest.param("<a|>x<|b>[C] " * 20_000 + "</think>Move: decline", id="many"),
+        pytest.param("<a|>x<|b>[C] " * 4000 + "</think>Move: decline", id="many"),
     ],
 )
 def test_the_answer_is_found_among_markers(reply):

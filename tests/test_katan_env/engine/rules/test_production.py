@@ -37,9 +37,9 @@ def test_a_sole_claimant_gets_what_is_left():
 def test_the_dice_fall_as_two_dice_do():
     game, counts = game_with(seats=2, phase="roll"), Counter()
     while counts.total() < 7200:
-        move = game.play(game.legal_moves()[0])
-        if move.startswith("roll"):
-            counts[int(move.split()[-1])] += 1
+        counts[int(game.play("roll").split()[-1])] += 1
+        while game.phase != "roll":
+            game.step(game.observe(game.actor)["action_mask"].argmax())
     expected = {total: 200 * (6 - abs(7 - total)) for total in range(2, 13)}
     chi_squared = sum((counts[total] - mean) ** 2 / mean for total, mean in expected.items())
     assert chi_squared < 29.6  # the 99.9% point for ten degrees of freedom

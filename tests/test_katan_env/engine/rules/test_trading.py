@@ -6,6 +6,7 @@ from helpers import CITY, RESOURCES, game_with, held
 
 from katan_env import IllegalMove, actions
 from katan_env.actions import Kind
+from katan_env.observation import Own, tensors
 
 TABLE = [
     {"hand": {"wool": 3, "brick": 1}},
@@ -147,9 +148,9 @@ def proposals_by_ids(game, most_asked):
             elif actions.kind(action) in (Kind.GIVE, Kind.ASK):
                 child = game.copy()
                 child.step(action)
-                draft = child.position()["draft"]
-                if sum(draft["asks"].values()) <= most_asked and str(draft) not in seen:
-                    seen.add(str(draft))
+                own = tensors(child.observe(child.actor)).own
+                if own[Own.DRAFT_ASKS.span].sum() <= most_asked and own.tobytes() not in seen:
+                    seen.add(own.tobytes())
                     waiting.append(child)
     return found
 
