@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import threading
 import time
 
@@ -250,15 +251,23 @@ def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(tm
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
 
 
-def test_neither_a_file_nor_a_stored_run_chooses_a_cluster(tmp_path, capsys, monkeypatch):
+@pytest.fixture
+def address():
+    """Of a port that is ours, and on which nothing listens."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unused.getsockname()[1]}"
+
+
+def test_neither_a_file_nor_a_stored_run_chooses_a_cluster(tmp_path, capsys, monkeypatch, address):
     monkeypatch.setattr("katan_agents.training.run.import_ray", pytest.fail)
-    (tmp_path / "theirs.toml").write_text('workers = 1\nray_address = "127.0.0.1:1"\n')
+    (tmp_path / "theirs.toml").write_text(f'workers = 1\nray_address = "{address}"\n')
     assert main(["train", "--config", str(tmp_path / "theirs.toml")]) == 2
-    assert "a file cannot choose 127.0.0.1:1" in capsys.readouterr().err
+    assert f"a file cannot choose {address}" in capsys.readouterr().err
     run = RunFolder(katan_agents.train(tmp_path / "run", TrainConfig(**TINY | {"steps": 1})))
     tensors, info = run.load_state()
     run.config_file.unlink()
-    theirs = {"workers": 1, "ray_address": "127.0.0.1:1"}
+    theirs = {"workers": 1, "ray_address": address}
     run.save_state(tensors, info | {"config": info["config"] | theirs})
     with pytest.raises(KatanError, match="a file cannot choose"):
         katan_agents.resume(run.path)
