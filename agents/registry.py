@@ -156,10 +156,8 @@ def _recipe_of_core(
 
 def _check_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> None:
     for key in sorted(settings.keys() - known):
-        if key == "temperature":
-            raise KatanError(f"only a network has a temperature, and {name} is not one")
-        if key == "simulations":
-            raise KatanError(f"only a search has simulations, and {name} is not one")
+        if owner := {"temperature": "a network", "simulations": "a search"}.get(key):
+            raise KatanError(f"only {owner} has the setting {key}, and {name} is not one")
         if not known:
             raise KatanError(f"{name} takes no settings, such as {key}")
         raise KatanError(f"{name}: {checks.unknown('setting', key, known)}")

@@ -6,9 +6,8 @@ Its trades between players are banned, so it makes no offer and declines every o
 refuse its move, its best legal move is played instead, and the report counts that.
 """
 
-import platform
-import sys
-from importlib.util import find_spec
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,8 @@ from katan_env.internal.engine import CORNERS, KIND_OF, SEATS, Card, Kind, Phase
 from katan_env.internal.games import Seated, arrays_of, standings_of
 from katan_env.internal.text import refusal
 from katan_env.support.arrays import Array
-from katan_env.support.extras import MissingExtra, require
+from katan_env.support.extras import MissingExtra
 
-_WITH_WHEELS = (("linux", "x86_64"), ("darwin", "arm64"))
 VERSION = "1.0.2"
 _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # mode 1 treats steals and cards as Catanatron does
 _PLAYER_TRADE_IDS = range(268, 286)
@@ -105,21 +103,14 @@ def translation() -> Array:
 
 
 def import_fastcatan() -> Any:
-    if sys.version_info < (3, 12):
-        running = ".".join(map(str, sys.version_info[:2]))
-        raise MissingExtra(
-            f"alphabeta needs Python 3.12 or later, as fastcatan does, and this is {running}; "
-            'there, in the project\'s folder, run: pip install ".[alphabeta]"'
-        )
-    if (sys.platform, platform.machine()) not in _WITH_WHEELS and not find_spec("fastcatan"):
-        raise MissingExtra(
-            "alphabeta needs fastcatan, which has no wheel for this system; "
-            f"with a C++ compiler you can try: pip install fastcatan=={VERSION}"
-        )
-    fastcatan = require("fastcatan", "alphabeta")
-    if not hasattr(fastcatan.Env, "ab_decide") or fastcatan.__version__ != VERSION:
-        raise MissingExtra(f"alphabeta needs fastcatan {VERSION}: pip install fastcatan=={VERSION}")
-    return fastcatan
+    with suppress(ImportError):
+        if (fastcatan := import_module("fastcatan")).__version__ == VERSION:
+            return fastcatan
+    raise MissingExtra(
+        f"alphabeta needs Python 3.12 or later, and fastcatan {VERSION}. On x86-64 Linux or an Arm "
+        'Mac, in the project\'s folder, run: pip install ".[alphabeta]"; elsewhere, with a C++ '
+        f"compiler: pip install fastcatan=={VERSION}"
+    )
 
 
 class CannotPlay(KatanError):

@@ -1,8 +1,8 @@
 """The agents of a contest: their names, and the copy of each that plays a block of games."""
 
 import copy
-from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, count
 from os import PathLike, fspath
 from typing import Any
 
@@ -33,13 +33,9 @@ def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[st
     elif isinstance(names, str):
         raise WrongType(f"names must be a list, not {checks.brief(names)}")
     distinct: dict[str, None] = {}
-    uses: Counter[str] = Counter()
     for name in map(str, names):
-        numbered = name
-        while numbered in distinct:
-            uses[name] += 1
-            numbered = f"{name} ({uses[name] + 1})"
-        distinct[numbered] = None
+        numbered = chain([name], (f"{name} ({number})" for number in count(2)))
+        distinct[next(each for each in numbered if each not in distinct)] = None
     if len(distinct) != len(agents):
         raise WrongType(f"expected {len(agents)} names, not {len(distinct)}")
     return list(distinct)

@@ -12,12 +12,11 @@ from katan_env.errors import KatanError
 from katan_env.internal.games import unwrapped
 
 from ..players.chat import ChatModel
-from .entrants import ALPHABETA
 from .journal import Journal
 from .matches import Block, BlockRunner, Played
 from .reply_cache import Line
 from .report import Report
-from .summary import Finished, make_report
+from .summary import make_report
 from .tally import RESULT
 
 
@@ -96,16 +95,11 @@ class Ledger:
         self, seed: int, options: dict[str, Any], revisions: dict[str, str]
     ) -> list[Report]:
         """Of the games that every runner has finished; none if there are no such games."""
-        numbers = np.flatnonzero(self._is_finished.all(axis=0))
-        seeds, lineups, reports = self._whole.seeds, self._whole.lineups, []
-        boards = np.cumsum(np.diff(seeds, prepend=seeds[0]) != 0)
-        shared = {"seed": seed, "options": options, "partial": len(numbers) < len(seeds)}
-        for field, runner in enumerate(self.runners if len(numbers) else ()):
-            columns = boards, seeds, lineups, self._results[field], self._records[field]
-            games = Finished(numbers, *(column[numbers] for column in columns))
-            outsiders = [isinstance(each, str) and each == ALPHABETA for each in runner.entrants]
+        games, reports = np.flatnonzero(self._is_finished.all(axis=0)), []
+        for field, runner in enumerate(self.runners if len(games) else ()):
             moves = [move for _, some in sorted(self._replaced[field].items()) for move in some]
-            shared["revisions"] = {it: revisions[it] for it in runner.names if it in revisions}
-            report = make_report(runner.names, outsiders, games, replaced_moves=moves, **shared)
-            reports.append(report)
+            played = Played(self._results[field, games], moves, games, self._records[field, games])
+            own = {name: revisions[name] for name in runner.names if name in revisions}
+            particulars = {"seed": seed, "options": options, "revisions": own}
+            reports.append(make_report(runner, self._whole, played, **particulars))
         return reports

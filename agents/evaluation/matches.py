@@ -181,7 +181,7 @@ class _Match:
     def _seat(self, runner: BlockRunner, index: int) -> Seated:
         first_game, seed = self._block.first_game, self._block.agent_seed ^ index
         entrant, name = runner.entrants[index], runner.names[index]
-        if isinstance(entrant, str) and entrant == ALPHABETA:
+        if entrant == ALPHABETA:
             return AlphaBeta(self._batch)
         try:
             agent = make_player(entrant, seed)

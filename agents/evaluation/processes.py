@@ -31,24 +31,14 @@ from .reply_cache import InFlight, Line
 
 _SECONDS_TO_EXIT = 5
 _GRACE_SECONDS = 2  # for a worker to tell of a move timeout itself
-_SECONDS_FOR_REPLIES = 120
 _IN_FLIGHT = InFlight()  # of a worker, in all the contests that it serves
 _REMEDY = "play in one process, or name the agent as module:Class, so that each makes its own"
 
 
-def _seconds_for_replies(runners: Sequence[BlockRunner]) -> float:
-    """How long a contest that has stopped waits for the replies that it has asked for."""
-    return min(runners[0].move_timeout or _SECONDS_FOR_REPLIES, _SECONDS_FOR_REPLIES)
-
-
 def play_here(ledger: Ledger) -> None:
-    in_flight = InFlight()
-    try:
-        with one_torch_thread():
-            for block in ledger.left:
-                ledger.runners[block.field].play_and_keep(block, ledger.keep, in_flight)
-    finally:
-        in_flight.close(_seconds_for_replies(ledger.runners))
+    with closing(InFlight(ledger.runners[0].move_timeout)) as in_flight, one_torch_thread():
+        for block in ledger.left:
+            ledger.runners[block.field].play_and_keep(block, ledger.keep, in_flight)
 
 
 def _names(runners: Sequence[BlockRunner], is_suspect: Callable[[Any], bool]) -> str:
@@ -98,7 +88,7 @@ class _Parcel:
 
 
 def _exit_once_answered() -> None:
-    _IN_FLIGHT.close(_SECONDS_FOR_REPLIES)
+    _IN_FLIGHT.close()
     os._exit(0)
 
 
@@ -217,7 +207,7 @@ class _Pool:
         self._waiting.clear()
         for process in self.processes:
             process.ask_to_stop()
-        deadline = time.monotonic() + _seconds_for_replies(self._runners)
+        deadline = time.monotonic() + InFlight(self._runners[0].move_timeout).seconds
         while any(each.is_alive() for each in self._threads) and time.monotonic() < deadline:
             self.read(0.1, raises=False)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import sys
 import threading
 import warnings
@@ -37,7 +38,8 @@ def digest(prompt: str, of_moves_only: bool = False) -> bytes:
 class InFlight:
     """The replies that one process is waiting for."""
 
-    def __init__(self) -> None:
+    def __init__(self, move_timeout: float | None = None) -> None:
+        self.seconds = min(move_timeout or math.inf, 120)  # to wait for them, once it has stopped
         self._changed, self._count, self._is_closed = threading.Condition(), 0, False
 
     @contextmanager
@@ -53,10 +55,10 @@ class InFlight:
                 self._count -= 1
                 self._changed.notify_all()
 
-    def close(self, seconds: float) -> None:
-        """Ask for no more, and wait so long for those that will be charged for in any case."""
+    def close(self) -> None:
+        """Ask for no more, and wait for those that will be charged for in any case."""
         with self._changed:
-            self._is_closed = True
+            self._is_closed, seconds = True, self.seconds
             if not self._changed.wait_for(lambda: not self._count, min(seconds, 1)) and seconds > 1:
                 with suppress(OSError):
                     news = f"Waiting for {self._count} replies, to keep them. Ctrl-C gives them up."

@@ -109,9 +109,7 @@ class Report(Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but `results`, as `--json` prints it."""
-        summary = asdict(replace(self, results={}))
-        del summary["results"]
-        return summary
+        return {k: v for k, v in asdict(replace(self, results={})).items() if k != "results"}
 
     def to_csv(self) -> str:
         """A row for each agent. A name that would be a formula gets a leading apostrophe."""

@@ -13,7 +13,7 @@ from katan_env.support import checks
 from katan_env.support.files import as_path
 
 from ..networks.checkpoint import SUFFIX, checkpoint_file, read_checkpoint
-from ..players.names import NAMES, AgentName, is_path
+from ..players.names import NAMES, AgentName, is_path, two_meanings
 
 _SEED = re.compile("seed-([0-9]+)")
 # They say where a run trains, and not what it learns.
@@ -54,10 +54,7 @@ def named_study(agent: Any) -> AgentName | None:
     if name.builtin or not is_path(name.core) or not seed_folders(as_path(name.core)):
         return None
     if isinstance(agent, str) and name.core in NAMES:
-        raise KatanError(
-            f"{name.core} is both an agent's name and a study in this folder; "
-            f"write builtin:{name.core} for ours, or ./{name.core} for the study"
-        )
+        raise two_meanings(name.core, kind="study")
     return name
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import permutations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from katan_env.support.arrays import Array
 
+from .entrants import ALPHABETA
 from .intervals import paired_interval
+from .matches import Block, BlockRunner, Played
 from .report import AgentResult, Report, TeamResult
 from .tally import ACTIVITY, USAGE
 
@@ -23,23 +25,11 @@ _POINTS_FOR_EACH = {
 Columns = Mapping[str, Array]  # each by game and seat
 
 
-class Finished(NamedTuple):
-    """The games of a contest that were played to their end."""
-
-    numbers: Array
-    boards: Array
-    seeds: Array
-    lineups: Array
-    results: Array
-    records: Array
-
-
-def make_report(
-    names: Sequence[str], outsiders: Sequence[bool], games: Finished, **particulars: Any
-) -> Report:
-    """`particulars` are the fields of `Report` that do not follow from the games."""
+def make_report(runner: BlockRunner, whole: Block, played: Played, **particulars: Any) -> Report:
+    """`whole` has all the games that were due. `particulars` are further fields of `Report`."""
+    names, outsiders = runner.names, [each == ALPHABETA for each in runner.entrants]
     has_partners = "partners" in particulars["options"]
-    columns = _columns(games, has_partners)
+    columns = _columns(whole, played, has_partners)
     ratings = _ratings(len(names), columns)
     results = {key: column.ravel().tolist() for key, column in columns.items()}
     results["sees_all_cards"] = [int(outsiders[entrant]) for entrant in results["agent"]]
@@ -47,32 +37,34 @@ def make_report(
     agents = enumerate(zip(names, outsiders, ratings, strict=True))
     return Report(
         agents=[_summarise(columns, entrant, *about) for entrant, about in agents],
-        games=len(games.numbers),
+        games=len(played.games),
         truncated=int(columns["truncated"][:, 0].sum()),
-        turns=float(games.results["turns"].mean()),
+        turns=float(played.results["turns"].mean()),
+        replaced_moves=played.replaced,
+        partial=len(played.games) < len(whole.seeds),
         pairwise=_pairwise(names, columns),
-        even=(1 + has_partners) / games.lineups.shape[1],
+        even=(1 + has_partners) / whole.lineups.shape[1],
         cross_play=_cross_play(names, columns) if has_partners else {},
         results=results,
         **particulars,
     )
 
 
-def _columns(games: Finished, has_partners: bool) -> Columns:
-    results, players = games.results, games.lineups.shape[1]
+def _columns(whole: Block, played: Played, has_partners: bool) -> Columns:
+    results, games, players = played.results, played.games, whole.lineups.shape[1]
     seats, standing = np.arange(players), results["standing"]
     won = (results["winner"][:, None] == seats).astype(int)
     won = won | np.roll(won, 2 * has_partners, axis=1)
     points = standing["points"][:, :players]
     merit = np.where(won, np.inf, points)
     columns = {
-        "game": games.numbers[:, None],
-        "board": games.boards[:, None],
-        "seed": games.seeds[:, None],
-        "record": games.records[:, None],
+        "game": games[:, None],
+        "board": np.cumsum(np.diff(whole.seeds, prepend=whole.seeds[0]) != 0)[games, None],
+        "seed": whole.seeds[games, None],
+        "record": np.array(played.records, object)[:, None],
         "seat": seats,
         "turn_order": 1 + (seats - results["first"][:, None]) % players,
-        "agent": games.lineups,
+        "agent": whole.lineups[games],
         "won": won,
         "place": 1 + (merit[:, None, :] > merit[:, :, None]).sum(axis=2),
         "points": points,

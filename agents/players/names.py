@@ -70,18 +70,18 @@ class AgentName(NamedTuple):
         """With `builtin:` before any of ours, so that no later file changes its meaning."""
         is_ours = self.core in NAMES
         if not self.builtin and (is_ours or self.is_code) and is_checkpoint(self.core):
-            raise _two_meanings(self.core, self.settings)
+            raise two_meanings(self.core, self.settings)
         if (self.no_offers or self.search) and is_checkpoint(str(self)):
-            raise _two_meanings(str(self))
+            raise two_meanings(str(self))
         return self._replace(builtin=is_ours)
 
 
-def _two_meanings(core: str, settings: str = "") -> KatanError:
+def two_meanings(core: str, settings: str = "", kind: str = "checkpoint") -> KatanError:
     name = core + settings
     other = f"write builtin:{name} for ours" if core in NAMES else "rename it for the agent"
     return KatanError(
-        f"{core} is both an agent's name and a checkpoint in this folder; "
-        f"{other}, or write ./{name} for the checkpoint"
+        f"{core} is both an agent's name and a {kind} in this folder; "
+        f"{other}, or write ./{name} for the {kind}"
     )
 
 

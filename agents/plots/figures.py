@@ -48,15 +48,13 @@ def check_format(path: Path) -> None:
 def draw(panels: Sequence[Panel], x_label: str, names: Sequence[str]) -> Any:
     """A matplotlib figure. `names` are those of each panel's curves, and then of its level."""
     figure, add_legend = _blank(len(panels), names)
-    for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+    for axes, panel in zip(figure.axes, panels, strict=True):
         keys = [_draw_curve(axes, curve, index) for index, curve in enumerate(panel.curves)]
         if panel.level is not None:
             keys.append(axes.axhline(panel.level, color="grey", linestyle="--", linewidth=1))
         axes.set_xlabel(x_label, **_AS_TEXT)
         axes.set_ylabel(textwrap.fill(one_line(panel.label), _LETTERS_UP), **_AS_TEXT)
         axes.set_xlim(left=0)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25, linewidth=0.6)
     add_legend(keys)
     return figure
 
@@ -64,7 +62,7 @@ def draw(panels: Sequence[Panel], x_label: str, names: Sequence[str]) -> Any:
 def draw_rows(title: str, rows: Sequence[str], panel: Panel, names: Sequence[str]) -> Any:
     """Percentages with error bars. A curve's `x` are rows, and `level` has a tick for each row."""
     figure, add_legend = _blank(1, names)
-    axes, keys = figure.subplots(), []
+    axes, keys = figure.axes[0], []
     for index, (at, rate, low, high) in enumerate(panel.curves):
         style = {"color": _COLOURS[index], "fmt": _MARKERS[index], "markersize": 4, "capsize": 2}
         places = at + (index - (len(panel.curves) - 1) / 2) / 4
@@ -73,8 +71,6 @@ def draw_rows(title: str, rows: Sequence[str], panel: Panel, names: Sequence[str
     axes.set(xlim=(-1, 101), ylim=(len(rows) - 0.5, -0.5), xlabel=panel.label)
     axes.set_yticks(range(len(rows)), rows)
     axes.set_title(title, fontsize=10, **_AS_TEXT)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25, linewidth=0.6)
     add_legend(keys)
     return figure
 
@@ -88,6 +84,9 @@ def _blank(panels: int, names: Sequence[str]) -> tuple[Any, Callable[[list[Any]]
     rows = -(-sum(1 + name.count("\n") for name in names) // columns)
     size = _PANEL_INCHES[0] * panels, _PANEL_INCHES[1] + _LEGEND_ROW_INCHES * rows
     figure = require("matplotlib.figure", "render").Figure(size, layout="constrained")
+    for axes in figure.subplots(1, panels, squeeze=False)[0]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25, linewidth=0.6)
 
     def add_legend(keys: list[Any]) -> None:
         # The names come afterwards, because a legend can drop one that starts with an underscore.

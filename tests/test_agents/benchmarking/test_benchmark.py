@@ -3,7 +3,9 @@
 import json
 import shutil
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import leaderboard
@@ -16,7 +18,7 @@ import katan_agents
 from katan_agents import BenchmarkResult, benchmark
 from katan_agents.benchmarking import suite
 from katan_agents.cli import main
-from katan_agents.evaluation import processes, schedule
+from katan_agents.evaluation import alphabeta, processes, schedule
 from katan_agents.evaluation.identity import checksum
 from katan_agents.evaluation.starts import options_of
 from katan_agents.networks.checkpoint import read_checkpoint
@@ -116,21 +118,19 @@ def first_legal(seen):
     return int(seen["action_mask"].argmax())
 
 
-@pytest.mark.parametrize(
-    ("agent", "started"), [("greedy", 1), (lambda it: it["action_mask"].argmax(), 2)]
-)
-def test_a_result_repeats_in_other_processes_which_start_only_once(
-    agent, started, tiny, monkeypatch
-):
+def test_a_result_repeats_in_other_processes_which_start_only_once(tiny, monkeypatch):
     def process(*arguments, start=processes.Process):
         begun.append(start(*arguments))
         return begun[-1]
 
     begun, process.let_exit = [], processes.Process.let_exit
     monkeypatch.setattr(processes, "Process", process)
-    monkeypatch.setattr(schedule, "BLOCK_GAMES", 2)
-    assert benchmark(agent, quick=True, processes=2) == benchmark(agent, quick=True)
-    assert [each.status is not None for each in begun] == [True] * started
+    # A timeout sends a user's agent to another process. Ours share their blocks with one.
+    for agent, block in ((lambda seen: seen["action_mask"].argmax(), 4), ("greedy", 2)):
+        monkeypatch.setattr(schedule, "BLOCK_GAMES", block)
+        alone = benchmark(agent, quick=True)
+        assert benchmark(agent, quick=True, processes=2, move_timeout=600) == alone
+    assert [each.status is not None for each in begun] == [True, True]
 
 
 def test_a_study_is_the_mean_of_its_runs(tiny):
@@ -180,8 +180,10 @@ def test_a_failure_in_one_scenario_leaves_the_others(tiny):
     assert "RuntimeError: worn out" in result.scenarios[0].failure
 
 
-def test_alphabeta_is_marked_and_has_no_score(tiny):
-    pytest.importorskip("fastcatan")
+def test_alphabeta_is_marked_and_has_no_score(tiny, monkeypatch):
+    if not find_spec("fastcatan"):  # which moves it chooses does not matter here
+        monkeypatch.setattr(alphabeta, "import_fastcatan", lambda: SimpleNamespace(Env=object))
+        monkeypatch.setattr(alphabeta.AlphaBeta, "choose_one", lambda *seen: seen[2].argmax())
     result = benchmark("alphabeta", quick=True)
     assert (result.agent["sees_all_cards"], result.score) == (True, None)
     assert [row.games for row in result.scenarios] == [4, 4, 4, 0, 0, 0]

@@ -19,8 +19,8 @@ def fastcatan():
     return pytest.importorskip("fastcatan")
 
 
-def test_an_older_python_is_told_what_alphabeta_needs(monkeypatch):
-    monkeypatch.setattr(sys, "version_info", (3, 11, 0))
+def test_a_python_without_fastcatan_is_told_what_alphabeta_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastcatan", None)
     with pytest.raises(ImportError, match=r"needs Python 3\.12"):
         alphabeta.import_fastcatan()
 

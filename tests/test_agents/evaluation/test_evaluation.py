@@ -9,8 +9,8 @@ import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import schedule
 from katan_agents.evaluation.intervals import paired_interval
-from katan_agents.evaluation.matches import BlockRunner
-from katan_agents.evaluation.summary import Finished, make_report
+from katan_agents.evaluation.matches import Block, BlockRunner, Played
+from katan_agents.evaluation.summary import make_report
 from katan_agents.evaluation.tally import RESULT
 from katan_agents.players.outside import as_agent
 from katan_env import IllegalMove, Record
@@ -156,10 +156,9 @@ def test_an_interval_of_independent_games_is_wilsons():
 
 def summarise(lineups, results):
     numbers = np.arange(len(results))
-    games = Finished(numbers, numbers // 4, numbers, lineups, results, np.full(len(results), ""))
     names = [str(entrant) for entrant in range(lineups.max() + 1)]
-    particulars = {"seed": 0, "options": {}, "replaced_moves": []}
-    return make_report(names, [False] * len(names), games, **particulars).agents
+    games = Block(numbers // 4, lineups, 0), Played(results, [], numbers, [""] * len(results))
+    return make_report(BlockRunner(names, names), *games, seed=0, options={}).agents
 
 
 def test_agents_with_equal_points_tie_in_the_ratings():

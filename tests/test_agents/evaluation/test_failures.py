@@ -8,7 +8,9 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -22,6 +24,7 @@ from katan_agents.evaluation.matches import Block, BlockRunner
 from katan_env import Game, KatanError
 
 QUICK = {"offers_per_turn": 0, "points_to_win": 5}
+ONE_WORKER = {"processes": 2, "move_timeout": 600}  # for one block, which a timeout sends there
 FLAGS = ["--offers-per-turn", "0", "--points-to-win", "5", "--against", "greedy"]
 BOTS = """
 import os, pathlib, re, sys, time
@@ -110,16 +113,16 @@ def test_a_comparison_that_is_cut_short_keeps_the_games_that_both_finished():
 
 
 @pytest.mark.parametrize(
-    ("how", "processes", "reason"),
+    ("how", "flags", "reason"),
     [
-        ("'exit'", 1, "in turn 0, at seat 1: it called sys.exit(0)"),
-        ("'exit at once'", 1, "failed as it was loaded: it called sys.exit(0)"),
-        ("'crash'", 2, "ended without warning"),
+        ("'exit'", "--processes 1", "in turn 0, at seat 1: it called sys.exit(0)"),
+        ("'exit at once'", "--processes 1", "failed as it was loaded: it called sys.exit(0)"),
+        ("'crash'", "--move-timeout 600", "ended without warning"),
     ],
 )
-def test_an_agent_that_exits_is_an_error(how, processes, reason, bots, capsys):
+def test_an_agent_that_exits_is_an_error(how, flags, reason, bots, capsys):
     name = f"tiring_bots:Tiring({how})"
-    assert main(["evaluate", name, "--games", "96", "--processes", str(processes)]) == 2
+    assert main(["evaluate", name, "--games", "48", *flags.split()]) == 2
     output = capsys.readouterr()
     assert output.out == ""
     assert name in output.err.splitlines()[-1]
@@ -155,65 +158,57 @@ def test_a_worker_of_a_pool_may_start_processes_too(monkeypatch):
     assert katan_agents.evaluate("random", processes=2, **settings) == alone
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_worker(number, bots):
-    command = [sys.executable, "-m", "katan_agents", "evaluate", "tiring_bots:Tiring('hang', 30)"]
-    with subprocess.Popen([*command, "--processes", "2"], stderr=subprocess.DEVNULL) as process:
+@contextmanager
+def contest_with(name, marks, count, *flags, **settings):
+    """A command with so many workers, once each has left its mark."""
+    command = [sys.executable, "-m", "katan_agents", "evaluate", name, *FLAGS, *flags]
+    command += ["--games", str(48 * count), "--processes", "2", "--move-timeout", "600"]
+    with subprocess.Popen(command, **{"stderr": subprocess.DEVNULL} | settings) as process:
         try:
-            deadline = time.monotonic() + 200
-            while len(list(bots.glob("hanging-*"))) < 2:
-                assert process.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
-            children = psutil.Process(process.pid).children()
-            process.send_signal(number)
-            assert process.wait(60) == (128 + number if number == signal.SIGTERM else -number)
+            wait_for(lambda: process.poll() is not None or len([*Path().glob(marks)]) >= count)
+            assert process.poll() is None
+            yield process, psutil.Process(process.pid).children()
         finally:
             process.kill()
-    while any(map(is_alive, children)):
+
+
+def wait_for(is_true):
+    deadline = time.monotonic() + 200
+    while not is_true():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+def test_a_kill_leaves_no_worker(bots):
+    with contest_with("tiring_bots:Tiring('hang', 30)", "hanging-*", 1) as (process, workers):
+        process.kill()
+        assert process.wait(60) == -signal.SIGKILL
+    wait_for(lambda: not any(map(is_alive, workers)))
 
 
 def test_a_closed_terminal_saves_the_finished_games_of_unfinished_blocks(bots, hangups):
     whole = katan_agents.evaluate(first_legal, "greedy", 48, **QUICK)
     name = f"tiring_bots:Tiring('crawl', after={whole.agents[0].decisions // 10 * 8})"
-    command = [sys.executable, "-m", "katan_agents", "evaluate", name, "--processes", "2", *FLAGS]
     window, terminal = os.openpty()
     streams = {"stdout": terminal, "stderr": terminal, "start_new_session": True}
-    with subprocess.Popen([*command, "--results", "games.csv"], **streams) as process:
-        try:
-            deadline = time.monotonic() + 200
-            while not any(bots.glob("crawling-*")):
-                assert process.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
-            os.close(window), os.close(terminal)
-            os.killpg(process.pid, signal.SIGHUP)
-            assert process.wait(60) == 128 + signal.SIGHUP
-        finally:
-            process.kill()
+    with contest_with(name, "crawling-*", 1, "--results", "games.csv", **streams) as (process, _):
+        os.close(window), os.close(terminal)
+        os.killpg(process.pid, signal.SIGHUP)
+        assert process.wait(60) == 128 + signal.SIGHUP
     assert len(rows_in(bots / "games-partial.csv")) >= 4
     assert not (bots / "games.csv").exists()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
-def test_a_sigterm_to_the_whole_job_ends_a_contest_with_a_journal(bots):
-    command = [sys.executable, "-m", "katan_agents", "evaluate", "tiring_bots:Tiring('hang', 30)"]
-    command += ["--processes", "2", "--journal", "j.jsonl", *FLAGS]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
-        try:
-            deadline = time.monotonic() + 200
-            while len(hanging := list(bots.glob("hanging-*"))) < 2:
-                assert process.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
-            os.killpg(process.pid, signal.SIGTERM)
-            os.kill(int(hanging[0].name.split("-")[1]), signal.SIGKILL)  # nor are the dead awaited
-            assert process.wait(60) == 128 + signal.SIGTERM
-        finally:
-            process.kill()
+def test_a_sigterm_to_the_whole_job_ends_a_contest_with_a_journal_and_leaves_no_worker(bots):
+    hanging = "tiring_bots:Tiring('hang', 30)", "hanging-*", 2, "--journal", "j.jsonl"
+    with contest_with(*hanging, start_new_session=True) as (process, workers):
+        os.killpg(process.pid, signal.SIGTERM)
+        with suppress(psutil.NoSuchProcess):
+            workers[0].kill()  # nor are the dead awaited
+        assert process.wait(60) == 128 + signal.SIGTERM
+    wait_for(lambda: not any(map(is_alive, workers)))
 
 
 def rows_in(path):
@@ -232,7 +227,8 @@ def test_the_command_prints_and_saves_what_had_finished(bots, capsys):
     name = f"tiring_bots:Tiring('raise', after={whole.agents[0].decisions // 10 * 8})"
     for earlier in ("games.csv", "games-partial.csv"):
         (bots / earlier).write_text("earlier")
-    assert main(["evaluate", name, "--results", "games.csv", "--processes", "2", *FLAGS]) == 2
+    flags = ["--results", "games.csv", "--games", "48", "--move-timeout", "600", *FLAGS]
+    assert main(["evaluate", name, *flags]) == 2
     assert [(bots / it).read_text() for it in ("games.csv", "games-partial.csv")] == ["earlier"] * 2
     output, rows = capsys.readouterr(), rows_in(bots / "games-partial-2.csv")
     assert output.out.startswith(f"PARTIAL, stopped after {len(rows) // 4} games")
@@ -241,16 +237,17 @@ def test_the_command_prints_and_saves_what_had_finished(bots, capsys):
     assert "ZeroDivisionError: division by zero (" in output.err.splitlines()[-1]
 
 
-def test_a_class_of_a_piped_script_plays_in_other_processes():
-    script = """if True:
-        import katan_agents
+def test_a_class_of_a_piped_script_plays_in_another_process_and_the_champions_need_no_torch():
+    script = f"""if True:
+        import sys, katan_agents
         class Bot:
             def act(self, seen):
                 return int(seen["action_mask"].argmax())
-        settings = {"games": 50, "max_turns": 8}
-        one, two = (katan_agents.evaluate(Bot(), processes=n, **settings) for n in (1, 2))
-        print(one == two, two.games)"""
-    assert run_python("-", input=script).stdout == "True 50\n"
+        short = dict(games=8, max_turns=8)
+        one, two = (katan_agents.evaluate(Bot(), **short | it) for it in ({{}}, {ONE_WORKER}))
+        report = katan_agents.evaluate("champion-2", "champion-1", 4)
+        print(one == two, two.games, report.truncated, "torch" in sys.modules)"""
+    assert run_python("-", input=script).stdout == "True 8 0 False\n"
 
 
 def test_an_agent_that_cannot_be_pickled_is_named_with_the_cause():
@@ -290,7 +287,7 @@ def test_a_workers_files_are_flushed_at_the_end(bots):
             sys.diary.write(".")
             return first_legal(seen)
 
-    report = katan_agents.evaluate(Diarist(), "random", 49, max_turns=1, processes=2)
+    report = katan_agents.evaluate(Diarist(), "random", 4, max_turns=1, **ONE_WORKER)
     assert len((bots / "diary").read_text()) == report.agents[0].decisions
 
 
@@ -323,11 +320,11 @@ def test_built_in_agents_give_the_same_report_in_any_number_of_processes():
 def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypatch, new_children):
     def lingering(seen):
         if all(each.daemon for each in threading.enumerate()[1:]):
-            threading.Thread(target=time.sleep, args=[600]).start()
+            threading.Thread(target=time.sleep, args=[600], daemon=False).start()
         return first_legal(seen)
 
     monkeypatch.setattr(processes, "_SECONDS_TO_EXIT", 0.5)
-    assert katan_agents.evaluate(lingering, games=49, max_turns=1, processes=2).games == 49
+    assert katan_agents.evaluate(lingering, games=4, max_turns=1, **ONE_WORKER).games == 4
     assert not new_children()
 
 

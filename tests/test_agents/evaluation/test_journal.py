@@ -22,7 +22,7 @@ from katan_agents.evaluation import schedule
 from katan_agents.evaluation.journal import open_journal
 from katan_env import KatanError
 
-SHORT = {"against": "random", "games": 8, "max_turns": 6, "offers_per_turn": 1}
+SHORT = {"against": "random", "games": 8, "max_turns": 3, "offers_per_turn": 1}
 
 
 def connection(fails_at, error):
@@ -314,7 +314,7 @@ def test_the_command_goes_on_after_ctrl_c_and_after_a_kill(endpoint, tmp_path, m
     monkeypatch.chdir(tmp_path)
     whole = katan_agents.evaluate(name, journal=False, **SHORT | {"games": 2})
     unbroken, endpoint.requests, endpoint.script = len(endpoint.requests), [], script
-    flags = "--against random --games 2 --max-turns 6 --offers-per-turn 1 --journal j.jsonl"
+    flags = "--against random --games 2 --max-turns 3 --offers-per-turn 1 --journal j.jsonl"
     command = [sys.executable, "-m", "katan_agents", "evaluate", name, *flags.split()]
     for status in (130, -signal.SIGKILL):
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:

@@ -1,7 +1,5 @@
 import json
 import pickle
-import subprocess
-import sys
 import zipfile
 from dataclasses import astuple
 
@@ -90,7 +88,7 @@ def test_search_repeats_from_a_seed_and_finds_a_win_that_takes_two_moves():
 
     game, agents = (
         Game(seed=2, offers_per_turn=1),
-        [katan_agents.load("search", seed=1) for _ in range(2)],
+        [katan_agents.load("search", seed=1, simulations=18) for _ in range(2)],
     )
     for _ in range(8):
         first, second = (each.act(game.observe(game.actor)) for each in agents)
@@ -139,16 +137,6 @@ def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest(
         "champion-2": "c534daa5916ca14c",
         "champion": "c534daa5916ca14c",
     }
-
-
-def test_the_champions_play_without_torch():
-    script = (
-        "import sys, katan_agents\n"
-        "report = katan_agents.evaluate('champion-2', 'champion-1', 4)\n"
-        "print(report.truncated, 'torch' in sys.modules)"
-    )
-    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert ran.stdout.split() == ["0", "False"]
 
 
 def rewrite_header(path, **changes):

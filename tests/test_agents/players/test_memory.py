@@ -103,8 +103,9 @@ def test_asking_about_many_games_at_once_changes_none_of_them(rival, path, tmp_p
 
 
 def test_a_network_with_a_memory_plays_alike_in_other_processes(path):
-    settings = {"against": [path, f"no-offers:{path}"], "games": 52, "max_turns": 8}
-    one, two = (katan_agents.evaluate("greedy", processes=n, **settings) for n in (1, 2))
+    settings = {"against": [path, f"no-offers:{path}"], "games": 16, "max_turns": 8}
+    elsewhere = {"processes": 2, "move_timeout": 600}  # a timeout sends even one block there
+    one, two = (katan_agents.evaluate("greedy", **settings | it) for it in ({}, elsewhere))
     assert one == two
 
 
