@@ -166,19 +166,13 @@ def shortened(line):
     line = re.sub(r"--(steps|games) \d+", r"--\1 4", line.replace("--minutes", "--steps"))
     words = shlex.split(line.replace("--seeds 0 1 2", ""))
     words = [str(ROOT / it) if it.startswith(("examples/", "benchmarks/")) else it for it in words]
-    if words[1] == "train":
-        return [
-            *words,
-            "--games",
-            "8",
-            "--rollout-steps",
-            "16",
-            "--evaluations",
-            "0",
-            "--threads",
-            "1",
-        ]
-    return words + ["--processes", "1"] * (words[1] in ("evaluate", "compare", "tournament"))
+    added = {
+        "train": "--games 8 --rollout-steps 16 --evaluations 0 --threads 1",
+        "evaluate": "--processes 1 --max-turns 8",  # an untrained network would take 1,000
+        "compare": "--processes 1 --max-turns 8",
+        "tournament": "--processes 1",
+    }
+    return words + added.get(words[1], "").split()
 
 
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
@@ -186,6 +180,7 @@ def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeyp
     monkeypatch.setattr(sys, "path", [*sys.path])
     small = {"games": 8, "rollout_steps": 16, "threads": 1}  # for a script that trains
     monkeypatch.setattr(katan_agents, "TrainConfig", partial(katan_agents.TrainConfig, **small))
+    monkeypatch.setattr(katan_agents, "evaluate", partial(katan_agents.evaluate, max_turns=8))
     experiments = blocks(ROOT / "docs" / "experiments.md", "sh")
     assert len(experiments) >= 6
     said = ""
