@@ -133,12 +133,9 @@ def _look_back(
 
 
 class Advantages(NamedTuple):
-    """By step and game."""
-
     advantages: Array
     returns: Array
     is_known: Array
-    """False for a seat's last decision before a truncation or the last step: leave those out."""
 
 
 def chain_advantages(
@@ -151,11 +148,14 @@ def chain_advantages(
     gamma: float = 1.0,
     gae_lambda: float = 0.95,
 ) -> Advantages:
-    """Generalised advantages for a rollout of a `GameBatch`, in which the seats take turns.
+    """GAE for T steps of a `GameBatch` of N games, along each seat's own decisions.
 
-    Every argument has a row for each step and a column for each game, and `rewards` has a last axis
-    of seats too. `actors` and `values` are from before the step, and the others from after it.
-    `gamma` discounts from one decision of a seat to its next.
+    `actors` and `values` (T, N) are from before each step; `rewards` (T, N, seats), `terminated`
+    and `truncated` (T, N) from after it. `gamma` discounts from one decision of a seat to its next.
+
+    Returns:
+        `advantages`, `returns` and `is_known`, each (T, N). The last is false for a seat's last
+            decision before a truncation or the last step: leave those out of your loss.
     """
     gamma = checks.number("gamma", gamma, 0, 1)
     decay = checks.number("gae_lambda", gae_lambda, 0, 1)

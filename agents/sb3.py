@@ -20,7 +20,10 @@ _ARRAY_KEYS = ("action_mask", "house", "events")  # the last two are not always 
 
 
 class KatanVecEnv(VecEnv):
-    """Takes the options of `SingleSeatEnv`. It reports episodes as `VecMonitor` would."""
+    """Takes the options of `SingleSeatEnv`. It reports episodes as `VecMonitor` would.
+
+    A finished game restarts in the same step, with its last observation in `terminal_observation`.
+    """
 
     def __init__(self, num_envs: int, **options: Any) -> None:
         self._games = SingleSeatVectorEnv(num_envs, autoreset_mode="SameStep", **options)
@@ -59,6 +62,7 @@ class KatanVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
+        """bool (num_envs, 374), as `MaskablePPO` asks for them."""
         return self._games.action_masks()
 
     def env_method(

@@ -6,7 +6,8 @@ from contextlib import closing
 
 from katan_agents import TrainConfig
 from katan_agents.training.learner import Update
-from katan_agents.training.preparation import prepare, rehearsed
+from katan_agents.training.preparation import prepare
+from katan_agents.training.worker import rehearsed
 from katan_agents.training.worker_group import WorkerGroup
 
 WARM_UP, ROLLOUTS = 2, 6

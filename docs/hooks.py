@@ -86,11 +86,12 @@ class Settings(griffe.Extension):
         if cls.name != "TrainConfig":
             return
         from katan_agents import TrainConfig
+        from katan_agents.training.config import documentation
 
         rows = ["", "| Setting | Default | Meaning |", "|---|---|---|"]
-        for setting in fields(TrainConfig):
+        for setting, (_, meaning, _) in zip(fields(TrainConfig), documentation(), strict=True):
             cls.members.pop(setting.name, None)
             default = {} if setting.default is MISSING else setting.default
             default = list(default) if isinstance(default, tuple) else default
-            rows.append(f"| `{setting.name}` | `{default!r}` | {setting.metadata['meaning']} |")
+            rows.append(f"| `{setting.name}` | `{default!r}` | {meaning} |")
         cls.docstring.value += "\n" + "\n".join(rows)

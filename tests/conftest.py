@@ -25,6 +25,16 @@ def position():
 
 
 @pytest.fixture
+def forks(monkeypatch):
+    """The other processes of a run or a contest start at once, with torch imported already."""
+    import forked
+
+    if forked.IS_POSSIBLE:
+        target = "katan_agents.parallel.processes.Process.__init__"
+        monkeypatch.setattr(target, forked.start_by_fork)
+
+
+@pytest.fixture
 def hangups():
     """SIGHUP as in a terminal, here and in new processes, even if the tests run under nohup."""
     if not hasattr(signal, "SIGHUP"):

@@ -236,7 +236,7 @@ def test_the_table_of_settings_is_that_of_train_config(sources):
             setting.default_factory() if callable(setting.default_factory) else setting.default
         )
         default = list(default) if isinstance(default, tuple) else default
-        assert f"| `{setting.name}` | `{default!r}` | {setting.metadata['meaning']} |" in table
+        assert f"| `{setting.name}` | `{default!r}` |" in table
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What the trainer asks of an algorithm. docs/algorithms.md explains each part."""
+"""What the trainer asks of an algorithm."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
@@ -35,13 +35,13 @@ class Algorithm(torch.nn.Module):
     """As `katan_agents.load`, but seeded, and the run keeps the agent's weights."""
 
     defaults: ClassVar[Mapping[str, Any]] = {"keep_share": 1.0}
-    """Its own defaults, for any of the settings whose default depends on the run."""
+    """Its own for any of games, rollout_steps, minibatch, keep_share, learning_rate and entropy."""
 
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         """Once for each rollout: arrays with a row for each decision, which `batch` then has.
 
-        One that is dear may be a function instead, from the numbers of the rows that are learned
-        from to those rows. With a target "advantages", `keep_share` prefers the large ones.
+        A costly one may be a function instead, from the indices of the rows that are learned from
+        to their values. With a target "advantages", `keep_share` prefers the large ones.
         """
         return {}
 

@@ -19,7 +19,7 @@ from .teacher import Teacher, teacher_loss
 
 
 class Distill(Algorithm):
-    """The values learn from the games as PPO's do, so that a run with `init` can go on from it."""
+    """The KL from the `teacher`'s policy and win chances. The values learn as PPO's do."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -20,7 +20,7 @@ _LEAST_VARIANCE = 0.05
 
 
 class PPO(Algorithm):
-    """Its hyperparameters are settings of the run, such as `clip_range` and `gae_lambda`."""
+    """PPO with GAE, set by `TrainConfig`. Its targets are normalised `advantages` and `returns`."""
 
     defaults: ClassVar[Mapping[str, Any]] = {}
 

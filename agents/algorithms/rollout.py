@@ -1,7 +1,6 @@
 """What an algorithm is given: a rollout for its targets, and a batch for its loss."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,22 +15,42 @@ from katan_env.support.arrays import Array
 from ..networks import rows as packed
 from ..networks.agent import Computing
 from ..networks.network import Network
-from ..networks.policy import Decisions, Evaluation
+from ..networks.policy import Decisions, Evaluation, joined
 from ..networks.torch_policy import TorchPolicy
 from ..returns import Chains, lambda_returns
 
 _ROWS_IN_A_PASS = 2048
+# These are taken out of the packed rows only when an algorithm first asks for them.
+_SEEN = {
+    "observations": packed.observations_in,
+    "action_masks": packed.masks_in,
+    "house": packed.houses_in,
+    "events": packed.events_in,
+    "forced": lambda rows: packed.field_in(rows, "is_forced")[:, 0].clone(),
+}
 
 
 class Rollout:
     """One learner's N decisions in the order made, as NumPy arrays with a row for each."""
 
+    observations: Array
+    """int8 (N, 1227)."""
+    action_masks: Array
+    """bool (N, 374)."""
+    house: Array
+    """int8 (N, 64): the house rules."""
+    events: Array
+    """int8 (N, length, 16), with as many as the network reads."""
+    forced: Array
+    """Whether the seat waited or had only one move, as happens if the network `judges_waiting`."""
     actions: Array
+    """The action ids."""
     log_prob: Array
     """Of the move that was made."""
     best_log_prob: Array
     """Of the likeliest move."""
     values: Array
+    """The network's, when it decided."""
     rewards: Array
     """What the seat was paid from this decision until its next, or until the game's end."""
     next: Array
@@ -42,8 +61,8 @@ class Rollout:
     """Whether the rollout, or a game that nobody won, ended first. Such a row is not learned
     from. It is there so that the rows before it can bootstrap from its own value."""
     luck: Array
-    """The part of the return that dice and deck account for meanwhile: a control variate. It is
-    zero unless the network gives win chances and `subtract_luck` is on."""
+    """What dice and deck added to the return meanwhile: a control variate, to subtract from
+    `rewards`. It is zero unless the network gives win chances and `subtract_luck` is on."""
     episodes: Array
     """A number for each seat of each game, which it keeps from one rollout to the next."""
     progress: float
@@ -52,40 +71,24 @@ class Rollout:
     def __init__(
         self, decisions: Decisions, chains: Chains, rewards: Array, luck: Array, progress: float
     ) -> None:
-        self._columns, self.metrics = decisions.columns, dict[str, float]()
-        names = "actions", "log_prob", "best_log_prob", "values"
-        self.actions, self.log_prob, self.best_log_prob, self.values = (
-            decisions.columns[name].copy() for name in names
-        )
+        self._decisions, self._metrics = decisions, dict[str, float]()
+        for name in ("actions", "log_prob", "best_log_prob", "values"):
+            setattr(self, name, decisions.columns[name].copy())
         self.next, self.terminated = chains.next.copy(), chains.terminated.copy()
         self.truncated, self.episodes = chains.truncated, chains.episodes
         self.rewards, self.luck, self.progress = rewards, luck, progress
 
     def __len__(self) -> int:
-        return len(self._columns["actions"])
+        return len(self.actions)
 
-    @cached_property
-    def _rows(self) -> Tensor:
-        return torch.as_tensor(self._columns["rows"]).cpu()
-
-    @cached_property
-    def observations(self) -> Array:
-        return packed.observations_in(self._rows).numpy()
-
-    @cached_property
-    def action_masks(self) -> Array:
-        return packed.masks_in(self._rows).numpy()
-
-    @cached_property
-    def house(self) -> Array:
-        return packed.houses_in(self._rows).numpy()
-
-    @cached_property
-    def events(self) -> Array:
-        return packed.events_in(self._rows).numpy()
+    def __getattr__(self, name: str) -> Array:
+        if name not in _SEEN:
+            raise AttributeError(f"the rollout has no {name}")
+        found = _SEEN[name](torch.as_tensor(self._decisions.columns["rows"]))
+        return vars(self).setdefault(name, found.cpu().numpy())
 
     def lambda_returns(self, rewards: Any, values: Any, decay: Any, gamma: float = 1.0) -> Array:
-        """Along `next`. `decay` is λ, or a λ for each row: how far its own return is trusted."""
+        """TD(λ) returns (N,) along `next`. `decay` is λ, or a λ for each row, as in Retrace."""
         rewards, values, decay = (
             self._by_row(*each)
             for each in (("rewards", rewards), ("values", values), ("decay", decay))
@@ -105,35 +108,48 @@ class Rollout:
         """
         if not isinstance(network, Network):
             raise WrongType(f"evaluate takes a Network, not {checks.brief(network)}")
+        kept = self._decisions.columns
         names = ["rows", "actions", *["memory"] * bool(network.memory_size)]
-        if network.memory_size not in (0, np.shape(self._columns.get("memory", [[]]))[1]):
+        if network.memory_size not in (0, np.shape(kept.get("memory", [[]]))[1]):
             raise KatanError("a network with a memory needs a learner with one of the same size")
         device = next(network.parameters()).device
         policy = TorchPolicy(network, 0, Computing(str(device)))
-        if policy.row_size > self._columns["rows"].shape[1]:
+        if policy.row_size > kept["rows"].shape[1]:
             raise KatanError("a network that reads events needs a learner that reads as many")
-        columns = (torch.as_tensor(self._columns[name][rows], device=device) for name in names)
+        columns = (torch.as_tensor(kept[name][rows], device=device) for name in names)
         passes = zip(*(each.split(_ROWS_IN_A_PASS) for each in columns), strict=True)
         named = (dict(zip(names, each, strict=True)) for each in passes)
-        return Evaluation.join([policy.evaluate_actions(each) for each in named])
+        return joined([policy.evaluate_actions(each) for each in named])
 
     def log(self, name: str, value: float) -> None:
-        """As train/NAME."""
-        self.metrics[name] = float(value)
+        """Log a number as train/NAME."""
+        self._metrics[name] = float(value)
 
 
 class Batch:
     """B decisions as tensors on the run's device. Each target is an attribute too."""
 
+    observations: Tensor
+    """int8 (B, 1227)."""
+    action_masks: Tensor
+    """bool (B, 374)."""
+    house: Tensor
+    """int8 (B, 64)."""
+    events: Tensor
+    """int8 (B, length, 16)."""
+    truth: Truth
+    """Every seat's hidden cards, as `Network.critic` gets them."""
     actions: Tensor
+    """(B,): the action ids."""
     old_log_prob: Tensor
+    """(B,): of those, when they were played."""
     wins: Tensor
     """(B, 4), if the network gives win chances: λ-returns of who won, to train those."""
     progress: Tensor
     """(): the share of the run that is done."""
 
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
-        self._rows, self.metrics = tensors["rows"], dict[str, Tensor]()
+        self._rows, self._metrics = tensors["rows"], dict[str, Tensor]()
         self.actions, self.old_log_prob = tensors["actions"], tensors["log_prob"]
         self.progress = tensors["progress"]
         for name, tensor in tensors.items():
@@ -144,32 +160,14 @@ class Batch:
         return len(self._rows)
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"the batch has no {name}: `targets` must return it")
-
-    @cached_property
-    def observations(self) -> Tensor:
-        return packed.observations_in(self._rows)
-
-    @cached_property
-    def action_masks(self) -> Tensor:
-        return packed.masks_in(self._rows)
-
-    @cached_property
-    def house(self) -> Tensor:
-        return packed.houses_in(self._rows)
-
-    @cached_property
-    def events(self) -> Tensor:
-        return packed.events_in(self._rows)
-
-    @cached_property
-    def truth(self) -> Truth:
-        return packed.truth_in(self._rows)
+        if not (unpack := packed.truth_in if name == "truth" else _SEEN.get(name)):
+            raise AttributeError(f"the batch has no {name}: `targets` must return it")
+        return vars(self).setdefault(name, unpack(self._rows))
 
     def log(self, name: str, values: Tensor) -> None:
-        """The mean of a tensor of shape (B,), as train/NAME. It is no part of the loss."""
-        self.metrics[name] = values
+        """Log the mean of a tensor of shape (B,), as train/NAME. It is no part of the loss."""
+        self._metrics[name] = values
 
 
 TARGET = "target/"  # before its name, among the columns of the decisions
-NOT_FOR_TARGETS = {*dir(Batch), *Batch.__annotations__, "metrics"} - {"wins"}
+NOT_FOR_TARGETS = {*dir(Batch), *Batch.__annotations__, "_rows", "_metrics"} - {"wins"}

@@ -19,7 +19,10 @@ _STAGES, _LEAST_DOUBT = 6, 0.015
 
 
 class SoftPPO(PPO):
-    """Each advantage is divided by the spread to be expected there, since endgames swing most."""
+    """PPO for a large entropy bonus, whose returns get back what exploring cost, as in Q*(λ).
+
+    Each advantage is divided by the spread to be expected there, since endgames swing most.
+    """
 
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         config, values, known = self.config, rollout.values, ~rollout.truncated

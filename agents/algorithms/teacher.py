@@ -30,7 +30,8 @@ class Teacher:
     def opinions(self, rollout: Rollout) -> Array | Callable[[Array], Array]:
         """A target of shape (N, 374 + 4): its probabilities, and then any win chances.
 
-        An agent without `analyse_batch` is sure of the move that it would make.
+        An agent without `analyse_batch` is sure of the move that it would make. Where the seat has
+        no choice, only one that `judges_waiting` is asked, and only for its win chances.
         """
         if has_memory(self._agent):
             return self._followed(rollout)
@@ -49,8 +50,8 @@ class Teacher:
             for episode in dict.fromkeys(episodes)
         }
         for row, episode in enumerate(episodes):
-            found.append(_opinions(player := self._players[episode], rollout, [row]))
-            if hasattr(player, "analyse_batch"):  # which leaves its memory as it is
+            found.append(_opinions(player := self._players[episode], rollout, np.array([row])))
+            if hasattr(player, "analyse_batch") and not rollout.forced[row]:  # that left its memory
                 player.act_batch(*_seen(player, rollout, [row]))
         return np.concatenate(found)
 
@@ -65,15 +66,25 @@ def _seen(agent: Any, rollout: Rollout, rows: Any) -> tuple[Array, ...]:
     return *seen, rollout.events[rows]
 
 
-def _opinions(agent: Any, rollout: Rollout, rows: Any) -> Array:
-    _, masks, *_ = seen = _seen(agent, rollout, rows)
+def _opinions(agent: Any, rollout: Rollout, rows: Array) -> Array:
+    found, forced = np.zeros((len(rows), ACTIONS + SEATS), np.float32), rollout.forced[rows]
+    is_asked = ~forced | getattr(agent, "judges_waiting", False)
+    if is_asked.any():
+        found[is_asked] = _ask(agent, rollout, rows[is_asked])
+    found[forced, :ACTIONS] = rollout.action_masks[rows[forced]]
+    return found
+
+
+def _ask(agent: Any, rollout: Rollout, rows: Array) -> Array:
+    _, masks, houses, *_ = seen = _seen(agent, rollout, rows)
+    masks[rollout.forced[rows]] = 0  # as for any seat that waits
     found = np.zeros((len(rows), ACTIONS + SEATS), np.float32)
     if hasattr(agent, "analyse_batch"):
         agent.reseed(np.random.randint(2**31))  # or a search would meet the same dice each time
         analysis = agent.analyse_batch(*seen)
         found[:, :ACTIONS] = analysis.probabilities
         if analysis.win_chances is not None:  # partners split theirs, as a network's add up to 1
-            found[:, ACTIONS:] = analysis.win_chances / (1 + seen[2][:, House.PARTNERS, None])
+            found[:, ACTIONS:] = analysis.win_chances / (1 + houses[:, House.PARTNERS, None])
         return found
     actions = ask_batch(agent, *seen)
     if not masks[np.arange(len(rows)), actions].all():

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import Field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from ..evaluation.studies import seed_folders
 from ..registry import NAMES
 from ..training import run as training
 from ..training import study
-from ..training.config import SETTINGS, TrainConfig, with_one_length
+from ..training.config import SETTINGS, Flag, Switch, TrainConfig, documentation, with_one_length
 from ..training.config_file import read_settings
 from ..training.curriculum import commonest_options
 from ..training.folder import RunFolder
@@ -35,27 +35,31 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def add_commands(commands: Any) -> None:
-    add = add_command(commands, "train", train).add_argument
+    parser = add_command(commands, "train", train)
+    parser.usage, add = "%(prog)s [--SETTING VALUE ...]", parser.add_argument
     add("--out", type=Path, help="a new folder for the run (runs/DATE-TIME)")
     add("--resume", type=Path, metavar="RUN", help="go on with this run or study")
     meaning = "train a study: a run for each seed, in OUT/seed-N"
     add("--seeds", type=_value, nargs="+", action="extend", metavar="N", help=meaning)
     add("--config", type=Path, metavar="TOML", help="settings; flags override them")
-    for name, setting in SETTINGS.items():
-        add(f"--{name.replace('_', '-')}", **_flag_for(setting))
+    for name, meaning, heading in documentation():
+        add = parser.add_argument_group(heading).add_argument if heading else add
+        add(f"--{name.replace('_', '-')}", **_flag_for(name, meaning.replace("`", "")))
 
 
-def _flag_for(setting: "Field[Any]") -> dict[str, Any]:
-    default, meaning = setting.default, setting.metadata["meaning"]
-    if setting.name in _ARGUMENTS:
-        return {"nargs": "+", "metavar": "KEY=VALUE", "help": meaning}
+def _flag_for(name: str, meaning: str) -> dict[str, Any]:
+    default, pairs = SETTINGS[name].default, {"nargs": "+", "metavar": "KEY=VALUE", "help": meaning}
+    if name in _ARGUMENTS:
+        return pairs
+    if name == "variants":
+        return pairs | {"action": "append", "help": f"{meaning} Give the flag once for each."}
     shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
     flag = {"help": meaning if shown in ("", None) else f"{meaning} ({shown})"}
-    if setting.type in (bool, bool | None):
+    if SETTINGS[name].type in (Flag, Switch):
         return flag | {"action": argparse.BooleanOptionalAction}
-    if setting.name in HOUSE_RULES.keys() - TABLES:  # with no value, it is told what it takes
+    if name in HOUSE_RULES.keys() - TABLES:  # with no value, it is told what it takes
         return flag | {"type": _value, "nargs": "*", "metavar": "X"}
-    is_text = isinstance(default, str) or setting.name in ("board", "opponents", *TABLES)
+    is_text = isinstance(default, str) or name in ("board", "opponents", *TABLES)
     nargs = "+" if isinstance(default, tuple) else None
     return flag | {"type": str if is_text else _value, "nargs": nargs, "metavar": "X"}
 
@@ -79,15 +83,18 @@ def _read_arguments(name: str, words: list[str]) -> Iterator[tuple[str, Any]]:
         elif equals:
             yield key, _value(text)
         else:
-            raise KatanError(
-                f"--{name.replace('_', '-')} takes KEY=VALUE, such as size=32, not {word}"
-            )
+            raise KatanError(f"--{name.replace('_', '-')} takes words like KEY=VALUE, not {word}")
 
 
 def _as_meant(name: str, given: Any) -> Any:
     """A sweep passes a list as one word. A flag with no value was meant as a switch."""
     if given == []:
         return True
+    if name == "variants":
+        swept = _value(given[0][0])
+        return (
+            swept if isinstance(swept, list) else [dict(_read_arguments(name, it)) for it in given]
+        )
     if isinstance(given, list) and len(given) == 1 and name not in _ARGUMENTS:
         is_list = isinstance(given[0], str) and given[0].startswith("[")
         only = _value(given[0]) if is_list else given[0]

@@ -203,7 +203,9 @@ def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
 def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
     """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
 
-    It keeps the arguments that the network was made with. `arguments` take the place of those.
+    It keeps the constructor's arguments, which `arguments` override, and plain values set since. To
+    load it, import its class first. It records the answers to eight observations, so saving and
+    loading raise `KatanError` if the class, made again with these weights, answers differently.
     """
     if (file := as_path(path)).suffix != SUFFIX:
         raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")

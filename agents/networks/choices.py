@@ -14,7 +14,7 @@ from katan_env.internal.compiler import compiled, kernel, pop, zeros
 from katan_env.internal.engine import ACTIONS
 from katan_env.support.arrays import Array
 
-from .rows import MASK_WORDS, as_records, draws_in, masks_in
+from .rows import MASK_WORDS, as_records, field_in, masks_in
 
 NO_CHOICE = -1  # where the logits are not numbers
 _LEAST_LOGIT = -60.0  # below the likeliest
@@ -43,7 +43,7 @@ def draw_densely(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tens
     log_probs = log_policy(logits.float() / (temperature or 1), rows)
     merit = chances = log_probs.exp()
     if temperature:  # the first to pass the draw; or the likeliest, if rounding leaves none
-        has_passed = (chances.cumsum(dim=1) > draws_in(rows)) & (chances > 0)
+        has_passed = (chances.cumsum(dim=1) > field_in(rows, "draw")) & (chances > 0)
         merit = torch.where(has_passed, 2.0, chances)
     actions = merit.argmax(dim=1)
     chosen = log_probs.gather(1, actions[:, None])[:, 0]

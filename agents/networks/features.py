@@ -48,7 +48,8 @@ def _shape(name: str) -> tuple[int, ...]:
 
 
 FEATURES = MappingProxyType({name: _shape(name) for name in _SPANS})
-"""Each feature's shape for one decision. Those of seats hold the four seats end to end."""
+"""Each feature's shape for one decision: (n,) for `table_*`; (4 * n,) for `seat_*`, clockwise from
+the decider; (374, n) for `action_*`, with zeros where illegal. Each is computed only if read."""
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -54,6 +54,8 @@ def has_compiled_twin(network: Network) -> bool:
     """Whether it decides exactly as a plain `Scorer` does, whatever else it learns."""
     if not isinstance(network, Scorer) or network.memory_size:
         return False
+    if network.judges_waiting != network.shape.judges_waiting:
+        return False
     if tuple(network.reads) != Scorer.reads or type(network.house_input) is not HouseInput:
         return False
     methods = [name for name, each in vars(Scorer).items() if callable(each) and name != "__init__"]

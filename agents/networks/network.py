@@ -1,4 +1,4 @@
-"""What the trainer asks of a network. docs/networks.md explains each part."""
+"""What the trainer asks of a network."""
 
 import inspect
 from collections.abc import Mapping
@@ -34,19 +34,25 @@ class Network(torch.nn.Module):
     """A policy and a value, which `train.py --network module:Class` trains by self-play.
 
     The constructor takes keyword arguments that JSON can hold. Only `forward` must be written.
+    It plays and learns in evaluation mode; a batch norm's statistics follow after each update. A
+    run refuses one that draws random numbers then, keeps state on itself, or mixes a batch's rows.
+    On CUDA it runs as a graph, unless it waits for the device, as `nonzero` and `item` do.
     """
 
     memory_size: int = 0
-    """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game."""
+    """Above 0, `forward` also takes `memory`: (B, memory_size), and zero in a new game. Each seat
+    has its own, which forced moves leave alone. Its gradient never flows across rollouts."""
     reads: tuple[str, ...] = ()
-    """Further keyword arguments of `forward`: "events", "features" and "house"."""
+    """Further keyword arguments of `forward`: "events", "features" (see `FEATURES`), and "house",
+    which is int8 (B, 64). A call that leaves them out gets the features, and zeros."""
     events_length: int = 32
     """If it reads `events`, they are int8 (B, events_length, 16)."""
     keep_share: float = 1.0
     """The share of its decisions that it learns from, unless the setting of that name is given."""
     judges_waiting: bool = False
-    """Whether it also learns from moments when its seat has no choice, or waits. It is then shown
-    `end` as the only legal action. `analyse` can ask such a network at any moment of a game."""
+    """Whether its value also learns where its seat has no choice, so that `analyse` can ask at any
+    moment. Training then skips no forced move. In every 32nd step nobody moves, and each game is
+    shown to a random seat, with `end` as the only legal action. Both count as decisions."""
     mixed_precision: bool = False
     """Whether it trains in bfloat16 where that is native, unless `bfloat16` is given."""
 
@@ -67,16 +73,19 @@ class Network(torch.nn.Module):
         return network
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
-        """From int8 (B, 1227) and bool (B, 374) to an `Output`, or to logits and values."""
+        """From int8 observations (B, 1227) and bool masks (B, 374) to an `Output`, or a pair."""
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     if TYPE_CHECKING:  # so that the names stay free for layers, as in `self.critic = Linear(...)`
 
         def critic(self, output: Output, truth: Truth) -> Tensor:
-            """Optional, and in training only: values (B,) that may rest on the hidden cards."""
+            """Optional, and in training only: values (B,) that may rest on the hidden cards.
+
+            `truth.hands` and `truth.cards` are floats (B, 4, 5), clockwise from the decider.
+            """
 
         def losses(self, output: Output, truth: Truth) -> Mapping[str, Tensor]:
-            """Optional: further losses, each (B,). Training adds them, and logs each."""
+            """Optional: further losses, each (B,). Training adds them, and logs train/NAME."""
 
     def __call__(self, observations: Tensor, action_masks: Tensor, *more: Any, **named: Any) -> Any:
         """Supplies what the caller leaves out: an empty memory, no events or house, and features.

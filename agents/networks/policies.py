@@ -1,4 +1,4 @@
-"""The quickest way to train each network, and the settings that suit it."""
+"""The quickest way to train each network."""
 
 from typing import Any
 
@@ -14,8 +14,6 @@ from .scorer.module import Scorer
 from .scorer.policy import ScorerPolicy
 from .scorer.weights import Worth
 from .torch_policy import TorchPolicy
-
-_STEPS_WITH_MEMORY = 256
 
 
 def worth_of(config: Any) -> Worth:
@@ -35,18 +33,3 @@ def make_policy(config: Any, trained: Trained, seed: int, device: str) -> Policy
     if has_compiled_twin(network) and not has_hook(network, "critic"):
         return ScorerPolicy(trained, network, seed, Computing(device, bfloat16, config.compile))
     return TorchPolicy(network, seed, Computing(device, bfloat16, config.compile))
-
-
-def usual_settings(policy: Policy, is_on_device: bool, cores: int, steps: int) -> dict[str, Any]:
-    """A scorer gets the same whether it plays in torch or not, so that the two can be compared."""
-    if policy.plays_on_device and is_on_device:
-        sizes = 4096, 64, 16384
-    elif isinstance(policy.network, Scorer):
-        sizes = 256, 128, 4096
-    else:
-        # A call to torch has a fixed cost, so a core gets many games. A short run must end some.
-        sizes = min(512 * cores, 2048, max(steps // 2048, 256) if steps else 2048), 64, 4096
-    if policy.network.memory_size:  # its gradient ends with the rollout, which four seats share
-        sizes = sizes[0] * sizes[1] // _STEPS_WITH_MEMORY, _STEPS_WITH_MEMORY, sizes[2]
-    usual = dict(zip(("games", "rollout_steps", "minibatch"), sizes, strict=True))
-    return usual | {"keep_share": policy.network.keep_share}

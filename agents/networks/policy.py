@@ -1,7 +1,7 @@
 """A network's agent as training sees it: it keeps its decisions, and gives their gradients."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
@@ -25,7 +25,7 @@ class Decisions(NamedTuple):
 
     columns: dict[str, Any]
     """Each has a row for each decision. Every policy keeps `rows` (see rows.py), `games`,
-    `actions`, `log_prob`, `best_log_prob` and `values`, and `win_chances` if its network gives them."""
+    `actions`, `log_prob`, `best_log_prob`, `values`, and any `win_chances`."""
     candidates: dict[str, Array]
     """Each has the rows from `columns["first"]` on for a decision, `columns["count"]` of them."""
 
@@ -68,14 +68,15 @@ class Evaluation:
     """What a network makes of B decisions, as tensors: the `output` of `Algorithm.loss`."""
 
     log_prob: Tensor
-    """(B,): of the move that was made."""
+    """(B,): of the move that was made. For a scorer, that is a whole offer of mixed cards."""
     entropy: Tensor
-    """(B,)"""
+    """(B,): of the policy."""
     values: Tensor
     """(B,): those of the network's `critic`, if it has one."""
     win_logits: Any
     """(B, 4), clockwise from the decider and -10000 for an empty seat; or None."""
     hidden: Any
+    """As in the network's `Output`."""
     _logits: Callable[[], Tensor]
     _losses: Callable[[], Mapping[str, Tensor]]
     memory: Any = None
@@ -88,28 +89,18 @@ class Evaluation:
 
     @cached_property
     def log_probs(self) -> Tensor:
-        """(B, 374): at least -30, so that a move which is never made has no gradient."""
+        """(B, 374): at least -30, so that a KL is finite. A mixed offer counts for one card."""
         return self.logits.log_softmax(dim=1).clamp(min=_LEAST_LOG_PROB)
 
-    def network_losses(self) -> Mapping[str, Tensor]:
-        """Internal: those of `Network.losses`."""
-        return self._losses()
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        def each(name: str) -> Any:
-            return _joined([getattr(part, name) for part in parts])
+def joined(parts: Sequence[Evaluation]) -> Evaluation:
+    def each(name: str) -> Any:
+        return _joined([getattr(part, name) for part in parts])
 
-        return cls(
-            each("log_prob"),
-            each("entropy"),
-            each("values"),
-            each("win_logits"),
-            each("hidden"),
-            lambda: each("logits"),
-            lambda: _joined([part.network_losses() for part in parts]),
-            each("memory"),
-        )
+    names = "log_prob", "entropy", "values", "win_logits", "hidden", "memory"
+    return Evaluation(
+        **{it: each(it) for it in names}, _logits=lambda: each("logits"), _losses=dict
+    )
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -152,5 +143,5 @@ class Policy(NetworkAgent):
     def rows_in_a_pass(self) -> int:
         """How many decisions to evaluate in one call."""
 
-    def update_statistics(self, decisions: Callable[[], Any]) -> None:
+    def update_statistics(self, decisions: Iterable[Mapping[str, Tensor]]) -> None:
         """Let layers such as a batch norm see some passes of decisions."""

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from katan_env import Event, Truth, observation
-from katan_env.internal.compiler import kernel, overwrite
 from katan_env.internal import engine
+from katan_env.internal.compiler import kernel, overwrite
 from katan_env.internal.engine import ACTIONS, HOUSE_SIZE, OBSERVATION, Kind, Player
 from katan_env.internal.games import TRUTH_SHAPE
 from katan_env.support.arrays import Array
@@ -23,7 +23,7 @@ ROW = np.dtype(
         ("place", "i8"),  # which seat of which game, for a memory
         ("draw", "f4"),  # from 0 to 1: it decides the action, on any device alike
         ("is_new", "?"),  # whether this is the seat's first decision in the game
-        ("is_forced", "?"),
+        ("is_forced", "?"),  # then there is no choice, and it leaves the memory alone
         ("truth", "i1", TRUTH_SHAPE),
         ("house", "i1", HOUSE_SIZE),
         ("observation", OBSERVATION),
@@ -82,21 +82,9 @@ def events_in(rows: Tensor) -> Tensor:
     return rows[:, ROW.itemsize :].clone(memory_format=_FRESH).unflatten(1, (-1, Event.SIZE))
 
 
-def places_in(rows: Tensor) -> Tensor:
-    return rows[:, _SPANS["place"]].view(torch.int64)[:, 0]
-
-
-def is_new_in(rows: Tensor) -> Tensor:
-    return rows[:, _SPANS["is_new"]] > 0
-
-
-def is_forced_in(rows: Tensor) -> Tensor:
-    """Training never shows a network a forced move, so those must leave its memory alone."""
-    return rows[:, _SPANS["is_forced"]] > 0
-
-
-def draws_in(rows: Tensor) -> Tensor:
-    return rows[:, _SPANS["draw"]].view(torch.float32)
+def field_in(rows: Tensor, name: str) -> Tensor:
+    """A view of one of the single numbers of `ROW`, of shape (B, 1)."""
+    return rows[:, _SPANS[name]].view(getattr(torch, ROW[name].name))
 
 
 def is_seated_in(rows: Tensor) -> Tensor:

@@ -98,7 +98,7 @@ class TorchAgent(NetworkAgent):
             wins = torch.where(packed.is_seated_in(rows), output.win_logits.float(), _EMPTY_SEAT)
             output = output._replace(win_logits=wins)
         if memory is not None:
-            kept = torch.where(packed.is_forced_in(rows), memory, output.memory.float())
+            kept = torch.where(packed.field_in(rows, "is_forced"), memory, output.memory.float())
             output = output._replace(memory=kept)
         return output
 
@@ -214,13 +214,14 @@ class TorchSeats:
         decide = self._replayed if len(games) == len(self._staging) else self._decide
         choice = decide({"rows": rows})
         if agent.memory_size:
-            self._memory.index_copy_(0, packed.places_in(rows), choice.output.memory)
+            self._memory.index_copy_(0, packed.field_in(rows, "place")[:, 0], choice.output.memory)
         return rows, choice
 
     def _decide(self, inputs: Mapping[str, Tensor]) -> Choice:
         rows, memory = inputs["rows"], None
         if self._agent.memory_size:
-            memory = torch.where(packed.is_new_in(rows), 0, self._memory[packed.places_in(rows)])
+            kept = self._memory[packed.field_in(rows, "place")[:, 0]]
+            memory = torch.where(packed.field_in(rows, "is_new"), 0, kept)
         return self._agent.decide(rows, memory)
 
 

@@ -1,7 +1,6 @@
 """Any `Network` in training. Its rollout stays on its device."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import torch
@@ -68,13 +67,13 @@ class TorchPolicy(TorchAgent, Policy):
         )
 
     @torch.no_grad()
-    def update_statistics(self, decisions: Callable[[], Any]) -> None:
+    def update_statistics(self, decisions: Iterable[Mapping[str, Tensor]]) -> None:
         if not (buffers := buffers_of(self._network)):
             return
         for name in buffers:
             self._network.get_submodule(name.rpartition(".")[0]).training = True
         try:
-            for each in decisions():
+            for each in decisions:
                 if len(each["rows"]) > 1:  # a norm can take no statistics of a single decision
                     self.output(each["rows"], each.get("memory"))
         finally:

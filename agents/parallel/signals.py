@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a closed terminal, which all let work be saved."""
+"""Ctrl-C, SIGTERM and a closed terminal, which all let work be saved, and exit with 128 + N."""
 
 import math
 import signal

@@ -58,8 +58,11 @@ def plot(
 ) -> Any:
     """Draw a curve for each run or study, and return the matplotlib figure. Needs the render extra.
 
+    A study's line is the mean of its seeds, as far as all have got. Its band is Student's interval
+    over them, and a run's is Wilson's for its games. The legend gives any rules that differ.
+
     Args:
-        runs: Their folders.
+        runs: Their folders. They may still be training.
         out: A .png, .svg or .pdf file to save.
         by: "decisions" or "time".
         names: For the legend, in place of the folders' names.

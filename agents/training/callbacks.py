@@ -1,4 +1,4 @@
-"""Stable-Baselines3's callbacks in our loop. docs/training.md says what they may use."""
+"""Stable-Baselines3's callbacks in our loop. `train` says what they may use."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -50,7 +50,7 @@ class Model:
         vars(self)["num_timesteps"] = trainer.counters.steps
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"our model has no {name}; docs/training.md lists what it has")
+        raise AttributeError(f"our model has no {name}; help(katan_agents.train) lists what it has")
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise KatanError(

@@ -1,11 +1,8 @@
-"""Frozen dataclasses in which each field has a meaning, and a check that tidies its value."""
+"""Checks for the annotations of `TrainConfig`. Each tidies a value, or refuses it."""
 
 from collections.abc import Callable, Collection
-from dataclasses import Field, field, fields
 from os import PathLike, fspath
-from typing import Any, Self, TypeAlias
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from katan_env.errors import KatanError, WrongType
 from katan_env.internal.text import tidy
@@ -18,15 +15,6 @@ _MOST_VALUES = 100
 
 class Default(tuple[Any, ...]):
     """The values of a setting that nobody gave. It equals the same values, given."""
-
-
-def setting(default: Any, check: Check, meaning: str) -> Any:
-    """One whose default is None may always be None."""
-    about = {"check": check, "meaning": meaning}
-    if isinstance(default, dict):
-        return field(default_factory=dict, hash=False, metadata=about)
-    may_hold_a_dict = default is None or isinstance(default, tuple)
-    return field(default=default, hash=not may_hold_a_dict, metadata=about)
 
 
 def whole(low: int, high: int = 2**62) -> Check:
@@ -71,26 +59,3 @@ def text(name: str, given: Any) -> str:
     if not isinstance(given := fspath(given) if isinstance(given, PathLike) else given, str):
         raise WrongType(f"{name} must be text, not {checks.brief(given)}")
     return given.strip()
-
-
-def checked(setting: "Field[Any]", value: Any) -> Any:
-    if value is None and setting.default is None:
-        return None
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    return setting.metadata["check"](setting.name, value)
-
-
-class CheckedSettings:
-    """The base of frozen dataclasses that are made with `setting`."""
-
-    __dataclass_fields__: Any
-
-    def __new__(cls, *_: Any, **given: Any) -> Self:
-        for name in given.keys() - cls.__dataclass_fields__.keys():
-            raise WrongType(checks.unknown("setting", name, cls.__dataclass_fields__))
-        return super().__new__(cls)
-
-    def __post_init__(self) -> None:
-        for each in fields(self):  # type: ignore[arg-type]
-            object.__setattr__(self, each.name, checked(each, getattr(self, each.name)))

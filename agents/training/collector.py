@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from katan_env import GameBatch
-from katan_env.internal.engine import NOBODY, SEATS, copy_states
+from katan_env.internal.engine import NOBODY, SEATS, copy_states, observe
 from katan_env.internal.games import (
     Seating,
     arrays_of,
@@ -19,20 +19,20 @@ from katan_env.internal.games import (
 )
 from katan_env.support.arrays import Array
 
-from ..algorithms.rollout import TARGET
+from ..algorithms.rollout import TARGET, Rollout
 from ..lookahead.playouts import joined
 from ..networks.agent import Computing, with_partners
 from ..networks.policy import Decisions, Policy
 from ..networks.rows import houses_in
 from ..registry import agent_for
-from ..returns import NO_DECISION, Chains, Steps, chain, lambda_returns, until_next
+from ..returns import NO_DECISION, Steps, chain, lambda_returns, until_next
 from .curriculum import Dealer
-from .glances import STEPS_BETWEEN_GLANCES, shown_to
 from .luck import LUCK_SHAPE, measure_luck, worth_of_luck
 from .pool import Draw, count_pairings
-from .task import Task
+from .preparation import Task
 
 _WIN_OVER_LOSS = 2  # in the environments, which pay 1 and -1
+_STEPS_BETWEEN_GLANCES = 32
 
 
 class Summary(NamedTuple):
@@ -45,15 +45,6 @@ class Summary(NamedTuple):
     truncated: int
     pairings: Array  # see `count_pairings`
     metrics: dict[str, float]
-
-
-class Experience(NamedTuple):
-    """One learner's part of a rollout. The arrays have a row for each of its decisions."""
-
-    decisions: Decisions
-    chains: Chains
-    rewards: Array
-    luck: Array
 
 
 class _Outcomes(NamedTuple):
@@ -109,29 +100,34 @@ class Collector:
     def _draw_seed(self) -> int:
         return int(self._random.integers(2**63))
 
-    def collect(self, pool: Draw | None) -> tuple[Summary, list[Experience]]:
-        """The experience is by learner, and holds until the next rollout."""
+    def collect(self, pool: Draw | None, progress: float) -> tuple[Summary, list[Rollout]]:
+        """Each learner's rollout holds until the next."""
         self._follow(pool)
         steps, outcomes = self._play()
-        experience = [
-            self._experience(actor.decisions(), steps, outcomes, counts)
+        rollouts = [
+            self._rollout(actor.decisions(), steps, outcomes, counts, progress)
             for actor, counts in zip(self._actors, outcomes.counts.T, strict=True)
         ]
         dones = steps.terminated | steps.truncated
         self._games_done += dones.sum(axis=0)
-        candidates = float(np.mean([each.decisions.mean_choices() for each in experience]))
+        candidates = float(np.mean([each._decisions.mean_choices() for each in rollouts]))
         summary = Summary(
-            [int(np.count_nonzero(~each.chains.truncated)) for each in experience],
+            [int(np.count_nonzero(~each.truncated)) for each in rollouts],
             dones,
             np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0],
             *(outcomes.game_turns, int(steps.truncated.sum()), self._pairings),
             {"rollout/candidates": candidates},
         )
-        return summary, experience
+        return summary, rollouts
 
-    def _experience(
-        self, decisions: Decisions, steps: Steps, outcomes: _Outcomes, counts: Array
-    ) -> Experience:
+    def _rollout(
+        self,
+        decisions: Decisions,
+        steps: Steps,
+        outcomes: _Outcomes,
+        counts: Array,
+        progress: float,
+    ) -> Rollout:
         config, columns = self._config, decisions.columns
         times = np.repeat(np.arange(len(counts)), np.diff(counts, prepend=0))
         steps = steps._replace(decisions=np.full(steps.actors.shape, NO_DECISION))
@@ -152,7 +148,7 @@ class Collector:
             )
         win_over_loss = _WIN_OVER_LOSS if config.reward else 1
         luck = with_partners(luck, houses_in(torch.as_tensor(columns["rows"])).cpu().numpy())
-        return Experience(decisions, chains, rewards, win_over_loss * luck[:, 0])
+        return Rollout(decisions, chains, rewards, win_over_loss * luck[:, 0], progress)
 
     def _follow(self, pool: Draw | None) -> None:
         """The pool only grows. A member keeps its seats and memories when its weights change."""
@@ -194,11 +190,20 @@ class Collector:
             self._pairings += count_pairings(lineups, won, len(self._actors), members)
 
     def _glance(self) -> Array:
-        """A step in which nobody moves. Any seat is drawn, and a learner there judges the game."""
-        with shown_to(self._batch, seats := self._random.integers(self._players)):
-            for player, games in self._seating.due():
-                if player < len(self._actors):
-                    self._actors[player].choose(games, np.empty_like(seats))
+        """A step in which nobody moves, so that a network learns to judge any moment.
+
+        For that step, each game seems to ask a random seat, with an empty mask. Returns the seats.
+        """
+        arrays, views = arrays_of(self._batch), self._batch.observations
+        seats, shown = self._random.integers(self._players), arrays.states["actor"]
+        kept = [(each, each.copy()) for each in (views, arrays.masks, arrays.actors, shown)]
+        views[:], arrays.masks[:] = observe(arrays.states, np.arange(len(seats)), seats), 0
+        arrays.actors[:] = shown[:] = seats
+        for player, games in self._seating.due():
+            if player < len(self._actors):
+                self._actors[player].choose(games, np.empty_like(seats))
+        for each, before in kept:
+            each[:] = before
         return seats
 
     def _play(self) -> tuple[Steps, _Outcomes]:
@@ -214,7 +219,7 @@ class Collector:
         for actor in self._actors:
             actor.begin()
         for step in range(shape[0]):
-            if self._glances and step % STEPS_BETWEEN_GLANCES == 1:
+            if self._glances and step % _STEPS_BETWEEN_GLANCES == 1:
                 actors[step] = self._glance()
                 counts[step] = [actor.count for actor in self._actors]
                 continue

@@ -1,29 +1,33 @@
-"""The settings of a run. Each is a flag, a TOML key and a row of docs/training.md.
+"""The settings of a run. Each is a keyword, a flag and a TOML key, documented by its docstring."""
 
-curriculum.py has those of the games.
-"""
+# ruff: noqa: RUF009 (a `Default` is a tuple, and cannot change)
 
-# ruff: noqa: RUF009 (`setting` makes a field)
+import ast
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from typing import Annotated, Any, Self, TypeAlias, get_args
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+import numpy as np
 
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, WrongType, refused_as
+from katan_env.internal.games import PRESETS, SWITCHES, TABLES, checked_option, option_from_text
+from katan_env.internal.text import SHUFFLED, read_mapping
 from katan_env.support import checks
-from katan_env.support.checks import flag
 
 from ..networks.architecture import plain_arguments
-from ..networks.scorer.weights import WIDTH_STEPS, check_width
+from ..networks.scorer.weights import check_width
 from ..parallel.cluster import WAIT_SECONDS
 from ..registry import pinned
-from .checked_settings import Default, as_whole, one_of, real, setting, several, text, whole
-from .curriculum import GameSettings, check_rules, sizes_that_fit
+from .boards import read_board
+from .checked_settings import Default, as_whole, one_of, real, several, text, whole
+from .curriculum import DRAWN, UNLIMITED, USUAL_SIZES, check_games, sizes_that_fit
+from .rule_ranges import checked_table
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
-ALGORITHMS = ("ppo", "soft-ppo", "mmd", "distill")
 SCHEDULES = ("linear", "cosine", "constant")
-_SHARE, _WEIGHT = real(0, 1), real(0, 10)
 
 
 def _seed(name: str, given: Any) -> int:
@@ -34,132 +38,235 @@ def _width(name: str, given: Any) -> int:
     return check_width(name, as_whole(given))
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrainConfig(GameSettings):
-    """How to train. Each table draws one of the values that an option of the game is given.
+def _option(name: str, given: Any) -> int | str:
+    if name in TABLES:
+        return checked_table(name, given)
+    is_text = isinstance(given, str)
+    number = option_from_text(name, given) if is_text else checked_option(name, as_whole(given))
+    return UNLIMITED if number is None else number
 
-    A default of None depends on the network, the algorithm, the device or `init`.
+
+def _variants(name: str, given: Any) -> tuple[dict[str, Any], ...]:
+    variants = []
+    for number, table in enumerate(several(lambda _, each: each)(name, given), 1):
+        with refused_as(KatanError, f"variant {number}: "):
+            table = read_mapping("a variant", table, ("share", *DRAWN, *SWITCHES))
+            if "share" not in table:
+                raise KatanError("it needs a share of the games, such as share = 0.2")
+            share = checks.number("share", table.pop("share"), 0, 1)
+            variants.append({"share": share} | {k: _CHECKS[k](k, v) for k, v in table.items()})
+    return tuple(variants)
+
+
+Text: TypeAlias = Annotated[str, text]
+Flag: TypeAlias = Annotated[bool, checks.flag]
+Switch: TypeAlias = Annotated[bool | None, checks.flag]
+Share: TypeAlias = Annotated[float, real(0, 1)]
+Weight: TypeAlias = Annotated[float, real(0, 10)]
+Arguments: TypeAlias = Annotated[dict[str, Any], plain_arguments]
+Values: TypeAlias = Annotated[Any, several(_option, least=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig:
+    """The settings of a run. A wrong one raises `KatanError`.
+
+    An option of the game takes one value or several. Each parallel game samples one of each, and
+    keeps them: its board first, and then a table size that fits. A default of None depends on the
+    network, the device or `init`. In place of `module:name`, give the class or function itself.
     """
 
-    minutes: float = setting(10.0, real(1e-6), "How long to train, without start-up.")
-    steps: int = setting(
-        0, whole(0), "Train for this many decisions instead, which repeats exactly."
-    )
-    seed: int = setting(0, _seed, "Seeds the weights and the games.")
-    threads: int = setting(
-        0, whole(0, 256), "Cores to use, with a process on each; 0 is all of them, up to 8."
-    )
-    device: str = setting("cpu", text, "Where torch runs: cpu, cuda, or any other of its devices.")
-    bfloat16: bool | None = setting(
-        None, flag, "Compute in bfloat16. By default, as the network says, where it is native."
-    )
-    compile: bool = setting(False, flag, "Use torch.compile, which needs a C++ compiler.")
-    workers: int = setting(0, whole(0, 4096), "Ray actors that play the games; 0 plays here.")
-    ray_address: str = setting("", text, "A Ray cluster to join; without one, Ray starts locally.")
-    ray_wait: float = setting(
-        WAIT_SECONDS, real(0, 1e9), "Seconds to wait for a cluster to have the cores."
-    )
+    # Most runs need only these
+    minutes: Annotated[float, real(1e-6)] = 10.0
+    """Wall-clock time to train for, without start-up."""
+    steps: Annotated[int, whole(0)] = 0
+    """Train for this many decisions instead. The run then repeats exactly."""
+    seed: Annotated[int, _seed] = 0
+    """Seeds the weights and the games."""
+    network: Text = ""
+    """scorer-1, scorer-2, scorer-3, board or module:Class. By default `init`'s, or scorer-2."""
+    algorithm: Text = "ppo"
+    """ppo, soft-ppo, mmd, distill or module:Class."""
+    init: Text = ""
+    """A champion, checkpoint or run to start from. New tensors start fresh; a scorer can grow."""
+    players: Values = Default(USUAL_SIZES)
+    """Table sizes to sample from. The default leaves out any that no board fits."""
+    offers_per_turn: Values = Default((0, 0, 0, 1, 3))
+    """Limits on trade offers to sample from, or unlimited. 0 turns player trade off."""
+    learning_rate: Annotated[float | None, real(0, 1e30)] = None
+    """Initial learning rate. By default 0.005, or 0.0005 with `init`."""
+    entropy: Annotated[float | None, real(0, 10)] = None
+    """Initial entropy coefficient. By default 0.04, or `final_entropy` with `init`."""
+    threads: Annotated[int, whole(0, 256)] = 0
+    """CPU cores to use, with a process on each. 0 uses all, up to 8."""
+    device: Text = "cpu"
+    """The torch device, such as cpu or cuda."""
 
-    reward: str = setting("", text, "Your reward function, as module:function.")
-    point_reward: float = setting(
-        0.03, _WEIGHT, "Without one: the reward for a point, on top of 1 for the win."
-    )
+    # Rules of the games
+    rules: Annotated[Any, several(one_of(PRESETS), 1)] = Default(("katan", "official"))
+    """Rule presets to sample from."""
+    board: Annotated[Any, several(lambda _, given: read_board(given), 1)] = Default([SHUFFLED])
+    """shuffled, small, or a file with a board, a position or a record."""
+    points_to_win: Values = Default([10])
+    """Points that win a game."""
+    hand_limit: Values = Default([7])
+    """Cards that are safe on a seven."""
+    dice_deck: Values = Default([0])
+    """Draw rolls from a deck of the 36 outcomes, reshuffled after this many. 0 is off."""
+    friendly_robber: Values = Default([0])
+    """The robber spares rivals with at most this many public points. 0 is off."""
+    partners: Values = Default([False])
+    """Four players in two teams. Evaluations then count the team's wins."""
+    no_robber: Values = Default([False])
+    """A seven does nothing, and a knight only counts for the largest army."""
+    no_longest_road: Values = Default([False])
+    """Nobody gets the longest road."""
+    no_largest_army: Values = Default([False])
+    """Nobody gets the largest army."""
+    costs: Values = Default(["box"])
+    """Other prices, such as "city: 2 grain + 1-3 ore". Each game samples from a range."""
+    card_deck: Values = Default(["box"])
+    """Other counts of development cards, such as "5-20 knight, 0 monopoly"."""
+    setup_by_roll: Switch = None
+    """Overrides the preset: place in order of the opening roll."""
+    both_settlements_pay: Switch = None
+    """Overrides the preset: both starting settlements pay cards."""
+    progress_before_roll: Switch = None
+    """Overrides the preset: progress cards may be played before the roll."""
+    robber_on_desert: Switch = None
+    """Overrides the preset: the robber may move to the desert."""
+    win_out_of_turn: Switch = None
+    """Overrides the preset: a player can win in another's turn."""
+    variants: Annotated[Any, _variants] = ()
+    """Tables of game settings, each of which overrides the run's in its `share` of the games."""
+    held_out: Annotated[float, real(0, 0.9)] = 0.0
+    """Share of the rule sets in the ranges to keep for testing, the same for every seed."""
+    positions: Text = ""
+    """A folder of positions from which games start."""
 
-    learners: int = setting(1, whole(1, 4), "Separate networks that learn at the same tables.")
-    pool_share: float = setting(0.0, _SHARE, "Share of seats that the opponent pool fills.")
-    pool_size: int = setting(8, whole(0, 64), "Past versions of the learners that the pool keeps.")
-    pool_every: int = setting(50, whole(1), "Rollouts between additions to the pool.")
-    opponents: tuple[str, ...] = setting(
-        (), several(text), "Agents that are always in the pool: any names that `load` takes."
-    )
-    pool_weights: tuple[float, ...] = setting(
-        (), several(real(0, 1e6)), "How often each of them is drawn. A past self has 1."
-    )
-    pool_priority: float = setting(
-        0.0, real(0, 10), "Above 0, members that beat the learners are drawn more often."
-    )
-    pool_temperature: float = setting(
-        1.0, real(0, 1e6), "Of the pool's networks: 1 draws as learners do, 0 takes the likeliest."
-    )
+    # Reward and returns
+    reward: Text = ""
+    """Your reward function, as module:function. It replaces the win and `point_reward`."""
+    point_reward: Weight = 0.03
+    """Shaping: the reward for each point, on top of 1 for the win."""
+    gamma: Share = 1.0
+    """Discount factor, from one decision of a seat to its next."""
+    gae_lambda: Share = 0.7
+    """GAE's λ, for the advantages."""
+    value_lambda: Share = 0.9
+    """TD(λ)'s λ, for the value targets."""
+    subtract_luck: Flag = True
+    """Subtract the luck of dice and deck as a control variate, if there are win chances."""
 
-    network: str = setting(
-        "",
-        text,
-        "scorer-1, -2, -3, board or module:Class. By default that of init, or else scorer-2.",
-    )
-    network_args: dict[str, Any] = setting({}, plain_arguments, "Keyword arguments of its class.")
-    init: str = setting("", text, "A champion, checkpoint or run whose weights to start from.")
-    width: int | None = setting(
-        None,
-        _width,
-        f"A scorer's units per seat; a multiple of {WIDTH_STEPS['width']}. "
-        "By default that of init, or else 128.",
-    )
-    head_width: int | None = setting(
-        None,
-        _width,
-        f"A scorer's units per action; a multiple of {WIDTH_STEPS['head_width']}. The same.",
-    )
+    # Network
+    network_args: Arguments = field(default_factory=dict)
+    """Keyword arguments of the network's class."""
+    width: Annotated[int | None, _width] = None
+    """A scorer's hidden units per seat, a multiple of 64. By default `init`'s, or 128."""
+    head_width: Annotated[int | None, _width] = None
+    """A scorer's hidden units per action, a multiple of 32. By default `init`'s, or 128."""
+    memory_steps: Annotated[int, whole(1, 1024)] = 64
+    """Length of truncated backpropagation through time, in decisions of one seat."""
 
-    algorithm: str = setting("ppo", text, f"{', '.join(ALGORITHMS)} or module:Class.")
-    algorithm_args: dict[str, Any] = setting({}, plain_arguments, "Keyword arguments of its class.")
-    teacher: str = setting("", text, "An agent to learn from: any name that `load` takes.")
-    teacher_weight: float = setting(
-        10.0, real(1e-6, 1e6), "Weight of the teacher's loss against the others, at the start."
-    )
-    teacher_fade: float = setting(
-        1.0, real(1e-6, 1e6), "With ppo, the share of the run in which that falls to 0."
-    )
-    teacher_temperature: float = setting(
-        2.5, real(1e-3, 1e3), "Above 1, it softens the teacher's probabilities."
-    )
+    # Loss
+    algorithm_args: Arguments = field(default_factory=dict)
+    """Keyword arguments of the algorithm's class."""
+    clip_range: Annotated[float, real(1e-6, 10)] = 0.2
+    """PPO's clipping of the probability ratio."""
+    value_weight: Annotated[float, real(0, 100)] = 1.0
+    """Coefficient of the value loss."""
+    final_entropy: Weight = 0.005
+    """Entropy coefficient at the end of the run, reached linearly."""
+    target_kl: Annotated[float, real(0, 1e6)] = 0.0
+    """Stop an update early at this approximate KL. 0 never does."""
+    teacher: Text = ""
+    """An agent to distil from: any name that `load` takes."""
+    teacher_weight: Annotated[float, real(1e-6, 1e6)] = 10.0
+    """Initial coefficient of the distillation loss."""
+    teacher_fade: Annotated[float, real(1e-6, 1e6)] = 1.0
+    """With ppo, the share of the run over which that coefficient falls to 0."""
+    teacher_temperature: Annotated[float, real(1e-3, 1e3)] = 2.5
+    """Softmax temperature for the teacher's policy."""
 
-    games: int | None = setting(None, whole(1, 2**20), "Games played side by side.")
-    rollout_steps: int | None = setting(None, whole(8, 2**16), "Steps of every game in a rollout.")
-    overlap: bool = setting(
-        False, flag, "Play the next rollout while learning, if other processors play it."
-    )
-    keep_share: float | None = setting(None, real(0.01, 1), "Share of decisions to learn from.")
-    minibatch: int | None = setting(None, whole(2), "Decisions played per gradient step.")
-    memory_steps: int = setting(
-        64, whole(1, 1024), "Decisions of a seat that a memory's gradient flows through."
-    )
-    epochs: int = setting(1, whole(1, 100), "Passes over each rollout.")
-    optimizer: str = setting("muon", one_of(OPTIMIZERS), f"One of {', '.join(OPTIMIZERS)}.")
-    learning_rate: float | None = setting(None, real(0, 1e30), "At the start.")
-    learning_rate_schedule: str = setting(
-        "linear", one_of(SCHEDULES), "linear or cosine, which fall to a fiftieth, or constant."
-    )
-    weight_decay: float = setting(0.01, _WEIGHT, "Decay of the weight matrices.")
-    max_grad_norm: float = setting(1.0, real(1e-12, 1e30), "Longer gradients are cut to this.")
-    entropy: float | None = setting(None, _WEIGHT, "Weight of the entropy bonus at the start.")
-    final_entropy: float = setting(0.005, _WEIGHT, "And at the end.")
-    gamma: float = setting(1.0, _SHARE, "The discount from one decision of a seat to its next.")
-    gae_lambda: float = setting(0.7, _SHARE, "λ of the advantages.")
-    value_lambda: float = setting(0.9, _SHARE, "λ of the value targets.")
-    value_weight: float = setting(1.0, real(0, 100), "Weight of the value loss.")
-    clip_range: float = setting(0.2, real(1e-6, 10), "PPO's clipping of the probability ratio.")
-    target_kl: float = setting(
-        0.0, real(0, 1e6), "Stop an update once it has this KL; 0 never does."
-    )
-    subtract_luck: bool = setting(
-        True, flag, "Take the luck of dice and deck out of the returns, if there are win chances."
-    )
-    averaging: float = setting(
-        0.03, _SHARE, "Checkpoints average the weights over this share of the run so far."
-    )
+    # Rollouts and optimisation
+    games: Annotated[int | None, whole(1, 2**20)] = None
+    """Parallel environments, over all processes. By default 256 for a scorer."""
+    rollout_steps: Annotated[int | None, whole(8, 2**16)] = None
+    """Steps of each environment in a rollout. By default 128 for a scorer."""
+    minibatch: Annotated[int | None, whole(2)] = None
+    """Decisions played per gradient step. By default 4096 on a CPU, or 512 with a teacher."""
+    keep_share: Annotated[float | None, real(0.01, 1)] = None
+    """Share of decisions to learn from, sampled by advantage and importance-weighted.
+    By default 0.25 for a scorer and 0.33 for board, with ppo and no teacher; otherwise 1."""
+    epochs: Annotated[int, whole(1, 100)] = 1
+    """Passes over each rollout."""
+    optimizer: Annotated[str, one_of(OPTIMIZERS)] = "muon"
+    """muon (with Adam for all but the weight matrices), adam, adamw, rmsprop or sgd."""
+    learning_rate_schedule: Annotated[str, one_of(SCHEDULES)] = "linear"
+    """linear or cosine, which decay to a fiftieth, or constant."""
+    weight_decay: Weight = 0.01
+    """Weight decay, of the weight matrices only."""
+    max_grad_norm: Annotated[float, real(1e-12, 1e30)] = 1.0
+    """Gradients are clipped to this norm."""
+    averaging: Share = 0.03
+    """Checkpoints hold a moving average of the weights, over this share of the run so far."""
 
-    evaluations: int = setting(
-        10, whole(0, 10**6), "Evaluations spread over the run; the top one is `best`."
-    )
-    evaluation_games: int = setting(1000, whole(1, 10**7), "Games of a full evaluation.")
-    evaluation_opponent: str = setting("greedy", text, "The agent that evaluations are against.")
-    save_seconds: float = setting(30.0, real(0, 60), "Time between saves.")
+    # Opponents
+    learners: Annotated[int, whole(1, 4)] = 1
+    """Independent networks that learn at the same tables."""
+    pool_share: Share = 0.0
+    """Share of the seats that the opponent pool fills. 0 is pure self-play."""
+    pool_size: Annotated[int, whole(0, 64)] = 8
+    """Past snapshots of the learners that the pool keeps."""
+    pool_every: Annotated[int, whole(1)] = 50
+    """Rollouts between snapshots."""
+    opponents: Annotated[Any, several(text)] = ()
+    """Fixed members of the pool: any names that `load` takes."""
+    pool_weights: Annotated[Any, several(real(0, 1e6))] = ()
+    """Sampling weight of each of the `opponents`. A snapshot has 1."""
+    pool_priority: Weight = 0.0
+    """Multiplies each weight by (1 - the recent win rate against that member) to this power."""
+    pool_temperature: Annotated[float, real(0, 1e6)] = 1.0
+    """Sampling temperature of the pool's networks. 0 takes the likeliest action."""
+
+    # Evaluation and saving
+    evaluations: Annotated[int, whole(0, 10**6)] = 10
+    """Evaluations spread over the run. The top one's checkpoint is `best`."""
+    evaluation_games: Annotated[int, whole(1, 10**7)] = 1000
+    """Games in a full evaluation. One within 4,000 decisions a game of the last has only 96."""
+    evaluation_opponent: Text = "greedy"
+    """The agent that evaluations are against."""
+    save_seconds: Annotated[float, real(0, 60)] = 30.0
+    """Time between saves."""
+
+    # Hardware
+    bfloat16: Switch = None
+    """Mixed precision. By default on where it is native, if the network has `mixed_precision`."""
+    compile: Flag = False
+    """Use torch.compile, which needs a C++ compiler."""
+    workers: Annotated[int, whole(0, 4096)] = 0
+    """Ray actors that collect the rollouts. 0 collects them here."""
+    overlap: Flag = False
+    """Collect the next rollout during an update, importance-weighted: on Ray, or beside a GPU."""
+    ray_address: Text = ""
+    """A Ray cluster to join. Without one, a private Ray starts on loopback."""
+    ray_wait: Annotated[float, real(0, 1e9)] = WAIT_SECONDS
+    """Seconds to wait for a cluster to have the cores."""
+
+    def __new__(cls, *_: Any, **given: Any) -> Self:
+        for name in given.keys() - cls.__dataclass_fields__.keys():
+            raise WrongType(checks.unknown("setting", name, SETTINGS))
+        return super().__new__(cls)
+
+    def __hash__(self) -> int:
+        return hash((self.seed, self.steps, self.minutes))  # others may hold a dict
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "players", sizes_that_fit(self))
-        check_rules(self)
+        for name in SETTINGS:
+            object.__setattr__(self, name, checked(name, getattr(self, name)))
+        if isinstance(self.players, Default):
+            object.__setattr__(self, "players", Default(sizes_that_fit(USUAL_SIZES, self)))
+        check_games(self)
         if self.ray_address and not self.workers:
             raise KatanError("ray_address needs workers: say how many")
         if self.opponents and not self.pool_share:
@@ -177,18 +284,36 @@ class TrainConfig(GameSettings):
             )
 
     def to_toml(self) -> str:
-        """A file for `--config`."""
+        """The text of a file for `--config`."""
         from .config_file import as_toml
 
         return as_toml(self, left_open(self))
 
 
 SETTINGS = {each.name: each for each in fields(TrainConfig)}
+_CHECKS = {name: get_args(each.type)[1] for name, each in SETTINGS.items()}
 FOUND = (
     *("network", "network_args", "width", "head_width", "games", "rollout_steps", "minibatch"),
     *("keep_share", "learning_rate", "entropy"),
 )
 """The settings that a run fills in, unless they are given."""
+
+
+def checked(name: str, value: Any) -> Any:
+    """A setting whose default is None may always be None."""
+    if value is None and SETTINGS[name].default is None:
+        return None
+    return _CHECKS[name](name, value[()] if isinstance(value, np.ndarray) else value)
+
+
+def documentation() -> Iterator[tuple[str, str, str | None]]:
+    """Each setting's name, its docstring, and the heading of any group that it opens."""
+    source = inspect.getsource(TrainConfig)  # Python keeps no docstring of an attribute
+    headings = {name: title for title, name in re.findall(r"# (.+)\n +(\w+):", source)}
+    for pair in pairwise(ast.iter_child_nodes(ast.parse(source).body[0])):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(meaning))):
+                yield name, " ".join(meaning.split()), headings.get(name)
 
 
 def is_left_open(name: str, value: Any) -> bool:

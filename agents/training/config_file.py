@@ -15,8 +15,7 @@ from katan_env.internal.text import as_key, read_mapping
 from katan_env.support import checks
 from katan_env.support.files import plain_text, read_text_file
 
-from .checked_settings import checked
-from .config import SETTINGS, TrainConfig
+from .config import SETTINGS, TrainConfig, checked
 
 # With its value, so that an edit of the line counts even if the comment stays.
 _MARKED = re.compile(r"^[ \t]*(\w+)[ \t]*=[ \t]*(.+?)[ \t]*# default: \2[ \t\r]*$", re.MULTILINE)
@@ -58,7 +57,7 @@ def _check_line(toml: str, key: str, value: Any) -> Any:
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, str) and re.search("[\b\t\n\f\r]", each) and "{" not in each:
                 raise KatanError(f"{key} reads as {checks.brief(each)}, since {_BACKSLASH}")
-        return checked(SETTINGS[checks.one_of("setting", as_key(key), SETTINGS)], value)
+        return checked(checks.one_of("setting", as_key(key), SETTINGS), value)
     except KatanError as error:
         match = re.search(rf"^[ \t\"'\[]*{re.escape(key)}[ \t\"']*[=\]]", toml, re.MULTILINE)
         line = f"line {toml.count(chr(10), 0, match.start()) + 1}: " if match else ""

@@ -3,88 +3,44 @@
 import functools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import make_dataclass, replace
 from itertools import cycle, islice, product
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from katan_env import Game
-from katan_env.errors import KatanError
+from katan_env.errors import KatanError, refused_as
 from katan_env.internal import games
 from katan_env.internal.engine import SEATS
-from katan_env.internal.games import OPTIONS, checked_option, make_template, option_from_text
-from katan_env.internal.text import SHUFFLED, read_mapping
-from katan_env.support import checks
+from katan_env.internal.games import OPTIONS, make_template
 
 from ..evaluation.starts import Positions, check_partners, start_from, table_size
-from ..networks.architecture import plain_arguments
-from . import checked_settings
-from .boards import read_board
-from .checked_settings import CheckedSettings, Default, as_whole, one_of, setting, several, text
-from .rule_ranges import checked_table, draw_rules, ranges_in
+from .checked_settings import Default
+from .rule_ranges import draw_rules, ranges_in
 
-_UNLIMITED = "unlimited"
-_USUAL_MIXES: dict[str, tuple[Any, ...]] = {
-    "players": (4, 4, 4, 4, 4, 4, 4, 4, 3, 2),
-    "rules": ("katan", "official"),
-    "offers_per_turn": (0, 0, 0, 1, 3),
-    "board": (SHUFFLED,),
-}
+UNLIMITED = "unlimited"
+USUAL_SIZES = (4, 4, 4, 4, 4, 4, 4, 4, 3, 2)
 # In the order in which they are drawn, which decides the games that a seed gives.
-_DRAWN = {
-    **_USUAL_MIXES,
-    **{name: (option.default,) for name, option in OPTIONS.items() if name not in _USUAL_MIXES},
-}
+DRAWN = tuple(dict.fromkeys(["players", "rules", "offers_per_turn", "board", *OPTIONS]))
 _MOST_STARTS_KEPT = 2**15
 
 
-def _value(name: str, given: Any) -> int | str:
-    if name in games.TABLES:
-        return checked_table(name, given)
-    is_text = isinstance(given, str)
-    number = option_from_text(name, given) if is_text else checked_option(name, as_whole(given))
-    return _UNLIMITED if number is None else number
+def sizes_that_fit(sizes: Sequence[int], settings: Any) -> Sequence[int]:
+    """Of table sizes that were not chosen for these boards and teams, those that suit them."""
+    if all(settings.partners) and SEATS in sizes:
+        return [SEATS]
+    most = max(map(games.most_seats, settings.board))
+    return [size for size in sizes if size <= most] or sizes
 
 
-def _mix(name: str, check: Callable[[str, Any], Any], meaning: str) -> tuple[str, Any, Any]:
-    return name, tuple[Any, ...], setting(Default(_DRAWN[name]), several(check, least=1), meaning)
-
-
-def _variant(name: str, given: Any) -> dict[str, Any]:
-    given = read_mapping(name, plain_arguments(name, given), ("share", *_DRAWN, *games.SWITCHES))
-    share = checks.number(f"the share of each of the {name}", given.pop("share", None), 0, 1)
-    checked = GameSettings(**given)
-    return {"share": share} | {key: getattr(checked, key) for key in given}
-
-
-_VARIANTS = "Tables of these settings, each of which overrules them in its `share` of the games."
-_SWITCH = "Overrules this switch of the presets."
-_HELD_OUT = "Share of the rules drawn from ranges that it never meets."
-_FIELDS = [
-    _mix("rules", one_of(games.PRESETS), "Presets."),
-    *(_mix(name, _value, option.meaning) for name, option in OPTIONS.items()),
-    _mix("board", lambda _, given: read_board(given), "Boards: shuffled, small, or files."),
-    *((name, bool | None, setting(None, checks.flag, _SWITCH)) for name in games.SWITCHES),
-    ("variants", tuple[Any, ...], setting((), several(_variant), _VARIANTS)),
-    ("held_out", float, setting(0.0, checked_settings.real(0, 0.9), _HELD_OUT)),
-    ("positions", str, setting("", text, "A folder of positions from which games start.")),
-]
-GameSettings: Any = make_dataclass(
-    "GameSettings", _FIELDS, bases=(CheckedSettings,), frozen=True, kw_only=True
-)
-
-
-def sizes_that_fit(settings: Any) -> Any:
-    """`players`, less any of the default sizes that no board seats. Any other misfit is refused."""
-    sizes, boards = settings.players, sorted(settings.board, key=games.most_seats)
-    if isinstance(sizes, Default):
-        sizes = Default(size for size in _DRAWN["players"] if size <= games.most_seats(boards[-1]))
-        sizes = Default([SEATS]) if all(settings.partners) else sizes
-    # Every size must fit some board and table, and every board and table some size.
-    make_template({"players": max(sizes), "board": boards[-1], "partners": any(settings.partners)})
-    make_template({"players": min(sizes), "board": boards[0], "partners": all(settings.partners)})
-    return sizes
+def _variants_of(settings: Any) -> list[Any]:
+    """The settings of each variant and then of the other games, each with its `share`."""
+    variants = [SimpleNamespace(**vars(settings) | each) for each in settings.variants]
+    for variant, given in zip(variants, settings.variants, strict=True):
+        variant.players = given.get("players") or sizes_that_fit(settings.players, variant)
+    rest = 1 - sum(each.share for each in variants)
+    return [*variants, SimpleNamespace(**vars(settings), share=rest)]
 
 
 def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
@@ -92,32 +48,40 @@ def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
     return [dict(zip(games.TABLES, pair, strict=True)) for pair in pairs]
 
 
-def _variants_of(settings: Any) -> tuple[list[Any], list[float]]:
-    """The settings of each variant and then of the other games, and their shares."""
-    changes = [{"variants": (), "held_out": 0.0, **each} for each in settings.variants]
-    if sum(shares := [each.pop("share") for each in changes]) > 1 + 1e-9:
-        raise KatanError(f"the shares of the variants add up to {sum(shares):g}, which is over 1")
-    if changes and settings.positions:
-        raise KatanError("positions state their own rules, so there can be no variants")
-    return [*(replace(settings, **each) for each in changes), settings], [*shares, 1 - sum(shares)]
+def _with_ranges(settings: Any) -> list[tuple[Any, dict[str, str]]]:
+    """Each pair of costs and deck that has a range, after the variant that it is of."""
+    pairs = ((it, each) for it in _variants_of(settings) for each in _costs_and_decks(it))
+    return [(variant, tables) for variant, tables in pairs if ranges_in(tables)]
 
 
-def check_rules(settings: Any) -> None:
+def check_games(settings: Any) -> None:
+    *variants, others = _variants_of(settings)
+    _check_draws(others)
+    for number, variant in enumerate(variants, 1):
+        with refused_as(KatanError, f"variant {number}: "):
+            _check_draws(variant)
+    if others.share < -1e-9:
+        raise KatanError(f"the shares of the variants add up to {1 - others.share:g}, over 1")
+    if settings.held_out and not _with_ranges(settings):
+        raise KatanError('held_out needs a range in costs or card_deck, such as "5-20 knight"')
+    if settings.positions and (variants or _with_ranges(settings)):
+        raise KatanError(
+            "positions state their own rules, so there can be no variants, "
+            "and costs and card_deck can have no range"
+        )
+
+
+def _check_draws(settings: Any) -> None:
     """Whatever a table draws must make a game."""
-    _variants_of(settings)
+    sizes, boards = settings.players, sorted(settings.board, key=games.most_seats)
+    # Every size must fit some board and table, and every board and table some size.
+    make_template({"players": max(sizes), "board": boards[-1], "partners": any(settings.partners)})
+    make_template({"players": min(sizes), "board": boards[0], "partners": all(settings.partners)})
     hardest = {"points_to_win": max(settings.points_to_win)}
     for name in ("no_longest_road", "no_largest_army"):
         hardest[name] = any(getattr(settings, name))
-    tables = _costs_and_decks(settings)
-    for each in tables:
+    for each in _costs_and_decks(settings):
         draw_rules(hardest | each, 0, settings.held_out)
-    has_ranges = any(map(ranges_in, tables))
-    if settings.held_out and not has_ranges:
-        raise KatanError('held_out needs a range in costs or card_deck, such as "5-20 knight"')
-    if settings.positions and has_ranges:
-        raise KatanError(
-            "positions state their own rules, so costs and card_deck can have no range"
-        )
 
 
 def game_options(
@@ -128,7 +92,7 @@ def game_options(
     `sizes` are those of the positions, if there are any.
     """
     most = games.most_seats(board := pick(settings.board))
-    values = {name: getattr(settings, name) for name in _DRAWN if name != "board"}
+    values = {name: getattr(settings, name) for name in DRAWN if name != "board"}
     values["players"] = sizes or [size for size in settings.players if size <= most]
     drawn = {name: as_option(pick(each)) for name, each in values.items()}
     if drawn["partners"] and SEATS in values["players"]:
@@ -142,11 +106,11 @@ def draw_tables(
 ) -> list[list[dict[str, Any]]]:
     """Each process's games. They are dealt out in order, so that all have as much to do."""
     random = np.random.default_rng([settings.seed, rollouts_done])
-    variants, weights = _variants_of(settings)
+    variants = _variants_of(settings)
     ranks = (np.arange(settings.games) + 0.5) / settings.games
     drawn = [
         game_options(variants[at], lambda values: values[int(random.integers(len(values)))], sizes)
-        for at in np.searchsorted(np.cumsum(weights), ranks)
+        for at in np.searchsorted(np.cumsum([each.share for each in variants]), ranks)
     ]
     drawn.sort(key=lambda each: (str(each["offers_per_turn"]), each["players"], each["rules"]))
     return [drawn[share::shares] for share in range(shares)]
@@ -161,8 +125,7 @@ def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any
 def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any]]:
     """Distinct ones, as far as there are so many."""
     random, found = np.random.default_rng(seed), dict[str, dict[str, Any]]()
-    usual = commonest_options(settings)
-    tables = [usual | each for each in _costs_and_decks(settings) if ranges_in(each)]
+    tables = [commonest_options(variant) | each for variant, each in _with_ranges(settings)]
     for options in islice(cycle(tables), 20 * count):
         drawn = draw_rules(options, int(random.integers(2**63)), settings.held_out, True)
         rules = {name: drawn[name] for name in games.TABLES}
@@ -173,7 +136,7 @@ def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any
 
 
 def as_option(value: Any) -> Any:
-    return None if value == _UNLIMITED else value
+    return None if value == UNLIMITED else value
 
 
 def _switches(settings: Any) -> dict[str, bool]:
@@ -183,7 +146,7 @@ def _switches(settings: Any) -> dict[str, bool]:
 def check_positions(settings: Any, positions: Positions) -> None:
     """A position overrules a setting that was not given, and must agree with any other."""
     switches = _switches(settings)
-    drawn = {name: getattr(settings, name) for name in _DRAWN}
+    drawn = {name: getattr(settings, name) for name in DRAWN}
     given = {name: values for name, values in drawn.items() if not isinstance(values, Default)}
     defaults = {name: as_option(values[0]) for name, values in drawn.items()}
     starts = [start_from(positions, file, switches, defaults) for file in positions]

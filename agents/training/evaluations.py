@@ -1,4 +1,4 @@
-"""A learner's win rate on fixed games."""
+"""A learner's win rate on fixed games, which no contest deals."""
 
 from functools import partial
 from itertools import product
@@ -16,7 +16,7 @@ from ..networks.architecture import Trained
 from ..registry import Recipe, agent_for
 from .config import TrainConfig
 from .curriculum import Dealer, as_option, commonest_options
-from .task import Task
+from .preparation import Task
 
 _QUICK_GAMES = 96
 _DECISIONS_PER_GAME = 4000  # of training for each game of a full one, which keeps its cost small

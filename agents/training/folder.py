@@ -1,6 +1,5 @@
 """A run's folder. docs/training.md lists its files."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,7 +25,6 @@ _LOCK = ".lock"
 # One of a run's files, which a kill left half written.
 _LEFTOVER = r"\.(resume|latest|best|step-\d{12}|config|progress)\.\w+\.[0-9a-f]{8}\.partial"
 _OF_WINDOWS = ("desktop.ini", "thumbs.db")  # other systems and tools hide theirs with a dot
-_BYTES_OF_TWO_ROWS = 8192
 
 
 def history_of(folder: Path) -> list[Path]:
@@ -49,14 +47,6 @@ class RunFolder:
     @property
     def has_begun(self) -> bool:
         return self._state_file.is_file()
-
-    def last_logged(self) -> dict[str, str]:
-        """The last whole row, without reading a long log."""
-        with self.log_file.open("rb") as file:
-            heads = file.readline().strip()
-            file.seek(max(file.seek(0, os.SEEK_END) - _BYTES_OF_TWO_ROWS, 0))
-            last = file.read().split(b"\n")[-2]
-        return dict(zip(heads.decode().split(","), last.decode().split(","), strict=False))
 
     @contextmanager
     def claim(self, is_new: bool) -> Iterator[None]:

@@ -102,9 +102,7 @@ class Learner:
             taken.append(self._step(update.learning_rate))
             wants_to_stop = bool(self._algorithm.should_stop(self._means))
         if self._group.rank == 0 and update.minibatches:
-            self._policy.update_statistics(
-                lambda: self._passes(samples.minibatch(0, update.minibatches))
-            )
+            self._policy.update_statistics(self._passes(samples.minibatch(0, update.minibatches)))
         return torch.stack(taken).cpu().numpy() if taken else np.zeros((0, len(self._means) + 1))
 
     def _minibatches(
@@ -145,7 +143,7 @@ class Learner:
         with blaming(loss, f"a batch of {len(batch)} decisions"):
             losses = self._algorithm.loss(output, batch)
         with blaming(own, f"the output for {len(batch)} decisions, and their truth"):
-            parts = (loss, losses), (own, output.network_losses()), (loss, batch.metrics)
+            parts = (loss, losses), (own, output._losses()), (loss, batch._metrics)
         terms, sources = [], dict[str, str]()
         for method, part in parts:
             if not isinstance(part, Mapping):
@@ -156,9 +154,9 @@ class Learner:
                 _check_term(name, term, method, len(batch), (*TRAINERS_METRICS, *sources))
                 terms.append(term.float())
                 sources[name] = method
-        if len(terms) == len(batch.metrics):
+        if len(terms) == len(batch._metrics):
             raise KatanError(f"{loss} must return at least one loss")
-        return terms, sources, len(terms) - len(batch.metrics)
+        return terms, sources, len(terms) - len(batch._metrics)
 
     def _sum_up(self, tensors: Mapping[str, Tensor]) -> list[Tensor]:
         """What to add to the vector, and then any pull on the memory that the pass was given."""

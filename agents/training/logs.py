@@ -13,6 +13,7 @@ from katan_env.support.files import write_atomically
 
 from .folder import RunFolder
 
+BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 EVALUATION_GAMES = "eval/games"
 TRAINERS_METRICS = ("gradient_norm", "gradient_steps", "learning_rate")
 _COUNTER = "time/rollouts"

@@ -1,39 +1,63 @@
 """All that a run needs, found and checked before its folder is touched."""
 
 import json
+import warnings
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from katan_env.errors import KatanError
+from katan_env.internal.games import RewardFunction
 from katan_env.support import checks
 
 from ..algorithms import MMD, PPO, Algorithm, Distill, SoftPPO
-from ..evaluation.starts import Positions, read_positions
+from ..evaluation.starts import Positions, read_positions, table_size
 from ..networks.architecture import Trained, under
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
 from ..networks.contract import check_repeatable
 from ..networks.devices import find_device
 from ..networks.house import widened
 from ..networks.modules import module_of
-from ..networks.policies import make_policy, usual_settings
+from ..networks.policies import make_policy
 from ..networks.policy import Policy
+from ..networks.scorer.module import Scorer
 from ..networks.starting import choose_architecture, first_weights
 from ..registry import path_of, unambiguous
 from ..user_code import IMPORT_PATH, find_imported
-from .config import ALGORITHMS, TrainConfig, left_open, with_pinned_names
-from .curriculum import check_positions
-from .learner import gradient_vector, trainable
+from .config import TrainConfig, left_open, with_pinned_names
+from .curriculum import check_positions, draw_tables
 from .memory import check_memory, cores_for
-from .pool import Draw
 from .rivals import Rivals
-from .task import Task
-from .worker import Worker
 
-_ALGORITHMS = dict(zip(ALGORITHMS, (PPO, SoftPPO, MMD, Distill), strict=True))
+_ALGORITHMS = {"ppo": PPO, "soft-ppo": SoftPPO, "mmd": MMD, "distill": Distill}
 _POSITIONS = "positions"
+_STEPS_WITH_MEMORY = 256
+
+
+class Task(NamedTuple):
+    """What every process of a run is told once."""
+
+    config: Any  # a `TrainConfig` with every default filled in
+    starts: Sequence[Trained]  # one for each learner
+    algorithm: type[Algorithm]
+    rivals: Rivals
+    reward: RewardFunction | None
+    positions: Positions
+    plays_on_device: bool = False
+    kept: Checkpoint = Checkpoint({}, {})  # what the run saves of its beginning
+    metrics: Mapping[str, str] = {}  # of a gradient step, each with the method that it comes from
+    vector_bytes: int = 0  # of what the processes add up for a step
+
+    @property
+    def table_sizes(self) -> list[int]:
+        """Of the positions."""
+        return list(map(table_size, self.positions.values()))
+
+    def tables(self, shares: int, rollouts_done: int) -> list[list[dict[str, Any]]]:
+        return draw_tables(self.config, self.table_sizes, shares, rollouts_done)
 
 
 def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint | None) -> Task:
@@ -45,6 +69,8 @@ def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint |
     config, starts = (config, _stored(config, saved)) if saved else _new(config, info)
     policy = make_policy(config, starts[0], 0, config.device)
     check_memory(config := with_defaults(config, policy, algorithm))
+    for share in (it["share"] for it in config.variants if 0 < it["share"] * config.games < 1):
+        warnings.warn(f"a variant's share of {share} may get none of the games", stacklevel=2)
     positions = _positions(config, origin)
     rivals, reward = Rivals(config, origin), find_imported(config.reward) if config.reward else None
     if config.reward and not callable(reward):
@@ -55,14 +81,26 @@ def prepare(config: TrainConfig, saved: Checkpoint | None, sibling: Checkpoint |
 
 
 def with_defaults(config: TrainConfig, policy: Policy, algorithm: type[Algorithm]) -> TrainConfig:
-    is_on_device = config.device != "cpu" and not config.workers
-    usual = usual_settings(policy, is_on_device, config.workers or cores_for(config), config.steps)
+    """A scorer gets the same whether it plays in torch or not, so that the two can be compared."""
+    network, cores = policy.network, config.workers or cores_for(config)
+    if policy.plays_on_device and config.device != "cpu" and not config.workers:
+        games, steps, minibatch = 4096, 64, 16384
+    elif isinstance(network, Scorer):
+        games, steps, minibatch = 256, 128, 4096
+    else:
+        # A call to torch has a fixed cost, so a core gets many games. A short run must end some.
+        most = max(config.steps // 2048, 256) if config.steps else 2048
+        games, steps, minibatch = min(512 * cores, 2048, most), 64, 4096
+    if network.memory_size:  # its gradient ends with the rollout, which four seats share
+        games, steps = games * steps // _STEPS_WITH_MEMORY, _STEPS_WITH_MEMORY
+    usual: dict[str, Any] = {"games": games, "rollout_steps": steps, "minibatch": minibatch}
+    usual["keep_share"] = network.keep_share
     if config.init:  # large steps, or a push towards chance, would undo what trained weights know
         usual |= {"learning_rate": 5e-4, "entropy": config.final_entropy}
     else:
         usual |= {"learning_rate": 5e-3, "entropy": 0.04}
     if config.teacher:  # its targets have little noise, so many small steps pay
-        usual |= {"keep_share": 1.0, "minibatch": usual["minibatch"] // 8}
+        usual |= {"keep_share": 1.0, "minibatch": minibatch // 8}
     for name, value in algorithm.defaults.items():
         usual[checks.one_of(f"setting in {algorithm.__name__}.defaults:", name, usual)] = value
     return replace(config, **{k: v for k, v in usual.items() if getattr(config, k) is None})
@@ -112,22 +150,3 @@ def _positions(config: TrainConfig, origin: Checkpoint | None) -> Positions:
         return dict(json.loads(zlib.decompress(origin.tensors[_POSITIONS].tobytes())))
     check_positions(config, positions := read_positions(config.positions))
     return positions
-
-
-def rehearsed(task: Task) -> Task:
-    """A short rollout and its gradient try the user's code, and compile before the clock starts."""
-    config, name = task.config, task.algorithm.__name__
-    short = replace(config, games=8, rollout_steps=32, workers=0, ray_address="")
-    short = replace(short, keep_share=max(config.keep_share, 0.25))
-    trial = task._replace(config=short, starts=task.starts[:1])
-    worker = Worker(trial, trial.tables(1, 0)[0], [config.seed], {}, config.device)
-    held, members = worker.snapshot().keys(), len(config.opponents)
-    worker.play({}, Draw((), np.full(members, 1 / max(members, 1))), progress=0.0)
-    metrics = worker.learners[0].try_out(worker.samples[0])
-    for key in sorted(worker.snapshot().keys() - held):
-        made = key.rpartition("/")[2]
-        raise KatanError(f"{name} must make {made} in its constructor, so that a run can resume")
-    if config.teacher and config.teacher not in task.rivals.of_algorithm:
-        raise KatanError(f"{name} does not load its teacher, so leave that out")
-    parameters = trainable(worker.policies[0].network, worker.algorithms[0])
-    return task._replace(metrics=metrics, vector_bytes=gradient_vector(parameters, metrics).nbytes)

@@ -2,7 +2,7 @@
 
 import importlib.util
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -25,12 +25,14 @@ from .config_file import read_settings
 from .curriculum import held_out_options
 from .folder import RunFolder
 
+Progress = bool | Callable[[float], None]
+"""Whether to show a bar, or else whom to tell the share of the run that is done."""
 # The rest would change the networks or the meaning of the logs.
 _CHANGEABLE = ("minutes", "steps", *OF_THE_MACHINE)
 
 
 def train(
-    run: Path, config: TrainConfig, progress: bool, callback: Any = None, in_study: bool = False
+    run: Path, config: TrainConfig, progress: Progress, callback: Any = None, in_study: bool = False
 ) -> None:
     """A run of a study takes what another of its seeds has read, if one has begun."""
     (folder := RunFolder(run)).refuse_if_used()
@@ -39,7 +41,7 @@ def train(
     _trainer_for(config).launch(config, folder, None, sibling, progress, callback)
 
 
-def resume(run: Path, changes: Mapping[str, Any], progress: bool, callback: Any = None) -> None:
+def resume(run: Path, changes: Mapping[str, Any], progress: Progress, callback: Any = None) -> None:
     with (folder := RunFolder(run)).claim(is_new=False):
         config = changed_config(folder, saved := folder.load_state(), changes)
         _trainer_for(config).launch(config, folder, saved, None, progress, callback)

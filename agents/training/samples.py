@@ -15,8 +15,7 @@ from ..algorithms.rollout import NOT_FOR_TARGETS, TARGET, Rollout
 from ..networks.contract import blaming
 from ..networks.modules import as_array
 from ..networks.policy import Decisions
-from ..returns import NO_DECISION, Chains
-from .collector import Experience
+from ..returns import NO_DECISION
 
 _LEAST_PRIORITY = 0.3  # of the mean: even a dull decision teaches the value something
 
@@ -76,20 +75,15 @@ class Samples(NamedTuple):
 
 
 def make_samples(
-    algorithm: Algorithm,
-    experience: Experience,
-    progress: float,
-    length: int,
-    share: float,
-    random: np.random.Generator,
+    algorithm: Algorithm, rollout: Rollout, length: int, share: float, random: np.random.Generator
 ) -> tuple[Samples, dict[str, float]]:
     """About this share of the sequences of this length. Also returns what `targets` logged."""
-    decisions, sequences = experience.decisions, _sequences(experience.chains, length)
+    decisions, sequences = rollout._decisions, _sequences(rollout, length)
     if not len(sequences):
         return Samples(decisions, sequences, np.zeros(sequences.shape, np.float32)), {}
     is_real = sequences != NO_DECISION
     sequences = np.where(is_real, sequences, sequences[:, :1])
-    rollout, method = Rollout(*experience, progress), f"{type(algorithm).__name__}.targets"
+    method = f"{type(algorithm).__name__}.targets"
     with blaming(method, f"a rollout of {len(rollout)} decisions"):
         targets = algorithm.targets(rollout)
     if not isinstance(targets, Mapping):
@@ -111,7 +105,7 @@ def make_samples(
             target[rows] = found
         columns[TARGET + name] = _checked(target, len(rollout), name, method)
     weights = weights[:, None] * is_real[kept]
-    return Samples(decisions._replace(columns=columns), sequences[kept], weights), rollout.metrics
+    return Samples(decisions._replace(columns=columns), sequences[kept], weights), rollout._metrics
 
 
 def _checked(target: Any, rows: int, name: Any, method: str) -> Array:
@@ -127,12 +121,12 @@ def _checked(target: Any, rows: int, name: Any, method: str) -> Array:
     return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
 
 
-def _sequences(chains: Chains, length: int) -> Array:
+def _sequences(rollout: Rollout, length: int) -> Array:
     """The decisions whose future is known. A sequence that is cut short ends in NO_DECISION."""
-    is_known = ~chains.truncated
+    is_known = ~rollout.truncated
     if length == 1:
         return np.flatnonzero(is_known)[:, None]
-    following = np.append(np.where(is_known[chains.next], chains.next, NO_DECISION), NO_DECISION)
+    following = np.append(np.where(is_known[rollout.next], rollout.next, NO_DECISION), NO_DECISION)
     rows, steps = np.setdiff1d(np.flatnonzero(is_known), following), list[Array]()
     while len(rows):
         block = [rows]

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,15 @@ from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
 from ..parallel.messages import CannotTravel
 from ..parallel.processes import Process
+from ..parallel.serving import tell
 from ..parallel.signals import follow_parent, stopping_gently
 from ..user_code import adopt, imported_things, own_modules
 from . import run as training
 from .config import TrainConfig
 from .folder import RunFolder
+from .logs import BAR
 from .memory import runs_at_once
 
-_BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 _SELF_EXPLAINING = (KatanError, FloatingPointError, OSError, ImportError)
 
 Ending = tuple[Path, BaseException | None]
@@ -67,7 +69,7 @@ def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Endi
             yield run, error
 
 
-def _train(run: Path, config: TrainConfig, progress: bool) -> None:
+def _train(run: Path, config: TrainConfig, progress: training.Progress) -> None:
     """What its files name has been checked already."""
     if RunFolder(run).has_begun:
         training.resume(run, asdict(config), progress)
@@ -78,7 +80,7 @@ def _train(run: Path, config: TrainConfig, progress: bool) -> None:
 def _train_for_parent(run: Path, config: TrainConfig, things: dict[str, Any]) -> None:
     adopt(things)
     follow_parent()
-    _train(run, config, progress=False)
+    _train(run, config, progress=tell)
 
 
 def _in_processes(
@@ -86,12 +88,12 @@ def _in_processes(
 ) -> Iterator[Ending]:
     """A run leaves `waiting` once it has ended."""
     configs, unstarted, stops = dict(waiting), list(waiting), list[None]()
-    modules = own_modules()
+    modules, shares = own_modules(), dict.fromkeys(waiting, 0.0)  # of each run, that is done
     running: dict[Future[Any], tuple[Path, Process]] = {}
     with (
         stopping_gently(lambda: stops.append(None)),
         ThreadPoolExecutor(at_once) as threads,
-        tqdm(total=1.0, desc=f"{len(configs)} seeds", bar_format=_BAR, disable=not progress) as bar,
+        tqdm(total=1.0, desc=f"{len(configs)} seeds", bar_format=BAR, disable=not progress) as bar,
         ExitStack() as stack,
     ):
         while running or (unstarted and not stops):
@@ -100,7 +102,10 @@ def _in_processes(
                 things = imported_things(map(str, asdict(configs[run]).values()))
                 with suppress(ChildProcessError):  # `result` will say so
                     process.begin(_train_for_parent, run, configs[run], things, by_value=modules)
-                running[threads.submit(process.result)] = run, process
+                running[threads.submit(process.result, partial(shares.__setitem__, run))] = (
+                    run,
+                    process,
+                )
                 continue
             for _, process in running.values() if stops else ():
                 process.ask_to_stop()
@@ -110,24 +115,9 @@ def _in_processes(
                 if isinstance(error, CannotTravel):
                     raise error
                 del waiting[run]
+                shares[run] = 1.0
                 if not stops:
                     yield run, error
-            if progress:
-                _show(bar, configs)
-
-
-def _show(bar: Any, configs: Mapping[Path, TrainConfig]) -> None:
-    """The bar follows the logs."""
-    shares = {run: _share_done(run, config) for run, config in configs.items()}
-    under_way = (f"{run.name} {share:.0%}" for run, share in shares.items() if 0 < share < 1)
-    bar.set_postfix_str(", ".join(under_way), refresh=False)
-    bar.update(min(sum(shares.values()) / len(shares), 1.0) - bar.n)
-
-
-def _share_done(run: Path, config: TrainConfig) -> float:
-    with suppress(OSError, ValueError, LookupError):  # it has not logged yet
-        last = RunFolder(run).last_logged()
-        if config.steps:
-            return min(int(last["time/steps"]) / config.steps, 1.0)
-        return min(float(last["time/seconds"]) / 60 / config.minutes, 1.0)
-    return 0.0
+            under_way = (f"{run.name} {it:.0%}" for run, it in shares.items() if 0 < it < 1)
+            bar.set_postfix_str(", ".join(under_way), refresh=False)
+            bar.update(min(sum(shares.values()) / len(shares), 1.0) - bar.n)

@@ -34,12 +34,19 @@ def train(
     progress: bool = True,
     callback: Any = None,
 ) -> Path:
-    """Train by self-play into a new folder, and return it. `load` takes it as an agent.
+    """Train by self-play into the folder `out`, and return it. `load` takes it as an agent.
 
-    With `seeds` the folder is a study, with a run for each in seed-N, which `evaluate`, `compare`
-    and `plot` take. The runs train side by side, as far as the cores and the memory allow.
+    A wrong setting or network, or a folder that is not empty, raises `KatanError` before anything
+    is written. A loss that is not finite raises `FloatingPointError`, and the last save stays.
 
-    `callback` is what Stable-Baselines3's `learn` takes: one of its callbacks, or a list of them.
+    Args:
+        seeds: Makes a study, with a run for each seed in `out/seed-N`. They share out the cores,
+            and take turns where memory is short, on a GPU and on Ray. A failure stops no other.
+        callback: Stable-Baselines3's, or a list of them, for a single run. `_on_step` is called for
+            each step once its rollout is over, with `dones` and the actors' `rewards` in `locals`.
+            Its `model` has the first learner's `policy`, `algorithm`, `config`, `predict` and
+            `save`. Changes to weights or plain values on the first two reach every process and are
+            saved; other changes are refused. Give `EvalCallback` a `Katan-v1` of its own.
     """
     if not isinstance(config := TrainConfig() if config is None else config, TrainConfig):
         raise WrongType(f"config must be a TrainConfig, not {checks.brief(config)}")
@@ -68,8 +75,14 @@ def resume(
 ) -> Path:
     """Go on with a run, or with all of a study, from the last save. `seeds` adds to a study.
 
-    `minutes` and `steps`, if given, are new totals. Edits to a run's config.toml count as changes
-    too, and those given here overrule them.
+    It keeps its weights, optimisers and pool, plays fresh games, and drops log rows after the save.
+
+    Args:
+        **changes: A new total of `minutes` or `steps`, which stretches the schedules, or any of
+            `threads`, `device`, `bfloat16`, `compile`, `workers`, `ray_address`, `ray_wait` and
+            `save_seconds`. Edits to config.toml count too. Any other change raises `KatanError`.
+            A file never chooses code, so repeat any `ray_address`, `reward` of an installed
+            package, or agent that has arguments or is a .py file, `sb3:` or `llm:`.
     """
     study = as_path(run)
     if RunFolder(study).has_begun or not (runs := seed_folders(study)):

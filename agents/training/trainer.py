@@ -23,13 +23,13 @@ from .config import TrainConfig
 from .evaluations import games_to_play, win_rate
 from .folder import RunFolder
 from .learner import Update
-from .logs import EVALUATION_GAMES, Logs, columns, win_rate_column
+from .logs import BAR, EVALUATION_GAMES, Logs, columns, win_rate_column
 from .pool import Draw, Pool, rate_columns
-from .preparation import prepare, rehearsed
-from .task import Task
+from .preparation import Task, prepare
+from .run import Progress
+from .worker import rehearsed
 from .worker_group import WorkerGroup
 
-_BAR = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
 _FINAL_RATE_SHARE = 1 / 50
 # How far the learning rate has fallen, by the share of the run that is done.
 _FALLS = {
@@ -52,7 +52,7 @@ def launch(
     folder: RunFolder,
     saved: Checkpoint | None,
     sibling: Checkpoint | None,
-    show_bar: bool,
+    progress: Progress,
     callback: Any,
 ) -> None:
     with _borrowing_globals(), ExitStack() as stack:
@@ -77,7 +77,7 @@ def launch(
             stack.enter_context(folder.claim(is_new=True))
             trainer.save(evaluation)
             folder.save_config(config, task.kept.info["defaults"])
-        trainer.run(show_bar, evaluation)
+        trainer.run(progress, evaluation)
 
 
 @contextmanager
@@ -120,15 +120,15 @@ class Trainer:
             return min(counters.steps / config.steps, 1.0)
         return min(counters.seconds / 60 / config.minutes, 1.0)
 
-    def run(self, show_bar: bool, first_evaluation: dict[str, Any]) -> None:
+    def run(self, progress: Progress, first_evaluation: dict[str, Any]) -> None:
         counters, config = self.counters, self.config
         names = [*columns(config.learners, self.task.metrics), *rate_columns(config)]
-        bar = {"desc": "training", "bar_format": _BAR, "disable": not show_bar, "mininterval": 1.0}
+        bar = {"desc": "training", "bar_format": BAR, "disable": callable(progress) or not progress}
         with (
             closing(Logs(self._folder, names, counters.rollouts, counters.steps)) as self.logs,
-            tqdm(total=1.0, initial=self.progress, **bar) as self._bar,
+            tqdm(total=1.0, initial=self.progress, mininterval=1.0, **bar) as self._bar,
         ):
-            self._shown = dict[str, str]()
+            self._shown, self._listener = dict[str, str](), progress
             if first_evaluation:
                 self._log({}, first_evaluation)
             self._callbacks.start(self)
@@ -246,6 +246,8 @@ class Trainer:
             self._shown[f"against {self.config.evaluation_opponent}"] = f"{rates[0]:.0%}"
         self._bar.set_postfix(self._shown, refresh=False)
         self._bar.update(min(self.progress - self._bar.n, 1 - self._bar.n))
+        if callable(self._listener):
+            self._listener(self.progress)
 
     def info(self) -> dict[str, Any]:
         """For the header of a checkpoint."""

@@ -3,12 +3,14 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 
+from katan_env.errors import KatanError
 from katan_env.internal.games import one_way_seed
 from katan_env.support.arrays import Array
 
@@ -21,10 +23,10 @@ from ..networks.policies import make_policy
 from ..networks.torch_agent import settle
 from ..parallel.all_reduce import ProcessGroup
 from .collector import Collector, Summary
-from .learner import Learner, Update
+from .learner import Learner, Update, gradient_vector, trainable
 from .pool import Draw
+from .preparation import Task
 from .samples import Samples, make_samples
-from .task import Task
 
 
 def differences(before: Tensors, after: Tensors) -> dict[str, Array]:
@@ -108,11 +110,11 @@ class Worker:
     def play(self, changes: Tensors, pool: Draw | None, progress: float) -> Summary:
         started = time.perf_counter()
         self.load(changes)
-        summary, experience = self._collector.collect(pool)
+        summary, rollouts = self._collector.collect(pool, progress)
         config = self._task.config
         choice = config.memory_steps if self.policies[0].memory_size else 1, config.keep_share
-        pairs = zip(self.algorithms, experience, strict=True)
-        made = [make_samples(*pair, progress, *choice, self._random) for pair in pairs]
+        pairs = zip(self.algorithms, rollouts, strict=True)
+        made = [make_samples(*pair, *choice, self._random) for pair in pairs]
         self.samples, logged = zip(*made, strict=True)
         summary.metrics.update(prefixed({"train/": logged[0]}))
         summary.metrics["time/playing"] = time.perf_counter() - started
@@ -132,3 +134,22 @@ class Worker:
         self.load(changes)
         each = zip(self.learners, samples or self.samples, updates, strict=True)
         return [learner.learn(own, update, self._random) for learner, own, update in each]
+
+
+def rehearsed(task: Task) -> Task:
+    """A short rollout and its gradient try the user's code, and compile before the clock starts."""
+    config, name = task.config, task.algorithm.__name__
+    short = replace(config, games=8, rollout_steps=32, workers=0, ray_address="")
+    short = replace(short, keep_share=max(config.keep_share, 0.25))
+    trial = task._replace(config=short, starts=task.starts[:1])
+    worker = Worker(trial, trial.tables(1, 0)[0], [config.seed], {}, config.device)
+    held, members = worker.snapshot().keys(), len(config.opponents)
+    worker.play({}, Draw((), np.full(members, 1 / max(members, 1))), progress=0.0)
+    metrics = worker.learners[0].try_out(worker.samples[0])
+    for key in sorted(worker.snapshot().keys() - held):
+        made = key.rpartition("/")[2]
+        raise KatanError(f"{name} must make {made} in its constructor, so that a run can resume")
+    if config.teacher and config.teacher not in task.rivals.of_algorithm:
+        raise KatanError(f"{name} does not load its teacher, so leave that out")
+    parameters = trainable(worker.policies[0].network, worker.algorithms[0])
+    return task._replace(metrics=metrics, vector_bytes=gradient_vector(parameters, metrics).nbytes)

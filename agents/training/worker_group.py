@@ -30,8 +30,8 @@ from .collector import Summary
 from .learner import Update
 from .memory import cores_for
 from .pool import Draw
+from .preparation import Task
 from .samples import Samples
-from .task import Task
 from .worker import Worker
 
 _MOST_STEPPING_THREADS = 4

@@ -108,6 +108,7 @@ def assert_is_held(run, goal):
     return saved["learner/0/algorithm/target.policy.weight"]
 
 
+@pytest.mark.usefixtures("forks")
 def test_what_an_algorithm_holds_is_in_every_process_and_comes_back_on_resuming(tmp_path):
     settings = {"network": own_code.Small, "algorithm_args": {"goal": -1}, "threads": 2}
     target = assert_is_held(run := train(tmp_path, Holding, SHORT_RUN, **settings), -1)
@@ -122,6 +123,7 @@ class Impatient(PPO):
         return np.random.random() < 0.3  # each process draws its own
 
 
+@pytest.mark.usefixtures("forks")
 def test_an_update_stops_at_its_kl_and_all_processes_stop_together(tmp_path):
     def steps(name, algorithm, **settings):
         usual = {"epochs": 8, "steps": 1, "learning_rate_schedule": "constant"}

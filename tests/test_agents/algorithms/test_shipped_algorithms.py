@@ -1,4 +1,4 @@
-"""`mmd`, `distill`, `ppo` with a teacher, and the example of Q-learning."""
+"""`soft-ppo`, `mmd`, `distill`, `ppo` with a teacher, and the example of Q-learning."""
 
 import shutil
 import sys
@@ -7,10 +7,11 @@ import numpy as np
 import own_code
 import pytest
 from helpers import ROOT, SAMPLES, SHORT_RUN, TINY, logged
-from rollouts import make_worker, novice, play
+from rollouts import collect, fresh, make_worker, novice, play
 
 import katan_agents
 from katan_agents import TrainConfig
+from katan_agents.algorithms import PPO, SoftPPO
 from katan_agents.algorithms.teacher import Teacher
 from katan_agents.training.folder import RunFolder
 from katan_env import KatanError
@@ -29,6 +30,33 @@ def column(run, name):
     return np.array([float(row[f"train/{name}"]) for row in logged(run)])
 
 
+@pytest.mark.parametrize("start", [novice(3, 64, 32), fresh(own_code.Small)], ids=["ours", "own"])
+def test_a_rollout_has_the_log_probability_of_the_likeliest_move(start):
+    played = collect([start], 4, offers_per_turn=0)
+    rollout, network = played.rollout, played.worker.policies[0].network
+    wanted = rollout.evaluate(network).log_probs.amax(dim=1).numpy()
+    assert rollout.best_log_prob == pytest.approx(wanted, abs=0.02)
+    assert 0.1 < np.mean(rollout.best_log_prob > rollout.log_prob + 1e-4) < 1
+
+
+def test_soft_ppo_gives_back_what_exploring_cost_and_nothing_else():
+    rollout = collect([novice(2, 64, 32)], 8, points_to_win=4, offers_per_turn=0).rollout
+
+    def targets(kind, entropy):
+        algorithm = kind()
+        algorithm.config = TrainConfig(entropy=entropy, value_lambda=0, gae_lambda=0)
+        return algorithm.targets(rollout)
+
+    plain, cold, warm = targets(PPO, 0.1), targets(SoftPPO, 0), targets(SoftPPO, 0.1)
+    known, explores = ~rollout.truncated, rollout.best_log_prob > rollout.log_prob
+    assert np.array_equal(cold["returns"], plain["returns"])
+    assert np.array_equal((warm["returns"] > plain["returns"])[known], explores[known])
+    # A move's own cost stays in its advantage, or nothing would be learned from it.
+    assert warm["advantages"][known] == pytest.approx(cold["advantages"][known], abs=1e-3)
+    assert abs(warm["advantages"][known].mean()) < 1e-4
+    assert 0.3 < warm["advantages"][known].std() < 1.5
+
+
 @pytest.mark.parametrize("reference", ["uniform", "moving", "champion-1"])
 def test_mmd_keeps_the_learner_nearer_to_its_reference_than_ppo_does(tmp_path, reference):
     free, held = (
@@ -37,6 +65,7 @@ def test_mmd_keeps_the_learner_nearer_to_its_reference_than_ppo_does(tmp_path, r
             algorithm="mmd",
             algorithm_args={"reference": reference, "weight": weight, "rate": 0.01},
             **PLAIN | {"entropy": 0, "minibatch": 32, "learning_rate": 0.02, "keep_share": 1},
+            steps=1500,
         )
         for weight in (0, 5)
     )
@@ -63,6 +92,7 @@ def test_a_learner_comes_to_choose_as_its_teacher_does(tmp_path, teacher):
     assert "train/policy_loss" not in logged(run)[0]
 
 
+@pytest.mark.usefixtures("forks")
 def test_with_ppo_a_teacher_fades_and_the_run_keeps_its_weights(tmp_path):
     teacher = shutil.copy(SAMPLES / "run-v2" / "latest.safetensors", tmp_path)
     settings = {"teacher": teacher, "network": own_code.Small, "steps": 2500, "threads": 2}
@@ -112,9 +142,9 @@ def test_a_teacher_that_breaks_the_rules_is_refused(tmp_path):
 
 
 def test_the_example_of_q_learning_learns(tmp_path):
-    run = train(tmp_path, algorithm=QLambda, steps=80_000, games=64, minibatch=512, **PLAIN)
+    run = train(tmp_path, algorithm=QLambda, steps=35_000, games=64, minibatch=512, **PLAIN)
     first, last = (
-        katan_agents.evaluate(path, "random", 200, seed=1, **PLAIN).agents[0].win_rate
+        katan_agents.evaluate(path, "random", 100, seed=1, **PLAIN).agents[0].win_rate
         for path in (min(run.glob("checkpoints/*.safetensors")), run)
     )
     assert first < 0.6

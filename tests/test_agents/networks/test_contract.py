@@ -134,7 +134,7 @@ def test_a_network_learns_what_only_its_memory_can_tell_it(tmp_path, monkeypatch
 def test_a_network_with_a_memory_trains_beside_itself_in_the_pool_and_is_rated(tmp_path):
     first = train(tmp_path / "a", own_code.Recalling, steps=1)
     pool = {"pool_share": 0.5, "pool_every": 1, "opponents": first, "points_to_win": 3}
-    rating = {"evaluations": 1, "evaluation_opponent": first, "steps": 1000}
+    rating = {"evaluations": 1, "evaluation_opponent": first, "steps": 1000, "offers_per_turn": 0}
     assert logged(train(tmp_path / "b", own_code.Recalling, **pool, **rating))[-1]["eval/win_rate"]
 
 

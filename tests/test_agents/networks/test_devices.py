@@ -47,6 +47,7 @@ def test_the_kernels_draw_and_differentiate_as_torch_does():
         ours, dense = (f(logits, rows, temperature) for f in (choices.draw, choices.draw_densely))
         assert ours[0].equal(dense[0])
         assert ours[1].allclose(dense[1], atol=1e-5)
+        assert ours[2].allclose(dense[2], atol=1e-5)
     assert 0.05 < (ours[0] != choices.draw(logits, rows, 0.0)[0]).float().mean() < 0.6
     found = []
     for rate in (choices.evaluate_choices, choices.evaluate_densely):
@@ -127,6 +128,7 @@ def board_and_inputs():
     return BoardNetwork(**SMALL_BOARD).eval(), inputs
 
 
+@pytest.mark.slow
 def test_board_exports_for_any_batch_size_and_to_onnx(tmp_path):
     network, inputs = board_and_inputs()
     batch = {0: torch.export.Dim("batch", min=2)}

@@ -156,7 +156,7 @@ def test_in_training_in_the_pool_and_as_a_teacher(path, tmp_path):
 
 
 def test_a_scorer_can_meet_it_in_the_pool_but_not_be_taught_by_it(path, tmp_path):
-    config = katan_agents.TrainConfig(**TINY, opponents=[path], pool_share=0.5)
+    config = katan_agents.TrainConfig(**TINY | {"steps": 900}, opponents=[path], pool_share=0.5)
     katan_agents.train(tmp_path / "pool", config, progress=False)
     with pytest.raises(KatanError, match="only a network that reads 5 events"):
         katan_agents.train(tmp_path / "taught", replace(config, teacher=path), progress=False)
@@ -165,7 +165,7 @@ def test_a_scorer_can_meet_it_in_the_pool_but_not_be_taught_by_it(path, tmp_path
 def test_the_example_learns_to_use_its_transformer(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/networks")
     config = katan_agents.TrainConfig(
-        **SHORT_RUN, network=import_module("event_transformer").Watching
+        **SHORT_RUN | {"steps": 1}, network=import_module("event_transformer").Watching
     )
     katan_agents.train(tmp_path, config, progress=False)
     assert katan_agents.load(tmp_path / "latest.safetensors").network.news.weight.any()

@@ -78,6 +78,7 @@ def test_a_runner_plays_games_that_it_is_handed():
     assert dealt == same != other
 
 
+@pytest.mark.usefixtures("forks")
 def test_results_depend_neither_on_the_processes_nor_on_where_a_journal_ends(tmp_path):
     network, journal = small(), tmp_path / "contest.jsonl"
     whole = katan_agents.evaluate(network, "greedy", 150, journal=journal, **SHORT)

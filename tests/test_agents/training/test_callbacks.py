@@ -52,6 +52,7 @@ def train(folder, change, **settings):
     return katan_agents.train(folder, config, progress=False, callback=callback)
 
 
+@pytest.mark.usefixtures("forks")
 def test_plain_values_reach_every_process_the_checkpoint_and_a_resumed_run(tmp_path):
     def change(model):
         model.policy.gate, model.policy._weights["a"], model.algorithm.weight = (
@@ -99,6 +100,7 @@ def test_a_change_that_could_not_be_kept_is_refused(tmp_path, monkeypatch, chang
     assert katan_agents.load(tmp_path / "latest").network.gate == 0
 
 
+@pytest.mark.usefixtures("forks")
 def test_a_change_of_a_global_needs_a_single_process(tmp_path, monkeypatch):
     monkeypatch.setitem(BONUS, "win", 0.0)
 

@@ -50,6 +50,7 @@ def small_run(tmp_path_factory):
     return train(tmp_path_factory.mktemp("small"), network=own_code.Small, network_args=arguments)
 
 
+@pytest.mark.usefixtures("forks")
 def test_any_layers_train_repeatably_beside_a_pool_and_other_learners_and_resume(
     tmp_path, small_run
 ):
@@ -378,6 +379,7 @@ def test_a_size_that_equals_the_default_is_still_a_size(tmp_path):
     assert katan_agents.load(large).network.width == 128
 
 
+@pytest.mark.usefixtures("forks")
 def test_other_processes_get_a_users_module_and_network_as_they_stand(tmp_path, monkeypatch):
     class Reweigh(callbacks.BaseCallback):
         def _on_step(self):
@@ -389,6 +391,7 @@ def test_other_processes_get_a_users_module_and_network_as_they_stand(tmp_path, 
     assert [float(row["train/constant"]) for row in logged(run)] == pytest.approx([15, 20])
 
 
+@pytest.mark.usefixtures("forks")
 def test_code_that_cannot_be_copied_trains_in_one_process(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(own_code, "CONSTANT", own_code.Locked())
     run = train(tmp_path, network=own_code.ConstantLoss, threads=2, steps=1)

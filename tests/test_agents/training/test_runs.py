@@ -13,7 +13,8 @@ import numpy as np
 import own_code
 import psutil
 import pytest
-from helpers import SAMPLES, SHORT_RUN, TINY, logged, training_process, wait_for_rollouts
+from forked import training_process
+from helpers import SAMPLES, SHORT_RUN, TINY, logged, wait_for_rollouts
 from rollouts import make_task
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -28,6 +29,7 @@ from katan_agents.training.folder import HISTORY_SIZE, RunFolder, history_of
 from katan_agents.training.learner import Learner
 from katan_env import KatanError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*has not trained")
 WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
 
 
@@ -78,14 +80,15 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     assert len(history_of(run)) == HISTORY_SIZE < len(logged(run))
 
 
-def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path, hangups):
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="this system has no such signal")
+def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
     run, luck = tmp_path / "run", random.Random(0)
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**WITH_POOL, "steps": 10**9}).to_toml())
     arguments = ["--config", tmp_path / "settings.toml", "--out", run]
     for ending in ("at random", signal.SIGINT, "in a save", signal.SIGHUP):
         with training_process(*arguments) as process:
             wait_for_rollouts(run, len(logged(run)) + 3, process)
-            time.sleep(0.2 * luck.random())
+            time.sleep(0.1 * luck.random())
             while ending == "in a save" and not any(run.glob(".*.partial")):
                 assert process.poll() is None
             if ending == signal.SIGINT:
@@ -105,7 +108,7 @@ def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path, hangup
 def test_a_full_disk_stops_the_run_and_leaves_it_whole(
     tmp_path, monkeypatch, capsys, failing_write
 ):
-    (tmp_path / "settings.toml").write_text(TrainConfig(**WITH_POOL).to_toml())
+    (tmp_path / "settings.toml").write_text(TrainConfig(**WITH_POOL | {"steps": 1200}).to_toml())
     run, writes, sync = tmp_path / "run", [], os.fsync
 
     def fill_up(descriptor):
@@ -146,7 +149,7 @@ def test_a_disk_that_fills_under_tensorboard_gives_one_message(tmp_path, monkeyp
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(tmp_path, monkeypatch):
-    run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL), progress=False)
+    run = katan_agents.train(tmp_path, TrainConfig(**WITH_POOL | {"steps": 1}), progress=False)
     before, learn = read_checkpoint(run / "latest.safetensors").info["sha256"], Learner.learn
 
     def poisoned(self, samples, *arguments):
@@ -226,7 +229,10 @@ def test_a_quick_rating_never_displaces_a_full_one_as_the_best(tmp_path):
 
 
 @pytest.mark.parametrize("signals", [[signal.SIGKILL], [signal.SIGINT, signal.SIGINT]], ids=str)
-def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(tmp_path, signals):
+def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(
+    tmp_path, monkeypatch, signals
+):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "stalls.py").write_text(
         "import os, pathlib, time\n"
         "def reward(step):\n"
@@ -237,7 +243,7 @@ def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(tm
     )
     (tmp_path / "settings.toml").write_text(TrainConfig(**TINY | {"threads": 2}).to_toml())
     flags = ["--config", "settings.toml", "--reward", "stalls:reward", "--out", "run"]
-    with training_process(*flags, cwd=tmp_path) as process:
+    with training_process(*flags) as process:
         while len(list(tmp_path.glob("*.stalled"))) < 2:
             assert process.poll() is None
             time.sleep(0.05)

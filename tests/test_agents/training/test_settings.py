@@ -113,6 +113,7 @@ def noisy(step):
     return step.rewards + np.random.normal(size=step.rewards.shape) + random.random()
 
 
+@pytest.mark.usefixtures("forks")
 def test_the_seed_covers_the_random_numbers_of_a_users_code(tmp_path):
     one, other = (train(tmp_path / name, reward=noisy, threads=2) for name in "ab")
     assert read_checkpoint(one).info["sha256"] == read_checkpoint(other).info["sha256"]

@@ -53,7 +53,10 @@ def assert_same_run(one, other):
     assert all(np.array_equal(one.tensors[name], other.tensors[name]) for name in one.tensors)
 
 
-def test_side_by_side_each_seed_is_the_run_that_it_would_be_alone(tmp_path, cores, monkeypatch):
+@pytest.mark.usefixtures("forks")
+def test_side_by_side_each_seed_is_the_run_that_it_would_be_alone(
+    tmp_path, cores, monkeypatch, capsys
+):
     """The network is a script's, and reads a global that the script has changed."""
     cores(2)
     kind = type("Mine", (own_code.ConstantLoss,), {"__module__": "__main__"})
@@ -64,12 +67,14 @@ def test_side_by_side_each_seed_is_the_run_that_it_would_be_alone(tmp_path, core
     with monkeypatch.context() as patch:
         patch.setattr(training, "train", None)  # so it cannot have run in this process
         study = katan_agents.train(tmp_path / "study", config, seeds=[5, 1])
+    assert "2 seeds: 100%" in capsys.readouterr().err
     assert sorted(path.name for path in study.iterdir()) == ["seed-1", "seed-5"]
     alone = katan_agents.train(tmp_path / "alone", replace(config, seed=5, threads=1))
     assert_same_run(study / "seed-5", alone)
     assert float(logged(study / "seed-1")[0]["train/constant"]) == pytest.approx(3)
 
 
+@pytest.mark.usefixtures("forks")
 def test_code_that_cannot_be_pickled_takes_turns(tmp_path, cores, monkeypatch, capsys):
     cores(2)
     monkeypatch.setattr(own_code, "CONSTANT", own_code.Locked())
@@ -135,6 +140,7 @@ def test_a_new_length_reaches_seeds_that_a_stop_kept_waiting(tmp_path, cores, mo
     assert RunFolder(tmp_path / "seed-7").load_state().info["package_version"] == __version__
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(memory.usable_cores() < 2, reason="seeds would take turns")
 def test_a_study_survives_a_kill_and_a_signal_saves_every_seed(tmp_path):
     study, settings = tmp_path / "study", tmp_path / "settings.toml"

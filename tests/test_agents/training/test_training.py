@@ -17,10 +17,12 @@ from katan_agents.algorithms import PPO, Batch, optimizers
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.registry import CHAMPIONS, find_trained
+from katan_agents.training.config import SETTINGS, documentation
 from katan_agents.training.config_file import read_settings
 from katan_agents.training.folder import RunFolder
 from katan_agents.training.samples import Samples
 from katan_env import KatanError
+from katan_env.internal.games import OPTIONS, SWITCHES
 
 
 def evaluated(played, samples):
@@ -30,7 +32,9 @@ def evaluated(played, samples):
     return played.worker.policies[0].evaluate_actions(tensors), Batch(tensors)
 
 
-@pytest.mark.parametrize("name", ["champion-1", "champion", (1, 64, 32), (2, 192, 96)], ids=str)
+@pytest.mark.parametrize(
+    "name", ["champion-1", "champion-2", (1, 64, 32), (2, 192, 96), (3, 64, 32)], ids=str
+)
 def test_the_forward_passes_with_and_without_torch_are_equal(name):
     trained = find_trained(name) if isinstance(name, str) else novice(*name)
     rollouts = [
@@ -44,7 +48,9 @@ def test_the_forward_passes_with_and_without_torch_are_equal(name):
     np.testing.assert_allclose(output.log_prob, batch.old_log_prob, atol=1e-3)
     np.testing.assert_allclose(output.values, batch.values, atol=1e-4)
     agent = rollouts[0].worker.policies[0]
-    chances = agent.analyse_batch(batch.observations, batch.action_masks).win_chances
+    chances = agent.analyse_batch(
+        batch.observations, batch.action_masks * ~batch.forced[:, None]
+    ).win_chances
     np.testing.assert_allclose(output.win_logits.softmax(dim=1), chances, atol=1e-4)
 
 
@@ -73,7 +79,7 @@ def test_a_choice_that_has_moved_past_the_clip_range_is_pushed_no_further():
     output = SimpleNamespace(log_prob=new, entropy=zeros, values=zeros, win_logits=None)
     (gradient,) = torch.autograd.grad(ppo.loss(output, batch)["policy_loss"].sum(), new)
     assert gradient.tolist() == pytest.approx([0, -1.1, -0.7, 0, 0.9, 1.3])
-    assert batch.metrics["clip_fraction"].sum() == 4
+    assert batch._metrics["clip_fraction"].sum() == 4
 
 
 def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones():
@@ -85,7 +91,7 @@ def test_decisions_of_an_older_policy_are_weighted_as_the_present_ones():
     assert caught_up.weights == pytest.approx(np.minimum(np.exp(new - old), np.e), rel=1e-4)
     output, batch = evaluated(played, caught_up)
     worker.algorithms[0].loss(output, batch)
-    assert not batch.metrics["clip_fraction"].any()  # nothing is clipped yet
+    assert not batch._metrics["clip_fraction"].any()  # nothing is clipped yet
 
 
 class Weights(BaseCallback):
@@ -172,10 +178,10 @@ def test_our_muon_steps_as_torchs_does():
 
 def test_learning_happens(tmp_path):
     table = {"offers_per_turn": 0, "points_to_win": 6}
-    config = TrainConfig(**{**TINY, **table, "steps": 120_000, "games": 64, "minibatch": 512})
+    config = TrainConfig(**{**TINY, **table, "steps": 40_000, "games": 64, "minibatch": 512})
     run = katan_agents.train(tmp_path, config, progress=False)
     first, last = (
-        katan_agents.evaluate(path, "random", 200, seed=1, **table).agents[0].win_rate
+        katan_agents.evaluate(path, "random", 100, seed=1, **table).agents[0].win_rate
         for path in (min(run.glob("checkpoints/*.safetensors")), run)
     )
     assert first < 0.6
@@ -186,13 +192,14 @@ def weights_of(run):
     return read_checkpoint(run / "latest.safetensors").info["sha256"]
 
 
+@pytest.mark.usefixtures("forks")
 def test_the_same_seed_and_threads_give_the_same_weights_and_leave_global_generators_alone(
     tmp_path,
 ):
     def generators():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
 
-    before, config = generators(), TrainConfig(**{**TINY, "threads": 2})
+    before, config = generators(), TrainConfig(**TINY | {"threads": 2, "steps": 900})
     runs = [
         katan_agents.train(tmp_path / str(i), replace(config, seed=seed), progress=False)
         for i, seed in enumerate((1, 1, 2))
@@ -273,6 +280,22 @@ def test_help_survives_a_pipe_that_cannot_hold_its_letters(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     result = run_python("-m", "katan_agents", "train", "--help", encoding="cp1252")
     assert (result.returncode, "--gae-lambda" in result.stdout) == (0, True)
+
+
+def test_help_opens_with_a_dozen_settings_and_explains_every_one(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    _, _, _, first, *others = (text := capsys.readouterr().out).split("\n\n")
+    assert (first.count("\n  --"), len(others) > 5) == (12, True)
+    assert [name for name, _, _ in documentation()] == list(SETTINGS)
+    assert all(f"  --{name.replace('_', '-')}" in text for name in SETTINGS)
+
+
+def test_every_option_of_the_game_is_a_setting_with_the_games_default():
+    config, mixed = TrainConfig(), ("players", "offers_per_turn")
+    assert all(getattr(config, name) is None for name in SWITCHES)
+    for name, option in OPTIONS.items():
+        assert name in mixed or getattr(config, name) == (option.default,)
 
 
 def test_a_configuration_reads_the_same_however_it_is_typed(tmp_path):

@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -49,16 +49,42 @@ def browser(tmp_path_factory):
             yield driver.chromium.launch(**settings, args=QUIET)
 
 
+def _new_context(browser):
+    context = browser.new_context(viewport={"width": 1366, "height": 680})
+    context.add_init_script("if (location.port) localStorage.pace ??= '0'")
+    return context
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    """Shared, since one costs more than most tests do. An idle tab keeps its window open."""
+    with _new_context(browser) as context:
+        context.new_page()
+        yield context
+
+
 @pytest.fixture
-def page(browser):
+def clock(page):
+    """The page's, stopped."""
+    page.clock.install(time=0)
+    page.clock.pause_at(1)
+    return page.clock
+
+
+@pytest.fixture
+def page(browser, request):
     """Fails the test on an error in a script, or a request to any other machine."""
-    with browser.new_context(viewport={"width": 1366, "height": 680}) as context:
-        context.add_init_script("if (location.port) localStorage.pace ??= '0'")
-        page, faults, fetched = context.new_page(), [], []
+    with ExitStack() as stack:
+        if BROWSER == "firefox" or "clock" in request.fixturenames:  # a clock is its context's
+            context = stack.enter_context(_new_context(browser))
+        else:
+            context = request.getfixturevalue("context")
+        page, faults, fetched = stack.enter_context(context.new_page()), [], []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: fetched.append(request.url))
         yield page
+        page.evaluate("if (location.port) localStorage.clear()")
     if os.environ.get("KATAN_SCREENSHOTS"):  # Playwright adds a style to take them
         faults = [fault for fault in faults if "style-src-elem" not in str(fault)]
     assert not faults, faults

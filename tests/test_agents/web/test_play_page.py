@@ -5,7 +5,9 @@ from browsing import (
     PHONE,
     await_download,
     browser,
+    clock,
     command,
+    context,
     cut_off,
     expect,
     fail_once,
@@ -22,7 +24,7 @@ from katan_agents.web.server import play_routes
 from katan_agents.web.session import Session
 from katan_env import Record, actions
 
-__all__ = ["browser", "page", "site"]
+__all__ = ["browser", "clock", "context", "page", "site"]
 
 IDS = {actions.name(action): action for action in range(actions.SIZE)}
 
@@ -84,7 +86,7 @@ def start_new_game(page, with_trade=True):
 def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(
     page, tmp_path, tmp_path_factory
 ):
-    options = ["--seed", 11, "--offers-per-turn", 1, "--points-to-win", 5, "--record-to", tmp_path]
+    options = ["--seed", 11, "--offers-per-turn", 1, "--points-to-win", 4, "--record-to", tmp_path]
     with command("play", "--against", "greedy", "champion-1", *options) as address:
         page.goto(address)
         settle(page)
@@ -130,9 +132,7 @@ def test_discard_buttons_keep_their_places(page, sit):
     assert held(live.now.game, 0) == {"lumber": 3, "ore": 1}
 
 
-def test_a_click_counts_though_the_answer_to_the_last_comes_while_it_is_down(page, sit):
-    page.clock.install(time=0)
-    page.clock.pause_at(1)
+def test_a_click_counts_though_the_answer_to_the_last_comes_while_it_is_down(page, sit, clock):
     live = sit(game_with({"hand": {"ore": 8}}, phase="roll", moves=["roll = 7"]))
     hold_requests(page, "api/move")
     page.click("[data-move='discard ore']")
@@ -144,19 +144,17 @@ def test_a_click_counts_though_the_answer_to_the_last_comes_while_it_is_down(pag
     assert held(live.now.game, 0) == {"ore": 6}
 
 
-def test_a_click_answers_only_the_offer_that_was_shown(page, sit):
+def test_a_click_answers_only_the_offer_that_was_shown(page, sit, clock):
     script = Scripted("offer 1 wool for 1 ore", "trade +1", "offer 1 wool for 3 ore")
     game = game_with({"hand": {"ore": 4}}, {"hand": {"wool": 2}}, seats=2, active=1)
-    page.clock.install(time=0)
-    page.clock.pause_at(1)
     live = sit(game, {1: script})
-    page.clock.run_for(1000)
+    clock.run_for(1000)
     click_one_place(page, "[data-move=accept]", 2)
     click_one_place(page, "[data-move=accept]", 1)  # a click of its own, but too soon
     page.keyboard.press("Enter")
     settle(page)
     assert live.now.game.moves()[-2:] == ["trade 0", "offer 1 wool for 3 ore"]
-    page.clock.run_for(1000)
+    clock.run_for(1000)
     photograph(page, "offer")
     page.get_by_label("give more ore").click()
     page.get_by_label("get more wool").click()
@@ -442,14 +440,12 @@ def test_the_error_of_a_remark_goes_when_it_is_sent_again(page, sit):
     assert not page.is_visible("#notice")
 
 
-def test_nobody_is_said_to_think_before_a_roll(page, sit):
-    page.clock.install(time=0)
-    page.clock.pause_at(1)
+def test_nobody_is_said_to_think_before_a_roll(page, sit, clock):
     sit(game_with({}, {"cards": {"knight": 1}}, seats=2))
     hold_requests(page, "api/advance")
     page.click("[data-move=end]")
     expect(page.locator("#prompt")).to_have_text("Orange is playing")
-    page.clock.run_for(5000)
+    clock.run_for(5000)
     assert (page.inner_text("#prompt"), page.evaluate("waiting.length")) == ("Orange is playing", 1)
 
 

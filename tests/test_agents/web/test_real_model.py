@@ -12,14 +12,14 @@ from pathlib import Path
 
 import httpx
 import pytest
-from browsing import browser, command, expect, page, photograph
+from browsing import browser, command, context, expect, page, photograph
 from helpers import ROOT
 
 from katan_agents.cli import main
 from katan_env import Record
 
 pytestmark = pytest.mark.real_model
-__all__ = ["browser", "page"]
+__all__ = ["browser", "context", "page"]
 MANUAL = (ROOT / "docs" / "language_models.md").read_text().partition("on your own machine")[2]
 
 

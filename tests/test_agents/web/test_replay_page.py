@@ -2,6 +2,7 @@ import os
 import queue
 import re
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -12,6 +13,7 @@ from browsing import (
     PHONE,
     browser,
     command,
+    context,
     cut_off,
     expect,
     fail_once,
@@ -31,7 +33,7 @@ from katan_env import Record
 from katan_env.render.scene import CORNER_PLACES
 from katan_env.text.vocabulary import EDGE_NAMES
 
-__all__ = ["browser", "page", "site"]
+__all__ = ["browser", "context", "page", "site"]
 
 SAMPLE = Record.load(SAMPLES / "record-v1.katan")
 OPENING = replace(SAMPLE, moves=SAMPLE.moves[:70])
@@ -58,7 +60,9 @@ def at_move(page, index):
 
 def test_a_replay_is_stepped_and_scrubbed_and_its_text_stays_text(page, tmp_path):
     markup = "<img src=x onerror=alert(1)>"
-    record = replace(SAMPLE, names=(markup, "b", "c", "d"), comments={0: f"<b>{markup}</b>"})
+    start = max(index for index, move in enumerate(SAMPLE.moves) if move.startswith("robber")) - 5
+    ending = Record(list(SAMPLE.replay())[start].position(), SAMPLE.moves[start:], SAMPLE.names)
+    record = replace(ending, names=(markup, "b", "c", "d"), comments={0: f"<b>{markup}</b>"})
     record.save(tmp_path / "game.katan")
     with command("replay", tmp_path / "game.katan") as address:
         page.goto(address)
@@ -290,9 +294,12 @@ def test_a_low_window_shows_the_luck(page, analysed):
     photograph(page, "replay-low")
 
 
-@pytest.mark.parametrize("font", [16, 24])
-@pytest.mark.parametrize("size", [(320, 740), (390, 740), (740, 340), (1366, 640)], ids=str)
-def test_back_and_next_share_a_row_and_no_number_breaks(page, analysed, size, font):
+def test_back_and_next_share_a_row_and_no_number_breaks(page, analysed):
+    for size, font in product([(320, 740), (390, 740), (740, 340), (1366, 640)], [16, 24]):
+        assert_nothing_breaks(page, size, font)
+
+
+def assert_nothing_breaks(page, size, font):
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
     page.evaluate(f"document.documentElement.style.fontSize = '{font}px'")
     assert len({page.locator(each).bounding_box()["y"] for each in ("#back", "#next")}) == 1
@@ -313,7 +320,7 @@ def test_back_and_next_share_a_row_and_no_number_breaks(page, analysed, size, fo
         }"""  # noqa: RUF001
     )
     photograph(page, f"replay-{size[0]}-{font}")
-    assert (broken, cut_off(page)) == ([], [])
+    assert (broken, cut_off(page)) == ([], []), (size, font)
 
 
 @pytest.mark.skipif(BROWSER != "chromium", reason="a finger is played by Chromium's own protocol")
