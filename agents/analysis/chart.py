@@ -1,7 +1,7 @@
 """Every seat's chance of winning over a record, and the luck in its rolls, cards and thefts.
 
-A network's forecasts serve while the end is far off. They are trained only where a seat decides,
-and cannot tell who will get there first. So once a win may come within a round, it is played out.
+A network's forecasts serve while the end is far off. They tell less well who will get there first,
+so once a win may come within a round, that round is played out.
 """
 
 import math

@@ -31,11 +31,7 @@ PROSPECTS = [
     ("last_kind", "i1"),  # 1 more than that of the candidate whose outlook is kept
     ("outlook", "i1", OUTLOOK_FEATURES),
     ("road_chances", "f4", SEATS),
-    (
-        "thefts",
-        "f4",
-        (SEATS, 3),
-    ),  # what stealing from it adds to points: now, next turn, and its own
+    ("thefts", "f4", (SEATS, 3)),  # in points: the thief's now and next turn, and the victim's
 ]
 
 
@@ -78,7 +74,8 @@ def sites_left(workspace: Workspace, spoilt: int, placed: int) -> int:
     state = workspace.state
     sites = engine.ALL_CORNERS & ~(state.crowded_corners | spoilt)
     to_come = 2 * state.options.players - bit_count(state.occupied_corners) - placed
-    return after_placements(sites, workspace.ranked_sites, to_come * (state.phase <= 1))
+    is_opening = state.phase <= Phase.SETUP_ROAD
+    return after_placements(sites, workspace.ranked_sites, to_come * is_opening)
 
 
 @compiled

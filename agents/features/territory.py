@@ -16,18 +16,12 @@ from .survey import HORIZON, spread
 
 SITES_COUNTED = 3
 _RING_COUNT, _SPOILING = SEATS * HORIZON, np.float32(0.6)
-_PATIENCE = np.float32(
-    1 / 30**2
-)  # the speed of a rival that is not there: a site 30 rolls away counts half
+_PATIENCE = np.float32(1 / 30**2)  # as a rival's speed, so that a site 30 rolls away counts half
 TERRITORY = np.dtype(
     [
         ("sites", "i8"),  # open, and not likely to go to a starting placement
         ("rings", "i8", (SEATS, HORIZON)),
-        (
-            "speeds",
-            "f4",
-            (SEATS, HORIZON + 1),
-        ),  # at which it builds so many roads, and a settlement
+        ("speeds", "f4", (SEATS, HORIZON + 1)),  # at building so many roads, and a settlement
         ("worths", "f4", (SEATS, CORNERS)),
         ("shares", "f4", (SEATS, SITES_COUNTED)),  # claim times worth, of its best sites
         ("best", "i1", (SEATS, SITES_COUNTED)),

@@ -104,22 +104,25 @@ def write_choices(state: State, mask: Array) -> None:
 
 
 @kernel
-def show_as_if_on_turn(playouts: Playouts, rows: Array, seat: int) -> None:
-    """What the seat would see if it had just rolled, and the roll had paid nobody.
+def show_to(playouts: Playouts, rows: Array, seat: int, as_if_on_turn: bool) -> None:
+    """What the seat sees; or what it would, if it had just rolled and the roll had paid nobody.
 
-    A network has learned to judge a game only where it has a decision to make.
+    The second is for a network that has learned to judge a game only where it has to decide.
     """
     state = zeros(1, engine.STATE)[0]
     for row in rows:
         overwrite(state, playouts.states[row])
-        drop_offer(state)
-        state.active, state.dice = seat, _PLAIN_ROLL
-        state.card_played = state.offers_made = 0
-        for card in range(engine.CARD_KINDS):
-            state.new_cards[card] = 0
-        # This resumes the turn, and lists its moves.
-        engine.play(state, engine.FIRST_ID[Kind.WITHDRAW], engine.DRAW)
+        if as_if_on_turn:
+            drop_offer(state)
+            state.active, state.dice = seat, _PLAIN_ROLL
+            state.card_played = state.offers_made = 0
+            for card in range(engine.CARD_KINDS):
+                state.new_cards[card] = 0
+            # This resumes the turn, and lists its moves.
+            engine.play(state, engine.FIRST_ID[Kind.WITHDRAW], engine.DRAW)
         engine.write_observation(state, seat, playouts.views[row])
         engine.write_mask(state, playouts.masks[row])
+        for action in range(0 if state.actor == seat else ACTIONS):
+            playouts.masks[row, action] = 0
         write_events(state, playouts.logs[row], seat, playouts.events[row])
         engine.write_house(state, playouts.houses[row])

@@ -11,7 +11,7 @@ from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
 from ..networks.agent import NetworkAgent, Seen, with_partners
-from .kernels import QUIET, Playouts, advance, show_as_if_on_turn
+from .kernels import QUIET, Playouts, advance, show_to
 from .sure_wins import WinSearch, find_winning_actions
 
 
@@ -101,7 +101,7 @@ class Lookahead:
         chances = chances[:, : _players(states)[0]]
         if len(rows := np.flatnonzero(playouts.progress["winner"] == NOBODY)):
             for seat in range(chances.shape[1]):
-                show_as_if_on_turn(playouts, rows, seat)
+                show_to(playouts, rows, seat, not self._evaluator.judges_waiting)
                 empty = self._empty_memories(len(rows))[:, 0]
                 chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
             chances /= chances.sum(axis=1, keepdims=True)

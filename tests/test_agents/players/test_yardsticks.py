@@ -1,6 +1,6 @@
 """The agents that others are measured against keep playing the games in `yardsticks.json`.
 
-Release 2 played those games. Never record them again to make a test pass.
+Never record them again to make a test pass.
 
 Another CPU rounds sums differently, so a near tie may fall the other way. Stored games are
 therefore replayed, and their near ties are passed over. Where an agent has to play on by itself,
@@ -52,9 +52,9 @@ def forecasts(name, number):
     return np.rint(10_000 * analysis.win_chances[:, 0]).astype(int)
 
 
-def searched(game, step, seed):
-    observations, masks = replay("champion-1", game)
-    agent = katan_agents.load("search:champion-1", seed)
+def searched(name, game, step, seed):
+    observations, masks = replay(name, game)
+    agent = katan_agents.load(f"search:{name}", seed)
     return agent.act({"observation": observations[step], "action_mask": masks[step]})
 
 
@@ -103,8 +103,10 @@ def test_a_champion_repeats_its_forecasts(name, number):
     assert errors.max() <= 100
 
 
-def test_search_repeats_its_choices():
-    changed = [each for each in PINNED["searches"] if searched(*each["at"]) != each["action"]]
+@pytest.mark.parametrize("name", PINNED["searches"])
+def test_a_search_repeats_its_choices(name):
+    trials = PINNED["searches"][name]
+    changed = [each for each in trials if searched(name, *each["at"]) != each["action"]]
     assert len(changed) <= 1
 
 
