@@ -150,7 +150,7 @@ def _recipe_of_core(
     _check_settings(core, settings, names.OF_A_SEARCH if name.search else OF_A_NETWORK)
     trained, settings = find(core), {"temperature": temperature, **settings}
     if name.search:
-        return lambda seed, computing: _search(trained, seed, computing, **settings)
+        return lambda seed, computing: _search(core, trained, seed, computing, **settings)
     return lambda seed, computing: agent_for(trained, seed, settings["temperature"], computing)
 
 
@@ -163,15 +163,17 @@ def _check_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ..
         raise KatanError(f"{name}: {checks.unknown('setting', key, known)}")
 
 
-def _search(trained: Trained, seed: int | None, computing: Computing, **settings: Any) -> Agent:
-    from .players.search import SearchAgent
+def _search(
+    core: str, trained: Trained, seed: int | None, computing: Computing, **settings: Any
+) -> Agent:
+    from .players.search import YARDSTICKS, SearchAgent
 
     if not (evaluator := agent_for(trained, 0, 0.0, computing)).has_win_chances:
         raise KatanError(
             f"search cannot use {trained.architecture.name}: it needs each seat's chance of "
             "winning, which a network gives as win_logits"
         )
-    return SearchAgent(evaluator, seed, **settings)
+    return SearchAgent(evaluator, YARDSTICKS.get(core), seed, **settings)
 
 
 def agent_for(

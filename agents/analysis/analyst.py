@@ -16,7 +16,7 @@ class Analyst:
 
     def __init__(self, network: Any, seed: int, threads: int = 1) -> None:
         self.network, self._random = network, np.random.default_rng(seed)
-        self.lookahead = Lookahead(network, finds_wins=True, threads=threads)
+        self.lookahead = Lookahead(network, finds_wins=True, draws=True, threads=threads)
 
     @classmethod
     def on_all_cores(cls, network: Any, seed: int) -> Self:

@@ -15,6 +15,7 @@ from .sure_wins import WinSearch, drop_offer, shortest_win
 
 QUIET = -1  # as a horizon: stop once no placement, discard, robbery or free road is pending
 _PLAIN_ROLL = 8
+_SCATTER = 0x2545F4914F6CDD1D  # any large odd number
 # Any other move is one that the last search for a sure win foresaw, or leaves the hands alone.
 _IS_NEWS = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.BUY, Kind.ROBBER, Kind.STEAL, Kind.TRADE))
 
@@ -101,6 +102,23 @@ def write_choices(state: State, mask: Array) -> None:
     if may_end and state.offers_made >= OFFERS_TRIED:  # or a playout may not end
         for action in range(ACTIONS):
             mask[action] &= KIND_OF[action] < Kind.OFFER
+
+
+@kernel
+def draw_rivals_plans(states: Array, rows: Array, plans: Array, logits: Array) -> None:
+    """Puts a drawn plan first. In one world, a move gets the same noise whatever led up to it."""
+    stream = zeros(1, np.uint64)
+    for index in range(len(rows)):
+        state, best, most = states[rows[index]], 0, -np.inf
+        for rank in range(logits.shape[1] if state.actor else 0):
+            key = state.turns * engine.SEATS + state.actor
+            for action in plans[index, rank]:
+                key = key * ACTIONS + action
+            stream[0] = state.seed + key * _SCATTER
+            score = logits[index, rank] - np.log(-np.log(engine.fraction(stream, 0) + 2**-23.0))
+            best, most = (rank, score) if score > most else (best, most)
+        for step in range(plans.shape[2]):
+            plans[index, 0, step] = plans[index, best, step]
 
 
 @kernel

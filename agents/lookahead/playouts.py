@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE
+from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE, Phase
 from katan_env.internal.games import sample_worlds
 from katan_env.support.arrays import Array
 
 from ..networks.agent import NetworkAgent, Seen, with_partners
-from .kernels import QUIET, Playouts, advance, show_to
+from .kernels import QUIET, Playouts, advance, draw_rivals_plans, show_to
 from .sure_wins import WinSearch, find_winning_actions
+
+_MOVES_DRAWN_FROM = 4
 
 
 class Trial(NamedTuple):
@@ -42,11 +44,15 @@ def _taken(states: Array, rows: Array) -> Array:
 
 class Lookahead:
     """With `finds_wins`, a win that the active seat can force counts, even if the network would
-    miss it. Only a compiled network may be given more than one thread.
+    miss it. With `draws`, the rivals in a trial draw their moves, so that no plan rests on a near
+    tie in a rival's placement or answer. Only a compiled network may be given more than one thread.
     """
 
-    def __init__(self, evaluator: NetworkAgent, finds_wins: bool, threads: int = 1) -> None:
+    def __init__(
+        self, evaluator: NetworkAgent, finds_wins: bool, draws: bool, threads: int = 1
+    ) -> None:
         self._evaluator, self._finds_wins, self._threads = evaluator, finds_wins, threads
+        self._draws = draws
 
     def winning_actions(self, states: Array) -> Array:
         """The first move of the active seat's sure win in each state, or NO_ACTION."""
@@ -72,7 +78,10 @@ class Lookahead:
         states = _taken(worlds, np.concatenate(starts))
         sizes = [len(each) for each in starts]
         logs = np.repeat(np.concatenate(events), sizes, axis=0)  # in a world, the seat is seat 0
-        playouts = Playouts.of(states, logs, rounds * _players(states) - states["active"])
+        horizons = rounds * _players(states) - states["active"]
+        if rounds == 1 and self._evaluator.judges_waiting:  # the first rolls would only add noise
+            horizons[states["phase"] < Phase.ROLL] = QUIET
+        playouts = Playouts.of(states, logs, horizons)
         memories = self._empty_memories(len(states))
         memories[:, 0] = np.repeat([each.memory for each in trials], sizes, axis=0)
         plans = _padded([plan for each in trials for plan in each.plans])
@@ -115,12 +124,10 @@ class Lookahead:
         return found.win_chances.astype(float)
 
     def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
-        """The network plays every seat. Returns the chances where each game stopped.
-
-        Those of a game that goes on are clockwise from its actor.
-        """
+        """The network plays every seat. Returns seat 0's forecast where each game stopped."""
         actors, progress = playouts.states["actor"], playouts.progress
         chances, share = np.zeros((len(actors), SEATS)), self._evaluator.rows_at_once
+        count = _MOVES_DRAWN_FROM if self._draws and not progress["is_for_all"].any() else 1
 
         def play_share(first: int) -> None:
             own = rows = np.arange(first, min(first + share, len(actors)))
@@ -130,12 +137,14 @@ class Lookahead:
                 if not len(rows := rows[~progress["has_stopped"][rows]]):
                     break
                 seats = rows, actors[rows]
-                found = self._evaluator.favourites(_seen_in(playouts), rows, memories[seats], 1)
+                found = self._evaluator.favourites(_seen_in(playouts), rows, memories[seats], count)
+                draw_rivals_plans(playouts.states, rows, found.plans, found.logits)
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
             is_won = progress["winner"][own] != NOBODY
             chances[own[is_won], progress["winner"][own[is_won]]] = 1
             if len(rows := own[~is_won]):
-                chances[rows] = self._judge(playouts, rows, memories[rows, actors[rows]])
+                show_to(playouts, rows, 0, False)
+                chances[rows] = self._judge(playouts, rows, memories[rows, 0])
 
         with ThreadPoolExecutor(self._threads) as pool:
             each = pool.map if self._threads > 1 else map

@@ -192,7 +192,7 @@ class NetworkAgent(BatchAgent):
     def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
         """Internal: the `count` likeliest moves in these rows. `memories` has a row for each.
 
-        With a `count` of 1, only the plans and the memories need be filled in.
+        Where a row has only one move, its win chances need not be filled in.
         """
 
     @property

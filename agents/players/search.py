@@ -2,133 +2,36 @@
 
 The network's likeliest moves are each tried in the same sampled worlds, with the same dice. From
 there the network plays every seat, from that seat's own observation, for a round; its estimate of
-the chance of winning is the result. Successive halving gives later worlds to the better moves.
+the chance of winning is the result. A race decides which moves meet more worlds.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from katan_env import GameBatch
-from katan_env.internal.compiler import kernel
-from katan_env.internal.engine import ACTIONS, SEATS, below
+from katan_env.internal.engine import ACTIONS, SEATS
 from katan_env.internal.games import Seated, keep_events
 from katan_env.support import checks
 from katan_env.support.arrays import Array
 
-from ..lookahead.playouts import Lookahead, Trial
+from ..lookahead.playouts import Lookahead
+from ..lookahead.races import AdaptiveRace, Halving, HalvingRace, Race
 from ..networks.agent import Analysis, Favourites, NetworkAgent, Seen
 from ..networks.architecture import Tensors
-from ..networks.scorer.agent import ScorerAgent
 
-_WIDEST = 6  # moves tried
-_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 18, 100_000  # the fewest give each move one in each stage
-_SIMULATIONS_AT_ONCE = 2**14
-_MOST_CERTAIN = (
-    10.0  # logits between two moves tried: a gap without noise may be a forecast's error
-)
-
-
-class _Tuning(NamedTuple):
-    simulations: int
-    least_likely: float  # logits below the best: a move rarer than that is not tried
-    prior_weight: float  # the chance of winning that one logit of the network's preference is worth
-    smallest_stage: int = _WIDEST  # in simulations
-
-
-# By the version of a scorer's features. champion-2's logits lie far apart even where its moves are
-# nearly as good, so it gains more from trying unlikely moves than from more simulations.
-_OF_SCORERS = {1: _Tuning(480, 4.5, 0.004), 2: _Tuning(120, 14.0, 0.001)}
-# A stage takes some forty calls to torch, and each has a fixed cost.
-_IN_TORCH = _Tuning(36, 6.0, 0.002, smallest_stage=64)
-
-
-class _Race:
-    """Successive halving among the moves of one decision."""
-
-    def __init__(self, seen: Seen, found: Favourites, tuning: _Tuning) -> None:
-        """Of one row."""
-        is_tried = found.logits > -tuning.least_likely
-        self._seen, self.memory, self.plans = seen, found.memories, found.plans[is_tried]
-        self._prior_weight, self._priors = tuning.prior_weight, found.logits[is_tried]
-        self._left = np.arange(len(self.plans))  # the best first
-        halvings = (len(self.plans) - 1).bit_length()
-        stages = max(min(halvings, tuning.simulations // tuning.smallest_stage), 1)
-        widths = [-(-len(self.plans) // 2**stage) for stage in range(stages)]
-        self._ends = np.cumsum([0, *(tuning.simulations // (stages * each) for each in widths)])
-        self._worlds_met, self._stage = np.zeros(len(self.plans), int), 0
-        self._seeds = np.zeros(0, np.int64)
-
-    def begin(self, stream: Array) -> None:
-        self._seeds = np.zeros(self._ends[-1], np.int64)
-        self._chances = np.zeros((len(self.plans), len(self._seeds), SEATS))
-        _draw_seeds(stream, self._seeds)
-
-    @property
-    def is_on(self) -> bool:
-        return bool(self._ends[self._stage] < len(self._seeds))
-
-    def trial(self) -> Trial:
-        seeds = self._seeds[slice(*self._ends[self._stage : self._stage + 2])]
-        return Trial(self._seen, self.memory, self.plans[self._left], seeds)
-
-    def finish_stage(self, chances: Array) -> None:
-        left, (first, end) = self._left, self._ends[self._stage : self._stage + 2]
-        self._chances[left, first:end], self._worlds_met[left] = chances, end
-        scores = self._chances[left, :end, 0].mean(axis=1) + self._prior_weight * self._priors[left]
-        self._left = left[np.argsort(-scores, kind="stable")[: (len(left) + 1) // 2]]
-        self._stage += 1
-
-    def action(self, temperature: float, stream: Array) -> int:
-        if not temperature or len(self.plans) == 1:
-            return int(self.plans[self._left[0], 0])
-        _draw_seeds(stream, seed := np.zeros(1, np.int64))
-        noise = np.random.default_rng(seed).gumbel(size=len(self.plans))
-        return int(self.plans[(self.logits() / temperature + noise).argmax(), 0])
-
-    def win_chances(self) -> Array:
-        return np.asarray(self._chances[self._left[0]].mean(axis=0))
-
-    def values(self) -> Array:
-        """A move that was dropped early is measured against the best, in the worlds both met."""
-        own, best = self._chances[:, :, 0], self._chances[self._left[0], :, 0]
-        gaps = own.sum(axis=1) - best.cumsum()[self._worlds_met - 1]
-        return np.asarray(best.mean() + gaps / self._worlds_met)
-
-    def logits(self) -> Array:
-        """The network's, moved by what was found. The best move has the highest."""
-        logits = self._priors + self.values() / self._prior_weight
-        return np.asarray(logits - logits.max())
-
-    def noise(self) -> Array:
-        """The standard error of each move's gap to the best. The moves pool their variance."""
-        own, best = self._chances[:, :, 0], self._left[0]
-        gaps = [(own[move] - own[best])[:met] for move, met in enumerate(self._worlds_met)]
-        del gaps[best]
-        squares, freedom = sum(len(each) * each.var() for each in gaps), sum(map(len, gaps))
-        return np.asarray(np.sqrt(squares / max(freedom - len(gaps), 1) / self._worlds_met))
-
-    def improved_policy(self, plans: Array, logits: Array) -> Array:
-        """By action id, given all the moves that the network considers, and their logits.
-
-        As in regularised policy optimisation (Grill et al. 2020), values shift the prior as far as
-        the evidence warrants. The moves tried share their probability by a softmax of their scores,
-        whose temperature is the noise. Nothing was learned of the others, so they keep theirs.
-        """
-        scale = np.hypot(self.noise() / self._prior_weight, 1)  # with no noise, as `logits`
-        odds = np.exp(np.maximum(self.logits() / scale, -_MOST_CERTAIN))
-        priors, is_move = np.exp(self._priors, dtype=float), logits > -np.inf
-        # Mixed offers may begin with the same card, so their shares are added up.
-        policy = np.bincount(plans[is_move, 0], np.exp(logits[is_move], dtype=float), ACTIONS)
-        np.add.at(policy, self.plans[:, 0], priors.sum() * odds / odds.sum() - priors)
-        return np.asarray(policy / policy.sum())
+YARDSTICKS = {"champion-1": Halving(480, 4.5, 0.004), "champion-2": Halving(120, 14.0, 0.001)}
+_MOST_SIMULATIONS, _SIMULATIONS_AT_ONCE = 100_000, 2**14
 
 
 class SearchAgent(NetworkAgent):
+    """A memory starts each simulation as the seat has it, and the rivals' start empty."""
+
     def __init__(
         self,
         evaluator: NetworkAgent,
+        halving: Halving | None,
         seed: int | None = None,
         temperature: float = 0.0,
         simulations: int | None = None,
@@ -136,21 +39,23 @@ class SearchAgent(NetworkAgent):
         super().__init__(seed, temperature)
         self.evaluator, self.events_length = evaluator, evaluator.events_length
         self.is_compiled, self.memory_size = evaluator.is_compiled, evaluator.memory_size
-        self._tuning = _IN_TORCH
-        if isinstance(evaluator, ScorerAgent):
-            self._tuning = _OF_SCORERS[evaluator.features_version]
-        if simulations is not None:
-            self.simulations = simulations
+        self._halving, self._kind = halving, HalvingRace if halving else AdaptiveRace
+        usual = halving.simulations if halving else AdaptiveRace.SIMULATIONS
+        self.simulations = usual if simulations is None else simulations
 
     @property
     def simulations(self) -> int:
-        """The most lines of play that a decision tries, over all its moves."""
-        return self._tuning.simulations
+        """About how many playouts a decision gets on average, from 1 to 100,000.
+
+        A close decision with high stakes gets many more, and a clear one none. With `champion-1`
+        and `champion-2`, every open decision gets this many, and it is at least 18.
+        """
+        return self._simulations
 
     @simulations.setter
     def simulations(self, count: int) -> None:
-        count = checks.integer("simulations", count, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS)
-        self._tuning = self._tuning._replace(simulations=count)
+        fewest = self._kind.FEWEST_SIMULATIONS
+        self._simulations = checks.integer("simulations", count, fewest, _MOST_SIMULATIONS)
 
     @property
     def is_deterministic(self) -> bool:
@@ -201,16 +106,17 @@ class SearchAgent(NetworkAgent):
 
     def _races(
         self, seen: Seen, rows: Array, memories: Array, stream: Array, tries_all: bool = False
-    ) -> Iterator[_Race]:
+    ) -> Iterator[Race]:
         """Many decisions run side by side, so that a torch network gets large batches."""
-        lookahead = Lookahead(self.evaluator, finds_wins=False)
+        lookahead = Lookahead(self.evaluator, finds_wins=False, draws=not self._halving)
         at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
-            found = self.evaluator.favourites(seen, rows[some], memories[some], _WIDEST)
+            count = self._kind.FAVOURITES
+            found = self.evaluator.favourites(seen, rows[some], memories[some], count)
             races = [
-                _Race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own), self._tuning)
+                self._race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own))
                 for row, *own in zip(rows[some], *found, strict=True)
             ]
             for race in races:
@@ -221,6 +127,11 @@ class SearchAgent(NetworkAgent):
                 for race, result in zip(running, results, strict=True):
                     race.finish_stage(result.chances)
             yield from races
+
+    def _race(self, seen: Seen, found: Favourites) -> Race:
+        if self._halving:
+            return HalvingRace(seen, found, self.simulations, self._halving)
+        return AdaptiveRace(seen, found, self.simulations)
 
 
 class _Seats:
@@ -236,9 +147,3 @@ class _Seats:
         seats = games, self._batch.actors[games]
         seen = Seen.at(self._batch, games, self._agent.events_length)
         self._memories[seats] = self._agent.choose_with(seen, games, self._memories[seats], actions)
-
-
-@kernel
-def _draw_seeds(stream: Array, seeds: Array) -> None:
-    for index in range(len(seeds)):
-        seeds[index] = below(stream, 0, 1 << 22) << 22 | below(stream, 0, 1 << 22)

@@ -32,8 +32,9 @@ def find_favourites(
         view, scoring.count = views[rows[index]], 0
         if room:
             list_choices(view, masks[rows[index]], houses[rows[index]], weights, scoring)
-        if room == scoring.count == 1:
+        if scoring.count == 1:
             write_steps(view, scoring.candidates[0] + 0, plans[index, 0])
+            logits[index, 0] = 0
             continue
         if not score_candidates(view, houses[rows[index]], weights, scoring):
             return int(rows[index])
