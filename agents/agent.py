@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from katan_env import GameBatch
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated, arrays_of
 from katan_env.observation import as_seen, checked_rows, houses_for
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, WrongType, checks
 
 
 class Agent(ABC):

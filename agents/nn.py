@@ -1,6 +1,6 @@
 """What a network of your own builds on. Importing this module loads torch."""
 
-from katan_env.support.extras import require
+from katan_env.support import require
 
 require("torch", "train")
 from .networks.features import FEATURES  # noqa: E402

@@ -9,10 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import name_of
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, WrongType, as_path, checks
 
 from .agent import Agent, BatchAgent
 from .networks.agent import Computing, NetworkAgent

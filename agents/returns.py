@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.compiler import kernel
 from katan_env.internal.engine import SEATS
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 NO_DECISION = -1
 

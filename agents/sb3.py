@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from katan_env import SingleSeatVectorEnv
-from katan_env.internal.envs import SubEnv, assign, reset_options
-from katan_env.support.arrays import Array
-from katan_env.support.extras import require
+from katan_env.internal.games import SubEnv, assign, reset_options
+from katan_env.support import Array, require
 
 require("stable_baselines3", "train")
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402

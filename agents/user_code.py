@@ -13,9 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from katan_env.errors import KatanError, refused_as
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path, checks, refused_as
 
 IMPORT_PATH = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_]\w*)")
 CODE_NAME = re.compile(r"(?:[A-Za-z_][\w.]*|.+?\.py):[A-Za-z_]\w*")  # by its module or its file

@@ -12,12 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from katan_agents.analysis.analyst import Analyst
 from katan_agents.analysis.chart import draw_chart
-from katan_agents.analysis.decisions import Decision
-from katan_agents.analysis.drafts import whole_move
+from katan_agents.analysis.decisions import Analyst, Decision
 from katan_agents.analysis.games import decisions_by_seat, find_mistakes
-from katan_agents.analysis.replay import Replay
+from katan_agents.analysis.replay import Replay, whole_move
 from katan_agents.registry import load_network
 from katan_env import Game, GameBatch, Record
 from katan_env.support.arrays import Array

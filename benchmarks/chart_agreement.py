@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_agents import analyse
-from katan_agents.analysis.analyst import Analyst
-from katan_agents.analysis.decisions import Decision
-from katan_agents.analysis.drafts import whole_move
+from katan_agents.analysis.decisions import Analyst, Decision
+from katan_agents.analysis.replay import whole_move
 from katan_agents.registry import load_network
 from katan_agents.web.review import Review
 from katan_env import Game, Record

@@ -6,8 +6,7 @@ from gymnasium import spaces
 from .engine import action_ids
 from .engine.action_ids import ACTIONS, FIRST_ID, ID_COUNT, KIND_OF, OFFER_ASKS, SWAPS, Kind
 from .engine.components import COSTS, RESOURCES
-from .support import checks
-from .support.arrays import Array
+from .support import Array, checks
 from .text.checked_play import checked_action
 from .text.notation import write_action
 

@@ -12,25 +12,21 @@ from .engine.action_ids import ACTIONS, KIND_OF
 from .engine.calls import reseed_all
 from .engine.chance import DRAW
 from .engine.state import STATE, Phase, State, copy_states
-from .errors import IllegalMove, InvalidPosition, KatanError, refused_as
 from .observation import as_seen, checked_rows
 from .options import Rules, deal_games, make_template, rules_of
 from .position import read_position, write_position
 from .position.writing import seat_or_none
-from .render.raster import to_image
 from .render.scene import draw_game
-from .render.svg import to_svg
+from .render.shapes import to_image, to_svg
 from .render.text import draw_text
 from .render.view import make_view
 from .rewards import standings_of, winners_of
-from .support import checks
-from .support.arrays import Array
+from .support import Array, IllegalMove, InvalidPosition, KatanError, checks, refused_as
 from .text import checked_play
 from .text.briefing import write_briefing
 from .text.checked_play import as_event, checked_action
-from .text.history import History
+from .text.history import History, Remark
 from .text.notation import write_outcome
-from .text.talk import Remark
 from .text.transcript import OF_CHANCE, write_event, write_moves
 from .text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
 

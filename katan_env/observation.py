@@ -39,9 +39,7 @@ from .engine.topology import (
     HEX_NEIGHBOURS,
     HEX_POINTS,
 )
-from .errors import KatanError, WrongType
-from .support import checks
-from .support.arrays import Array
+from .support import Array, KatanError, WrongType, checks
 from .text.house_rules import costs_in, deck_in
 
 __all__ = [

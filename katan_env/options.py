@@ -12,18 +12,15 @@ import numpy as np
 
 from .encoding.schema import MOST_POINTS
 from .engine.calls import deal_all
-from .engine.coast import island_of
 from .engine.components import CITY_SUPPLY, SEATS, SETTLEMENT_SUPPLY, Card
 from .engine.house import HOUSE_RULES, House
+from .engine.island import island_of
 from .engine.rules.awards import SMALLEST_LARGEST_ARMY
 from .engine.state import STATE, UNLIMITED_OFFERS, State
-from .errors import KatanError, WrongType
-from .support import checks
-from .support.arrays import Array
+from .support import Array, KatanError, WrongType, checks
 from .text.boards import most_players, read_board
 from .text.house_rules import BOX, deck_in, house_options, read_costs, read_deck, table_from_text
-from .text.mappings import read_mapping
-from .text.vocabulary import tidy
+from .text.vocabulary import read_mapping, tidy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from .engine.rules.awards import points, public_points
 from .engine.state import total
 from .jit.compiler import kernel
 from .jit.intrinsics import bit_count
-from .support.arrays import Array
+from .support import Array
 
 
 @dataclass(frozen=True)

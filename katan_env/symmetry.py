@@ -21,7 +21,7 @@ import numpy as np
 from . import actions, observation
 from .engine.action_ids import Kind
 from .engine.topology import CORNER_POINTS, EDGE_CORNERS, HEX_POINTS
-from .support.arrays import Array
+from .support import Array
 
 __all__ = ["ACTIONS", "HOUSES", "MASKS", "OBSERVATIONS"]
 

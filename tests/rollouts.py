@@ -9,9 +9,8 @@ from katan_agents.algorithms import PPO
 from katan_agents.networks.architecture import Architecture, Trained
 from katan_agents.networks.modules import build, tensors_of
 from katan_agents.networks.scorer.weights import Shape
-from katan_agents.training.pool import Pool
+from katan_agents.training.pool import Pool, Rivals
 from katan_agents.training.preparation import Task
-from katan_agents.training.rivals import Rivals
 from katan_agents.training.trainer import _borrowing_globals
 from katan_agents.training.worker import Worker
 

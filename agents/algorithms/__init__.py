@@ -1,6 +1,6 @@
 """Learning algorithms, and what one of your own builds on. Importing this module loads torch."""
 
-from katan_env.support.extras import require
+from katan_env.support import require
 
 require("torch", "train")
 from ..networks.policy import Evaluation  # noqa: E402

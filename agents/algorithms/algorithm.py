@@ -6,11 +6,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from katan_env.errors import KatanError, WrongType
-from katan_env.support import checks
+from katan_env.support import KatanError, WrongType, checks
 
 from ..agent import Agent
-from ..networks.attributes import note_attributes
+from ..networks.modules import note_attributes
 from ..networks.network import Network
 from ..networks.policy import Evaluation
 from ..networks.torch_agent import settle

@@ -8,8 +8,8 @@ from typing import Any
 
 from torch import Tensor
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import ACTIONS
+from katan_env.support import KatanError
 
 from ..networks.policy import Evaluation
 from .algorithm import Algorithm

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.architecture import Tensors, under
 from ..networks.devices import Replayed, has_bfloat16

@@ -8,9 +8,7 @@ import torch
 from torch import Tensor
 
 from katan_env import Truth
-from katan_env.errors import KatanError, WrongType
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, WrongType, checks
 
 from ..networks import rows as packed
 from ..networks.agent import Computing

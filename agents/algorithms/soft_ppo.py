@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from katan_env.observation import Option, Player, tensors
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .ppo import PPO
 from .rollout import Rollout

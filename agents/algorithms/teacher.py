@@ -7,11 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import ACTIONS, SEATS, House
 from katan_env.internal.games import ask_batch, has_memory, name_of
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 from ..networks.agent import NetworkAgent
 from ..networks.policy import Evaluation

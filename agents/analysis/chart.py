@@ -14,11 +14,10 @@ import numpy as np
 from katan_env import Game
 from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import history_of, states_of
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..lookahead.playouts import joined
-from .analyst import Analyst
-from .decisions import favourite_move
+from .decisions import Analyst, favourite_move
 from .replay import Replay
 
 _PROBES = 8  # playouts that look for a win from the start of each turn

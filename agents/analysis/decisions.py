@@ -2,23 +2,40 @@
 
 import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from katan_env import Game
 from katan_env.internal.engine import NO_ACTION
 from katan_env.internal.games import has_memory, states_of
-from katan_env.support.arrays import Array
+from katan_env.support import Array
+from katan_env.support.machine import usable_cores
 
 from ..agent import as_batch
-from ..lookahead.playouts import Trial
-from .analyst import Analyst
-from .drafts import actions_left, whole_move
+from ..lookahead.playouts import Lookahead, Trial
+from ..networks.scorer.agent import ScorerAgent
+from .replay import actions_left, whole_move
 from .results import MoveChance, PositionAnalysis
 
 _OFFERS_TRIED = 12
 _SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
+
+
+class Analyst:
+    """One thread may use it at a time."""
+
+    def __init__(self, network: Any, seed: int, threads: int = 1) -> None:
+        self.network, self._random = network, np.random.default_rng(seed)
+        self.lookahead = Lookahead(network, finds_wins=True, draws=True, threads=threads)
+
+    @classmethod
+    def on_all_cores(cls, network: Any, seed: int) -> Self:
+        """Or on one, since anyone else's network may not be safe in threads."""
+        return cls(network, seed, usable_cores() if type(network) is ScorerAgent else 1)
+
+    def draw_seeds(self, worlds: int | tuple[int, ...]) -> Array:
+        return self._random.integers(2**63, size=worlds)
 
 
 def _seen_by(player: Any, game: Game) -> dict[str, Array]:

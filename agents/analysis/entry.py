@@ -7,16 +7,13 @@ from typing import Any
 from tqdm import tqdm
 
 from katan_env import Game, Record, load_position
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import game_from, history_of, name_of, states_of
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, WrongType, as_path, checks
 
 from ..networks.agent import NetworkAgent
 from ..registry import load_network
-from .analyst import Analyst
 from .chart import draw_chart
-from .decisions import analyse_position
+from .decisions import Analyst, analyse_position
 from .games import analyse_game
 from .replay import Replay
 from .results import GameAnalysis, PositionAnalysis

@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
-from katan_env.support.files import write_atomically
+from katan_env.support import KatanError, checks, write_atomically
 
 from ..evaluation.running import check_writable
 from ..evaluation.studies import OF_THE_MACHINE, named_study

@@ -5,10 +5,8 @@ from os import PathLike
 from typing import Any
 
 from katan_env import __version__
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import name_of, unwrapped
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, WrongType, as_path, checks
 
 from ..evaluation.alphabeta import CannotPlay
 from ..evaluation.contests import evaluate

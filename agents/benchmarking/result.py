@@ -8,10 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from katan_env.errors import KatanError, WrongType
-from katan_env.support import checks
-from katan_env.support.arrays import Array
-from katan_env.support.files import as_path, write_atomically
+from katan_env.support import Array, KatanError, WrongType, as_path, checks, write_atomically
 
 from ..evaluation.intervals import difference_interval, mean_interval, stratified
 from ..evaluation.report import rate_cells

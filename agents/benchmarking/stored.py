@@ -7,9 +7,7 @@ from contextlib import suppress
 from os import PathLike
 from typing import Any
 
-from katan_env.errors import KatanError, refused_as
-from katan_env.support import checks
-from katan_env.support.files import as_path, read_text_file
+from katan_env.support import KatanError, as_path, checks, read_text_file, refused_as
 
 from ..players.names import is_checkpoint
 from . import suite

@@ -6,18 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from katan_env import __version__
-from katan_env.errors import KatanError
-from katan_env.support.extras import MissingExtra
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, MissingExtra, as_path
 
 from ..parallel.signals import Interrupted, Stopped
-from ..training.boards import read_board
+from ..training.checked_settings import read_board
 from ..training.config_file import read_settings
 from ..user_code import import_named
 from . import benchmarks, contests, data, plots, records, training
 from .arguments import Parser
-from .outputs import check_apart
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_apart, say
 
 
 def build_parser() -> Parser:

@@ -11,11 +11,9 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NoReturn
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import HOUSE_RULES
 from katan_env.internal.games import OPTIONS, SWITCHES, TABLES, option_from_text
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path, checks
 from katan_env.support.machine import usable_cores
 
 from ..parallel.cluster import WAIT_SECONDS

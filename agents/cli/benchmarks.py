@@ -4,8 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path
 
 from ..benchmarking import playing
 from ..benchmarking.card import write_card
@@ -13,8 +12,7 @@ from ..benchmarking.result import BenchmarkComparison, BenchmarkResult
 from ..benchmarking.stored import is_result_file
 from ..parallel.signals import stopping_on_signals
 from .arguments import CONTENDER_HELP, add_command, add_forms, add_ways_to_play, in_form
-from .outputs import check_plot
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_plot, say
 
 _ALWAYS_GIVEN = {"processes", "progress"}
 

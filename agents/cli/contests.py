@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path
 
 from ..benchmarking.stored import is_result_file
 from ..evaluation import contests
@@ -15,7 +14,7 @@ from ..evaluation.report import Report
 from ..evaluation.scoreboard import Scoreboard
 from ..networks.checkpoint import InvalidCheckpoint, read_checkpoint
 from ..parallel.signals import stopping_on_signals
-from ..plots import figures, strength
+from ..plots import figures, learning_curves
 from ..training.folder import history_of
 from .arguments import (
     CONTENDER_HELP,
@@ -26,8 +25,7 @@ from .arguments import (
     in_form,
 )
 from .benchmarks import compare_results
-from .outputs import check_plot, check_results, save_results
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_plot, check_results, save_results, say
 
 
 def add_commands(commands: Any) -> None:
@@ -103,13 +101,14 @@ def tournament(agents: list[str], plot: Path | None = None, **settings: Any) -> 
 def _rate_run(run: Path, plot: Path | None, settings: dict[str, Any]) -> None:
     if "names" in settings:
         raise KatanError("a run's checkpoints are named by their steps; leave out --names")
-    check_plot(plot := plot or strength.default_plot(run))
+    check_plot(plot := plot or learning_curves.default_plot(run))
     if not (checkpoints := {path.stem: read_checkpoint(path) for path in history_of(run)}):
         raise InvalidCheckpoint(f"{run} is not a run: it holds no checkpoints")
     minutes = {name: checkpoint.info["seconds"] / 60 for name, checkpoint in checkpoints.items()}
-    play = partial(strength.rate_run, run, checkpoints)
+    play = partial(learning_curves.rate_run, run, checkpoints)
     report = _play_and_show(play, more_json={"training_minutes": minutes}, **settings)
-    figures.save(strength.draw_strength(list(minutes.values()), report), plot, strength.MAKER)
+    figure = learning_curves.draw_strength(list(minutes.values()), report)
+    figures.save(figure, plot, learning_curves.MAKER)
     say(f"The plot is {plot}")
 
 

@@ -11,14 +11,13 @@ from tqdm import tqdm
 
 import katan_env
 from katan_env import Record, save_dataset
-from katan_env.errors import KatanError
-from katan_env.internal.tables import MINARI, Rows, table_of, write_parquet
-from katan_env.support.files import as_path, files_in, replacing
+from katan_env.internal.text import MINARI, Rows, table_of, write_parquet
+from katan_env.support import KatanError, as_path
+from katan_env.support.files import files_in, replacing
 
 from ..evaluation.tables import inert
 from .arguments import add_command
-from .outputs import check_output
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_output, say
 
 
 def add_commands(commands: Any) -> None:

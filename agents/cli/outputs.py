@@ -1,23 +1,26 @@
-"""The files that a command is told to write. They are checked before the work begins."""
+"""What a command writes: to the terminal, and to files, which are checked before it begins."""
 
 import os
-from collections.abc import Mapping
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
-from katan_env.errors import KatanError
-from katan_env.support.files import as_path, check_replaceable, write_atomically, write_new
+from katan_env.support import KatanError, as_path, write_atomically
+from katan_env.support.files import check_replaceable, write_new
 
 from ..evaluation.report import Report
 from ..evaluation.running import check_writable
 from ..evaluation.scoreboard import Scoreboard
 from ..evaluation.tables import results_as_csv
 from ..plots.figures import check_format
-from .terminal import say
 
 _OUTPUTS = ("results", "plot", "out", "journal")
 _INPUTS = ("file", "records", "board", "agent", "agents", "a", "b", "against")
 _STARTS_OF_RESULTS = (b"game,board,", b"contender,game,")
+_STDOUT, _STDERR = 1, 2
 
 
 def check_apart(chosen: Mapping[str, Any]) -> None:
@@ -65,3 +68,33 @@ def save_results(path: Path, outcome: Report | Scoreboard) -> None:
     else:
         check_results(path)  # it may have become the contest's journal
         write_atomically(path, data)
+
+
+def say(text: object, stream: TextIO | None = None) -> None:
+    """Print, by default to standard error. That nobody is left to read it is no failure."""
+    stream = stream or sys.stderr
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:  # or Python fails as it flushes the rest at exit
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextmanager
+def chatter_on_stderr() -> Iterator[None]:
+    """Keep standard output for the result, whatever users' code and its processes print.
+
+    A warning takes one plain line meanwhile.
+    """
+    sys.stdout.flush()
+    output = os.dup(_STDOUT)
+    try:
+        os.dup2(_STDERR, _STDOUT)
+        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"warning: {message}")  # type: ignore[assignment]
+            yield
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os.dup2(output, _STDOUT)
+        os.close(output)

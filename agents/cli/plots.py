@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from katan_env.support.files import as_path
+from katan_env.support import as_path
 
 from ..plots import learning_curves
 from .arguments import add_command
-from .outputs import check_output
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_output, say
 
 
 def add_commands(commands: Any) -> None:

@@ -5,19 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
 from katan_env.internal.pictures import draw_game, draw_text, to_image, to_svg, view_of
-from katan_env.support import checks
-from katan_env.support.extras import require
-from katan_env.support.files import as_path, replacing, write_atomically
+from katan_env.support import KatanError, as_path, checks, require, write_atomically
+from katan_env.support.files import replacing
 
 from ..analysis import entry
 from ..parallel.signals import stopping_on_signals
 from ..web.review import Review
 from ..web.session import Session
 from .arguments import AGENT_HELP, add_command, add_game_options
-from .outputs import check_output
-from .terminal import chatter_on_stderr, say
+from .outputs import chatter_on_stderr, check_output, say
 
 _FILE_HELP = "a record, or a position in a .json file"
 

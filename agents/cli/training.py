@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import HOUSE_RULES
 from katan_env.internal.games import ENVIRONMENT_OFFERS, TABLES
-from katan_env.support.files import as_path, numbered
+from katan_env.support import KatanError, as_path
+from katan_env.support.files import numbered
 
 from ..evaluation.studies import seed_folders
 from ..registry import NAMES
@@ -23,12 +23,11 @@ from ..training import run as training
 from ..training import study
 from ..training.config import SETTINGS, Flag, Switch, TrainConfig, documentation, with_one_length
 from ..training.config_file import read_settings
-from ..training.curriculum import commonest_options
+from ..training.curriculum import commonest_options, ranges_in
 from ..training.folder import RunFolder
-from ..training.rule_ranges import ranges_in
 from ..user_code import check_backslashes, import_flags, imported_name
 from .arguments import add_command
-from .terminal import say
+from .outputs import say
 
 _ARGUMENTS = ("network_args", "algorithm_args")
 _JSON_WORDS = {"true": True, "false": False, "null": None}

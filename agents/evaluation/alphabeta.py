@@ -13,13 +13,11 @@ from typing import Any
 import numpy as np
 
 from katan_env import Game, GameBatch
-from katan_env.errors import KatanError
 from katan_env.internal import engine
 from katan_env.internal.engine import CORNERS, KIND_OF, SEATS, Card, Kind, Phase, State
 from katan_env.internal.games import Seated, arrays_of, standings_of
 from katan_env.internal.text import refusal
-from katan_env.support.arrays import Array
-from katan_env.support.extras import MissingExtra
+from katan_env.support import Array, KatanError, MissingExtra
 
 VERSION = "1.0.2"
 _DEPTH, _PRUNE, _CHANCE_MODE = 2, False, 1  # mode 1 treats steals and cards as Catanatron does

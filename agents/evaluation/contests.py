@@ -6,8 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
+from katan_env.support import KatanError, checks
 
 from . import schedule
 from .entrants import at_commits, name_entrants, runs_of

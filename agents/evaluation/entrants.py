@@ -7,17 +7,13 @@ from os import PathLike, fspath
 from typing import Any
 
 from katan_env import Game
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import blame, is_ours, name_of, one_way_seed, reseed, unwrapped
-from katan_env.support import checks
-from katan_env.support.extras import MissingExtra
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, MissingExtra, WrongType, as_path, checks
 
 from ..agent import Agent
 from ..players.chat import ChatModel
-from ..players.maskable_ppo import MaskablePPOAgent
 from ..players.names import ALPHABETA, NAMES, AgentName, is_checkpoint
-from ..players.outside import as_agent
+from ..players.outside import MaskablePPOAgent, as_agent
 from ..registry import is_network, is_untrained, load, pinned
 from . import alphabeta
 from .studies import Study, named_study, seed_folders, trained_runs

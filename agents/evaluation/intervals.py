@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 _Z = 1.959964
 

@@ -17,17 +17,14 @@ from typing import Any, BinaryIO
 import filelock
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import SEATS
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 from katan_env.support.files import check_replaceable
 
 from ..players.text import Reply
 from .identity import has_changed
-from .matches import Block, Played
+from .matches import RESULT, Block, Played
 from .reply_cache import Line, Past, Place, digest
-from .tally import RESULT
 
 JOURNAL_VERSION = 2
 _SIGNATURE = "katan_journal"

@@ -15,8 +15,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import is_compiled
+from katan_env.support import KatanError
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS, check_deadline, post_deadlines
 
 from ..parallel import serving

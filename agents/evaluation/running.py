@@ -15,7 +15,6 @@ from typing import Any, Literal, TypeVar
 from tqdm import tqdm
 
 from katan_env import Game
-from katan_env.errors import KatanError
 from katan_env.internal.games import (
     ENVIRONMENT_OFFERS,
     POINTS_FROM_BUILDINGS,
@@ -23,9 +22,7 @@ from katan_env.internal.games import (
     name_of,
     unwrapped,
 )
-from katan_env.support import checks
-from katan_env.support.arrays import Array
-from katan_env.support.files import as_path
+from katan_env.support import Array, KatanError, as_path, checks
 
 from ..parallel.cluster import WAIT_SECONDS
 from ..parallel.processes import Process

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import derive_seeds
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError
 
 from .matches import BLOCK_GAMES, Block
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .intervals import difference_interval, mean_interval
 from .report import Report, rate_cells, win_cells, with_fallbacks

@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from katan_env import Game, InvalidPosition
-from katan_env.errors import KatanError, refused_as
 from katan_env.internal.games import game_from, read_position, states_of, write_options
 from katan_env.internal.text import BOARD_KEYS, as_key, parse_json
-from katan_env.support.files import as_path, read_text_file
+from katan_env.support import KatanError, as_path, read_text_file, refused_as
 
 Positions: TypeAlias = Mapping[str, Mapping[str, Any]]  # by file, as they were typed
 

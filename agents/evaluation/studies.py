@@ -8,9 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path, checks
 
 from ..networks.checkpoint import SUFFIX, checkpoint_file, read_checkpoint
 from ..players.names import NAMES, AgentName, is_path, two_meanings

@@ -5,10 +5,16 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit, bit_count, compiled, has, zeros
 from katan_env.internal.engine import PIPS, RESOURCES, Card, Item, Kind, Player, State, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, offer_terms
-from .effects import hand_size, rival_in, write_change
+from .candidates import (
+    CANDIDATE_ARGUMENT,
+    CANDIDATE_KIND,
+    hand_size,
+    offer_terms,
+    rival_in,
+    write_change,
+)
 from .schema import Act, put
 from .seats import rival_reach, write_engines, write_hand
 from .survey import Survey, best_site, roads_beyond, shortfall, spread

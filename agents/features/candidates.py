@@ -1,4 +1,4 @@
-"""Which moves our agents consider.
+"""Which moves our agents consider, and what each would do to the hand.
 
 A candidate is an action id or, from ACTIONS on, a mixed offer: two different cards for one, or one
 for two different cards. Those take four actions, as the offer is composed card by card.
@@ -10,10 +10,22 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, zeros
-from katan_env.internal.engine import RESOURCES, SEATS, Kind, Offer, Own, Phase, Player, Turn, View
-from katan_env.support.arrays import Array
+from katan_env.internal.engine import (
+    RESOURCES,
+    SEATS,
+    Item,
+    Kind,
+    Offer,
+    Own,
+    Phase,
+    Player,
+    State,
+    Turn,
+    View,
+)
+from katan_env.support import Array
 
-from .survey import ITEMS
+from .survey import ITEMS, Survey
 
 OFFERS_TRIED = 3  # by our agents in a turn, even where the rules set no limit
 
@@ -229,3 +241,53 @@ def list_wider_candidates(view: View, mask: Array, house: Array, candidates: Arr
             candidates[count] = engine.ACTIONS + mixed
             count += 1
     return count if count else list_candidates(view, mask, candidates)
+
+
+@compiled
+def rival_in(state: State, kind: int, argument: int) -> int:
+    """The seat that an action deals with, or 0 if there is none."""
+    if kind == Kind.STEAL or kind == Kind.TRADE:
+        return argument + 1
+    return state.active if state.phase == Phase.ANSWER else 0
+
+
+@compiled
+def write_change(state: State, survey: Survey, kind: int, argument: int, change: Array) -> None:
+    """The expected change to the observer's hand, were an offer to be taken."""
+    rival = rival_in(state, kind, argument)
+    is_free = state.phase != Phase.MAIN
+    for resource in range(RESOURCES):
+        cards = 0.0
+        if kind == Kind.OFFER:
+            cards = PROPOSAL_ASKS[argument, resource] - PROPOSAL_GIVES[argument, resource]
+        elif kind == Kind.ROAD and not is_free:
+            cards = -state.costs[Item.ROAD, resource]
+        elif kind == Kind.SETTLEMENT and not is_free:
+            cards = -state.costs[Item.SETTLEMENT, resource]
+        elif kind == Kind.SETTLEMENT:
+            pips = survey.corner_pips[argument, resource]
+            cards = 1.0 if engine.placement_pays(state) and pips else 0.0
+        elif kind == Kind.CITY:
+            cards = -state.costs[Item.CITY, resource]
+        elif kind == Kind.BUY:
+            cards = -state.costs[Item.CARD, resource]
+        elif kind == Kind.BANK:
+            cards = engine.SWAPS[argument, 1] == resource
+            cards -= state.rates[0, resource] * (engine.SWAPS[argument, 0] == resource)
+        elif kind == Kind.ACCEPT or kind == Kind.TRADE:
+            cards = state.gives[rival, resource] - state.asks[rival, resource]
+        elif kind == Kind.DISCARD:
+            cards = -1.0 * (argument == resource)
+        elif kind == Kind.PLENTY:
+            cards = engine.PLENTY_CARDS[argument, resource]
+        elif kind == Kind.MONOPOLY and argument == resource:
+            for seat in range(1, state.options.players):
+                cards += survey.hands[seat, resource]
+        elif kind == Kind.STEAL:
+            cards = survey.hands[rival, resource] / max(hand_size(survey.hands[rival]), 1.0)
+        change[resource] = cards
+
+
+@compiled
+def hand_size(hand: Array) -> float:
+    return float(hand[0] + hand[1] + hand[2] + hand[3] + hand[4])

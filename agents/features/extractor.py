@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from katan_env.errors import KatanError
-from katan_env.internal.compiler import clear, compiled, kernel, zeros
 from katan_env.internal import engine
+from katan_env.internal.compiler import clear, compiled, kernel, zeros
 from katan_env.internal.engine import HOUSE_SIZE, SEATS, STATE, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError
 
 from .actions import write_action
 from .candidates import CANDIDATES, list_candidates, list_wider_candidates

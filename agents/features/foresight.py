@@ -7,10 +7,16 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit, compiled, has, pop, zeros
 from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Item, Kind, Phase, Player, State, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, PROPOSAL_ASKS, might_pay
-from .effects import rival_in, write_change
+from .candidates import (
+    CANDIDATE_ARGUMENT,
+    CANDIDATE_KIND,
+    PROPOSAL_ASKS,
+    might_pay,
+    rival_in,
+    write_change,
+)
 from .opening import rank_sites, write_placement
 from .plans import PLANS, list_plans, points_now, write_goals
 from .races import RACES, Races, claim_on, extend_trail, harbour_gain, survey_races

@@ -5,7 +5,7 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import Bitboard, bit, compiled, has, zeros
 from katan_env.internal.engine import CORNERS, RESOURCES, Phase, Player, State, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .races import harbour_gain
 from .schema import Act, put

@@ -7,9 +7,9 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit_count, compiled, zeros
 from katan_env.internal.engine import RESOURCES, Card, Item, State
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from .effects import hand_size
+from .candidates import hand_size
 from .races import Races
 from .schema import Goal, put
 from .survey import HORIZON, Survey, shortfall

@@ -5,23 +5,33 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit, bit_count, compiled, has, pop, zeros
 from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Card, Item, Kind, Phase, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, might_pay
-from .effects import hand_size, rival_in, write_change
-from .futures import FUTURES, Workspace, roll_ahead, write_outlook, write_points
+from .candidates import (
+    CANDIDATE_ARGUMENT,
+    CANDIDATE_KIND,
+    hand_size,
+    might_pay,
+    rival_in,
+    write_change,
+)
 from .opening import after_placements
 from .races import harbour_gain
 from .schema import OUTLOOK_FEATURES, UNIT, Act, Outlook, Seat, Table, put
 from .survey import HORIZON
 from .territory import (
+    FUTURES,
     SITES_COUNTED,
     TERRITORY,
+    Workspace,
     claim_sites,
     divide_sites,
+    roll_ahead,
     set_speeds,
     total_share,
     value_sites,
+    write_outlook,
+    write_points,
 )
 
 PROSPECTS = [

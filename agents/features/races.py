@@ -7,7 +7,7 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import Bitboard, bit, clear, compiled, has, pop
 from katan_env.internal.engine import CORNERS, RESOURCES, SEATS, State
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .survey import HORIZON, Survey, spread
 

@@ -1,8 +1,8 @@
 """Where each feature goes. Features are int8, and the network reads them divided by UNIT."""
 
 from katan_env.internal.compiler import compiled
-from katan_env.internal.engine import RESOURCES, Column, Kind, Phase
-from katan_env.support.arrays import Array
+from katan_env.internal.engine import RESOURCES, Kind, Phase
+from katan_env.support import Array, Column
 
 from .survey import HORIZON, ITEMS
 

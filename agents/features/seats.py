@@ -5,10 +5,9 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit_count, compiled, has
 from katan_env.internal.engine import RESOURCES, SEATS, Card, House, Item, Player, State, Turn, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from .candidates import OFFERS_TRIED
-from .effects import hand_size
+from .candidates import OFFERS_TRIED, hand_size
 from .schema import Hand, Seat, Table, put
 from .survey import HORIZON, ITEMS, Survey, most_pips, shortfall
 

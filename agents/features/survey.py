@@ -10,7 +10,7 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import Bitboard, bit, bit_count, clear, compiled, pop
 from katan_env.internal.engine import NOBODY, RESOURCES, SEATS, Item, Player, State, Turn, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 Survey: TypeAlias = Any  # one record of SURVEY
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from katan_env.internal.engine import Option, Phase, Player, Turn
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.agent import Seen, with_partners
 

@@ -6,9 +6,17 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, overwrite, zeros
-from katan_env.internal.engine import ACTIONS, KIND_OF, NOBODY, Kind, Phase, State
-from katan_env.internal.events import play_noted, write_events
-from katan_env.support.arrays import Array
+from katan_env.internal.engine import (
+    ACTIONS,
+    KIND_OF,
+    NOBODY,
+    Kind,
+    Phase,
+    State,
+    play_noted,
+    write_events,
+)
+from katan_env.support import Array
 
 from ..features.candidates import OFFERS_TRIED
 from .sure_wins import WinSearch, drop_offer, shortest_win

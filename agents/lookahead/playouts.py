@@ -8,7 +8,7 @@ import numpy as np
 
 from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE, Phase
 from katan_env.internal.games import sample_worlds
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.agent import NetworkAgent, Seen, with_partners
 from .kernels import QUIET, Playouts, advance, draw_rivals_plans, show_to

@@ -1,4 +1,4 @@
-"""How the moves of one decision share the simulations, and what the search then believes of them."""
+"""How the moves of one decision share the simulations, and what the search then believes."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from katan_env.internal.compiler import kernel
 from katan_env.internal.engine import ACTIONS, KIND_OF, SEATS, Kind, below
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.agent import Favourites, Seen
 from .beliefs import Prior, worth_of_looking

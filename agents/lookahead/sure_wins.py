@@ -10,7 +10,7 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import bit_count, compiled, kernel, overwrite
 from katan_env.internal.engine import ACTIONS, NOBODY, RESOURCES, Card, Item, Kind, Phase, State
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 _MOST_POSITIONS = 8192  # a search gives up beyond these
 _SLOTS = 4 * _MOST_POSITIONS

@@ -9,13 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from katan_env import GameBatch
-from katan_env.errors import KatanError
-from katan_env.internal.engine import NO_ACTION, SEATS, House, Option
-from katan_env.internal.events import EVENT_HIGH, EVENT_LOW, Event
+from katan_env.internal.engine import EVENT_HIGH, EVENT_LOW, NO_ACTION, SEATS, Event, House, Option
 from katan_env.internal.games import arrays_of, asking_table, events_at
 from katan_env.observation import tensors
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 from ..agent import BatchAgent, as_batch, check_row, checked_batch
 from ..features.candidates import MOST_STEPS

@@ -5,9 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from katan_env.errors import KatanError, refused_as
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks, refused_as
 
 from ..user_code import IMPORT_PATH, find_imported
 from .scorer.weights import WIDTH_STEPS, Shape

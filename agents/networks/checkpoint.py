@@ -16,11 +16,16 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from katan_env.errors import KatanError, refused_as
 from katan_env.internal.engine import ENCODING_VERSION
-from katan_env.support.arrays import Array
-from katan_env.support.extras import require
-from katan_env.support.files import as_path, read_text_file, write_atomically
+from katan_env.support import (
+    Array,
+    KatanError,
+    as_path,
+    read_text_file,
+    refused_as,
+    require,
+    write_atomically,
+)
 
 from ..features.schema import FEATURES_VERSIONS
 from ..upgrade import VERSION, upgraded
@@ -210,9 +215,8 @@ def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -
     if (file := as_path(path)).suffix != SUFFIX:
         raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
     require("torch", "train")
-    from .attributes import changed_attributes
     from .contract import answers_as_recorded, fingerprint
-    from .modules import build, has_compiled_twin, module_of, tensors_of
+    from .modules import build, changed_attributes, has_compiled_twin, module_of, tensors_of
     from .scorer.module import Scorer
 
     kind = type(network)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from katan_env.internal.compiler import compiled, kernel, pop, zeros
 from katan_env.internal.engine import ACTIONS
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .rows import MASK_WORDS, as_records, field_in, masks_in
 

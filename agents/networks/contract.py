@@ -10,11 +10,9 @@ import torch
 from torch import Tensor
 
 from katan_env import Truth
-from katan_env.errors import KatanError
-from katan_env.internal.engine import ACTIONS, KIND_OF, SEATS
-from katan_env.internal.events import MOST_EVENTS
+from katan_env.internal.engine import ACTIONS, KIND_OF, MOST_EVENTS, SEATS
 from katan_env.observation import Player, tensors
-from katan_env.support import checks
+from katan_env.support import KatanError, checks
 
 from ..parallel.threads import one_torch_thread
 from .network import Network, Output, events_read, has_hook

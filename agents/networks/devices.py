@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from katan_env.errors import KatanError
+from katan_env.support import KatanError
 
 from .agent import Computing
-from .attributes import plain_attributes
+from .modules import plain_attributes
 
 _MOST_GRAPHS = 8
 _CALLS_BEFORE_CAPTURE = 2

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from katan_env.internal.engine import ACTIONS, SEATS, Column
-from katan_env.support.arrays import Array
+from katan_env.internal.engine import ACTIONS, SEATS
+from katan_env.support import Array, Column
 
 from ..agent import checked_batch
 from ..features.extractor import FeatureExtractor

@@ -7,10 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import FORMER_HOUSE_SIZE
 from katan_env.observation import HOUSE_SIZE, has_house
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError
 
 from .probes import probe_decisions
 

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from katan_env import Event, Truth
-from katan_env.errors import KatanError, WrongType
-from katan_env.support import checks
+from katan_env.support import KatanError, WrongType, checks
 
 from .features import Features
 from .house import given_house

@@ -13,7 +13,7 @@ from torch import Tensor
 from katan_env import GameBatch
 from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from .agent import NetworkAgent
 

@@ -10,7 +10,7 @@ import numpy as np
 from katan_env import Game
 from katan_env.internal.engine import KIND_OF
 from katan_env.internal.games import cards_held, history_of, states_of
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 # The table size, the move from which to look, and the phase to look for.
 _WANTED = (

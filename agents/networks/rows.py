@@ -12,7 +12,7 @@ from katan_env.internal import engine
 from katan_env.internal.compiler import kernel, overwrite
 from katan_env.internal.engine import ACTIONS, HOUSE_SIZE, OBSERVATION, Kind, Player
 from katan_env.internal.games import TRUTH_SHAPE
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..features.candidates import stop_endless_offers
 

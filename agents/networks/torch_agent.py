@@ -9,10 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from katan_env import Event, GameBatch
-from katan_env.errors import KatanError
 from katan_env.internal.engine import ACTIONS, NO_ACTION, SEATS
 from katan_env.internal.games import Seated, arrays_of, keep_events
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError
 
 from . import rows as packed
 from .agent import Analysis, Computing, Favourites, NetworkAgent, Seen, with_partners

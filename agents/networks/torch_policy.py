@@ -9,7 +9,7 @@ from torch import Tensor
 from katan_env import GameBatch
 from katan_env.internal.engine import SEATS
 from katan_env.internal.games import arrays_of, cards_held
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from . import rows as packed
 from .agent import Computing

@@ -11,8 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support.extras import require
+from katan_env.support import KatanError, require
 
 from ..user_code import search_path
 from .messages import CannotTravel, pickled, unpickled

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import cloudpickle
 
-from katan_env.errors import KatanError
+from katan_env.support import KatanError
 
 _SECONDS_AWAKE = 0.1
 

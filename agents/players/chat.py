@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from katan_env.errors import KatanError, WrongType
 from katan_env.internal.games import Explained
-from katan_env.support import checks
+from katan_env.support import KatanError, WrongType, checks
 
 from ..user_code import read_arguments
 from .endpoint import Endpoint

@@ -18,9 +18,8 @@ from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import Explained
-from katan_env.support.extras import require
+from katan_env.support import KatanError, require
 
 from .text import Reply
 

@@ -5,11 +5,10 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, zeros
 from katan_env.internal.engine import ACTIONS, KIND_OF, PIPS, RESOURCES, Item, Kind, Phase, State
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..agent import BatchAgent
-from ..features.candidates import list_candidates, offer_terms
-from ..features.effects import hand_size, rival_in, write_change
+from ..features.candidates import hand_size, list_candidates, offer_terms, rival_in, write_change
 from ..features.survey import (
     ITEMS,
     SURVEY,

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from katan_env.support import checks
-from katan_env.support.extras import require
+from katan_env.support import checks, require
 
 from ..networks.checkpoint import SUFFIX, InvalidCheckpoint, read_checkpoint
 

@@ -5,9 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path, checks
 
 from ..networks.checkpoint import SUFFIX, checkpoint_file
 from .chat import LLM

@@ -13,8 +13,7 @@ import numpy as np
 from katan_env import GameBatch
 from katan_env.internal.engine import ACTIONS, SEATS
 from katan_env.internal.games import Seated, keep_events
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, checks
 
 from ..lookahead.playouts import Lookahead
 from ..lookahead.races import AdaptiveRace, Halving, HalvingRace, Race

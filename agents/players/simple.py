@@ -12,7 +12,7 @@ from katan_env.internal.compiler import kernel
 from katan_env.internal.engine import ACTIONS, KIND_OF, Kind, Option, Phase, Player, Turn
 from katan_env.internal.games import Seated, arrays_of, ask, ask_batch, call_new_game, calls_at_once
 from katan_env.observation import as_seen
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..agent import Agent, BatchAgent, as_batch, checked_batch
 from ..features.candidates import OFFERS_TRIED, has_offered_enough, offer_terms

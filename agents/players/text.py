@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env import Game
-from katan_env.errors import IllegalMove, WrongType
 from katan_env.internal.engine import KIND_OF, Kind
 from katan_env.internal.games import Explained, Table, asking_table, moves_seen_at, states_of
 from katan_env.internal.text import (
@@ -28,8 +27,7 @@ from katan_env.internal.text import (
     write_recap,
 )
 from katan_env.observation import as_seen
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, IllegalMove, WrongType, checks
 from katan_env.support.waiting import awaited, side_by_side
 
 from ..agent import Agent, as_batch, checked_batch, one_by_one

@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from katan_env.errors import KatanError
-from katan_env.support.extras import require
-from katan_env.support.files import write_atomically
+from katan_env.support import KatanError, require, write_atomically
 
 from ..evaluation.tables import one_line
 

@@ -1,29 +1,31 @@
-"""`plot`: what runs and studies logged, against their decisions or their time."""
+"""What runs and studies logged, and a run's strength, against decisions or time."""
 
 import csv
 import io
 import math
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import OPTIONS, SWITCHES
-from katan_env.support import checks
-from katan_env.support.arrays import Array
-from katan_env.support.files import as_path
+from katan_env.support import Array, KatanError, as_path, checks
+from katan_env.support.files import numbered
 
+from ..evaluation.contests import tournament
 from ..evaluation.entrants import name_entrants
 from ..evaluation.intervals import reach_over_seeds, wilson_interval
+from ..evaluation.report import Report
 from ..evaluation.studies import check_seeds, latest_header, seed_folders
+from ..networks.checkpoint import Checkpoint, as_trained
 from ..players.names import AgentName
+from ..registry import agent_for
 from . import figures
-from .figures import Curve, Panel
+from .figures import Curve, Panel, draw
 
 RATING = "eval/win_rate"
 AXES = {
@@ -39,6 +41,9 @@ _USUAL_TABLE = {
     **{"rules": None, "board": "shuffled", "positions": "", **dict.fromkeys(SWITCHES)},
 }
 _ALL_RATED = ("rules", "offers_per_turn")  # of another option, only the commonest value is
+_ANCHOR = "greedy"
+_GAMES_PER_CHECKPOINT = 250
+MAKER = "katan tournament"  # in the metadata of a PNG, by which we know our own
 
 
 class _Logged(NamedTuple):
@@ -173,3 +178,33 @@ def _shared_places(path: Path, logs: list[_Logged]) -> Array:
     if shortest.x[-1] < _FAR_SHORTER * max(log.x[-1] for log in logs):
         warnings.warn(f"the curve of {path} ends where its shortest seed does", stacklevel=2)
     return np.unique(shortest.x.clip(start, shortest.x[-1]))
+
+
+def default_plot(run: Path) -> Path:
+    """strength.png, or the next name if the file of that name is not a plot of ours."""
+    return next(filter(_is_free_or_ours, numbered(run / "strength.png")))
+
+
+def _is_free_or_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return not (path.is_symlink() or path.exists())
+    return f"Software\0{MAKER}".encode() in path.read_bytes()
+
+
+def rate_run(run: Path, checkpoints: Mapping[str, Checkpoint], **settings: Any) -> Report:
+    """Play a run's checkpoints, by their names, against each other and `greedy`."""
+    agents = [agent_for(as_trained(*checkpoint, str(run))) for checkpoint in checkpoints.values()]
+    settings = {"games": _GAMES_PER_CHECKPOINT * len(agents), **settings}
+    return tournament([*agents, f"builtin:{_ANCHOR}"], names=[*checkpoints, _ANCHOR], **settings)
+
+
+def draw_strength(minutes: list[float], report: Report) -> Any:
+    *rated, anchor = report.agents
+    ratings, sigmas = np.array([(agent.rating, agent.rating_sigma) for agent in rated]).T
+    by_rating = Curve(minutes, ratings, ratings - sigmas, ratings + sigmas)
+    by_wins = Curve(minutes, *100 * np.array([(it.win_rate, *it.interval) for it in rated]).T)
+    panels = [
+        Panel("OpenSkill rating (± σ)", [by_rating], anchor.rating),
+        Panel("Win rate (%, with 95% interval)", [by_wins], 100 * anchor.win_rate),
+    ]
+    return draw(panels, "Minutes of training", ["checkpoints", anchor.name])

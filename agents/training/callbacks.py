@@ -10,15 +10,11 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 
 from katan_env import Game, observation
-from katan_env.errors import KatanError, WrongType
-from katan_env.support import checks
-from katan_env.support.arrays import Array
-from katan_env.support.files import as_path
+from katan_env.support import Array, KatanError, WrongType, as_path, checks
 
-from ..networks.attributes import unsaved_state
 from ..networks.checkpoint import SUFFIX, save_checkpoint
 from ..networks.contract import fingerprint
-from ..networks.modules import module_of
+from ..networks.modules import module_of, unsaved_state
 from ..networks.torch_agent import settle
 from ..parallel.messages import CannotTravel, pickled
 from ..players.names import AgentName

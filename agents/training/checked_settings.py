@@ -1,12 +1,15 @@
 """Checks for the annotations of `TrainConfig`. Each tidies a value, or refuses it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, TypeAlias
 
-from katan_env.errors import KatanError, WrongType
-from katan_env.internal.text import tidy
-from katan_env.support import checks
+from katan_env import Game, Record
+from katan_env.internal.text import BOARD_NAMES, SHUFFLED, as_key, parse_json, tidy
+from katan_env.support import KatanError, WrongType, checks, read_text_file, refused_as
+
+from ..evaluation.starts import board_of
 
 Check: TypeAlias = Callable[[str, Any], Any]  # from a setting's name and what was given
 
@@ -59,3 +62,23 @@ def text(name: str, given: Any) -> str:
     if not isinstance(given := fspath(given) if isinstance(given, PathLike) else given, str):
         raise WrongType(f"{name} must be text, not {checks.brief(given)}")
     return given.strip()
+
+
+def read_board(given: Any) -> dict[str, Any] | str:
+    """From a name, a mapping, a JSON file with a board or a position, or a record."""
+    if given is None:
+        return SHUFFLED
+    if not isinstance(given, str | PathLike):
+        return _spelt_out(given)
+    if isinstance(given, str) and given.strip().lower() in BOARD_NAMES:
+        return given.strip().lower()
+    if Path(given).suffix.lower() == ".katan":
+        return _spelt_out(Record.load(given).position)
+    with refused_as(KatanError, f"{given}: "):
+        return _spelt_out(parse_json(read_text_file(given)))
+
+
+def _spelt_out(board: Any) -> dict[str, Any]:
+    if isinstance(board, Mapping) and "players" in map(as_key, board):
+        return board_of(Game.from_position(board, seed=0))
+    return board_of(Game(2, seed=0, board=board))

@@ -17,7 +17,7 @@ from katan_env.internal.games import (
     seats_that_won,
     states_of,
 )
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..algorithms.rollout import TARGET, Rollout
 from ..lookahead.playouts import joined

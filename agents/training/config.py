@@ -12,19 +12,16 @@ from typing import Annotated, Any, Self, TypeAlias, get_args
 
 import numpy as np
 
-from katan_env.errors import KatanError, WrongType, refused_as
 from katan_env.internal.games import PRESETS, SWITCHES, TABLES, checked_option, option_from_text
 from katan_env.internal.text import SHUFFLED, read_mapping
-from katan_env.support import checks
+from katan_env.support import KatanError, WrongType, checks, refused_as
 
 from ..networks.architecture import plain_arguments
 from ..networks.scorer.weights import check_width
 from ..parallel.cluster import WAIT_SECONDS
 from ..registry import pinned
-from .boards import read_board
-from .checked_settings import Default, as_whole, one_of, real, several, text, whole
-from .curriculum import DRAWN, UNLIMITED, USUAL_SIZES, check_games, sizes_that_fit
-from .rule_ranges import checked_table
+from .checked_settings import Default, as_whole, one_of, read_board, real, several, text, whole
+from .curriculum import DRAWN, UNLIMITED, USUAL_SIZES, check_games, checked_table, sizes_that_fit
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
 SCHEDULES = ("linear", "cosine", "constant")

@@ -10,10 +10,9 @@ from typing import Any
 
 import tomlkit
 
-from katan_env.errors import KatanError
 from katan_env.internal.text import as_key, read_mapping
-from katan_env.support import checks
-from katan_env.support.files import plain_text, read_text_file
+from katan_env.support import KatanError, checks, read_text_file
+from katan_env.support.files import plain_text
 
 from .config import SETTINGS, TrainConfig, checked
 

@@ -1,6 +1,8 @@
 """The games that a run trains on. Each table draws one value of each of these settings."""
 
 import functools
+import hashlib
+import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle, islice, product
@@ -10,20 +12,22 @@ from typing import Any
 import numpy as np
 
 from katan_env import Game
-from katan_env.errors import KatanError, refused_as
 from katan_env.internal import games
 from katan_env.internal.engine import SEATS
-from katan_env.internal.games import OPTIONS, make_template
+from katan_env.internal.games import OPTIONS, TABLES, checked_option, make_template, write_options
+from katan_env.internal.text import as_text, table_from_text
+from katan_env.support import KatanError, refused_as
 
 from ..evaluation.starts import Positions, check_partners, start_from, table_size
 from .checked_settings import Default
-from .rule_ranges import draw_rules, ranges_in
 
 UNLIMITED = "unlimited"
 USUAL_SIZES = (4, 4, 4, 4, 4, 4, 4, 4, 3, 2)
 # In the order in which they are drawn, which decides the games that a seed gives.
 DRAWN = tuple(dict.fromkeys(["players", "rules", "offers_per_turn", "board", *OPTIONS]))
 _MOST_STARTS_KEPT = 2**15
+_RANGE = re.compile(r"([0-9]{1,2})-([0-9]{1,2})")
+_TRIES = 1000
 
 
 def sizes_that_fit(sizes: Sequence[int], settings: Any) -> Sequence[int]:
@@ -189,3 +193,60 @@ class Dealer:
             return Game(seed=seed, **options)
         files = self._files[options["players"]]
         return self._start(files[seed % len(files)], self._first_alike[table]).copy(seed)
+
+
+def checked_table(name: str, given: Any) -> str:
+    """Costs or a deck as text, in which a count may be a range, such as `1-3` or [1, 3]."""
+    table = table_from_text(name, given) if isinstance(given, str) else given
+    if isinstance(table, Mapping):
+        table = _each_count(table, lambda it: "-".join(map(str, it)) if _is_pair(it) else it)
+    if not (isinstance(table, Mapping) and _RANGE.search(repr(table))):
+        checked_option(name, table)
+    text = as_text(table_from_text(name, as_text(table or {})))
+    for found in (found for found in _RANGE.finditer(text) if int(found[1]) > int(found[2])):
+        raise KatanError(f"a range in {name} goes from low to high, not {found[0]}")
+    return text
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2
+
+
+def _each_count(table: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    return {
+        key: _each_count(each, change) if isinstance(each, Mapping) else change(each)
+        for key, each in table.items()
+    }
+
+
+def ranges_in(options: Mapping[str, Any]) -> list[str]:
+    return [name for name in TABLES if _RANGE.search(options.get(name, ""))]
+
+
+def draw_rules(
+    options: Mapping[str, Any], seed: int, held_out: float, is_for_testing: bool = False
+) -> dict[str, Any]:
+    """A game's options with every range drawn, again and again until they make a game.
+
+    Which rules are kept out follows from the rules alone, so all seeds keep out the same ones.
+    """
+    random, drawn, reason = np.random.default_rng(seed), dict(options), ""
+
+    def draw(found: re.Match[str]) -> str:
+        return str(random.integers(int(found[1]), int(found[2]) + 1))
+
+    for _ in range(_TRIES if (names := ranges_in(options)) else 1):
+        drawn |= {name: _RANGE.sub(draw, options[name]) for name in names}
+        try:
+            found = write_options(make_template(drawn)[0])
+        except KatanError as error:
+            if not names:
+                raise
+            reason = reason or f": {error}"
+            continue
+        tables = {name: found[name] for name in TABLES if name in found}
+        rank = int.from_bytes(hashlib.sha256(repr(tables).encode()).digest()[:4]) / 2**32
+        if bool(names and tables and rank < held_out) == is_for_testing:
+            return drawn | {name: tables.get(name, {}) for name in names}
+        reason = f" that {'is' if is_for_testing else 'is not'} kept out by held_out={held_out}"
+    raise KatanError(f"the ranges in {' and '.join(names)} give no game{reason}")

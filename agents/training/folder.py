@@ -9,9 +9,7 @@ from typing import Any
 import filelock
 import numpy as np
 
-from katan_env.errors import KatanError
-from katan_env.support.arrays import Array
-from katan_env.support.files import write_atomically
+from katan_env.support import Array, KatanError, write_atomically
 
 from ..networks import checkpoint
 from ..networks.architecture import Trained

@@ -15,9 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 from ..algorithms.algorithm import Algorithm
 from ..algorithms.optimizers import Optimizers

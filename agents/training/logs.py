@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError
-from katan_env.support.files import write_atomically
+from katan_env.support import KatanError, write_atomically
 
 from .folder import RunFolder
 

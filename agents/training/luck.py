@@ -10,7 +10,7 @@ import numpy as np
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, overwrite, zeros
 from katan_env.internal.engine import HOUSE_SIZE, SEATS, Card, Resource, State, Stream
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..returns import NO_DECISION, Chains, Steps, lambda_returns
 

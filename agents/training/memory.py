@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from katan_env.errors import KatanError
+from katan_env.support import KatanError
 from katan_env.support.machine import usable_cores, usable_memory
 
 # Bytes, on the low side, so that no run that fits is refused.

@@ -1,6 +1,7 @@
 """All that a run needs, found and checked before its folder is touched."""
 
 import json
+import sys
 import warnings
 import zlib
 from collections.abc import Mapping, Sequence
@@ -8,29 +9,32 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import RewardFunction
-from katan_env.support import checks
+from katan_env.support import KatanError, checks
 
 from ..algorithms import MMD, PPO, Algorithm, Distill, SoftPPO
 from ..evaluation.starts import Positions, read_positions, table_size
-from ..networks.architecture import Trained, under
+from ..networks.agent import Computing
+from ..networks.architecture import ATTRIBUTES, SCORERS, Architecture, Tensors, Trained, under
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
 from ..networks.contract import check_repeatable
-from ..networks.devices import find_device
+from ..networks.devices import find_device, has_bfloat16
 from ..networks.house import widened
-from ..networks.modules import module_of
-from ..networks.policies import make_policy
+from ..networks.modules import build, completed, has_compiled_twin, module_of, tensors_of
+from ..networks.network import has_hook
 from ..networks.policy import Policy
 from ..networks.scorer.module import Scorer
-from ..networks.starting import choose_architecture, first_weights
+from ..networks.scorer.policy import ScorerPolicy
+from ..networks.scorer.weights import WIDTH_STEPS, Shape, Worth, grow, shape_of, with_house_input
+from ..networks.torch_policy import TorchPolicy
 from ..registry import path_of, unambiguous
 from ..user_code import IMPORT_PATH, find_imported
 from .config import TrainConfig, left_open, with_pinned_names
 from .curriculum import check_positions, draw_tables
 from .memory import check_memory, cores_for
-from .rivals import Rivals
+from .pool import Rivals
 
 _ALGORITHMS = {"ppo": PPO, "soft-ppo": SoftPPO, "mmd": MMD, "distill": Distill}
 _POSITIONS = "positions"
@@ -150,3 +154,84 @@ def _positions(config: TrainConfig, origin: Checkpoint | None) -> Positions:
         return dict(json.loads(zlib.decompress(origin.tensors[_POSITIONS].tobytes())))
     check_positions(config, positions := read_positions(config.positions))
     return positions
+
+
+def worth_of(config: Any) -> Worth:
+    """A reward function's win is taken to be the environments', which pay 1 and -1."""
+    if config.reward or config.gamma < 1:
+        return Worth(bonus=1.0, loss=-1.0 if config.reward else 0.0)
+    # The champions forecast their final points, as a share of those that win.
+    return Worth(config.point_reward * max(config.points_to_win), point=config.point_reward)
+
+
+def make_policy(config: Any, trained: Trained, seed: int, device: str) -> Policy:
+    network, bfloat16 = module_of(trained), config.bfloat16
+    if bfloat16 is None:
+        bfloat16 = network.mixed_precision and has_bfloat16(torch.device(device))
+    if isinstance(network, Scorer):
+        network.worth = worth_of(config)
+    if has_compiled_twin(network) and not has_hook(network, "critic"):
+        return ScorerPolicy(trained, network, seed, Computing(device, bfloat16, config.compile))
+    return TorchPolicy(network, seed, Computing(device, bfloat16, config.compile))
+
+
+def choose_architecture(
+    name: str, arguments: Mapping[str, Any], sizes: Mapping[str, int], initial: Checkpoint | None
+) -> Architecture:
+    """What is not said about the network comes from the one to start from."""
+    info, shape = (initial.info, _scorer_in(initial.tensors)) if initial else ({}, None)
+    usual = shape or Shape(**info.get("usual_shape", {}))
+    name = name or str(info.get("network", SCORERS[usual.features_version - 1]))
+    if name in SCORERS:
+        for key in arguments.keys() - WIDTH_STEPS.keys():
+            raise KatanError(f"{name} takes width and head_width, not {key}")
+        wanted = usual._replace(features_version=SCORERS.index(name) + 1, **{**sizes, **arguments})
+        wanted.check()
+        return Architecture.of_scorer(wanted)
+    chosen = Architecture.named(name, {})
+    if not issubclass(chosen.kind, Scorer):
+        # The config.toml of a run of version 2 lists a scorer's default sizes with any network.
+        for key in sizes if sizes != {"width": 128, "head_width": 128} else ():
+            raise KatanError(f"{key} is for a scorer; {name} takes its arguments from network_args")
+        sizes = {}
+    inherited = info.get("network_args") if name == info.get("network") else None
+    return chosen._replace(arguments={**(inherited or {}), **sizes, **arguments}, usual_shape=usual)
+
+
+def _scorer_in(tensors: Tensors) -> Shape | None:
+    shape, tensors = shape_of(tensors), with_house_input(tensors)
+    wanted = shape.tensors().items()
+    return shape if all(n in tensors and tensors[n].shape == size for n, size in wanted) else None
+
+
+def first_weights(
+    architecture: Architecture, seed: int, initial: Checkpoint | None, source: str, tells: bool
+) -> Trained:
+    """If it `tells`, it names the tensors that the checkpoint lacks, and those without a place."""
+    fresh = tensors_of(network := build(architecture, seed))
+    if initial is None:
+        return Trained(architecture, fresh)
+    given, old, new = dict(initial.tensors), _scorer_in(initial.tensors), _scorer_in(fresh)
+    if old and new and all(had <= has for had, has in zip(old, new, strict=True)):
+        given = with_house_input(given)
+        given |= grow({n: given[n] for n in old.tensors()}, {n: fresh[n] for n in new.tensors()})
+    given = completed(network, given)
+    described = initial.info.get("network"), initial.info.get("network_args")
+    if ATTRIBUTES in given and described == architecture[:2]:
+        fresh[ATTRIBUTES] = given[ATTRIBUTES]
+    lacking, unused = sorted(fresh.keys() - given), sorted(given.keys() - fresh)
+    clashes = [name for name in fresh if name in given and given[name].shape != fresh[name].shape]
+    if clashes or (lacking and set(unused) - {ATTRIBUTES} and not (old and new)):
+        name = (clashes or unused)[-1]
+        raise KatanError(
+            f"the weights of {source}, which is {initial.info.get('network')}, do not fit "
+            f"{architecture.name} {dict(architecture.arguments)}: {name} is {given[name].shape} "
+            f"in them, and {fresh[name].shape if clashes else 'absent'} in it"
+        )
+    if described[0] in SCORERS or (described == architecture[:2] and not lacking and not unused):
+        as_trained(*initial, source)  # it must still be the network that was saved
+    if tells and lacking:
+        print(f"not in {source}, so fresh: {', '.join(lacking)}", file=sys.stderr)
+    if tells and unused:
+        print(f"in {source}, but not used: {', '.join(unused)}", file=sys.stderr)
+    return Trained(architecture, {name: given.get(name, array) for name, array in fresh.items()})

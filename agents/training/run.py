@@ -8,10 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from katan_env.errors import KatanError, WrongType, refused_as
-from katan_env.support import checks
-from katan_env.support.extras import require
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, WrongType, as_path, checks, refused_as, require
 
 from ..evaluation.running import warn_of_stalling
 from ..evaluation.studies import OF_THE_MACHINE, seed_folders

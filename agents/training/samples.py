@@ -6,9 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from torch import Tensor
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 from ..algorithms.algorithm import Algorithm
 from ..algorithms.rollout import NOT_FOR_TARGETS, TARGET, Rollout

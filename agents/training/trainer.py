@@ -13,7 +13,7 @@ import torch
 from tqdm import tqdm
 
 from katan_env import __version__
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.architecture import ATTRIBUTES, Tensors, Trained, prefixed, under
 from ..networks.checkpoint import Checkpoint, describe

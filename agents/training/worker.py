@@ -10,22 +10,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from katan_env.errors import KatanError
 from katan_env.internal.games import one_way_seed
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError
 
 from ..agent import Agent
 from ..algorithms.algorithm import make_algorithm
 from ..networks.agent import Computing
 from ..networks.architecture import ATTRIBUTES, Tensors, prefixed, under
 from ..networks.modules import load_tensors, tensors_of
-from ..networks.policies import make_policy
 from ..networks.torch_agent import settle
 from ..parallel.all_reduce import ProcessGroup
 from .collector import Collector, Summary
 from .learner import Learner, Update, gradient_vector, trainable
 from .pool import Draw
-from .preparation import Task
+from .preparation import Task, make_policy
 from .samples import Samples, make_samples
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from katan_env import GameBatch, actions, observation
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ..networks.architecture import Tensors, Trained
 from ..networks.modules import buffers_of

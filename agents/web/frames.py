@@ -1,17 +1,39 @@
-"""What the pages draw: a view of the game, its board as SVG, and where on it each move lies."""
+"""What the pages show: a game, its board as SVG and its moves in words, as one seat knows them."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from katan_env import Game
-from katan_env.errors import KatanError
 from katan_env.internal import pictures
 from katan_env.internal.games import states_of
-from katan_env.internal.pictures import BOARD_WIDTH, CORNER_PLACES, HEX_PLACES, Scene, to_svg
-from katan_env.internal.text import CARD_NAMES, ITEM_NAMES, lifted_limit
+from katan_env.internal.pictures import (
+    BOARD_WIDTH,
+    CORNER_PLACES,
+    HEX_PLACES,
+    Scene,
+    listed,
+    to_svg,
+)
+from katan_env.internal.text import (
+    CARD_NAMES,
+    ITEM_NAMES,
+    RESOURCE_NAMES,
+    lifted_limit,
+    with_seats_named,
+)
+from katan_env.support import KatanError
 
 _TITLE_WIDTH = 60
 _SHORE = 124  # from the middle of a hex to beyond its harbour
+_BARGAINING = ("answer", "choose")
+_PLAIN = {
+    "end": "ended the turn",
+    "knight": "played a knight",
+    "road-building": "played road building",
+    "accept": "accepted",
+    "decline": "declined",
+    "withdraw": "withdrew the offer",
+}
 
 
 class StaleRequest(KatanError):
@@ -57,3 +79,115 @@ def placed(move: str) -> dict[str, Any]:
     elif verb == "road":
         points = list(pictures.road_ends(place))
     return {"move": move, "points": points}
+
+
+def _change(before: Game, after: Game, seat: int, sign: int) -> str:
+    """The cards that a seat gained, or with a sign of -1 lost."""
+    old, new = before.hand(seat), after.hand(seat)
+    counts = {name: sign * (new[name] - old[name]) for name in RESOURCE_NAMES}
+    return listed({name: count for name, count in counts.items() if count > 0})
+
+
+def log_entry(
+    before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None
+) -> dict[str, Any]:
+    """`move` is as `Game.play` returned it. A viewer of None sees everything."""
+    actor = before.actor or 0
+    sentences = [f"{names[actor]} {_deed(before, move, after, names, viewer)}."]
+    sentences += filter(None, [lifted_limit(states_of(before))])
+    if move.startswith(("roll", "settlement")):
+        gains = {seat: _change(before, after, seat, 1) for seat in range(before.players)}
+        sentences += [f"{names[seat]} got {cards}." for seat, cards in gains.items() if cards]
+    for award in ("longest_road", "largest_army"):
+        if (holder := getattr(after, award)) != getattr(before, award):
+            title = award.replace("_", " ")
+            sentences.append(
+                f"Nobody has the {title}."
+                if holder is None
+                else f"{names[holder]} took the {title}."
+            )
+    if after.winner is not None:
+        team = "".join(
+            f", and so did {_as_object(names[seat])}" for seat in {*after.winners} - {after.winner}
+        )
+        sentences.append(
+            f"{names[after.winner]} won with {after.points(after.winner)} points{team}!"
+        )
+    return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
+
+
+def talk_entry(seat: int, words: str, names: Sequence[str]) -> dict[str, Any]:
+    """`words` stays apart from `text`, so that the page can show it as somebody's speech."""
+    verb = "say" if names[seat].lower() == "you" else "says"
+    return {"seat": seat, "verb": "say", "text": f"{names[seat]} {verb}: ", "words": words}
+
+
+def seats_as_names(words: str, names: Sequence[str]) -> str:
+    """A bare "you" would pass for whoever the speaker was addressing."""
+
+    def name(seats: list[int], _: str) -> str:
+        return " and ".join(f"seat {n} (you)" if names[n] == "You" else names[n] for n in seats)
+
+    return with_seats_named(words, len(names), name)
+
+
+def answer_of(game: Game, seat: int) -> str:
+    """What a seat has answered to the open offer."""
+    return str(game.position()["offer"][(seat - game.active) % game.players])
+
+
+def offer_news(
+    before: Game, move: str, after: Game, names: Sequence[str], viewer: int
+) -> str | None:
+    """How an offer ended, if this move ended one in which the viewer had a part."""
+    if before.phase not in _BARGAINING or after.phase in _BARGAINING:
+        return None
+    verb, _, partner = move.partition(" ")
+    if before.active == viewer:
+        rivals = "Everyone" if before.players > 2 else names[1 - viewer]
+        return f"{rivals} declined your offer." if verb == "decline" else None
+    if verb == "decline" or answer_of(before, viewer) == "decline":
+        return None
+    proposer = names[before.active]
+    if verb == "withdraw":
+        return f"{proposer} withdrew the offer."
+    if int(partner) == viewer:
+        return f"{proposer} {_deed(before, move, after, names, viewer)}."
+    return f"{proposer} traded with {names[int(partner)]} instead of you."
+
+
+def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: int | None) -> str:
+    said, _, outcome = move.partition(" = ")
+    verb, _, rest = said.partition(" ")
+    actor = before.actor or 0
+    gained, lost = (_change(before, after, actor, sign) for sign in (1, -1))
+    match verb:
+        case "roll":
+            return f"rolled {outcome}"
+        case "settlement" | "city" | "road":
+            return f"built a {verb} on {rest}"
+        case "buy":
+            kind = outcome.replace("-", " ") if viewer in (None, actor) else "development"
+            return f"bought a {kind.replace('plenty', 'year of plenty')} card"
+        case "steal":
+            card = f"1 {outcome}" if viewer in (None, actor, int(rest)) else "a card"
+            return f"stole {card} from {_as_object(names[int(rest)])}"
+        case "robber":
+            return f"moved the robber to hex {rest} ({after.position()['hexes'][int(rest)]})"
+        case "discard":
+            return f"discarded {lost}"
+        case "plenty":
+            return f"played year of plenty and took {gained}"
+        case "monopoly":
+            return f"played monopoly and took {gained or f'no {rest}'}"
+        case "bank":
+            return f"gave the bank {lost} for {gained}"
+        case "trade":
+            return f"gave {lost} to {_as_object(names[int(rest)])} for {gained}"
+        case "offer" | "counter":
+            return f"{'offered' if verb == 'offer' else 'countered with'} {rest}"
+    return _PLAIN.get(verb, "is composing an offer")
+
+
+def _as_object(name: str) -> str:
+    return "you" if name == "You" else name

@@ -11,16 +11,24 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from katan_env import Game, Record
-from katan_env.errors import IllegalMove, KatanError
 from katan_env.internal import games
 from katan_env.internal.games import Explained, Table, history_of, is_ours, states_of
 from katan_env.internal.text import LONGEST_REMARK, RESOURCE_NAMES, spoken, tidy
-from katan_env.support import checks
+from katan_env.support import IllegalMove, KatanError, checks
 
-from ..analysis.drafts import Chooser, whole_move
+from ..analysis.replay import Chooser, whole_move
 from ..registry import load
-from .frames import StaleRequest, frame_of, placed, titles_of
-from .narration import answer_of, log_entry, offer_news, seats_as_names, talk_entry
+from .frames import (
+    StaleRequest,
+    answer_of,
+    frame_of,
+    log_entry,
+    offer_news,
+    placed,
+    seats_as_names,
+    talk_entry,
+    titles_of,
+)
 
 SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
 _NAMES = ("You", "Orange", "White", "Black")  # after the pieces

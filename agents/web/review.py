@@ -8,15 +8,13 @@ from katan_env import Record
 from katan_env.internal.pictures import short_names
 from katan_env.support import checks
 
-from ..analysis.analyst import Analyst
 from ..analysis.chart import Chart, draw_chart
-from ..analysis.decisions import analyse_position, move_probabilities
+from ..analysis.decisions import Analyst, analyse_position, move_probabilities
 from ..analysis.games import analyse_game
 from ..analysis.replay import Replay
 from ..analysis.results import PositionAnalysis
 from ..registry import load_network, pinned, unambiguous
-from .frames import frame_of, placed, titles_of
-from .narration import log_entry, talk_entry
+from .frames import frame_of, log_entry, placed, talk_entry, titles_of
 
 _LEAST_SHOWN, _MOST_SHOWN = 0.005, 8
 _NAME_WIDTH, _AGENT_WIDTH = 22, 36

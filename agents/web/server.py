@@ -26,8 +26,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 
-from katan_env.errors import KatanError
-from katan_env.support import checks
+from katan_env.support import KatanError, checks
 from katan_env.support.waiting import in_background, result_of
 
 from .frames import StaleRequest

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from katan_env import Game
-from katan_env.errors import KatanError
 from katan_env.internal.games import OPTIONS, PRESETS, SWITCHES, most_seats
 from katan_env.internal.text import BOARD_NAMES, read_list, read_mapping, tidy
-from katan_env.support import checks
-from katan_env.support.files import as_path
+from katan_env.support import KatanError, as_path, checks
 
 from ..players.names import AgentName
 from ..registry import load, pinned, unambiguous

@@ -18,19 +18,16 @@ from ..engine.calls import reseed_all
 from ..engine.components import NOBODY
 from ..engine.house import HOUSE_SIZE
 from ..engine.state import STATE, STATE_BYTES, copy_states
-from ..errors import IllegalMove, KatanError, WrongType
 from ..game import Game, game_from, history_of, states_of
 from ..observation import checked_rows
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, deal_games, make_template
 from ..rewards import RewardFunction, Standings
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, IllegalMove, KatanError, WrongType, checks
 from ..text.checked_play import checked_action, refusal
 from ..text.history import History
-from .histories import Histories
+from .histories import Histories, Recorder
 from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
 from .own_reward import OwnReward, ended_games, standings_at
-from .recorder import Recorder
 from .threads import StepThreads
 from .truth import Truth, cards_held
 

@@ -16,9 +16,8 @@ from ..engine.rules.terms import are_allies
 from ..engine.start import deal
 from ..engine.state import STATE, Phase, State
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import overwrite, zeros
-from ..jit.words import never_inline, prefetch
-from ..support.arrays import Array
+from ..jit.intrinsics import never_inline, overwrite, prefetch, zeros
+from ..support import Array
 
 IDLE = -2  # in place of an action: leave this game as it is
 _STATE_SIZE = STATE.itemsize

@@ -4,10 +4,8 @@ import numpy as np
 
 from ..engine.action_ids import NO_ACTION
 from ..engine.state import STATE, STATE_BYTES
-from ..errors import KatanError
 from ..rewards import RewardFunction, Standings, Transition, standings_table
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, checks
 from .kernels import IDLE, BatchArrays
 from .threads import StepThreads
 

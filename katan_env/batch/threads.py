@@ -19,7 +19,7 @@ import numpy as np
 
 from ..jit.compiler import call_and_bind, compiled, kernel
 from ..jit.intrinsics import atomic_add, atomic_load, atomic_max
-from ..support.arrays import Array
+from ..support import Array
 from .kernels import BatchArrays, step_games
 
 _CHUNKS_PER_THREAD = 24

@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.components import RESOURCES, SEATS
 from ..engine.state import seat_after
 from ..jit.compiler import kernel
-from ..support.arrays import Array
+from ..support import Array
 
 TRUTH_SHAPE = (2, SEATS, RESOURCES)  # there are as many kinds of development card
 

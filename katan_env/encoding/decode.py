@@ -18,7 +18,7 @@ from ..engine.state import Phase, State, total
 from ..engine.topology import CORNERS, EDGES, HEXES
 from ..jit.compiler import compiled
 from ..jit.intrinsics import clear, overwrite
-from ..support.arrays import Array
+from ..support import Array
 from .schema import Corner, Hex, Offer, Own, Player, Turn, View
 
 _PHASES = len(Phase)

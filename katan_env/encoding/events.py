@@ -10,17 +10,23 @@ from typing import Any
 import numpy as np
 
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, Kind
+from ..engine.bits import ONLY_COUNTS
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, NOBODY, RESOURCES, SEATS, Card, Resource
-from ..engine.counts import ONLY_COUNTS
 from ..engine.state import Phase, State, seat_after, steps_between
 from ..engine.topology import EDGES, NOWHERE
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import Operand, Word, machine_code
-from ..jit.words import least_bytes, load_word, never_inline, store_word
-from ..support.arrays import Array
-from ..support.columns import Column
+from ..jit.intrinsics import (
+    Operand,
+    Word,
+    least_bytes,
+    load_word,
+    machine_code,
+    never_inline,
+    store_word,
+)
+from ..support import Array, Column
 
 MOST_EVENTS = 4096  # in a window
 _COUNTER = len(Kind)  # as if it were one more

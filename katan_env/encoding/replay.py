@@ -13,9 +13,8 @@ from ..engine.rules.dice import ways_to_roll
 from ..engine.state import Phase, State, covers, steps_between
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import zeros
-from ..jit.words import load_word
-from ..support.arrays import Array
+from ..jit.intrinsics import load_word, zeros
+from ..support import Array
 from .encode import write_house, write_observation
 from .events import is_draft_card, play_into
 

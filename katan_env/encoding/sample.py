@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..engine.card_counting import tighten
 from ..engine.chance import below, pick_card, seed_streams
 from ..engine.components import BANK_SUPPLY, CARD_KINDS, RESOURCES, SEATS, Card
+from ..engine.hands import tighten
 from ..engine.rules.awards import points, public_points
 from ..engine.state import State, Stream, total
 from ..engine.turn import list_legal
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import zeros
-from ..support.arrays import Array
+from ..support import Array
 from .decode import rebuild
 from .schema import Player, Turn, View
 

@@ -11,7 +11,7 @@ from ..engine.components import RESOURCES, SEATS
 from ..engine.house import LARGEST_DECK
 from ..engine.state import Option, Phase
 from ..engine.topology import CORNERS, EDGES, HEXES
-from ..support.columns import Column
+from ..support import Column
 
 ENCODING_VERSION = 1
 """The version of observations and action ids, which checkpoints and datasets record."""

@@ -25,10 +25,9 @@ from ..engine.state import (
     total,
 )
 from ..engine.topology import CORNER_NEIGHBOUR_BITS, EDGES, HEXES
-from ..errors import InvalidPosition
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import bit_count, overwrite, zeros
-from ..support.arrays import Array
+from ..support import Array, InvalidPosition
 from .decode import rebuild
 from .encode import write_observation
 from .sample import deal_unseen

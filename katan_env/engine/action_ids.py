@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement, permutations
 
 import numpy as np
 
-from ..support.arrays import Array
+from ..support import Array
 from .components import RESOURCES, SEATS
 from .topology import CORNERS, EDGES, HEXES
 

@@ -1,10 +1,10 @@
 """The engine's doors for Python. Given an array of states, most work on its first game."""
 
 from ..jit.compiler import kernel
-from ..support.arrays import Array
+from ..support import Array
 from . import turn
-from .card_counting import tighten
 from .chance import next_seed, seed_streams
+from .hands import tighten
 from .legal import write_mask
 from .rules.building import can_place_road
 from .start import deal, index_pieces, measure_roads, stock_bank_and_deck

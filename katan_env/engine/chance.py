@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit.compiler import compiled
-from ..support.arrays import Array
+from ..support import Array
 from .components import RESOURCES
 from .state import State, Stream, total
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..support.columns import Column
+from ..support import Column
 from .components import CARD_KINDS, COSTS, DECK
 from .topology import HEXES
 

@@ -2,7 +2,7 @@
 
 from ..jit.compiler import compiled
 from ..jit.intrinsics import bit_count, lowest_bit, spread_bits
-from ..support.arrays import Array
+from ..support import Array
 from .action_ids import ACTIONS, FIRST_ID, MASK_WORDS, NO_ACTION, Kind
 from .bits import Bitboard, has
 from .chance import below

@@ -1,20 +1,83 @@
-"""Starting a game: from an empty board, or from pieces and cards that are already in place."""
+"""Starting a game: on a shuffled board, or from pieces and cards that are already in place."""
+
+import numpy as np
 
 from ..jit.compiler import compiled
-from ..jit.intrinsics import clear, lowest_bit, overwrite
-from .bits import pop
-from .board import shuffle_board
-from .chance import seed_streams
-from .components import BANK_RATE, BANK_SUPPLY, CARD_KINDS, NOBODY, RESOURCES, SEATS
+from ..jit.intrinsics import clear, lowest_bit, overwrite, zeros
+from ..support import Array
+from .bits import bit, pop
+from .chance import seed_streams, shuffle
+from .components import (
+    BANK_RATE,
+    BANK_SUPPLY,
+    CARD_KINDS,
+    DESERT,
+    HARBOUR_SUPPLY,
+    HEX_SUPPLY,
+    NO_HARBOUR,
+    NOBODY,
+    NUMBER_SUPPLY,
+    RESOURCES,
+    SEATS,
+    SMALL_HEX_SUPPLY,
+    SMALL_NUMBER_SUPPLY,
+)
+from .house import House
 from .island import index_island
 from .rules.awards import measure_road
 from .rules.building import lay_road, occupy
 from .rules.dice import fill_dice_deck
 from .rules.opening import call_next_placement, roll_for_order
 from .rules.terms import index_house
-from .state import State, buildings
-from .topology import EDGES
+from .state import State, Stream, buildings
+from .topology import CORNERS, EDGES, HARBOUR_CORNERS, HARBOURS, HEX_NEIGHBOUR_BITS, HEXES
 from .turn import list_legal
+
+
+@compiled
+def shuffle_board(state: State) -> None:
+    board, pile = state.board, zeros(HEXES, np.int8)
+    for corner in range(CORNERS):
+        board.harbours[corner] = NO_HARBOUR
+    if not board.is_small:
+        shuffle_into(state, HARBOUR_SUPPLY, pile)
+        for place in range(HARBOURS):
+            for end in range(2):
+                board.harbours[HARBOUR_CORNERS[place, end]] = pile[place]
+    shuffle_into(state, SMALL_HEX_SUPPLY if board.is_small else HEX_SUPPLY, pile)
+    dealt = 0
+    for hex_ in range(HEXES):
+        is_sea = state.house[House.SEA + hex_]
+        board.terrain[hex_] = DESERT if is_sea else pile[dealt]
+        dealt += not is_sea
+    while True:
+        shuffle_into(state, SMALL_NUMBER_SUPPLY if board.is_small else NUMBER_SUPPLY, pile)
+        if try_numbers(state, pile):
+            return
+
+
+@compiled
+def shuffle_into(state: State, supply: Array, pile: Array) -> None:
+    for index in range(len(supply)):
+        pile[index] = supply[index]
+    shuffle(state.streams, Stream.BOARD, pile[: len(supply)])
+
+
+@compiled
+def try_numbers(state: State, numbers: Array) -> bool:
+    """Lay the numbers out in order; false if a 6 or 8 lands beside another."""
+    dealt = red_hexes = 0
+    for hex_ in range(HEXES):
+        number = 0
+        if state.board.terrain[hex_] != DESERT:
+            number = numbers[dealt]
+            dealt += 1
+        state.board.numbers[hex_] = number
+        if number == 6 or number == 8:
+            if red_hexes & HEX_NEIGHBOUR_BITS[hex_]:
+                return False
+            red_hexes |= bit(hex_)
+    return True
 
 
 @compiled

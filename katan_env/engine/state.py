@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..jit.compiler import compiled
-from ..support.arrays import Array
-from ..support.columns import Column
+from ..support import Array, Column
 from .action_ids import MASK_WORDS
 from .components import CARD_KINDS, RESOURCES, SEATS, Item
 from .house import HOUSE_SIZE
@@ -131,7 +130,7 @@ STATE = np.dtype(
         ("draft_gives", "i1", RESOURCES),
         ("draft_asks", "i1", RESOURCES),
         ("offered", "i1", (RESOURCES, RESOURCES)),  # this turn's offers, by [given, asked]
-        # Card counting, by [observer, seat, resource]: see card_counting.py.
+        # Card counting, by [observer, seat, resource]: see hands.py.
         ("slack_below", "i1", (SEATS, SEATS, RESOURCES)),
         ("slack_above", "i1", (SEATS, SEATS, RESOURCES)),
         ("doubters", "i1"),  # a bit for each observer that is unsure of some hand

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..support.arrays import Array
+from ..support import Array
 
 HEXES, CORNERS, EDGES, HARBOURS = 19, 54, 72, 9
 HALF_THE_EDGES = EDGES // 2  # they are too many for one bitboard

@@ -1,7 +1,7 @@
 """The course of a game: which moves are legal now, and what each one does."""
 
 from ..jit.compiler import compiled
-from ..jit.words import clear_field
+from ..jit.intrinsics import clear_field
 from .action_ids import ARGUMENT_OF, KIND_OF, Kind
 from .chance import DRAW
 from .components import NOBODY, Item
@@ -10,8 +10,7 @@ from .house import House
 from .legal import allow, allow_each, forbid_all
 from .rules import building, development, opening, robber, trading
 from .rules.awards import points
-from .rules.dice import draw_roll, spend_roll
-from .rules.production import produce
+from .rules.dice import draw_roll, produce, spend_roll
 from .state import Phase, Stance, State, Stream, kinds_in, seat_after
 from .topology import ALL_CORNERS
 

@@ -9,10 +9,9 @@ from pettingzoo import AECEnv
 from .. import observation
 from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY
-from ..errors import KatanError, NotReset
+from ..errors import NotReset
 from ..options import Rules
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, checks
 from .one_game import OneGameEnv
 
 _NO_MOVES = np.zeros(ACTIONS, np.int8)

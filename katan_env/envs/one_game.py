@@ -11,16 +11,13 @@ from ..batch.batch import GameBatch, check_keywords, events_at, place_games
 from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION_HIGH
 from ..engine.components import BANK_SUPPLY, DECK, NOBODY, SEATS
-from ..errors import IllegalMove, NotReset
+from ..errors import NotReset
 from ..game import Game
 from ..observation import Own, Player, box, space, tensors
 from ..options import Rules
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, IllegalMove, checks
 from ..text.checked_play import checked_action, refusal
-from .common import ILLEGAL_ACTION_POLICIES, reset_options
-from .dealer import Dealer
-from .display import RENDERING, Display
+from .common import ILLEGAL_ACTION_POLICIES, RENDERING, Dealer, Display, reset_options
 
 # What no single seat sees: every hand, every development card, and the deck.
 _HIDDEN = ("hands", "cards", "new_cards", "deck")

@@ -9,13 +9,10 @@ from ..batch.batch import GameBatch, arrays_of
 from ..batch.kernels import derive_seeds
 from ..engine.components import NOBODY
 from ..engine.legal import random_legal
-from ..errors import KatanError, WrongType
 from ..jit.compiler import kernel
-from ..seating.asking import seat
+from ..seating.asking import Seated, Seating, seat
 from ..seating.players import can_act, has_memory, name_of, reseed, unwrapped
-from ..seating.seats import Seated, Seating
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, WrongType, checks
 
 
 class Opponents:

@@ -8,10 +8,9 @@ from pettingzoo import ParallelEnv
 
 from .. import observation
 from ..engine.components import NOBODY
-from ..errors import InvalidPosition, KatanError, NotReset, WrongType
+from ..errors import NotReset
 from ..options import Rules
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, InvalidPosition, KatanError, WrongType, checks
 from .common import IDLE_MASK
 from .one_game import OneGameEnv
 

@@ -14,12 +14,10 @@ from ..engine.action_ids import ACTIONS
 from ..engine.components import NOBODY
 from ..engine.rules.awards import points, public_points
 from ..engine.rules.terms import are_allies
-from ..errors import InvalidPosition, KatanError, NotReset
+from ..errors import NotReset
 from ..jit.compiler import kernel
-from ..support import checks
-from ..support.arrays import Array
-from .common import IDLE_MASK, ILLEGAL_ACTION_POLICIES
-from .dealer import Dealer
+from ..support import Array, InvalidPosition, KatanError, checks
+from .common import IDLE_MASK, ILLEGAL_ACTION_POLICIES, Dealer
 from .opponents import Opponents
 
 _MOST_FRUITLESS_GAMES = 100

@@ -9,13 +9,11 @@ from gymnasium.vector.utils import batch_space
 from .. import actions as action_ids
 from ..batch.batch import check_keywords
 from ..engine.components import NOBODY
-from ..errors import KatanError, NotReset
+from ..errors import NotReset
 from ..game import Game
-from ..support import checks
-from ..support.arrays import Array
-from .common import IDLE_MASK, reset_options
-from .display import RENDERING, Display
-from .sub_env import SubEnv, assign
+from ..support import Array, KatanError, checks
+from .common import IDLE_MASK, RENDERING, Display, reset_options
+from .single_seat import SubEnv, assign
 from .tables import Outcome, Tables
 
 

@@ -10,8 +10,7 @@ from typing import Any
 
 from numba.core import caching, serialize
 
-from .cache_key import cache_key
-from .notices import NO_FOLDER, say_once
+from .cache_key import NO_FOLDER, cache_key, say_once
 
 
 class _Files(caching.CompileResultCacheImpl):

@@ -24,6 +24,7 @@ IS_PLAIN = os.environ.get(VARIABLE, "").strip().lower() not in ("", "0", "false"
 _OUR_PACKAGES = ("katan_env", "katan_agents")
 _DEFINITION = re.compile(rb"\n\n\n(?:def |class |@)|\Z")
 _config: Any = numba.config
+NO_FOLDER = "no cache folder is writable, so every start compiles; set NUMBA_CACHE_DIR"
 
 
 def cache_key(function: Callable[..., Any]) -> str:
@@ -99,3 +100,8 @@ def source_digest(module_name: str) -> str:
             sources[name], imports = _source_and_imports(name)
             waiting += [each for each in imports if _may_hold_callees(each, name)]
     return hashlib.sha256(b"".join(sorted(sources.values()))).hexdigest()[:16]
+
+
+@functools.cache
+def say_once(notice: str) -> None:
+    print(f"katan_env: {notice}", file=sys.stderr, flush=True)

@@ -13,8 +13,7 @@ import numba
 from numba.extending import register_jitable
 
 from ..errors import KatanError
-from .cache_key import IS_PLAIN, VARIABLE
-from .notices import say_once
+from .cache_key import IS_PLAIN, VARIABLE, say_once
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numba
 
-from .cache_key import cache_key
-from .notices import NO_FOLDER, say_once
+from .cache_key import NO_FOLDER, cache_key, say_once
 
 _config: Any = numba.config
 _PICKLES = {".nbi": 2, ".nbc": 1}  # in an index, and in a file of code

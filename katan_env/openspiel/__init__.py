@@ -10,7 +10,7 @@ information state is a string of all that a seat has seen, and `resample_from_in
 whole history that fits it. `state.katan_game()` is a copy of the `Game`.
 """
 
-from ..support.extras import require
+from ..support import require
 
 pyspiel = require("pyspiel", "openspiel")
 from .adapter import GAME_TYPE, KatanGame  # noqa: E402

@@ -10,17 +10,14 @@ import pyspiel
 from .. import actions, observation
 from ..batch.batch import MAX_DECISIONS, MAX_TURNS
 from ..engine.components import NOBODY, SEATS
-from ..errors import KatanError
 from ..game import Game, game_from
 from ..options import ENVIRONMENT_OFFERS, OPTIONS, make_template
 from ..rewards import winners_of
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, checks
 from ..text.boards import SHUFFLED
 from ..text.checked_play import checked_action
 from ..text.notation import write_outcome
-from .playthrough import BYTE_VALUES, CHANCE, SEED_BYTES, Playthrough, Terms
-from .resampling import resampled
+from .playthrough import BYTE_VALUES, CHANCE, SEED_BYTES, Playthrough, Terms, resampled
 
 _UNSET = -1  # OpenSpiel's parameters cannot be None
 _DEFAULTS: dict[str, Any] = {

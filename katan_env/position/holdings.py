@@ -5,16 +5,22 @@ from typing import Any
 
 from ..engine import components
 from ..engine.bits import members
-from ..engine.coast import island_of
 from ..engine.components import BANK_SUPPLY, CITY_SUPPLY, NOBODY, ROAD_SUPPLY, Card
 from ..engine.house import LARGEST_DECK
+from ..engine.island import island_of
 from ..engine.state import State
 from ..engine.topology import CORNER_NEIGHBOURS, CORNERS
-from ..errors import InvalidPosition
-from ..support import checks
+from ..support import InvalidPosition, checks
 from ..text.house_rules import deck_in
-from ..text.mappings import read_counts, read_list, read_mapping
-from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES, read_edge
+from ..text.vocabulary import (
+    CARD_NAMES,
+    EDGE_NAMES,
+    RESOURCE_NAMES,
+    read_counts,
+    read_edge,
+    read_list,
+    read_mapping,
+)
 
 _PLAYER_KEYS = ("settlements", "cities", "roads", "hand", "cards", "knights", "played", "discards")
 

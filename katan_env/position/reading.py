@@ -6,24 +6,20 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import rapidjson
 
 from ..engine.calls import complete_position, reseed_all
-from ..engine.coast import island_of
 from ..engine.components import DESERT, NOBODY, SEATS
 from ..engine.house import HOUSE_RULES, House
+from ..engine.island import island_of
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
-from ..errors import InvalidPosition, refused_as
 from ..options import OPTIONS, POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
-from ..support import checks
-from ..support.arrays import Array
-from ..support.files import read_text_file
+from ..support import Array, InvalidPosition, checks, read_text_file, refused_as
 from ..text.boards import BOARD_KEYS, write_board
-from ..text.mappings import read_list, read_mapping
-from ..text.vocabulary import PHASE_NAMES, lookup
+from ..text.vocabulary import PHASE_NAMES, lookup, read_list, read_mapping
 from .holdings import read_card_counts, read_players
 from .turn import read_dice_deck, read_turn, reopen_offer
-from .typed_json import parse_json
 from .writing import POSITION_VERSION
 
 _KEYS = (
@@ -31,6 +27,7 @@ _KEYS = (
     *("phase", "active", "order", "turns", "longest_road", "largest_army", "rolled", "dice"),
     *("card_played", "new_cards", "free_roads", "offers_made", "offered", "offer", "draft"),
 )
+_TOLERANT = rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS
 
 
 @refused_as(InvalidPosition, "")
@@ -144,3 +141,37 @@ def _check_phase(states: Array, phase: Phase) -> None:
         )
     elif not states[0]["legal"].any():
         raise InvalidPosition(f"no move is legal in phase {PHASE_NAMES[phase]}")
+
+
+def parse_json(text: str) -> Any:
+    """Allows `#` and `//` comments and last commas. Letter case is free: all comes back lower."""
+    data = text.lower().replace("#", "//").replace("\t", " ").encode(errors="replace")
+    try:
+        return _plain(_Decoder(parse_mode=_TOLERANT)(data))
+    except rapidjson.JSONDecodeError as error:
+        place, _, reason = str(error).partition(": ")  # Parse error at offset 12: ...
+        line = data.count(b"\n", 0, int(place.split()[-1])) + 1
+        raise InvalidPosition(f"line {line}: not JSON: {reason}") from None
+    except (RecursionError, ValueError) as error:
+        raise InvalidPosition(f"not a position: {error}") from None
+
+
+class _WithoutRepeats(dict[str, Any]):
+    def __setitem__(self, key: str, value: Any) -> None:
+        if key in self:
+            raise ValueError(f"{checks.brief(key)} is given twice")
+        super().__setitem__(key, value)
+
+
+class _Decoder(rapidjson.Decoder):
+    def start_object(self) -> dict[str, Any]:
+        return _WithoutRepeats()
+
+
+def _plain(value: Any) -> Any:
+    """With ordinary dicts, and 2 for 2.0."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value

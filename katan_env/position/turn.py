@@ -11,13 +11,17 @@ from ..engine.house import LARGEST_DECK, House
 from ..engine.rules.dice import OUTCOMES
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, State
 from ..engine.topology import EDGE_CORNERS
-from ..errors import InvalidPosition
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, InvalidPosition, checks
 from ..text.checked_play import play_move, read_text
-from ..text.mappings import read_counts, read_list, read_mapping
 from ..text.notation import Move
-from ..text.vocabulary import CARD_NAMES, PHASE_NAMES, RESOURCE_NAMES
+from ..text.vocabulary import (
+    CARD_NAMES,
+    PHASE_NAMES,
+    RESOURCE_NAMES,
+    read_counts,
+    read_list,
+    read_mapping,
+)
 
 _SETUP = (Phase.SETUP, Phase.SETUP_ROAD)
 _BEFORE_THE_ROLL = (*_SETUP, Phase.ROLL)

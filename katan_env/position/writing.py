@@ -11,9 +11,8 @@ from ..engine.house import HOUSE_RULES, House
 from ..engine.state import UNKNOWN_ROLL, Stance, State
 from ..options import write_options
 from ..text.boards import write_board
-from ..text.mappings import write_counts
 from ..text.notation import write_terms
-from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES
+from ..text.vocabulary import CARD_NAMES, EDGE_NAMES, PHASE_NAMES, RESOURCE_NAMES, write_counts
 
 USUAL_VERSION = 2
 _VERSION_WITH = {"custom": 3} | {name: it.about.file_version for name, it in HOUSE_RULES.items()}

@@ -16,12 +16,10 @@ from ..engine.action_ids import ACTIONS, KIND_OF
 from ..engine.components import SEATS
 from ..engine.house import HOUSE_SIZE
 from ..engine.state import copy_states
-from ..errors import KatanError, WrongType
 from ..observation import has_large_deck
 from ..position import write_position
 from ..rewards import seats_that_won, standings_of
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, WrongType, checks
 from .record import Record, played_out
 
 VERSIONS = {"version": 3, "encoding_version": ENCODING_VERSION}

@@ -14,11 +14,9 @@ import numpy as np
 
 from .. import actions
 from ..encoding.encode import observe
-from ..errors import KatanError
 from ..observation import masked_space
-from ..support.arrays import Array
-from ..support.extras import require
-from ..support.files import as_path, replacing
+from ..support import Array, KatanError, as_path, require
+from ..support.files import replacing
 from .dataset import VERSIONS, Dataset, Rows
 from .record import Record
 

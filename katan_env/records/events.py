@@ -9,7 +9,7 @@ from ..encoding.events import IS_DRAFT, Event
 from ..engine.components import NOBODY
 from ..game import Game
 from ..rewards import seats_that_won
-from ..support.arrays import Array
+from ..support import Array
 from ..text.vocabulary import PHASE_NAMES, RESOURCE_NAMES
 from .record import Record, played_out
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..engine.components import PIPS, SEATS
 from ..engine.topology import HEXES
-from ..errors import KatanError
 from ..game import Game
 from ..options import OPTIONS, SWITCHES, option_from_text, read_rules
-from ..position.typed_json import parse_json
+from ..position.reading import parse_json
 from ..position.writing import POSITION_VERSION, USUAL_VERSION
+from ..support import KatanError
 from ..support.checks import brief, one_of
 from ..support.files import plain_text
 from ..text.boards import BOARD_KEYS, island_in, read_harbours, read_hexes

@@ -6,25 +6,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 from ..engine.components import NOBODY, SEATS
-from ..errors import InvalidRecord, KatanError
-from ..game import game_from
+from ..game import Game, game_from
 from ..position import read_position, write_position
-from ..support.arrays import Array
+from ..support import Array, InvalidRecord, KatanError
 from ..support.checks import brief, one_of
 from ..support.files import check_size, plain_text
-from ..text.talk import LONGEST_REMARK, Remark, spoken
-from ..text.transcript import pack_move, replay, write_moves
+from ..text.history import LONGEST_REMARK, Remark, spoken
+from ..text.transcript import Replayed, pack_move, replay, write_moves
 from ..text.vocabulary import as_key, read_number, tidy
 from . import headers
 from .headers import HEADERS, RECORD_VERSION, SIGNATURE, check_header, read_header
-from .replaying import refuse
 
 TALK_VERSION = 3
 _SEAT_NAMES = tuple(map(str, range(SEATS)))
 _TALK_LINE = re.compile(r"\s*([0-9]+)\s*says\s*:", re.IGNORECASE)
+_CHANCE_MOVES = ("roll", "buy", "steal")
 
 
 @contextmanager
@@ -197,3 +196,26 @@ def _read_moves(
                 raise KatanError(f"it is seat {game.actor}'s move, not seat {seat[:20]}'s")
             refuse(game, move)
     return write_moves(told)
+
+
+def play_recorded(game: Game, move: str) -> str:
+    verb = tidy(move).partition(" ")[0]
+    if verb in _CHANCE_MOVES and "=" not in move:
+        raise KatanError(f"a record gives the outcome of {verb} after an =, as in: roll = 8")
+    return game.play(move)
+
+
+def play_all(start: Array, moves: Sequence[str]) -> Replayed:
+    packed: list[bytes] = []
+    with suppress(KatanError, TypeError):  # such a move is refused in its turn
+        packed.extend(map(pack_move, moves))
+    replayed = replay(start, packed)
+    if (played := len(replayed.told)) < len(moves):
+        refuse(game_from(replay(start, packed[:played]).states), moves[played])
+    return replayed
+
+
+def refuse(game: Game, move: str) -> NoReturn:
+    """Raise the reason why a replay stopped at this move."""
+    play_recorded(game, move)
+    raise AssertionError(f"a replay stopped at the legal move {move}")

@@ -11,22 +11,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..encoding.events import IS_DRAFT, Event
-from ..errors import InvalidRecord, KatanError, WrongType, refused_as
 from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
-from ..render.raster import to_gif
 from ..render.scene import draw_game
-from ..support.arrays import Array
+from ..render.shapes import to_gif
+from ..support import (
+    Array,
+    InvalidRecord,
+    KatanError,
+    WrongType,
+    read_text_file,
+    refused_as,
+    write_atomically,
+)
 from ..support.checks import brief, integer, seed_or_random
-from ..support.files import check_size, read_text_file, write_atomically
-from ..text.history import History
-from ..text.mappings import write_counts
-from ..text.talk import Remark, quoted, spoken
+from ..support.files import check_size
+from ..text.history import History, Remark, quoted, spoken
 from ..text.transcript import Replayed, write_lines
-from ..text.vocabulary import RESOURCE_NAMES
+from ..text.vocabulary import RESOURCE_NAMES, write_counts
 from .headers import write_headers
-from .reading import TALK_VERSION, read_record
-from .replaying import play_all, play_recorded
+from .reading import TALK_VERSION, play_all, play_recorded, read_record
 
 FALLBACK = "fallback: no reply named a legal move"  # the comment on such a move
 

@@ -7,12 +7,9 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from ..encoding.events import Event
-from ..errors import WrongType
 from ..game import Game, history_of
-from ..support import checks
-from ..support.arrays import Array
-from ..text.history import History
-from ..text.talk import Remark
+from ..support import Array, WrongType, checks
+from ..text.history import History, Remark
 from ..text.transcript import write_lines, write_moves
 from .players import ask
 

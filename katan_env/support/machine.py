@@ -1,9 +1,10 @@
-"""What this process may use of the machine."""
+"""What this process may use of the machine: its cores, its memory and optional libraries."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # By the controller that a line of the latter names, which in version 2 is none: the files of the
@@ -56,3 +57,17 @@ def _lines_of(file: Path) -> list[str]:
     with suppress(OSError):
         return file.read_text(errors="surrogateescape").splitlines()
     return []
+
+
+class MissingExtra(ImportError):
+    """An optional library is not installed. The message gives the command that installs it."""
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"this needs {error.name}, which comes with the {extra} extra; "
+            f'in the project\'s folder, run: pip install ".[{extra}]"'
+        ) from None

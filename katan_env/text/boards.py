@@ -7,18 +7,30 @@ from typing import Any
 import numpy as np
 
 from ..engine import components
-from ..engine.coast import Island, harbour_edges, island_of, island_without
 from ..engine.components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY
 from ..engine.house import House
-from ..engine.island import FEWEST_CORNERS, FEWEST_PRODUCING_HEXES
+from ..engine.island import (
+    FEWEST_CORNERS,
+    FEWEST_PRODUCING_HEXES,
+    Island,
+    harbour_edges,
+    island_of,
+    island_without,
+)
 from ..engine.state import State
 from ..engine.topology import CORNERS, EDGE_CORNERS, HARBOUR_CORNERS, HARBOURS, HEXES
-from ..errors import KatanError, WrongType
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, KatanError, WrongType, checks
 from . import vocabulary
-from .mappings import read_list, read_mapping
-from .vocabulary import EDGE_NAMES, HARBOUR_NAMES, RULEBOOK_TERRAIN, TERRAIN_NAMES, lookup, tidy
+from .vocabulary import (
+    EDGE_NAMES,
+    HARBOUR_NAMES,
+    RULEBOOK_TERRAIN,
+    TERRAIN_NAMES,
+    lookup,
+    read_list,
+    read_mapping,
+    tidy,
+)
 
 BOARD_KEYS = ("hexes", "harbours", "custom")
 BOARD_NAMES = SHUFFLED, SMALL = "shuffled", "small"

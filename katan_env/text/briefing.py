@@ -12,15 +12,15 @@ from ..encoding.encode import observe
 from ..encoding.schema import OBSERVATION, Own, Player, Turn, View
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.bits import members
-from ..engine.coast import harbour_edges, island_of
 from ..engine.components import DESERT, NO_HARBOUR, NOBODY
 from ..engine.house import House
+from ..engine.island import harbour_edges, island_of
 from ..engine.rules.awards import SHORTEST_LONGEST_ROAD, SMALLEST_LARGEST_ARMY
 from ..engine.rules.robber import robber_sites, spared_hexes
 from ..engine.state import UNKNOWN_ROLL, UNLIMITED_OFFERS, Phase, Stance, State
 from ..engine.topology import CORNER_EDGES, CORNER_HEXES, CORNER_NEIGHBOURS, HEX_CORNERS
 from ..jit.compiler import kernel
-from ..support.arrays import Array
+from ..support import Array
 from .checked_play import legal_mask, listed_moves, write_move
 from .house_rules import rules_in_words, write_dice_left
 from .notation import write_bundle

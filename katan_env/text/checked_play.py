@@ -12,9 +12,7 @@ from ..engine.chance import DRAW
 from ..engine.components import PIPS
 from ..engine.house import House
 from ..engine.state import Phase, State, copy_states
-from ..errors import IllegalMove, KatanError, WrongType
-from ..support import checks
-from ..support.arrays import Array
+from ..support import Array, IllegalMove, KatanError, WrongType, checks
 from .notation import Move, read_move, write_action, write_terms
 from .refusals import explain
 from .vocabulary import CARD_NAMES, RESOURCE_NAMES

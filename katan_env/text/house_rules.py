@@ -8,11 +8,18 @@ import numpy as np
 
 from ..engine.components import COSTS, DECK
 from ..engine.house import DEAREST_PRICE, HOUSE_RULES, LARGEST_DECK, House
-from ..errors import KatanError
-from ..support import checks
-from ..support.arrays import Array
-from .mappings import read_counts, read_mapping, unique, write_counts
-from .vocabulary import CARD_NAMES, ITEM_NAMES, RESOURCE_NAMES, lookup, tidy
+from ..support import Array, KatanError, checks
+from .vocabulary import (
+    CARD_NAMES,
+    ITEM_NAMES,
+    RESOURCE_NAMES,
+    lookup,
+    read_counts,
+    read_mapping,
+    tidy,
+    unique,
+    write_counts,
+)
 
 BOX = "box"  # as text, the prices or the deck that come in it
 _WORD = re.compile(r"-?[0-9][-0-9.]*|[a-z]+(?:-[a-z]+)*|[^\s:=,;+{}\"']")

@@ -11,12 +11,18 @@ from ..engine.action_ids import ARGUMENT_OF, FIRST_ID, KIND_OF, PLENTY_CARDS, SW
 from ..engine.chance import DRAW
 from ..engine.components import BANK_SUPPLY, RESOURCES
 from ..engine.topology import CORNERS, HEXES
-from ..errors import IllegalMove, KatanError
-from ..support.arrays import Array
+from ..support import Array, IllegalMove, KatanError
 from ..support.checks import brief
 from . import vocabulary
-from .mappings import write_counts
-from .vocabulary import CARD_NAMES, EDGE_NAMES, KIND_NAMES, RESOURCE_NAMES, lookup, read_number
+from .vocabulary import (
+    CARD_NAMES,
+    EDGE_NAMES,
+    KIND_NAMES,
+    RESOURCE_NAMES,
+    lookup,
+    read_number,
+    write_counts,
+)
 
 _VERBS = (*KIND_NAMES, "counter")
 _OF_A_RESOURCE = (Kind.MONOPOLY, Kind.DISCARD, Kind.GIVE, Kind.ASK)

@@ -3,12 +3,12 @@
 from ..engine import components
 from ..engine.action_ids import ARGUMENT_OF, KIND_OF, OFFER_GIVES, SWAPS, Kind
 from ..engine.bits import members
-from ..engine.coast import island_of
 from ..engine.components import BANK_SUPPLY, CITY_SUPPLY, DESERT, NOBODY, ROAD_SUPPLY, Card, Item
 from ..engine.house import House
+from ..engine.island import island_of
 from ..engine.state import Phase, Stance, State
 from ..engine.topology import CORNER_NEIGHBOURS, HEX_CORNERS
-from ..support.arrays import Array
+from ..support import Array
 from .notation import write_bundle
 from .vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES
 

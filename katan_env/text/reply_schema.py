@@ -11,10 +11,10 @@ import numpy as np
 from ..engine.action_ids import KIND_OF, Kind
 from ..engine.components import BANK_SUPPLY, RESOURCES
 from ..engine.state import Phase
-from ..support.arrays import Array
+from ..support import Array
 from .checked_play import listed_moves
+from .history import LONGEST_REMARK
 from .replies import Reading
-from .talk import LONGEST_REMARK
 from .thoughts import without_thoughts
 from .vocabulary import RESOURCE_NAMES
 

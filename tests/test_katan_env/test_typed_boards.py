@@ -4,7 +4,7 @@ import pytest
 from helpers import BOARD, game_with
 
 from katan_env import Game, KatanError, Record
-from katan_env.engine.coast import island_without
+from katan_env.engine.island import island_without
 from katan_env.observation import Corner, tensors
 from katan_env.text.boards import harbours_by_edge
 from katan_env.text.vocabulary import EDGE_NAMES

@@ -4,14 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from katan_env.support.arrays import Array
-from katan_env.support.extras import require
+from katan_env.support import Array, require
 
 from ...agent import BatchAgent, check_row, checked_batch
 from ..agent import Analysis, Favourites, NetworkAgent, Seen, with_partners
 from ..architecture import Tensors, Trained
-from .deciding import decide, make_notes
-from .favourites import find_favourites
+from .deciding import decide, find_favourites, make_notes
 from .forward import SCORING
 from .weights import Weights, arrange, shape_of
 

@@ -1,4 +1,4 @@
-"""From the network's logits to an action, with what training and analysis want to know of it."""
+"""From the network's logits to an action, with what training and the look-ahead want to know."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 
 from katan_env.internal.compiler import compiled, kernel, overwrite
 from katan_env.internal.engine import ACTIONS, FIRST_ID, SEATS, Kind, View, fraction
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
-from ...features.candidates import cards_drafted, next_action
+from ...features.candidates import cards_drafted, next_action, write_steps
 from ...features.extractor import SITUATION
 from ...features.schema import ACT_FEATURES
 from .forward import FORECAST, Scoring, best_of, list_choices, log_sum_exp, score_candidates
@@ -31,6 +31,7 @@ DECISION = np.dtype(
 OPINION = np.dtype([("probabilities", "f8", ACTIONS), ("win_chances", "f4", SEATS)])
 _USED = np.dtype([("decisions", "i8"), ("features", "i8")])
 _HOPELESS = 7.0  # logits below the best, which is about a thousand times less likely
+_TAKEN = np.finfo(np.float32).min
 
 
 class Notes(NamedTuple):
@@ -151,4 +152,37 @@ def decide(
                 if is_training:
                     note_decision(notes, row, view, scoring, choice, log_prob)
         actions[row] = next_action(view, scoring.candidates[choice] + 0)
+    return -1
+
+
+@kernel
+def find_favourites(
+    views: Array,
+    masks: Array,
+    houses: Array,
+    rows: Array,
+    weights: Weights,
+    scorings: Array,
+    plans: Array,
+    logits: Array,
+    win_chances: Array,
+) -> int:
+    """Fills in as many moves as `plans` has room for. Returns an impossible row, or -1."""
+    scoring, room = scorings[0], plans.shape[1]
+    for index in range(len(rows)):
+        view, scoring.count = views[rows[index]], 0
+        if room:
+            list_choices(view, masks[rows[index]], houses[rows[index]], weights, scoring)
+        if scoring.count == 1:
+            write_steps(view, scoring.candidates[0] + 0, plans[index, 0])
+            logits[index, 0] = 0
+            continue
+        if not score_candidates(view, houses[rows[index]], weights, scoring):
+            return int(rows[index])
+        assign(win_chances[index], scoring.forecast.win_chances, SEATS)
+        top = scoring.logits[best_of(scoring.logits, scoring.count)]
+        for rank in range(min(room, scoring.count)):
+            best = best_of(scoring.logits, scoring.count)
+            write_steps(view, scoring.candidates[best] + 0, plans[index, rank])
+            logits[index, rank], scoring.logits[best] = scoring.logits[best] - top, _TAKEN
     return -1

@@ -6,7 +6,7 @@ import numpy as np
 
 from katan_env.internal.compiler import compiled, zeros
 from katan_env.internal.engine import HOUSE_SIZE, SEATS, State, View
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 from ...features import extractor
 from ...features.candidates import CANDIDATES

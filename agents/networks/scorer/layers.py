@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from katan_env.internal.compiler import Operand, Word, compiled, machine_code
-from katan_env.support.arrays import Array
+from katan_env.support import Array
 
 BLOCK = 32  # layer widths are multiples of this
 _SCAN = 16  # inputs tested at once; no layer has fewer

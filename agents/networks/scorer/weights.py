@@ -14,10 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.errors import KatanError
 from katan_env.internal.engine import FORMER_HOUSE_SIZE, HOUSE_SIZE, SEATS, House
-from katan_env.support import checks
-from katan_env.support.arrays import Array
+from katan_env.support import Array, KatanError, checks
 
 from ...features.schema import FEATURES_VERSIONS, SEAT_FEATURES, UNIT, feature_counts
 from .layers import BLOCK

@@ -1,8 +1,7 @@
 """Roads, settlements and cities: where they may stand, and what placing one does."""
 
 from ...jit.compiler import compiled
-from ...jit.intrinsics import bit_count
-from ...jit.words import negative_bytes
+from ...jit.intrinsics import bit_count, negative_bytes
 from ..action_ids import FIRST_ID, Kind
 from ..bits import Bitboard, bit, pop
 from ..components import (

@@ -3,10 +3,9 @@
 from ...jit.compiler import compiled
 from ..action_ids import PLENTY_CARDS, PLENTY_PAIRS, Kind
 from ..bits import bit
-from ..card_counting import show_resource
 from ..chance import DRAW, pick_card
 from ..components import RESOURCES, Card, Item
-from ..hands import can_afford, pay_for, take_from_bank
+from ..hands import can_afford, pay_for, show_resource, take_from_bank
 from ..house import House
 from ..legal import allow, allow_each, allow_one
 from ..state import Phase, State, Stream, covers, kinds_in, resume_turn, total

@@ -2,9 +2,8 @@
 
 from ...jit.compiler import compiled
 from ..bits import Bitboard, bit
-from ..card_counting import count_theft
 from ..chance import DRAW, pick_card
-from ..hands import pay_alike
+from ..hands import count_theft, pay_alike
 from ..house import House
 from ..state import Phase, State, Stream, buildings, resume_turn, seat_after, total
 from ..topology import HEX_CORNER_BITS, HEXES

@@ -1,8 +1,8 @@
 """What the house makes of the box: prices, the deck, and who wins with whom."""
 
 from ...jit.compiler import compiled
-from ...jit.words import load_word
-from ...support.arrays import Array
+from ...jit.intrinsics import load_word
+from ...support import Array
 from ..components import CARD_KINDS, COSTS, DECK, NOBODY, RESOURCES, Item
 from ..house import DEAREST_PRICE, HOUSE_SIZE, LARGEST_DECK, House
 from ..state import State, total

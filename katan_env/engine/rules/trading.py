@@ -1,14 +1,12 @@
 """Trade with the bank and between players."""
 
 from ...jit.compiler import compiled
-from ...jit.intrinsics import bit_count
-from ...jit.words import clear_field
-from ...support.arrays import Array
+from ...jit.intrinsics import bit_count, clear_field
+from ...support import Array
 from ..action_ids import FIRST_ID, OFFER_ASKS, OFFER_GIVES, OFFER_RATIOS, SWAP_COUNT, SWAPS, Kind
 from ..bits import bit
-from ..card_counting import show_cards
 from ..components import BANK_SUPPLY, RESOURCES
-from ..hands import pay_alike, take_from_bank
+from ..hands import pay_alike, show_cards, take_from_bank
 from ..legal import allow, allow_each, allow_from, allow_one
 from ..state import (
     UNLIMITED_OFFERS,

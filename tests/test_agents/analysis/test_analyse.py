@@ -7,9 +7,8 @@ import pytest
 import torch
 from helpers import CITY, RESOURCES, SAMPLES, game_with, katan_json, make_position, trail
 
-from katan_agents.analysis.analyst import Analyst
 from katan_agents.analysis.chart import draw_chart
-from katan_agents.analysis.decisions import analyse_position, move_probabilities
+from katan_agents.analysis.decisions import Analyst, analyse_position, move_probabilities
 from katan_agents.analysis.entry import analyse
 from katan_agents.analysis.games import _free_choices
 from katan_agents.analysis.replay import Replay

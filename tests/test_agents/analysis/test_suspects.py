@@ -5,9 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from katan_agents.analysis.analyst import Analyst
-from katan_agents.analysis.decisions import Decision
-from katan_agents.analysis.suspects import disputed, find_suspects, measure
+from katan_agents.analysis.decisions import Analyst, Decision
+from katan_agents.analysis.games import disputed, find_suspects, measure
 
 
 class MadeUp(Decision):

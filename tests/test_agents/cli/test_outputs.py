@@ -12,7 +12,7 @@ from katan_agents import tournament
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.parallel.signals import Stopped, stopping_on_signals
-from katan_agents.plots.strength import default_plot
+from katan_agents.plots.learning_curves import default_plot
 
 QUICK = ["--games", "4", "--max-turns", "1", "--processes", "1"]
 
@@ -102,7 +102,7 @@ def test_a_runs_rating_that_is_cut_short_still_gives_its_minutes(tmp_path, monke
     (kept := tmp_path / "checkpoints").mkdir()
     for suffix in (".safetensors", ".json"):
         shutil.copy(latest.with_suffix(suffix), kept / f"{name}{suffix}")
-    monkeypatch.setattr("katan_agents.plots.strength.tournament", cut_short)
+    monkeypatch.setattr("katan_agents.plots.learning_curves.tournament", cut_short)
     assert main(["tournament", str(tmp_path), "--json", *QUICK]) == 130
     minutes = json.loads(capsys.readouterr().out)["training_minutes"]
     assert minutes == {name: read_checkpoint(latest).info["seconds"] / 60}

@@ -9,9 +9,8 @@ import katan_agents
 from katan_agents.cli import main
 from katan_agents.evaluation import schedule
 from katan_agents.evaluation.intervals import paired_interval
-from katan_agents.evaluation.matches import Block, BlockRunner, Played
-from katan_agents.evaluation.summary import make_report
-from katan_agents.evaluation.tally import RESULT
+from katan_agents.evaluation.ledger import make_report
+from katan_agents.evaluation.matches import RESULT, Block, BlockRunner, Played
 from katan_agents.players.outside import as_agent
 from katan_env import IllegalMove, Record
 

@@ -13,14 +13,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import katan_agents
 from katan_agents import TrainConfig
-from katan_agents.networks import choices, devices, policies
+from katan_agents.networks import choices, devices
 from katan_agents.networks import rows as packed
 from katan_agents.networks.agent import Computing
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.networks.policies import make_policy
 from katan_agents.networks.torch_policy import TorchPolicy
-from katan_agents.training.preparation import prepare
+from katan_agents.training import preparation
+from katan_agents.training.preparation import make_policy, prepare
 from katan_env import GameBatch
 from katan_env.internal.games import arrays_of
 
@@ -99,7 +99,7 @@ def test_a_step_on_a_device_is_one_copy_each_way_and_no_other_wait(kind):
 def test_bfloat16_is_the_default_only_for_our_networks_and_their_subclasses_where_it_is_native(
     monkeypatch, network, is_ours, is_native
 ):
-    monkeypatch.setattr(policies, "has_bfloat16", lambda _: is_native)
+    monkeypatch.setattr(preparation, "has_bfloat16", lambda _: is_native)
     task = prepare(TrainConfig(network=network), None, None)
     assert make_policy(task.config, task.starts[0], 0, "cpu")._forward.bfloat16 == (
         is_ours and is_native

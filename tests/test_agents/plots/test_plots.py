@@ -9,7 +9,7 @@ from stored_runs import write_latest
 
 import katan_agents
 from katan_agents.cli import main
-from katan_agents.plots.strength import draw_strength
+from katan_agents.plots.learning_curves import draw_strength
 from katan_env import KatanError
 
 HEADS = "time/steps,time/seconds,train/entropy,eval/win_rate,eval/games"

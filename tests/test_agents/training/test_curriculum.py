@@ -13,9 +13,9 @@ import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.evaluation.starts import read_positions
-from katan_agents.networks.policies import worth_of
 from katan_agents.training.config_file import read_settings
 from katan_agents.training.curriculum import check_positions, draw_tables
+from katan_agents.training.preparation import worth_of
 from katan_env import Game, KatanError
 from katan_env.engine.house import HOUSE_RULES
 from katan_env.internal.games import arrays_of

@@ -10,8 +10,7 @@ import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.agent import Computing
-from katan_agents.training.pool import Pool, count_pairings
-from katan_agents.training.rivals import Rivals
+from katan_agents.training.pool import Pool, Rivals, count_pairings
 from katan_env import KatanError
 
 SHORT_GAMES = {**TINY, "points_to_win": 3, "offers_per_turn": 0, "pool_share": 0.7}

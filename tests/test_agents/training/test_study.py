@@ -28,8 +28,9 @@ import katan_agents
 from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.training import memory, side_by_side
+from katan_agents.training import memory
 from katan_agents.training import run as training
+from katan_agents.training import study as studies
 from katan_agents.training.folder import RunFolder
 from katan_env import KatanError, __version__
 
@@ -105,7 +106,7 @@ def test_three_seeds_share_the_machine(cores, count, gigabytes, settings, thread
 
 
 def test_a_failure_is_named_spares_the_others_and_is_resumed(tmp_path, cores, monkeypatch):
-    real = side_by_side._train
+    real = studies._train
 
     def fail_once(run, config, progress):
         if config.seed == 1:
@@ -113,7 +114,7 @@ def test_a_failure_is_named_spares_the_others_and_is_resumed(tmp_path, cores, mo
         real(run, config, progress)
 
     with monkeypatch.context() as patch:
-        patch.setattr(side_by_side, "_train", fail_once)
+        patch.setattr(studies, "_train", fail_once)
         with pytest.raises(KatanError, match=r"seed-1 failed .*not finite.*2 of 3 seeds"):
             katan_agents.train(tmp_path / "study", BRIEF, seeds=range(3), progress=False)
     with pytest.raises(KatanError, match="learning_rate cannot change"):
@@ -130,7 +131,7 @@ def test_a_new_length_reaches_seeds_that_a_stop_kept_waiting(tmp_path, cores, mo
     before = logged(tmp_path / "seed-1")
     steps = int(before[-1]["time/steps"]) + 1
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(side_by_side, "_train", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(studies, "_train", lambda *_: signal.raise_signal(signal.SIGINT))
         katan_agents.resume(tmp_path, steps=steps, device="not kept")
     assert main(["train", "--resume", str(tmp_path), "--seeds", "1", "7"]) == 0
     assert logged(tmp_path / "seed-1")[:-1] == before

@@ -15,8 +15,8 @@ from starlette.testclient import TestClient
 from katan_agents import TextAgent
 from katan_agents.cli import main
 from katan_agents.web import live_game, server
+from katan_agents.web.frames import log_entry
 from katan_agents.web.live_game import LiveGame
-from katan_agents.web.narration import log_entry
 from katan_agents.web.session import Session
 from katan_env import KatanError, Record
 from katan_env.support.waiting import in_background

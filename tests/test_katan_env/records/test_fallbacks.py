@@ -8,7 +8,7 @@ from helpers import game_with
 
 import katan_agents
 from katan_env import Game, GameBatch, Record, to_dataset
-from katan_env.batch import histories, recorder
+from katan_env.batch import histories
 
 
 class NoRoads(katan_agents.TextAgent):
@@ -22,7 +22,7 @@ class NoRoads(katan_agents.TextAgent):
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_contests_dataset_has_only_the_moves_that_the_model_gave(in_parts, tmp_path, monkeypatch):
     if in_parts:
-        monkeypatch.setattr(recorder, "MAX_TEXT_BYTES", 0)
+        monkeypatch.setattr(histories, "MAX_TEXT_BYTES", 0)
     report = katan_agents.evaluate(NoRoads(), "random", 2, max_turns=1, record_to=tmp_path)
     own, records = report.agents[0], list(map(Record.load, tmp_path.iterdir()))
     marked = [record.moves[move] for record in records for move in record.fallbacks]

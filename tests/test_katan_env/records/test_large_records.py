@@ -3,7 +3,7 @@
 import pytest
 
 from katan_env import Game, GameBatch, KatanError, Record
-from katan_env.batch import recorder
+from katan_env.batch import histories
 from katan_env.game import history_of
 
 # The curly quote makes a file spell out every other character too, in 12 bytes each.
@@ -46,13 +46,13 @@ def test_a_record_too_large_to_load_is_not_saved_over_an_old_one(tmp_path):
 
 def test_a_game_with_more_talk_than_a_record_holds_is_recorded_in_parts(tmp_path):
     game = talkative_game()
-    recorder.Recorder(tmp_path).save({0: history_of(game)})
+    histories.Recorder(tmp_path).save({0: history_of(game)})
     assert len(parts_in(tmp_path)) > 1
     assert_they_hold(parts_in(tmp_path), game)
 
 
 def test_a_game_can_be_parted_after_any_move(tmp_path, monkeypatch):
-    monkeypatch.setattr(recorder, "MAX_TEXT_BYTES", 0)
+    monkeypatch.setattr(histories, "MAX_TEXT_BYTES", 0)
     options = {"offers_per_turn": 1, "dice_deck": 24, "max_turns": 10}
     batch = GameBatch(1, seed=1, restart=False, record_to=tmp_path, **options)
     while batch.actors[0] >= 0:

@@ -8,8 +8,8 @@ from PIL import Image
 import katan_env
 from katan_agents.cli import main
 from katan_env import Record
-from katan_env.render.names import short_names
 from katan_env.render.scene import CORNER_PLACES, HEX_PLACES
+from katan_env.render.view import short_names
 from katan_env.text.vocabulary import PHASE_NAMES
 
 

@@ -12,7 +12,7 @@ from helpers import SAMPLES, game_with, pick, played_game
 import katan_env
 from katan_env import Game, GameBatch, InvalidRecord, KatanError, Record
 from katan_env.internal.games import Seating, Table, seat
-from katan_env.text.talk import LONGEST_REMARK, renumbered
+from katan_env.text.history import LONGEST_REMARK, renumbered
 
 
 class Listener:
