@@ -111,4 +111,5 @@ def on_the_cpu(
 ) -> tuple[Array, Array, Array]:
     """Checked copies, which compiled code may read."""
     given = (observations, action_masks) if house is None else (observations, action_masks, house)
-    return checked_batch(*(each.detach().cpu().numpy() for each in given))
+    arrays: list[Any] = [each.detach().cpu().numpy() for each in given]
+    return checked_batch(*arrays)

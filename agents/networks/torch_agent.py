@@ -111,7 +111,8 @@ class TorchAgent(NetworkAgent):
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
         with onednn_products(len(rows) % _ROUND_ROWS == 0 and self.uses_onednn):
             output = self.output(rows, memory)
-        return Choice(*draw(output.logits, rows, self._temperature), output, memory)
+        actions, log_prob, best_log_prob = draw(output.logits, rows, self._temperature)
+        return Choice(actions, log_prob, best_log_prob, output, memory)
 
     def actions_of(self, choice: Choice) -> Array:
         """This is the one wait for the device in a step."""

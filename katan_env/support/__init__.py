@@ -2,5 +2,5 @@
 
 from ..errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError, WrongType, refused_as
 from .arrays import Array, Column
-from .files import as_path, read_text_file, write_atomically
+from .files import FilePath, as_path, read_text_file, write_atomically
 from .machine import MissingExtra, require

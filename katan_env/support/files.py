@@ -10,12 +10,14 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import webencodings
 
 from ..errors import KatanError, WrongType
 from .checks import brief
+
+FilePath: TypeAlias = str | PathLike[str]
 
 MAX_TEXT_BYTES = 4 * 2**20  # holds the moves of any game within the default limits
 
