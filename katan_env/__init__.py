@@ -20,8 +20,7 @@ from .errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError
 from .game import Game
 from .options import Rules
 from .position import load_position
-from .records.dataset import to_dataset
-from .records.dataset_files import save_dataset
+from .records.dataset import save_dataset, to_dataset
 from .records.events import events
 from .records.record import Record
 from .rewards import Standings, Transition

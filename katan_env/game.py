@@ -280,9 +280,8 @@ class Game:
         return draw_text(view_of(self, None))
 
     def __repr__(self) -> str:
-        return (
-            f"<Game of {self.players}, turn {self.turns}, phase {self.phase}, actor {self.actor}>"
-        )
+        moment = f"turn {self.turns}, phase {self.phase}, actor {self.actor}"
+        return f"<Game of {self.players}, {moment}>"
 
 
 def states_of(game: Game) -> Array:

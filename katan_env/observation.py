@@ -9,23 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from .encoding import schema
 from .encoding.events import EVENT_HIGH, EVENT_LOW
-from .encoding.schema import (
-    BLOCKS,
-    HOUSE_MARK,
-    LARGE_DECK_HIGH,
-    OBSERVATION,
-    OBSERVATION_HIGH,
-    OBSERVATION_SIZE,
-    Corner,
-    Edge,
-    Hex,
-    Offer,
-    Option,
-    Own,
-    Player,
-    Turn,
-)
+from .encoding.schema import HOUSE_MARK, Corner, Edge, Hex, Offer, Option, Own, Player, Turn
 from .engine.action_ids import ACTIONS
 from .engine.components import Card
 from .engine.house import FORMER_HOUSE_SIZE, HOUSE_HIGH, HOUSE_LOW, HOUSE_SIZE, House
@@ -74,9 +60,9 @@ __all__ = [
     "CORNER_NEIGHBOURS",
 ]
 
-SIZE = OBSERVATION_SIZE
+SIZE = schema.OBSERVATION_SIZE
 """The length of an observation, 1227."""
-HIGH = OBSERVATION_HIGH
+HIGH = schema.OBSERVATION_HIGH
 """The highest of each value: int8, (1227,). The lowest is 0."""
 _DIVISORS = HIGH.astype(np.float32)
 _DIVISORS_ON: dict[Any, Any] = {}
@@ -108,7 +94,8 @@ def space(*, scaled: bool = False, large_deck: bool = False) -> spaces.Box:
 
     A deck of over 25 cards, 14 of a kind or 5 victory points passes those, and needs `large_deck`.
     """
-    return box(LARGE_DECK_HIGH if checks.flag("large_deck", large_deck) else HIGH, HIGH, scaled)
+    high = schema.LARGE_DECK_HIGH if checks.flag("large_deck", large_deck) else HIGH
+    return box(high, HIGH, scaled)
 
 
 def box(high: Array, divisors: Array, scaled: bool) -> spaces.Box:
@@ -151,9 +138,8 @@ def house_of(seen: Any) -> Array:
 def as_seen(observation: Array, action_mask: Array, house: Any) -> dict[str, Array]:
     """What an agent is given. Only a game with house rules has a house."""
     seen = {"observation": observation, "action_mask": action_mask}
-    return (
-        seen | {"house": np.array(house)} if house is not None and np.count_nonzero(house) else seen
-    )
+    is_plain = house is None or not np.count_nonzero(house)
+    return seen if is_plain else seen | {"house": np.array(house)}
 
 
 def unwrap(observation: Any) -> Any:
@@ -179,7 +165,7 @@ def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
         house = observations.get("house")
     if not ((array >= 0) & (array <= HIGH)).all():
         is_large = has_large_deck(_checked_houses(house, array.size // SIZE))
-        high = np.where(is_large[:, None], LARGE_DECK_HIGH, HIGH)
+        high = np.where(is_large[:, None], schema.LARGE_DECK_HIGH, HIGH)
         if not ((array >= 0) & (array <= high.reshape(array.shape))).all():
             raise KatanError("the observation holds values outside its space")
     whole = np.array(array, np.int8, order="C")
@@ -188,7 +174,7 @@ def checked_rows(observations: Any, house: Any = None) -> tuple[Array, Array]:
     houses = houses_for(whole, house)
     if house is not None:  # release 3 stored its datasets without marks
         whole.reshape(-1, SIZE)[:, HOUSE_MARK] = houses.any(axis=1)
-    return np.frombuffer(whole, OBSERVATION), houses
+    return np.frombuffer(whole, schema.OBSERVATION), houses
 
 
 def _checked_houses(house: Any, count: int) -> Array:
@@ -244,12 +230,11 @@ def scaled_unchecked(array: Array) -> Array:
 def tensors(observation: Any) -> Tensors:
     """The named blocks of observations (..., 1227), without copying. Takes torch tensors too."""
     array, views, start = unwrap(observation), [], 0
-    for name in BLOCKS:
-        block = OBSERVATION[name]
-        views.append(
-            array[..., start : start + block.itemsize].reshape(*array.shape[:-1], *block.shape)
-        )
-        start += block.itemsize
+    for name in schema.BLOCKS:
+        block = schema.OBSERVATION[name]
+        end = start + block.itemsize
+        views.append(array[..., start:end].reshape(*array.shape[:-1], *block.shape))
+        start = end
     return Tensors(*views)
 
 
@@ -257,6 +242,7 @@ def tensors(observation: Any) -> Tensors:
 _CORNER_CELLS = np.stack([(CORNER_POINTS[:, 1] + 8) // 3 * 2, 2 * CORNER_POINTS[:, 0] + 10])
 _HEX_CELLS = np.stack([(HEX_POINTS[:, 1] + 6) // 3 * 2 + 1, 2 * HEX_POINTS[:, 0] + 10])
 _EDGE_CELLS = _CORNER_CELLS[:, EDGE_CORNERS].sum(axis=-1) // 2
+_CELLS = _HEX_CELLS, _CORNER_CELLS, _EDGE_CELLS
 
 
 def planes(observation: Any) -> Array:
@@ -266,9 +252,7 @@ def planes(observation: Any) -> Array:
     """
     views = tensors(checks.as_array("an observation", unwrap(observation)))
     stacks = []
-    for block, (rows, columns) in zip(
-        views, (_HEX_CELLS, _CORNER_CELLS, _EDGE_CELLS), strict=False
-    ):
+    for block, (rows, columns) in zip(views, _CELLS, strict=False):
         stack = np.zeros((*block.shape[:-2], block.shape[-1] + 1, 11, 21), block.dtype)
         stack[..., :-1, rows, columns] = block.swapaxes(-1, -2)
         stack[..., -1, rows, columns] = 1

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ from ..engine.island import island_of
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..options import OPTIONS, POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options
-from ..support import Array, InvalidPosition, checks, read_text_file, refused_as
+from ..support import Array, FilePath, InvalidPosition, checks, read_text_file, refused_as
 from ..text.boards import BOARD_KEYS, write_board
 from ..text.vocabulary import PHASE_NAMES, lookup, read_list, read_mapping
-from .holdings import read_card_counts, read_players
-from .turn import read_dice_deck, read_turn, reopen_offer
+from .parts import read_card_counts, read_dice_deck, read_players, read_turn, reopen_offer
 from .writing import POSITION_VERSION
 
 _KEYS = (
@@ -64,7 +62,7 @@ def read_position(
     return states
 
 
-def load_position(path: str | PathLike[str]) -> dict[str, Any]:
+def load_position(path: FilePath) -> dict[str, Any]:
     """Read a position from a JSON file, which may have `#` or `//` comments.
 
     Raises `InvalidPosition`, with the reason, for one that is malformed or impossible.
@@ -108,11 +106,8 @@ def _check_agreement(state: State, given: Mapping[str, Any]) -> None:
     stated = {"players": state["options"]["players"], **write_options(state)}
     template = make_template(stated | dict(given))[0]
     found, wanted = (off | write_options(it) | asdict(rules_of(it)) for it in (state, template))
-    conflicts = [
-        f"{name}={found[name]!r} where you gave {wanted[name]!r}"
-        for name in found
-        if name in given and found[name] != wanted[name]
-    ]
+    differing = (name for name in found if name in given and found[name] != wanted[name])
+    conflicts = [f"{name}={found[name]!r} where you gave {wanted[name]!r}" for name in differing]
     if given.get("board") is not None and not _has_board_of(state, template):
         conflicts.append("another board than you gave")
     if conflicts:

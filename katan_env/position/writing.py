@@ -1,12 +1,11 @@
 """From a state to a position."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..engine.bits import members
-from ..engine.components import NOBODY, RESOURCES, Card
+from ..engine.components import NOBODY, Card
 from ..engine.house import HOUSE_RULES, House
 from ..engine.state import UNKNOWN_ROLL, Stance, State
 from ..options import write_options
@@ -19,11 +18,6 @@ _VERSION_WITH = {"custom": 3} | {name: it.about.file_version for name, it in HOU
 POSITION_VERSION = max(_VERSION_WITH.values())
 
 
-def _version_for(agreed: Mapping[str, Any]) -> int:
-    """No newer than the game needs, so that earlier releases open what they can play."""
-    return max(_VERSION_WITH.get(key, USUAL_VERSION) for key in agreed)
-
-
 def seat_or_none(seat: Any) -> int | None:
     return None if seat == NOBODY else int(seat)
 
@@ -32,8 +26,11 @@ def write_position(state: State) -> dict[str, Any]:
     players = int(state["options"]["players"])
     agreed = write_options(state) | write_board(state)
     dice_left = state["house"][House.DICE_LEFT.span]
+    offered = zip(RESOURCE_NAMES, state["offered"], strict=True)
+    drafted = ("gives", "asks") if state["is_drafting"] else ()
     return {
-        "version": _version_for(agreed),
+        # No newer than the game needs, so that earlier releases open what they can play.
+        "version": max(_VERSION_WITH.get(key, USUAL_VERSION) for key in agreed),
         **agreed,
         **({"dice_left": dice_left.tolist()} if dice_left.any() else {}),
         "robber": int(state["robber"]),
@@ -50,17 +47,9 @@ def write_position(state: State) -> dict[str, Any]:
         "new_cards": write_counts(state["new_cards"], CARD_NAMES),
         "free_roads": int(state["free_roads"]),
         "offers_made": int(state["offers_made"]),
-        "offered": {
-            RESOURCE_NAMES[give]: write_counts(state["offered"][give], RESOURCE_NAMES)
-            for give in range(RESOURCES)
-            if state["offered"][give].any()
-        },
+        "offered": {give: write_counts(row, RESOURCE_NAMES) for give, row in offered if row.any()},
         "offer": _write_offer(state, players),
-        "draft": {
-            side: write_counts(state[f"draft_{side}"], RESOURCE_NAMES)
-            for side in ("gives", "asks")
-            if state["is_drafting"]
-        },
+        "draft": {side: write_counts(state[f"draft_{side}"], RESOURCE_NAMES) for side in drafted},
         "card_counts": _write_card_counts(state),
     }
 

@@ -74,12 +74,6 @@ def _write_start(position: Mapping[str, Any]) -> list[str]:
     return [f"{key.replace('_', '-')}: {as_text(value)}" for key, value in headers.items()]
 
 
-def unplayed_position(headers: Mapping[str, Any]) -> dict[str, Any]:
-    given = {key: value for key, value in headers.items() if key not in ("players", "names")}
-    players = headers.get("players", len(headers.get("order", range(SEATS))))
-    return {**given, "phase": "setup", "players": [{}] * players}
-
-
 def read_header(key: str, line: str, version: int) -> Any:
     """The value of a header, from all that follows its colon."""
     if key == "names" and version >= 2:
@@ -97,7 +91,10 @@ def read_header(key: str, line: str, version: int) -> Any:
     if key == "custom":
         return one_of("value of custom", tidy(text), ("true", "false")) == "true"
     if key == "order":
-        return _read_order(" ".join(items).split())
+        order = [read_number("a seat", seat, 0, SEATS - 1) for seat in " ".join(items).split()]
+        if len(order) < 2 or sorted(order) != list(range(len(order))):
+            raise KatanError("order must name each seat once")
+        return order
     if key == "rules":
         switches = {as_key(item) for item in items} - {"none"}
         if items and switches <= set(SWITCHES):
@@ -145,10 +142,3 @@ def _place_harbours(items: list[str]) -> list[str] | dict[str, str]:
             raise KatanError(f"edge {match[1]} has two harbours")
         placed[match[1]] = match[2]
     return placed
-
-
-def _read_order(seats: list[str]) -> list[int]:
-    order = [read_number("a seat", seat, 0, SEATS - 1) for seat in seats]
-    if len(order) < 2 or sorted(order) != list(range(len(order))):
-        raise KatanError("order must name each seat once")
-    return order

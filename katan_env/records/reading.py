@@ -17,7 +17,6 @@ from ..support.files import check_size, plain_text
 from ..text.history import LONGEST_REMARK, Remark, spoken
 from ..text.transcript import Replayed, pack_move, replay, write_moves
 from ..text.vocabulary import as_key, read_number, tidy
-from . import headers
 from .headers import HEADERS, RECORD_VERSION, SIGNATURE, check_header, read_header
 
 TALK_VERSION = 3
@@ -149,7 +148,9 @@ class _Head:
             for key in ("hexes",) if self.values.get("custom") else ("hexes", "harbours"):
                 if key not in self.values:
                     raise KatanError(f"the record needs a line of {key} before its moves")
-            return headers.unplayed_position(self.values)
+            given = {key: value for key, value in self.values.items() if key != "names"}
+            players = given.get("players", len(given.get("order", range(SEATS))))
+            return given | {"phase": "setup", "players": [{}] * players}
         for key, number in self._line_of.items():
             if key not in ("position", "names"):
                 with _blaming(number):
@@ -157,12 +158,9 @@ class _Head:
         return dict(self.values["position"])
 
 
-def _read_signature(content: str) -> int:
-    match = re.fullmatch(r"katan[- ]record:? ?([0-9]{1,9})", tidy(content[:80]))
-    if not match:
-        raise KatanError(
-            f"a record starts with '{SIGNATURE} {RECORD_VERSION}', not {brief(content)}"
-        )
+def _read_signature(line: str) -> int:
+    if not (match := re.fullmatch(r"katan[- ]record:? ?([0-9]{1,9})", tidy(line[:80]))):
+        raise KatanError(f"a record starts with '{SIGNATURE} {RECORD_VERSION}', not {brief(line)}")
     if not 1 <= int(match[1]) <= RECORD_VERSION:
         raise KatanError(f"record version {match[1]} needs another version of katan_env")
     return int(match[1])

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,17 +14,8 @@ from ..game import Game, game_from, history_of, view_of
 from ..position import read_position, write_position
 from ..render.scene import draw_game
 from ..render.shapes import to_gif
-from ..support import (
-    Array,
-    InvalidRecord,
-    KatanError,
-    WrongType,
-    read_text_file,
-    refused_as,
-    write_atomically,
-)
+from ..support import Array, FilePath, InvalidRecord, KatanError, WrongType, files, refused_as
 from ..support.checks import brief, integer, seed_or_random
-from ..support.files import check_size
 from ..text.history import History, Remark, quoted, spoken
 from ..text.transcript import Replayed, write_lines
 from ..text.vocabulary import RESOURCE_NAMES, write_counts
@@ -72,10 +62,10 @@ class Record:
         return cls(start, moves, tuple(map(str, names)), comments, talk=tuple(game.talk()))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: FilePath) -> Self:
         """Read a file. Raises `InvalidRecord` with the number of a wrong line and the reason."""
         with refused_as(InvalidRecord, f"{path}: "):
-            return cls.loads(read_text_file(path))
+            return cls.loads(files.read_text_file(path))
 
     @classmethod
     def loads(cls, text: str) -> Self:
@@ -106,21 +96,19 @@ class Record:
         kept = (remark for remark in talk if remark.text and remark.move <= len(self.moves))
         return sorted(kept, key=lambda remark: remark.move)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write a file, whole or not at all. One over 4 MiB could not be loaded, and is refused."""
         data = self.dumps().encode(errors="replace")
         with refused_as(KatanError, f"{path} is not written, as the record is "):
-            check_size(len(data))
-        write_atomically(path, data)
+            files.check_size(len(data))
+        files.write_atomically(path, data)
 
-    def save_gif(
-        self, path: str | PathLike[str], seat: int | None = None, *, labels: bool = False
-    ) -> None:
+    def save_gif(self, path: FilePath, seat: int | None = None, *, labels: bool = False) -> None:
         """An animation with a frame of `Game.image` for each turn. Needs the render extra."""
         turns = groupby(self.replay(), lambda game: (game.turns, game.active))
         ends = (list(games)[-1] for _, games in turns)
         scenes = (draw_game(view_of(game, seat, self.names), labels) for game in ends)
-        write_atomically(path, to_gif(scenes))
+        files.write_atomically(path, to_gif(scenes))
 
     def replay(self) -> Iterator[Game]:
         """The game at the start and after each move, as independent copies."""
@@ -144,15 +132,13 @@ class Record:
 
     def trades(self) -> list[Trade]:
         """Each trade between players: its `move`, `seat`, `partner`, `gave` and `got`."""
-        told, sides = played_out(self)[1].told, (Event.GAVE.span, Event.GOT.span)
-        return [
-            Trade(
-                move,
-                *told[move, [Event.SEAT, Event.TARGET]].tolist(),
-                *(write_counts(told[move, side], RESOURCE_NAMES) for side in sides),
-            )
-            for move in np.flatnonzero(told[:, Event.KIND] == Event.KINDS.index("trade")).tolist()
-        ]
+        told, trades = played_out(self)[1].told, []
+        for move in np.flatnonzero(told[:, Event.KIND] == Event.KINDS.index("trade")).tolist():
+            seat, partner = told[move, [Event.SEAT, Event.TARGET]].tolist()
+            gave = write_counts(told[move, Event.GAVE.span], RESOURCE_NAMES)
+            got = write_counts(told[move, Event.GOT.span], RESOURCE_NAMES)
+            trades.append(Trade(move, seat, partner, gave, got))
+        return trades
 
 
 def played_out(record: Record) -> tuple[Array, Replayed, list[str]]:

@@ -125,9 +125,8 @@ def _road(seat: int, start: Point, end: Point) -> Iterator[Shape]:
 
 def _building(seat: int, centre: Point, outline: tuple[Point, ...]) -> Iterator[Shape]:
     yield Polygon([_shift(centre, *step) for step in outline], _SEAT_COLOURS[seat], _INK, 2)
-    yield Text(
-        _shift(centre, 0, 4 if outline is _CITY else 2), str(seat), 13, _SEAT_INKS[seat], bold=True
-    )
+    middle = _shift(centre, 0, 4 if outline is _CITY else 2)
+    yield Text(middle, str(seat), 13, _SEAT_INKS[seat], bold=True)
 
 
 def _pieces(view: dict[str, Any]) -> Iterator[Shape]:
@@ -170,9 +169,8 @@ def _panel(view: dict[str, Any], seat: int, name: str, corner: Point) -> Iterato
     army = f"knights {player['knights']}" + " (largest army)" * (view["largest_army"] == seat)
     yield Text(_shift(corner, 12, 44), f"{road}, {army}", 13, _INK, "start")
     if player["hand"] is None:
-        yield Text(
-            _shift(corner, 12, 70), f"resource cards: {player['hand_size']}", 13, _INK, "start"
-        )
+        hand = f"resource cards: {player['hand_size']}"
+        yield Text(_shift(corner, 12, 70), hand, 13, _INK, "start")
     for column, resource in enumerate(() if player["hand"] is None else RESOURCE_NAMES):
         left, count = _shift(corner, 12 + 55 * column, 54), player["hand"].get(resource, 0)
         card = _box(left, 50, 34)

@@ -20,20 +20,19 @@ def _cell(point: Any) -> tuple[int, int]:
 def draw_text(view: dict[str, Any], colour: bool = False) -> str:
     harbours, players = harbours_by_edge(view["harbours"]).items(), view["players"]
     bargainers = [(view["active"] + steps) % len(players) for steps in range(len(view["offer"]))]
-    return "\n".join(
-        [
-            *_draw_board(view, colour),
-            "",
-            "harbours: " + (", ".join(f"{edge} {kind}" for edge, kind in harbours) or "none"),
-            *view["house_lines"],
-            *(_describe(view, seat) for seat in range(len(players))),
-            *(f"seat {seat} {players[seat]['stance']}" for seat in bargainers),
-            ": ".join(status_of(view)),
-        ]
-    )
+    lines = [
+        _draw_board(view, colour),
+        "",
+        "harbours: " + (", ".join(f"{edge} {kind}" for edge, kind in harbours) or "none"),
+        *view["house_lines"],
+        *(_describe(view, seat) for seat in range(len(players))),
+        *(f"seat {seat} {players[seat]['stance']}" for seat in bargainers),
+        ": ".join(status_of(view)),
+    ]
+    return "\n".join(lines)
 
 
-def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
+def _draw_board(view: dict[str, Any], colour: bool) -> str:
     canvas = [[" "] * 56 for _ in range(23)]
 
     def put(cell: tuple[int, int], text: str, owner: int | None = None) -> None:
@@ -65,7 +64,7 @@ def _draw_board(view: dict[str, Any], colour: bool) -> list[str]:
         put((line, column), terrain)
         has_robber = index == view["robber"] and "no_robber" not in view
         put((line + 1, column), number + "*" * has_robber)
-    return "\n".join("".join(line).rstrip() for line in canvas).strip("\n").split("\n")
+    return "\n".join("".join(line).rstrip() for line in canvas).strip("\n")
 
 
 def _describe(view: dict[str, Any], seat: int) -> str:

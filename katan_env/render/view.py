@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from itertools import zip_longest
+from os.path import commonprefix
 from typing import Any
 
 from ..engine.house import HOUSE_RULES
@@ -55,22 +55,19 @@ def make_view(states: Array, seat: int | None, names: Sequence[str]) -> dict[str
     for index, player in enumerate(position["players"]):
         is_open = seat in (None, index)
         points = standings.points if is_open or winner is not None else standings.public_points
-        players.append(
-            {
-                **{key: player[key] for key in _PUBLIC_OF_A_PLAYER},
-                "name": str(names[index]) if names else f"Seat {index}",
-                "points": int(points[0, index]),
-                "road_length": int(standings.road_length[0, index]),
-                "hand_size": sum(player["hand"].values()),
-                "card_count": sum(player["cards"].values()),
-                "hand": player["hand"] if is_open else None,
-                "cards": player["cards"] if is_open else None,
-                "stance": stances.get(index),
-            }
-        )
-    public = {key: position[key] for key in _PUBLIC if key in position}
+        shown = {
+            "name": str(names[index]) if names else f"Seat {index}",
+            "points": int(points[0, index]),
+            "road_length": int(standings.road_length[0, index]),
+            "hand_size": sum(player["hand"].values()),
+            "card_count": sum(player["cards"].values()),
+            "hand": player["hand"] if is_open else None,
+            "cards": player["cards"] if is_open else None,
+            "stance": stances.get(index),
+        }
+        players.append({key: player[key] for key in _PUBLIC_OF_A_PLAYER} | shown)
     return {
-        **public,
+        **{key: position[key] for key in _PUBLIC if key in position},
         "house_rules": rules_in_words(state["house"]),
         "house_lines": _house_lines(position),
         "players": players,
@@ -119,12 +116,8 @@ def status_of(view: dict[str, Any]) -> tuple[str, str]:
 def _house_lines(position: dict[str, Any]) -> list[str]:
     """The house rules that are on, and what is left in a dice deck."""
     given = {key: position[key] for key in HOUSE_RULES if key in position}
-    rules = [
-        key.replace("_", " ") + f" {value}" * (value is not True)
-        for key, value in given.items()
-        if key not in TABLES
-    ]
-    lines = [f"House rules: {', '.join(rules)}"] if rules else []
+    rules = [key + f" {it}" * (it is not True) for key, it in given.items() if key not in TABLES]
+    lines = [f"House rules: {', '.join(rules).replace('_', ' ')}"] if rules else []
     for key in (key for key in TABLES if key in given):
         lines += textwrap.wrap(f"{key.replace('_', ' ').capitalize()}: {as_text(given[key])}", 110)
     if "dice_left" in position:
@@ -134,7 +127,8 @@ def _house_lines(position: dict[str, Any]) -> list[str]:
 
 def short_names(names: Sequence[str], width: int) -> list[str]:
     """One line each, at most `width` long, and no two alike."""
-    plain = [_one_line(name).removesuffix(".safetensors") for name in names]
+    lines = ("".join(filter(str.isprintable, " ".join(name.split()))) for name in names)
+    plain = [line.removesuffix(".safetensors") for line in lines]
     for brackets in (_SETTINGS, _ASIDE):
         bare = {name: brackets.sub("", name) if len(name) > width else name for name in plain}
         plain = [bare[name] if [*bare.values()].count(bare[name]) == 1 else name for name in plain]
@@ -142,20 +136,8 @@ def short_names(names: Sequence[str], width: int) -> list[str]:
     if len(set(short)) == len(short):
         return short
     numbered = [f"{_shortened(name, plain, width - 2)} {seat}" for seat, name in enumerate(plain)]
-    mixed = [
-        name if short.count(name) == 1 else other
-        for name, other in zip(short, numbered, strict=True)
-    ]
+    mixed = [name if short.count(name) == 1 else numbered[seat] for seat, name in enumerate(short)]
     return mixed if len(set(mixed)) == len(mixed) else numbered
-
-
-def _one_line(name: str) -> str:
-    return "".join(filter(str.isprintable, " ".join(name.split())))
-
-
-def _parting(one: str, other: str) -> int:
-    """Where two different names first differ."""
-    return next(index for index, (a, b) in enumerate(zip_longest(one, other)) if a != b)
 
 
 def _shortened(name: str, names: Sequence[str], width: int) -> str:
@@ -163,7 +145,8 @@ def _shortened(name: str, names: Sequence[str], width: int) -> str:
     if len(name) <= width:
         return name
     rivals = [other for other in names if other != name and len(other) > width]
-    parting = max((_parting(name, other) for other in rivals), default=len(name))
+    shared = (commonprefix([name, other]) for other in rivals)  # noqa: RUF071
+    parting = max(map(len, shared), default=len(name))
     if parting > len(name) - width + 2:
         return "…" + name[1 - width :]
     if (start := parting - width // 2) <= 0:

@@ -7,35 +7,23 @@ from typing import Any
 import numpy as np
 
 from ..engine import components
+from ..engine import island as islands
 from ..engine.components import DESERT, HARBOUR_SUPPLY, HEX_SUPPLY, NO_HARBOUR, NUMBER_SUPPLY
 from ..engine.house import House
-from ..engine.island import (
-    FEWEST_CORNERS,
-    FEWEST_PRODUCING_HEXES,
-    Island,
-    harbour_edges,
-    island_of,
-    island_without,
-)
+from ..engine.island import FEWEST_CORNERS, Island, island_of, island_without
 from ..engine.state import State
 from ..engine.topology import CORNERS, EDGE_CORNERS, HARBOUR_CORNERS, HARBOURS, HEXES
-from ..support import Array, KatanError, WrongType, checks
+from ..support import Array, KatanError, WrongType
+from ..support.checks import brief, flag
 from . import vocabulary
-from .vocabulary import (
-    EDGE_NAMES,
-    HARBOUR_NAMES,
-    RULEBOOK_TERRAIN,
-    TERRAIN_NAMES,
-    lookup,
-    read_list,
-    read_mapping,
-    tidy,
-)
+from .vocabulary import EDGE_NAMES, HARBOUR_NAMES, RESOURCE_NAMES, TERRAIN_NAMES, lookup, tidy
 
 BOARD_KEYS = ("hexes", "harbours", "custom")
 BOARD_NAMES = SHUFFLED, SMALL = "shuffled", "small"
 _HEX_NAMES = (*TERRAIN_NAMES, "sea")
 _SEA = _HEX_NAMES.index("sea")
+# As the rulebook names the hexes.
+_LANDS = dict(zip(("hill", "forest", "pasture", "field", "mountain"), RESOURCE_NAMES, strict=True))
 _STANDARD_PLACES = tuple(f"{near}-{far}" for near, far in HARBOUR_CORNERS)
 _IF_MEANT = 'if that is meant, say that the board is "custom": true'
 _BOX = [sorted(each.tolist()) for each in (HEX_SUPPLY, np.append(NUMBER_SUPPLY, 0), HARBOUR_SUPPLY)]
@@ -44,24 +32,18 @@ _BOX = [sorted(each.tolist()) for each in (HEX_SUPPLY, np.append(NUMBER_SUPPLY, 
 def read_board(given: object, state: State) -> None:
     """Lay a board, or the outline of a shuffled one, into a state that has its options."""
     board, is_sea = state["board"], state["house"][House.SEA.span]
-    if isinstance(given, str):
-        if tidy(given) not in BOARD_NAMES:
-            raise WrongType(
-                f'the board must be a mapping, "shuffled" or "small", not {checks.brief(given)}'
-            )
-        if tidy(given) == SMALL:
-            board["is_small"], is_sea[:] = True, ~np.isin(np.arange(HEXES), components.SMALL_ISLAND)
-    else:
-        parts = read_mapping("the board", given, BOARD_KEYS)
-        is_custom = checks.flag("custom", parts.get("custom", False))
+    if not isinstance(given, str):
+        parts = vocabulary.read_mapping("the board", given, BOARD_KEYS)
+        is_custom = flag("custom", parts.get("custom", False))
         kinds, board["numbers"] = read_hexes(parts.get("hexes"), is_custom)
         board["terrain"], is_sea[:] = np.minimum(kinds, DESERT), np.equal(kinds, _SEA)
         board["harbours"] = read_harbours(parts.get("harbours"), island_of(state), is_custom)
         board["is_given"] = True
-    _check_room(island_of(state), int(state["options"]["players"]))
-
-
-def _check_room(island: Island, players: int) -> None:
+    elif tidy(given) == SMALL:
+        board["is_small"], is_sea[:] = True, ~np.isin(np.arange(HEXES), components.SMALL_ISLAND)
+    elif tidy(given) != SHUFFLED:
+        raise WrongType(f'the board must be a mapping, "shuffled" or "small", not {brief(given)}')
+    island, players = island_of(state), int(state["options"]["players"])
     if (corners := len(island.corners)) < FEWEST_CORNERS[players]:
         most = most_players(island)
         hint = f"; it seats at most {most}" * (most > 1)
@@ -80,7 +62,7 @@ def write_board(state: State) -> dict[str, Any]:
     board, island = state["board"], island_of(state)
     kinds, numbers = board["terrain"].tolist(), board["numbers"].tolist()
     kinds = [kind if hex_ in island.hexes else _SEA for hex_, kind in enumerate(kinds)]
-    placed = harbour_edges(board["harbours"].tolist(), island)
+    placed = islands.harbour_edges(board["harbours"].tolist(), island)
     harbours = {EDGE_NAMES[edge]: HARBOUR_NAMES[kind] for edge, kind in placed.items()}
     is_standard = harbours.keys() == set(_STANDARD_PLACES)
     is_custom = [sorted(each) for each in (kinds, numbers, placed.values())] != _BOX
@@ -103,14 +85,15 @@ def island_in(hexes: Sequence[str]) -> Island:
 
 
 def read_hexes(texts: object, is_custom: bool) -> tuple[list[int], list[int]]:
-    kinds, numbers = zip(*map(_read_hex, read_list("hexes", texts, HEXES, HEXES)), strict=True)
+    hexes = vocabulary.read_list("hexes", texts, HEXES, HEXES)
+    kinds, numbers = zip(*map(_read_hex, hexes), strict=True)
     if not is_custom:
         _check_supply("{} hexes", kinds, HEX_SUPPLY, _HEX_NAMES)
     if 7 in numbers:
         raise KatanError("no hex is numbered 7, since that roll moves the robber")
     if not is_custom:
         _check_supply("hexes numbered {}", [n for n in numbers if n], NUMBER_SUPPLY, range(13))
-    if (producing := np.count_nonzero(numbers)) < FEWEST_PRODUCING_HEXES:
+    if (producing := np.count_nonzero(numbers)) < islands.FEWEST_PRODUCING_HEXES:
         raise KatanError(
             f"a board needs at least two hexes that produce, so that the robber can move, "
             f"but this has {producing}"
@@ -126,7 +109,7 @@ def read_harbours(given: Any, island: Island, is_custom: bool) -> list[int]:
     """The kind of harbour at each corner."""
     given = {} if given is None and is_custom else given
     if not isinstance(given, Mapping | list | tuple):
-        raise WrongType(f"harbours must be a list or a mapping, not {checks.brief(given)}")
+        raise WrongType(f"harbours must be a list or a mapping, not {brief(given)}")
     if len(given) > HARBOURS or (len(given) < HARBOURS and not is_custom):
         hint = f"; {_IF_MEANT}" * (len(given) < HARBOURS)
         wanted = "at most " * is_custom + str(HARBOURS)
@@ -149,7 +132,7 @@ def read_harbours(given: Any, island: Island, is_custom: bool) -> list[int]:
 
 def _read_hex(text: object) -> tuple[int, int]:
     name, _, digits = tidy(text).partition(" ")
-    kind = lookup("hex", RULEBOOK_TERRAIN.get(name, name), _HEX_NAMES)
+    kind = lookup("hex", _LANDS.get(name.removesuffix("s"), name), _HEX_NAMES)
     if kind >= DESERT:
         if digits:
             raise KatanError(f"the {name} has no number")

@@ -4,7 +4,6 @@ Whatever concerns cards is read from the seat's observation, so the text can giv
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,24 +26,17 @@ from .notation import write_bundle
 from .refusals import DUTIES
 from .vocabulary import CARD_NAMES, EDGE_NAMES, HARBOUR_NAMES, RESOURCE_NAMES, TERRAIN_NAMES
 
-# What each switch means when it is off, and when it is on.
-_SWITCH_MEANINGS = {
-    "both_settlements_pay": (
-        "Only the second starting settlement pays cards.",
-        "Both starting settlements pay cards.",
-    ),
-    "progress_before_roll": (
-        "Only a knight may be played before the roll.",
-        "A development card may be played before the roll.",
-    ),
-    "robber_on_desert": (
-        "The robber may not move to the desert.",
-        "The robber may move to the desert.",
-    ),
-    "win_out_of_turn": (
-        "A player wins only in their own turn.",
-        "A player may win in anyone's turn.",
-    ),
+_SWITCHED_OFF = {
+    "both_settlements_pay": "Only the second starting settlement pays cards.",
+    "progress_before_roll": "Only a knight may be played before the roll.",
+    "robber_on_desert": "The robber may not move to the desert.",
+    "win_out_of_turn": "A player wins only in their own turn.",
+}
+_SWITCHED_ON = {
+    "both_settlements_pay": "Both starting settlements pay cards.",
+    "progress_before_roll": "A development card may be played before the roll.",
+    "robber_on_desert": "The robber may move to the desert.",
+    "win_out_of_turn": "A player may win in anyone's turn.",
 }
 _MOVE_MEANINGS = {
     Kind.BANK: '"bank wool ore" gives wool at your rate, and gets 1 ore.',
@@ -56,15 +48,8 @@ _MOVE_MEANINGS = {
 }
 
 
-class Briefing(NamedTuple):
-    """In this order, so that what a game's prompts share comes first, where it can be cached."""
-
-    setting: str  # the rules and the board, which never change
-    position: str
-    decision: str
-
-
-def write_briefing(states: Array, seat: int, max_turns: int | None = None) -> Briefing:
+def write_briefing(states: Array, seat: int, max_turns: int | None = None) -> list[str]:
+    """The setting, the position and the decision. What never changes comes first, for caches."""
     state = states[0]
     view = np.frombuffer(observe(states, np.array([0]), np.array([seat])), OBSERVATION)[0]
     parts = (
@@ -72,7 +57,7 @@ def write_briefing(states: Array, seat: int, max_turns: int | None = None) -> Br
         (_seats(state, view, seat), _corners(state, seat), _own_cards(view), _turn(state, view)),
         (_decision(states, view, seat),),
     )
-    return Briefing(*("\n\n".join(map("\n".join, sections)) for sections in parts))
+    return ["\n\n".join(map("\n".join, sections)) for sections in parts]
 
 
 @kernel
@@ -118,7 +103,7 @@ def _rules(state: State, seat: int, max_turns: int | None) -> Iterator[str]:
     prices = zip(("road", "settlement", "city", "development card"), state["costs"], strict=True)
     yield f"Costs: {'; '.join(f'{item} {write_bundle(price)}' for item, price in prices)}."
     yield f"The deck was made of: {_counted(state['whole_deck'], CARD_NAMES)}."
-    switches = {name: meanings[options[name]] for name, meanings in _SWITCH_MEANINGS.items()}
+    switches = _SWITCHED_OFF | {name: on for name, on in _SWITCHED_ON.items() if options[name]}
     if house[House.NO_ROBBER]:
         del switches["robber_on_desert"]
     else:

@@ -11,7 +11,6 @@ import numpy as np
 from ..encoding.events import IS_DRAFT, MOST_EVENTS, Event, events_seen, latest
 from ..engine.state import copy_states
 from ..support import Array, KatanError, WrongType, checks
-from ..support.checks import brief
 from ..support.files import plain_text
 
 LONGEST_REMARK = 300  # characters
@@ -51,7 +50,7 @@ class Remark(NamedTuple):
 def spoken(text: object) -> str:
     """One line, with nothing in it that cannot be seen, and cut off at the limit."""
     if not isinstance(text, str):
-        raise WrongType(f"what a seat says is text, not {brief(text)}")
+        raise WrongType(f"what a seat says is text, not {checks.brief(text)}")
     line = " ".join(text.split())[: 10 * LONGEST_REMARK]
     shown = (c for c in line if c in _JOINERS or unicodedata.category(c) not in _UNSEEN)
     return " ".join("".join(shown).split())[:LONGEST_REMARK].rstrip()
@@ -105,10 +104,8 @@ class History:
         self._talk: Chain = None
         for remark in talk:
             self.add_remark(remark)
-        self.fallbacks = fallbacks
-        """The indices of the moves that were made for a language model that named none."""
-        self.is_whole = is_whole
-        """False if moves were made before the start, and nobody noted them."""
+        self.fallbacks = fallbacks  # indices of the moves made for a language model that named none
+        self.is_whole = is_whole  # false if moves were made before the start, and nobody noted them
 
     def __reduce__(self) -> tuple[Any, ...]:  # a chain is too deep for pickle
         log = None if self._is_lost else self.told().tobytes()

@@ -9,17 +9,8 @@ import numpy as np
 from ..engine.components import COSTS, DECK
 from ..engine.house import DEAREST_PRICE, HOUSE_RULES, LARGEST_DECK, House
 from ..support import Array, KatanError, checks
-from .vocabulary import (
-    CARD_NAMES,
-    ITEM_NAMES,
-    RESOURCE_NAMES,
-    lookup,
-    read_counts,
-    read_mapping,
-    tidy,
-    unique,
-    write_counts,
-)
+from . import vocabulary
+from .vocabulary import CARD_NAMES, ITEM_NAMES, RESOURCE_NAMES, tidy, unique, write_counts
 
 BOX = "box"  # as text, the prices or the deck that come in it
 _WORD = re.compile(r"-?[0-9][-0-9.]*|[a-z]+(?:-[a-z]+)*|[^\s:=,;+{}\"']")
@@ -38,8 +29,8 @@ def deck_in(house: Any) -> Array:
 def read_costs(given: Any) -> Array:
     """The house's columns for a mapping from items to their prices."""
     costs = COSTS.copy()
-    for item, price in read_mapping("costs", given, ITEM_NAMES).items():
-        cards = read_counts(f"the price of a {item}", price, RESOURCE_NAMES, 127)
+    for item, price in vocabulary.read_mapping("costs", given, ITEM_NAMES).items():
+        cards = vocabulary.read_counts(f"the price of a {item}", price, RESOURCE_NAMES, 127)
         if not 1 <= (size := int(cards.sum())) <= DEAREST_PRICE:
             raise KatanError(
                 f"costs makes a {item} {f'cost {size} cards' if size else 'free'}, "
@@ -51,7 +42,7 @@ def read_costs(given: Any) -> Array:
 
 def read_deck(given: Any) -> Array:
     """The house's columns for a mapping from cards to their counts."""
-    deck, counts = DECK.copy(), read_counts("card_deck", given, CARD_NAMES, LARGEST_DECK)
+    deck, counts = DECK.copy(), vocabulary.read_counts("card_deck", given, CARD_NAMES, LARGEST_DECK)
     for card in (CARD_NAMES.index(tidy(name)) for name in given):
         deck[card] = counts[card]
     if deck.sum() > LARGEST_DECK:
@@ -64,23 +55,12 @@ def read_deck(given: Any) -> Array:
 
 def house_options(house: Array) -> dict[str, Any]:
     """The house rules that are on. Of prices and cards, only those that differ from the box."""
-    options = {
-        name: True if column.high == 1 else int(house[column])
-        for name, column in HOUSE_RULES.items()
-        if house[column.span].any()
-    }
-    tables = {
-        "costs": {
-            item: write_counts(price, RESOURCE_NAMES)
-            for item, price, usual in zip(ITEM_NAMES, costs_in(house), COSTS, strict=True)
-            if (price != usual).any()
-        },
-        "card_deck": {
-            card: count
-            for card, count, usual in zip(CARD_NAMES, deck_in(house).tolist(), DECK, strict=True)
-            if count != usual
-        },
-    }
+    rules = {name: rule for name, rule in HOUSE_RULES.items() if house[rule.span].any()}
+    options = {name: True if rule.high == 1 else int(house[rule]) for name, rule in rules.items()}
+    prices = zip(ITEM_NAMES, costs_in(house), COSTS, strict=True)
+    costs = {item: write_counts(it, RESOURCE_NAMES) for item, it, box in prices if any(it != box)}
+    cards = zip(CARD_NAMES, deck_in(house).tolist(), DECK, strict=True)
+    tables = {"costs": costs, "card_deck": {card: it for card, it, box in cards if it != box}}
     return {name: tables.get(name, value) for name, value in options.items()}
 
 
@@ -109,7 +89,7 @@ def _counted(what: str, words: list[str], names: Sequence[str]) -> list[tuple[st
     follow = bool(words) and words[-1][-1].isdigit()
     words, found = words[:] if follow else words[::-1], []
     while words:
-        name = names[lookup(f"name in {what}", words.pop(0), names)]
+        name = names[vocabulary.lookup(f"name in {what}", words.pop(0), names)]
         has_count = bool(words) and words[0][-1].isdigit()
         if not has_count and (follow or names is CARD_NAMES):
             raise KatanError(f"{what} needs a count for {name}")

@@ -14,15 +14,7 @@ from ..engine.topology import CORNERS, HEXES
 from ..support import Array, IllegalMove, KatanError
 from ..support.checks import brief
 from . import vocabulary
-from .vocabulary import (
-    CARD_NAMES,
-    EDGE_NAMES,
-    KIND_NAMES,
-    RESOURCE_NAMES,
-    lookup,
-    read_number,
-    write_counts,
-)
+from .vocabulary import CARD_NAMES, KIND_NAMES, RESOURCE_NAMES, lookup, read_number, write_counts
 
 _VERBS = (*KIND_NAMES, "counter")
 _OF_A_RESOURCE = (Kind.MONOPOLY, Kind.DISCARD, Kind.GIVE, Kind.ASK)
@@ -36,16 +28,6 @@ class Move(NamedTuple):
     actions: list[int]
     outcome: int = DRAW
     terms: tuple[Array, Array] | None = None
-
-
-class Words(NamedTuple):
-    """A move's text taken apart, which needs no game. A rival is a seat."""
-
-    verb: str
-    kind: Kind
-    argument: int
-    outcome: int
-    terms: tuple[Array, Array] | None
 
 
 def write_bundle(counts: Array) -> str:
@@ -71,7 +53,7 @@ def write_action(action: int, rivals: Sequence[object], is_counter: bool = False
     if kind in (Kind.SETTLEMENT, Kind.CITY, Kind.ROBBER):
         return f"{verb} {argument}"
     if kind == Kind.ROAD:
-        return f"{verb} {EDGE_NAMES[argument]}"
+        return f"{verb} {vocabulary.EDGE_NAMES[argument]}"
     if kind in _OF_A_RESOURCE:
         return f"{verb} {RESOURCE_NAMES[argument]}"
     if kind in OF_A_RIVAL:
@@ -97,15 +79,16 @@ def read_move(text: str, actor: int, players: int) -> Move:
     return Move(verb, [int(FIRST_ID[kind]) + argument], outcome)
 
 
-def read_words(text: str, players: int) -> Words:
+def read_words(text: str, players: int) -> tuple[str, Kind, int, int, tuple[Array, Array] | None]:
+    """A move's verb, kind, argument, outcome and terms, which need no game. A rival is a seat."""
     said, equals, result = (part.strip() for part in vocabulary.tidy(text).partition("="))
     verb, _, rest = said.partition(" ")
     lookup("move", verb, _VERBS)
     kind = Kind.OFFER if verb == "counter" else Kind(KIND_NAMES.index(verb))
     outcome = _read_outcome(kind, result) if equals else DRAW
     if kind == Kind.OFFER:
-        return Words(verb, kind, 0, DRAW, _read_terms(rest))
-    return Words(verb, kind, _read_argument(kind, rest, players), outcome, None)
+        return verb, kind, 0, DRAW, _read_terms(rest)
+    return verb, kind, _read_argument(kind, rest, players), outcome, None
 
 
 def _read_resource(text: str) -> int:
@@ -152,8 +135,7 @@ def _read_two_resources(kind: Kind, resources: list[int]) -> int:
 
 
 def _read_terms(text: str) -> tuple[Array, Array]:
-    sides = text.split(" for ")
-    if len(sides) != 2:
+    if len(sides := text.split(" for ")) != 2:
         raise KatanError("an offer reads like: offer 1 brick + 2 wool for 1 ore")
     return _read_bundle(sides[0]), _read_bundle(sides[1])
 

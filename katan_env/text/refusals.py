@@ -9,21 +9,11 @@ from ..engine.island import island_of
 from ..engine.state import Phase, Stance, State
 from ..engine.topology import CORNER_NEIGHBOURS, HEX_CORNERS
 from ..support import Array
-from .notation import write_bundle
+from .notation import OF_A_RIVAL, write_bundle
 from .vocabulary import CARD_NAMES, EDGE_NAMES, RESOURCE_NAMES
 
-CARD_PLAYS = {
-    Kind.KNIGHT: Card.KNIGHT,
-    Kind.ROAD_BUILDING: Card.ROAD_BUILDING,
-    Kind.PLENTY: Card.PLENTY,
-    Kind.MONOPOLY: Card.MONOPOLY,
-}
-_PURCHASES = {
-    Kind.ROAD: Item.ROAD,
-    Kind.SETTLEMENT: Item.SETTLEMENT,
-    Kind.CITY: Item.CITY,
-    Kind.BUY: Item.CARD,
-}
+CARD_PLAYS = {Kind[card.name]: card for card in Card if card != Card.VICTORY_POINT}
+_PURCHASES = dict(zip((Kind.ROAD, Kind.SETTLEMENT, Kind.CITY, Kind.BUY), Item, strict=True))
 _PROPOSALS = {Kind.OFFER, Kind.GIVE}
 DUTIES = {
     Phase.SETUP: ("place a starting settlement", {Kind.SETTLEMENT}),
@@ -53,6 +43,8 @@ def explain(state: State, action: int) -> str:
     duty, kinds = DUTIES[phase]
     if kind not in kinds:
         return f"seat {state['actor']} must {duty}"
+    if kind in OF_A_RIVAL and argument + 1 >= state["options"]["players"]:
+        return "the table has no such seat"
     if kind in _PURCHASES:
         price = state["costs"][_PURCHASES[kind]]
         return _explain_purchase(state, kind, argument) or _lacks(state, price)
@@ -72,9 +64,8 @@ def _holds_none(state: State, resource: int) -> str:
     return f"seat {state['actor']} holds no {RESOURCE_NAMES[resource]}"
 
 
-def _rival(state: State, argument: int) -> int | None:
-    players = int(state["options"]["players"])
-    return (int(state["actor"]) + argument + 1) % players if argument + 1 < players else None
+def _rival(state: State, argument: int) -> int:
+    return (int(state["actor"]) + argument + 1) % int(state["options"]["players"])
 
 
 def _explain_purchase(state: State, kind: Kind, place: int) -> str | None:
@@ -148,8 +139,7 @@ def _explain_seven(state: State, kind: Kind, argument: int) -> str:
         return _holds_none(state, argument)
     if kind == Kind.ROBBER:
         return _explain_robber(state, argument)
-    if (victim := _rival(state, argument)) is None:
-        return "the table has no such seat"
+    victim = _rival(state, argument)
     buildings = members(state["settlements"][victim] | state["cities"][victim])
     if set(buildings).isdisjoint(HEX_CORNERS[state["robber"]].tolist()):
         return f"seat {victim} has no building on hex {state['robber']}"
@@ -178,8 +168,7 @@ def _explain_trade(state: State, kind: Kind, argument: int) -> str:
     if kind == Kind.ACCEPT:
         return _lacks(state, state["asks"][state["active"]])
     if kind == Kind.TRADE:
-        if (partner := _rival(state, argument)) is None:
-            return "the table has no such seat"
+        partner = _rival(state, argument)
         if state["stances"][partner] == Stance.DECLINED:
             return f"seat {partner} declined"
         return _lacks(state, state["asks"][partner])

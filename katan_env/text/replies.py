@@ -1,4 +1,4 @@
-"""Reading a model's reply: the move that it settles on, and what it says to the table.
+"""A model's reply: the move that it settles on, its words to the table, and a schema for both.
 
 A wrong guess would be played as the model's choice, and a miss costs only another question. So a
 move is taken from an explicit answer, or from a last sentence that is nothing but a move.
@@ -10,8 +10,18 @@ Two that differ count as none, unless only the last is called final.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..engine.action_ids import KIND_OF, Kind
+from ..engine.components import BANK_SUPPLY, RESOURCES
+from ..engine.state import Phase
+from ..support import Array
+from .checked_play import listed_moves
+from .history import LONGEST_REMARK
 from .thoughts import without_thoughts
 from .vocabulary import RESOURCE_NAMES, tidy
 
@@ -51,6 +61,8 @@ _INTENT = re.compile(
 _REASON = re.compile(r"\.(?: |$)| \(|,? (?:because|since) | - ")
 _DOUBT = re.compile(r"\?|n['\u2019]t\b|\b(?:no|not|never|or|if|unless|but|wait|maybe|perhaps)\b")
 _MARKUP = re.compile(r"\\(?:boxed|text\w*|math\w+)\b|\\[()\[\]]|</?\w+>|[`*$\"{}\u201c\u201d]")
+_IN_QUOTES = re.compile(r'\A["\u201c]([^"\u201c\u201d]*)["\u201d]\Z')
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, strict=False)  # a key may come twice
 _EDGES = " .!_'[]<>"
 
 _ANSWER = "(?:move|answer|action|choice|decision)"
@@ -58,28 +70,23 @@ _LABEL = rf"(?:(?:my|the) )?(?:(?:final|chosen|best)[ _])?{_ANSWER}"
 _SAY = r"\bsay[*_ ]{0,4}:[*_ \t]*"
 _SENTENCE_START = r"(?:^[ \t#*_`-]{0,12}|(?<=[.!?] )[*_`]{0,3})(?:(?:so|therefore),? )?"
 # What starts first takes all that is inside it, so speech and quotations hold no answers.
-_PARTS = re.compile(
-    "|".join(
-        (
-            rf'{_SENTENCE_START}{_SAY}(?P<speech>"[^"]{{0,2000}}"[ \t]*$|.*)',
-            r"<say>(?P<tagged_speech>(?s:.*?))(?:</say>|\Z)",
-            rf"{_SENTENCE_START}(?P<label>{_LABEL})[*_ ]{{0,4}}"
-            r"(?::| is:|(?P<prose> is\b)|$)[*_]{0,3}"
-            rf"(?:\s|```\w*\n)*(?P<answer>(?:(?!{_SAY}|<say>).)*)",
-            rf"<(?P<tag>(?:final_)?{_ANSWER})>(?P<tagged>(?s:.{{0,500}}?))(?:</(?P=tag)>|(?P<open>\Z))",
-            r"\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]*\}){0,500})\}",
-            r"(?P<json>\{)",
-            r'"[^"\n]*"|\u201c[^\u201d\n]*\u201d|^>.*',
-            rf"(?P<aside>{_SAY}.*)",  # "I would say: ..." is neither spoken nor an answer
-        )
-    ),
-    re.IGNORECASE | re.MULTILINE,
+_KINDS_OF_PART = (
+    rf'{_SENTENCE_START}{_SAY}(?P<speech>"[^"]{{0,2000}}"[ \t]*$|.*)',
+    r"<say>(?P<tagged_speech>(?s:.*?))(?:</say>|\Z)",
+    rf"{_SENTENCE_START}(?P<label>{_LABEL})[*_ ]{{0,4}}"
+    r"(?::| is:|(?P<prose> is\b)|$)[*_]{0,3}"
+    rf"(?:\s|```\w*\n)*(?P<answer>(?:(?!{_SAY}|<say>).)*)",
+    rf"<(?P<tag>(?:final_)?{_ANSWER})>(?P<tagged>(?s:.{{0,500}}?))(?:</(?P=tag)>|(?P<open>\Z))",
+    r"\\boxed\{(?P<boxed>(?:[^{}]|\{[^{}]*\}){0,500})\}",
+    r"(?P<json>\{)",
+    r'"[^"\n]*"|\u201c[^\u201d\n]*\u201d|^>.*',
+    rf"(?P<aside>{_SAY}.*)",  # "I would say: ..." is neither spoken nor an answer
 )
+_PARTS = re.compile("|".join(_KINDS_OF_PART), re.IGNORECASE | re.MULTILINE)
 
 
 class Reading(NamedTuple):
-    move: str | None
-    """Spelt for `Game.play`. It may well be illegal."""
+    move: str | None  # spelt for `Game.play`; it may well be illegal
     words: str
 
 
@@ -104,7 +111,7 @@ def _parts(text: str) -> Iterator[_Part]:
     while found := _PARTS.search(text, at):
         at = found.end()
         if (speech := found["speech"] or found["tagged_speech"]) is not None:
-            yield _Part("speech", _without_quotes(speech.strip(" \t*")))
+            yield _Part("speech", _IN_QUOTES.sub(r"\1", speech.strip(" \t*")))
         elif name := found["label"] or found["tag"]:
             answer = found["answer"] or (found["open"] is None and found["tagged"]) or ""
             if answer.lstrip().startswith("{") and found["label"]:
@@ -124,9 +131,6 @@ def _parts(text: str) -> Iterator[_Part]:
                     at = len(text) - len(text[at:].partition("\n\n")[2])
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=tuple, strict=False)  # a key may come twice
-
-
 def _json_parts(pairs: tuple[tuple[str, Any], ...]) -> Iterator[_Part]:
     for key, value in pairs:
         if key.lower() == "say" and isinstance(value, str):
@@ -137,11 +141,6 @@ def _json_parts(pairs: tuple[tuple[str, Any], ...]) -> Iterator[_Part]:
 
 def _answer(name: str, text: str) -> _Part:
     return _Part("final" if "final" in name.lower() else "answer", text)
-
-
-def _without_quotes(text: str) -> str:
-    found = re.fullmatch(r'["\u201c]([^"\u201c\u201d]*)["\u201d]', text)
-    return found[1] if found else text
 
 
 def _settled(answers: list[_Part]) -> str | None:
@@ -198,3 +197,56 @@ def _whole_move(text: str) -> str | None:
 
 def _spelt(match: re.Match[str], spelling: str) -> str:
     return re.sub(r"\s*(?:,|\band\b)\s*", " + ", match.expand(spelling)).strip()
+
+
+def reply_schema(states: Array, mask: Array, talk: bool, longest: int | None) -> dict[str, Any]:
+    """A JSON schema within which a model can name only a legal move.
+
+    It writes the keys in this order. Some servers refuse lengths, so None sets none.
+    """
+    state, moves = states[0], [{"type": "string", "enum": listed_moves(states)}]
+    if mask[KIND_OF == Kind.GIVE].any():
+        verb = "counter" if state["phase"] == Phase.ANSWER else "offer"
+        terms = _terms(state["hands"][state["actor"]])
+        moves.append({"type": "string", "pattern": f"^{verb} ({terms})$"})
+    thought, remark = (
+        {"type": "string"} | ({} if longest is None else {"maxLength": length})
+        for length in (longest, LONGEST_REMARK)
+    )
+    keys = {"thought": thought, "move": {"anyOf": moves}} | ({"say": remark} if talk else {})
+    closed = {"required": [*keys], "additionalProperties": False}
+    return {"type": "object", "properties": keys, **closed}
+
+
+def _terms(hand: Array) -> str:
+    """A pattern with one choice for each set of resources to give. Any others may be asked for."""
+    choices, held = [], np.flatnonzero(hand).tolist()
+    for size in range(1, RESOURCES):
+        for given in combinations(held, size):
+            gives = " [+] ".join(_up_to(hand[each], each) for each in given)
+            asks = [_up_to(BANK_SUPPLY, each) for each in range(RESOURCES) if each not in given]
+            choices.append(f"{gives} for {_some_of(*asks)}")
+    return "|".join(choices)
+
+
+def _up_to(most: int, resource: int) -> str:
+    count = f"[1-{most}]" if most < 10 else f"([1-9]|1[0-{most - 10}])"
+    return f"{count} {RESOURCE_NAMES[resource]}"
+
+
+def _some_of(first: str, *rest: str) -> str:
+    return f"({first}|({first} [+] )?{_some_of(*rest)})" if rest else first
+
+
+def read_within(schema: dict[str, Any], reply: str, is_cut_off: bool = False) -> Reading | None:
+    """None if the reply has left the schema."""
+    text = reply if reply.lstrip().startswith("{") else without_thoughts(reply)
+    if is_cut_off:
+        return Reading(None, "") if text.lstrip()[:1] in "{" else None
+    listed, *offers = schema["properties"]["move"]["anyOf"]
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        found = json.loads(text, strict=False)
+        move, words = found["move"], found.get("say", "")
+        if move in listed["enum"] or any(re.fullmatch(each["pattern"], move) for each in offers):
+            return Reading(move, words if isinstance(words, str) else "")
+    return None

@@ -29,14 +29,6 @@ TERRAIN_NAMES = (*RESOURCE_NAMES, "desert")
 HARBOUR_NAMES = (*RESOURCE_NAMES, "any")
 EDGE_NAMES = tuple(f"{low}-{high}" for low, high in EDGE_CORNERS)
 
-RULEBOOK_TERRAIN = {
-    **dict.fromkeys(("hills", "hill"), "brick"),
-    **dict.fromkeys(("forest", "forests"), "lumber"),
-    **dict.fromkeys(("pasture", "pastures"), "wool"),
-    **dict.fromkeys(("fields", "field"), "grain"),
-    **dict.fromkeys(("mountains", "mountain"), "ore"),
-}
-
 _EDGE_IDS = {name: edge for edge, name in enumerate(EDGE_NAMES)}
 _SYNONYMS = {
     "wood": "lumber",
@@ -108,14 +100,14 @@ def unique(what: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def read_mapping(what: str, value: object, keys: Collection[str]) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise WrongType(f"{what} must be a mapping, not {checks.brief(value)}")
-    names = (checks.one_of(f"key of {what}", as_key(typed), keys) for typed in value)
+        raise WrongType(f"{what} must be a mapping, not {brief(value)}")
+    names = (one_of(f"key of {what}", as_key(typed), keys) for typed in value)
     return unique(what, zip(names, value.values(), strict=True))
 
 
 def read_list(what: str, value: object, fewest: int, most: int) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
-        raise WrongType(f"{what} must be a list, not {checks.brief(value)}")
+        raise WrongType(f"{what} must be a list, not {brief(value)}")
     if not fewest <= len(value) <= most:
         wanted = most if fewest == most else f"{fewest} to {most}" if fewest else f"at most {most}"
         raise KatanError(f"{what} must have {wanted} entries, not {len(value)}")
@@ -125,9 +117,9 @@ def read_list(what: str, value: object, fewest: int, most: int) -> Sequence[Any]
 def read_counts(what: str, value: object, names: Sequence[str], most: int) -> Array:
     """A mapping such as {"ore": 2} as a count for each name."""
     if not isinstance(value, Mapping):
-        raise WrongType(f"{what} must map names to counts, not {checks.brief(value)}")
+        raise WrongType(f"{what} must map names to counts, not {brief(value)}")
     counts = np.zeros(len(names), np.int8)
-    named = (checks.one_of(f"name in {what}", tidy(typed), names) for typed in value)
+    named = (one_of(f"name in {what}", tidy(typed), names) for typed in value)
     for name, count in unique(what, zip(named, value.values(), strict=True)).items():
         counts[names.index(name)] = checks.integer(f"{name} in {what}", count, 0, most)
     return counts

@@ -81,7 +81,7 @@ def test_a_minari_dataset_is_never_replaced_or_left_half_made(minari, monkeypatc
         with pytest.raises(KatanError, match=reason):
             save_dataset([UNFINISHED], f"minari:{name}")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("katan_env.records.dataset_files.observe", lambda *_: 1 / 0)
+        patch.setattr("katan_env.records.dataset.observe", lambda *_: 1 / 0)
         save_dataset([GAME], "minari:broken-v0")
     assert list(minari.list_local_datasets()) == ["kept-v0"]
     assert minari.load_dataset("kept-v0")[0].terminations[-1]

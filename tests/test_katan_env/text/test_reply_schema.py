@@ -10,7 +10,7 @@ from helpers import RESOURCES, game_with, random_play
 from katan_env import IllegalMove
 from katan_env.game import states_of
 from katan_env.text.notation import write_terms
-from katan_env.text.reply_schema import read_within, reply_schema
+from katan_env.text.replies import read_within, reply_schema
 
 
 def schema_of(game, talk=True, longest=100):
