@@ -43,8 +43,7 @@ class _Setback(NamedTuple):
     """A failure that may pass."""
 
     reason: str
-    pause: float = 0
-    """The seconds that the server asks for."""
+    pause: float = 0  # the seconds that the server asks for
     tries: float = math.inf
 
 
@@ -115,9 +114,8 @@ class Endpoint:
     async def _try(self, model: str, prompt: str, request: Mapping[str, Any]) -> Reply | _Setback:
         import asyncio  # slow to import, and seldom needed
 
-        notice = asyncio.get_running_loop().call_later(
-            _SECONDS_OF_SILENCE, self._tell_of_silence, self._answers
-        )
+        loop = asyncio.get_running_loop()
+        notice = loop.call_later(_SECONDS_OF_SILENCE, self._tell_of_silence, self._answers)
         try:
             raw = await self._client.chat.completions.with_raw_response.create(
                 model=model,
@@ -196,11 +194,9 @@ class Endpoint:
             self._most_tokens, self._their_bytes, self._their_schema = tokens, size, schema_size
 
     def _read(self, body: Any) -> Reply:
-        match body:
-            case {"usage": {**usage}}:
-                counts = [usage.get(f"{key}_tokens") for key in ("prompt", "completion", "total")]
-            case _:
-                counts = [0, 0, 0]
+        usage = body.get("usage") if isinstance(body, dict) else None
+        keys = ("prompt_tokens", "completion_tokens", "total_tokens")
+        counts = [usage.get(key) if isinstance(usage, dict) else 0 for key in keys]
         read, written, total = (n if type(n) is int and 0 <= n < 10**9 else 0 for n in counts)
         tokens = read, max(written, total - read)  # some count a thought only in the total
         match body:

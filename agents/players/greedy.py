@@ -8,17 +8,9 @@ from katan_env.internal.engine import ACTIONS, KIND_OF, PIPS, RESOURCES, Item, K
 from katan_env.support import Array
 
 from ..agent import BatchAgent
+from ..features import survey as surveying
 from ..features.candidates import hand_size, list_candidates, offer_terms, rival_in, write_change
-from ..features.survey import (
-    ITEMS,
-    SURVEY,
-    Survey,
-    best_site,
-    roads_beyond,
-    shortfall,
-    site_worth,
-    take_survey,
-)
+from ..features.survey import ITEMS, Survey, best_site, roads_beyond, shortfall, site_worth
 
 # Doing nothing (end, roll, decline, withdraw) scores 0, so whatever scores more is worth doing.
 _NEVER = -1.0
@@ -153,7 +145,7 @@ def score(state: State, survey: Survey, action: int, now: float) -> float:
 def _choose(
     views: Array, masks: Array, houses: Array, rows: Array, stream: Array, actions: Array
 ) -> int:
-    state, survey = zeros(1, engine.STATE)[0], zeros(1, SURVEY)[0]
+    state, survey = zeros(1, engine.STATE)[0], zeros(1, surveying.SURVEY)[0]
     candidates = zeros(ACTIONS, np.int16)
     for row in rows:
         count = list_candidates(views[row], masks[row], candidates)
@@ -162,7 +154,7 @@ def _choose(
             continue
         if count == 0 or not engine.rebuild(views[row], houses[row], state):
             return int(row)
-        take_survey(views[row], state, survey)
+        surveying.take_survey(views[row], state, survey)
         now, best = hand_worth(state, survey, survey.hands[0]), -np.inf
         for index in range(count):
             value = score(state, survey, candidates[index], now) + 1e-4 * engine.fraction(stream, 0)

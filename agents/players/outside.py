@@ -4,7 +4,6 @@ import inspect
 import pickle
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,10 +37,9 @@ def find_outside_agent(name: str) -> Callable[[int | None], Agent]:
     arguments, keywords = read_arguments(name, match[2] or "()")
     found = import_named(match[1])
     is_maker = match[2] or isinstance(found, type)
-    make = partial(_make, name, found, arguments, keywords) if is_maker else lambda _: found
 
     def seeded(seed: int | None) -> Agent:
-        agent = as_agent(make(seed))
+        agent = as_agent(_make(name, found, arguments, keywords, seed) if is_maker else found)
         if seed is not None:
             agent.reseed(seed)
         return agent

@@ -13,19 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env import Game
+from katan_env.internal import text as wording
 from katan_env.internal.engine import KIND_OF, Kind
 from katan_env.internal.games import Explained, Table, asking_table, moves_seen_at, states_of
-from katan_env.internal.text import (
-    LONGEST_REMARK,
-    read_reply,
-    read_text,
-    read_within,
-    renumbered,
-    reply_schema,
-    spoken,
-    write_briefing,
-    write_recap,
-)
+from katan_env.internal.text import LONGEST_REMARK, read_reply, read_within, renumbered, spoken
 from katan_env.observation import as_seen
 from katan_env.support import Array, IllegalMove, WrongType, checks
 from katan_env.support.waiting import awaited, side_by_side
@@ -42,10 +33,7 @@ _HOW_TO_TALK = (
     "You may also speak to the other players, {}. "
     f'All of them read it, up to {LONGEST_REMARK} characters. Name a player as in "seat 2".'
 )
-_WHERE_TO_TALK = (
-    'on a line that starts with "Say:" above your move',
-    'in "say", or leave it empty',
-)
+_WHERE_TO_TALK = 'on a line that starts with "Say:" above your move', 'in "say", or leave it empty'
 _COMPLAINTS = {
     None: "You were asked before, and your reply named no move clearly. "
     'End with a line that has "Move:" and one legal move, and nothing else.',
@@ -86,12 +74,10 @@ class Reply:
 
 
 class Decision(NamedTuple):
-    actions: list[int]
-    """None at all if no reply named a legal move."""
+    actions: list[int]  # none at all if no reply named a legal move
     words: str
     replies: list[Reply]
-    complaint: str
-    """About the last reply that was of no use."""
+    complaint: str  # about the last reply that was of no use
 
     def failure(self) -> str:
         """What was wrong with the last reply."""
@@ -215,7 +201,7 @@ class TextAgent(Agent):
         *opening, question = self._prompt_parts(game, table)
         schema = {}
         if self.constrained:
-            schema = reply_schema(states_of(game), mask, self.talk, self.longest_thought)
+            schema = wording.reply_schema(states_of(game), mask, self.talk, self.longest_thought)
         complaints: list[str] = []
         replies: list[Reply] = []
         for _ in range(1 + self.retries):
@@ -233,27 +219,25 @@ class TextAgent(Agent):
 
     def _prompt_parts(self, game: Game, table: Table | None) -> list[str]:
         """Its parts, from those that never change to the question."""
-        briefing = write_briefing(states_of(game), 0, table.max_turns if table else None)
+        max_turns = table.max_turns if table else None
+        setting, position, question = wording.write_briefing(states_of(game), 0, max_turns)
         recap = clock = ""
         if table:
             talk = table.talk()
             shown = talk[max(min(table.remarks_read, len(talk) - _REMARKS_RECALLED), 0) :]
             table.remarks_read = len(talk)
-            recap = write_recap(moves_seen_at(table), self.history, shown, table.seat, game.players)
-            if shown and table.nicknames:
-                names = table.nicknames.items()
-                called = (
-                    f"{name} is seat {(seat - table.seat) % game.players}" for seat, name in names
-                )
+            own, players = table.seat, game.players
+            recap = wording.write_recap(moves_seen_at(table), self.history, shown, own, players)
+            if shown and (names := table.nicknames):
+                called = (f"{names[seat]} is seat {(seat - own) % players}" for seat in names)
                 recap += f"\nAs a player's name, {', '.join(called)}."
-            clock = "" if table.max_turns is None else f"\nTurns played so far: {table.turns}"
+            clock = "" if max_turns is None else f"\nTurns played so far: {table.turns}"
         elif self.history or self.talk:
             warnings.warn(
                 "history and talk need a table: in a loop of your own, call table.ask(agent, "
                 "observation), with a katan_agents.Table for each seat",
                 stacklevel=4,
             )
-        setting, position, question = briefing
         task = self.instructions
         if self.constrained:
             task = f"{task.removesuffix(_HOW_TO_ANSWER).rstrip()} {_HOW_IN_JSON}"
@@ -305,14 +289,13 @@ class TextAgent(Agent):
 
 
 def _read(reply: Reply, schema: dict[str, Any]) -> tuple[str | None, str]:
-    reading = (
-        read_within(schema, reply.text, bool(reply.flaw)) if schema else read_reply(reply.text)
-    )
+    text = reply.text
+    reading = read_within(schema, text, bool(reply.flaw)) if schema else read_reply(text)
     if reading is None:
         raise Explained(
             "its server ignores the JSON schema that constrained=True sends, so leave that setting "
             "out, or use a server that supports structured outputs, as that of llama.cpp does. "
-            f"Its reply ended with {reply.text[-200:]!a}"
+            f"Its reply ended with {text[-200:]!a}"
         )
     return reading
 
@@ -330,7 +313,7 @@ def actions_for(game: Game, move: str, mask: Array) -> list[int]:
     for action in np.flatnonzero(mask).tolist():
         if game.move_name(action) == said:
             return [action]
-    actions = read_text(states_of(game)[0], move).actions
+    actions = wording.read_text(states_of(game)[0], move).actions
     if not mask[actions[0]]:
         raise IllegalMove("this player may not make that move here")
     return actions

@@ -6,21 +6,8 @@ from typing import Any
 from katan_env import Game
 from katan_env.internal import pictures
 from katan_env.internal.games import states_of
-from katan_env.internal.pictures import (
-    BOARD_WIDTH,
-    CORNER_PLACES,
-    HEX_PLACES,
-    Scene,
-    listed,
-    to_svg,
-)
-from katan_env.internal.text import (
-    CARD_NAMES,
-    ITEM_NAMES,
-    RESOURCE_NAMES,
-    lifted_limit,
-    with_seats_named,
-)
+from katan_env.internal.pictures import CORNER_PLACES, HEX_PLACES, Scene, listed, to_svg
+from katan_env.internal.text import CARD_NAMES, ITEM_NAMES, lifted_limit, with_seats_named
 from katan_env.support import KatanError
 
 _TITLE_WIDTH = 60
@@ -42,16 +29,18 @@ class StaleRequest(KatanError):
 
 def frame_of(game: Game, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
     view = pictures.view_of(game, seat, names)
-    numbers = Scene(BOARD_WIDTH, pictures.HEIGHT, "none", list(pictures.place_numbers(view)))
-    drawings = {"board": to_svg(pictures.draw_board(view)), "numbers": to_svg(numbers)}
+    board = pictures.draw_board(view)
+    numbers = Scene(board.width, board.height, "none", list(pictures.place_numbers(view)))
     state = (states := states_of(game))[0]
-    terms = {
+    return view | {
+        "board": to_svg(board),
+        "numbers": to_svg(numbers),
         "hand_limit": int(state["options"]["hand_limit"]),
         "prices": dict(zip(ITEM_NAMES, state["costs"].tolist(), strict=True)),
         "whole_deck": dict(zip(CARD_NAMES, state["whole_deck"].tolist(), strict=True)),
         "lifted_limit": lifted_limit(states),
+        "extent": _extent(view["hexes"]),
     }
-    return {**view, **drawings, **terms, "extent": _extent(view["hexes"])}
 
 
 def titles_of(names: Sequence[str]) -> list[str]:
@@ -84,7 +73,7 @@ def placed(move: str) -> dict[str, Any]:
 def _change(before: Game, after: Game, seat: int, sign: int) -> str:
     """The cards that a seat gained, or with a sign of -1 lost."""
     old, new = before.hand(seat), after.hand(seat)
-    counts = {name: sign * (new[name] - old[name]) for name in RESOURCE_NAMES}
+    counts = {name: sign * (new[name] - old[name]) for name in old}
     return listed({name: count for name, count in counts.items() if count > 0})
 
 
@@ -100,19 +89,12 @@ def log_entry(
         sentences += [f"{names[seat]} got {cards}." for seat, cards in gains.items() if cards]
     for award in ("longest_road", "largest_army"):
         if (holder := getattr(after, award)) != getattr(before, award):
-            title = award.replace("_", " ")
-            sentences.append(
-                f"Nobody has the {title}."
-                if holder is None
-                else f"{names[holder]} took the {title}."
-            )
-    if after.winner is not None:
-        team = "".join(
-            f", and so did {_as_object(names[seat])}" for seat in {*after.winners} - {after.winner}
-        )
-        sentences.append(
-            f"{names[after.winner]} won with {after.points(after.winner)} points{team}!"
-        )
+            news = "Nobody has" if holder is None else f"{names[holder]} took"
+            sentences.append(f"{news} the {award.replace('_', ' ')}.")
+    if (winner := after.winner) is not None:
+        partners = (_as_object(names[seat]) for seat in after.winners if seat != winner)
+        team = "".join(f", and so did {partner}" for partner in partners)
+        sentences.append(f"{names[winner]} won with {after.points(winner)} points{team}!")
     return {"seat": actor, "verb": move.partition(" ")[0], "text": "\n".join(sentences)}
 
 
@@ -167,8 +149,8 @@ def _deed(before: Game, move: str, after: Game, names: Sequence[str], viewer: in
         case "settlement" | "city" | "road":
             return f"built a {verb} on {rest}"
         case "buy":
-            kind = outcome.replace("-", " ") if viewer in (None, actor) else "development"
-            return f"bought a {kind.replace('plenty', 'year of plenty')} card"
+            kind = pictures.in_words(outcome) if viewer in (None, actor) else "development"
+            return f"bought a {kind} card"
         case "steal":
             card = f"1 {outcome}" if viewer in (None, actor, int(rest)) else "a card"
             return f"stole {card} from {_as_object(names[int(rest)])}"

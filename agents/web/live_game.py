@@ -12,23 +12,14 @@ from typing import Any, NamedTuple
 
 from katan_env import Game, Record
 from katan_env.internal import games
-from katan_env.internal.games import Explained, Table, history_of, is_ours, states_of
+from katan_env.internal.games import Explained, Table, history_of, is_ours, one_way_seed, states_of
 from katan_env.internal.text import LONGEST_REMARK, RESOURCE_NAMES, spoken, tidy
 from katan_env.support import IllegalMove, KatanError, checks
 
 from ..analysis.replay import Chooser, whole_move
 from ..registry import load
-from .frames import (
-    StaleRequest,
-    answer_of,
-    frame_of,
-    log_entry,
-    offer_news,
-    placed,
-    seats_as_names,
-    talk_entry,
-    titles_of,
-)
+from . import frames
+from .frames import StaleRequest, answer_of, frame_of, log_entry, offer_news, placed, talk_entry
 
 SEAT = 0  # the opening roll decides who starts, so the person loses nothing by it
 _NAMES = ("You", "Orange", "White", "Black")  # after the pieces
@@ -78,9 +69,7 @@ class LiveGame:
         self.now = Moment(game)
         self._source = _Source(self)
         self._tables = {seat: Table(self._source, seat) for seat in range(1, game.players)}
-        agents = [
-            load(name, games.one_way_seed(seed, seat)) for seat, name in enumerate(loaded_as, 1)
-        ]
+        agents = [load(name, one_way_seed(seed, seat)) for seat, name in enumerate(loaded_as, 1)]
         self._is_heard = not all(map(is_ours, agents))
         self._players = {
             seat: games.new_player(agent, seed ^ seat, self._tables[seat])
@@ -89,7 +78,7 @@ class LiveGame:
         self._names = _NAMES[: game.players]
         for table in self._tables.values():
             table.nicknames = {seat: _NAMES[seat] for seat in self._tables}
-        self._titles = self._titled(titles_of(opponents))
+        self._titles = self._titled(frames.titles_of(opponents))
         self._seconds_taken = {seat: list[float]() for seat in self._players}
         self._changing, self._thinking = threading.Lock(), threading.Lock()
 
@@ -152,7 +141,7 @@ class LiveGame:
     def advance(self) -> list[dict[str, Any]]:
         """One agent's next moves, with a frame for each. If it fails, the game stays as it was."""
         with self._thinking:
-            seat, frames = self.now.game.actor, []
+            seat, made = self.now.game.actor, []
             deadline = time.monotonic() + _PATIENCE
             while seat in self._players and self.now.game.actor == seat:
                 try:
@@ -160,10 +149,10 @@ class LiveGame:
                 except (Exception, SystemExit) as error:
                     self._fail(seat, error)
                     break
-                frames.append(self._frame(self.now))
-                if len(frames) == _LONGEST_RUN or time.monotonic() > deadline:
+                made.append(self._frame(self.now))
+                if len(made) == _LONGEST_RUN or time.monotonic() > deadline:
                     break
-            return frames
+            return made
 
     def _fail(self, seat: int, error: BaseException) -> None:
         kind = ":" if isinstance(error, KatanError) else f" with {type(error).__name__}:"
@@ -200,7 +189,7 @@ class LiveGame:
         if not words:
             return now
         (game := now.game.copy()).say(seat, words)
-        shown = words if seat == SEAT else seats_as_names(words, self._names)
+        shown = words if seat == SEAT else frames.seats_as_names(words, self._names)
         return now._replace(game=game, log=(*now.log, talk_entry(seat, shown, self._names)))
 
     def _after(self, now: Moment, move: str) -> Moment:

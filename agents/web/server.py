@@ -87,9 +87,8 @@ async def _read_fields(request: Request, fields: Sequence[str]) -> dict[str, Any
     except (ValueError, RecursionError):
         raise KatanError("the request is not JSON") from None
     if not isinstance(given, dict) or set(given) != set(fields):
-        raise KatanError(
-            f"the request must be an object with just: {', '.join(fields) or 'nothing'}"
-        )
+        wanted = ", ".join(fields) or "nothing"
+        raise KatanError(f"the request must be an object with just: {wanted}")
     return given
 
 
@@ -98,10 +97,8 @@ def _route(path: str, work: Callable[..., Any], fields: Sequence[str] | None = N
 
     async def respond(request: Request) -> Response:
         try:
-            arguments = (
-                request.path_params if fields is None else await _read_fields(request, fields)
-            )
-            return _json(await run_in_threadpool(work, **arguments))
+            given = request.path_params if fields is None else await _read_fields(request, fields)
+            return _json(await run_in_threadpool(work, **given))
         except KatanError as error:
             return _error(409 if isinstance(error, StaleRequest) else 400, str(error))
 
@@ -160,9 +157,7 @@ def serve(routes: list[Route], page: str, port: int, open_browser: bool) -> None
         secret = secrets.token_hex(16)
         address = f"http://{_HOST}:{listener.getsockname()[1]}/{secret}/"
         print(address, flush=True)
-        print(
-            "Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr, flush=True
-        )
+        print("Open that address in a browser. Ctrl-C stops the server.", file=sys.stderr)
         app = make_app(routes, page, secret)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         try:

@@ -16,14 +16,10 @@ from ..registry import load, pinned, unambiguous
 from .frames import StaleRequest, placed
 from .live_game import SEAT, LiveGame, choice_of
 
-_BUILT_IN = [
-    AgentName(name).pinned() for name in ("champion", "search", "greedy", "haggler", "random")
-]
-_SETTABLE = {
-    name: option._asdict()
-    for name, option in OPTIONS.items()
-    if name not in ("players", "offers_per_turn")
-}
+_OFFERED = ("champion", "search", "greedy", "haggler", "random")
+_BUILT_IN = [AgentName(name).pinned() for name in _OFFERED]
+_SET_APART = ("players", "offers_per_turn")  # the page has other controls for these
+_SETTABLE = {name: option._asdict() for name, option in OPTIONS.items() if name not in _SET_APART}
 _SAVE_FAULTS = {
     errno.EEXIST: "that is a file, not a folder",
     errno.ENOTDIR: "part of that path is a file, not a folder",
@@ -54,11 +50,9 @@ class Session:
             against = [against[0], partner or "champion", against[-1]]
         rivals = len(against) if len(against) > 1 else self._most_opponents[options["board"]]
         players = options.pop("players", rivals + 1)
-        checks.integer("players", players, 2, 4)
-        if len(against) not in (1, players - 1):
-            raise KatanError(
-                f"{players} players need 1 or {players - 1} agents, not {len(against)}"
-            )
+        others = checks.integer("players", players, 2, 4) - 1
+        if len(against) not in (1, others):
+            raise KatanError(f"{players} players need 1 or {others} agents, not {len(against)}")
         # The page picks among these by name, so it can never have a path read or code imported.
         against = list(map(pinned, against))
         self._agent_names = list(dict.fromkeys([*against, *map(str, _BUILT_IN)]))
@@ -69,7 +63,7 @@ class Session:
         self._rules = {name: name for name in PRESETS} | {rules_name: rules}
         self._offer_limit, self._folder = offers or None, as_path(record_to)
         self._adviser, self._advising = load("builtin:champion"), threading.Lock()
-        opponents = list(against) * ((players - 1) // len(against))
+        opponents = list(against) * (others // len(against))
         self._begin(opponents, rules_name, {**options, "offers_per_turn": offers}, seed)
 
     def _begin(
@@ -129,8 +123,7 @@ class Session:
 
     def save(self, version: object) -> dict[str, Any]:
         """A record shows every card, so it goes to disk, and to the page only after the game."""
-        live, _ = self._shown(version)
-        return self._save(live)
+        return self._save(self._shown(version)[0])
 
     def close(self) -> str | None:
         """Save the game if the person has moved in it, and say how that went."""
@@ -155,10 +148,8 @@ class Session:
     def new_game(
         self, opponents: object, rules: object, trade: object, options: object
     ) -> dict[str, Any]:
-        names = [
-            checks.one_of("opponent", name, self._agent_names)
-            for name in read_list("opponents", opponents, 1, 3)
-        ]
+        given = read_list("opponents", opponents, 1, 3)
+        names = [checks.one_of("opponent", name, self._agent_names) for name in given]
         chosen = self._options | read_mapping("options", options, [*_SETTABLE, "board"])
         chosen["offers_per_turn"] = self._offer_limit if checks.flag("trade", trade) else 0
         self._begin(names, checks.one_of("rules", rules, self._rules), chosen, None)
