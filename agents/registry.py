@@ -200,7 +200,7 @@ def _agent_of_module(network: Any, seed: int | None, temperature: float) -> Netw
         return ScorerAgent(trained, seed, temperature)
     network = copy.deepcopy(network).cpu().eval()
     check_outputs(network, type(network).__name__)
-    return TorchAgent(network, seed, temperature)
+    return TorchAgent(network, seed, temperature, Computing())
 
 
 def load_network(agent: Any) -> NetworkAgent:

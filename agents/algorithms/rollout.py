@@ -87,10 +87,8 @@ class Rollout:
 
     def lambda_returns(self, rewards: Any, values: Any, decay: Any, gamma: float = 1.0) -> Array:
         """TD(λ) returns (N,) along `next`. `decay` is λ, or a λ for each row, as in Retrace."""
-        rewards, values, decay = (
-            self._by_row(*each)
-            for each in (("rewards", rewards), ("values", values), ("decay", decay))
-        )
+        rewards, values = self._by_row("rewards", rewards), self._by_row("values", values)
+        decay = self._by_row("decay", decay)
         return lambda_returns(self.next, self.terminated, rewards, values, decay, gamma)
 
     def _by_row(self, name: str, given: Any) -> Array:

@@ -31,14 +31,12 @@ class Teacher:
         An agent without `analyse_batch` is sure of the move that it would make. Where the seat has
         no choice, only one that `judges_waiting` is asked, and only for its win chances.
         """
-        if has_memory(self._agent):
-            return self._followed(rollout)
-        return lambda rows: np.concatenate(
-            [
-                _opinions(self._agent, rollout, rows[start : start + _ROWS_AT_ONCE])
-                for start in range(0, len(rows), _ROWS_AT_ONCE)
-            ]
-        )
+
+        def in_parts(rows: Array) -> Array:
+            parts = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+            return np.concatenate([_opinions(self._agent, rollout, part) for part in parts])
+
+        return self._followed(rollout) if has_memory(self._agent) else in_parts
 
     def _followed(self, rollout: Rollout) -> Array:
         """A player for each seat meets all its decisions in order, from one rollout to the next."""

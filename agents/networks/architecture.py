@@ -35,10 +35,8 @@ def plain_arguments(name: str, given: Any) -> dict[str, Any]:
 class Architecture(NamedTuple):
     name: str
     arguments: Mapping[str, Any]
-    kind: Any = None
-    """The `Network` subclass, unless it is one of SCORERS, which play without torch."""
-    usual_shape: Shape = Shape()
-    """Of any `Scorer` in it whose constructor is not given sizes."""
+    kind: Any = None  # the `Network` subclass, except for SCORERS, which play without torch
+    usual_shape: Shape = Shape()  # of any `Scorer` in it whose constructor is not given sizes
 
     @classmethod
     def of_scorer(cls, shape: Shape) -> Self:

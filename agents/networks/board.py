@@ -30,12 +30,7 @@ ID_COUNTS = [(kind, len(actions.ids(kind))) for kind in Kind]
 # How an action can change the count of one resource. A 0 stands for the rate at the bank.
 CHANGES = (0, -3, -2, -1, 1, 2, 3)
 # The kinds of action that change only the hand, by the score that they use.
-USES = (
-    (Kind.BANK,),
-    (Kind.OFFER, Kind.GIVE, Kind.ASK),
-    (Kind.PLENTY, Kind.DISCARD),
-    (Kind.MONOPOLY,),
-)
+USES = [Kind.BANK], [Kind.OFFER, Kind.GIVE, Kind.ASK], [Kind.PLENTY, Kind.DISCARD], [Kind.MONOPOLY]
 
 
 def incidence(table: np.ndarray, columns: int) -> Tensor:
@@ -63,9 +58,8 @@ def pairs_of_offers() -> Tensor:
 
 
 def two_layers(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(inputs, outputs), nn.ReLU(), nn.Linear(outputs, outputs), nn.ReLU()
-    )
+    first, second = nn.Linear(inputs, outputs), nn.Linear(outputs, outputs)
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
 
 def along(matrix: Tensor, rows: Tensor) -> Tensor:
@@ -142,9 +136,8 @@ class BoardNetwork(Network):
     def read(self, seen: Tensors, house: Any) -> tuple[Tensor, ...]:
         """What needs no weights: the layers' inputs, the seats' ground, and the hexes' users."""
         like, hexes, players = seen.own, seen.hexes, seen.players
-        hexes_at, edges_at, neighbours = (
-            each.to(like) for each in (self.hexes_at, self.edges_at, self.neighbours)
-        )
+        tables = self.hexes_at, self.edges_at, self.neighbours
+        hexes_at, edges_at, neighbours = (each.to(like) for each in tables)
 
         def total(values: Tensor, axis: int = 0) -> Tensor:
             return values.sum(axis, dtype=like.dtype)
@@ -205,14 +198,12 @@ class BoardNetwork(Network):
             *(total(buildings * robbed, 1) / 5, total(buildings, 1) / 2 - cities, cities / 2),
             *((players[Player.HAND_SIZE] > 7).to(like), total(terms)),
         ]
-        seats = features_last(
-            [
-                *(players / 4, players[: Player.SETUP_RANK], seen.offer, torch.stack(by_seat)),
-                *(production / 6, production.sqrt() / 2, (4 - rates) / 2, sites, sites.sign()),
-                *(hands / 3, lacking.flatten(0, 1) / 2, short / 2, can_pay),
-                after_trade,
-            ]
-        )
+        of_seats = [
+            *(players / 4, players[: Player.SETUP_RANK], seen.offer, torch.stack(by_seat)),
+            *(production / 6, production.sqrt() / 2, (4 - rates) / 2, sites, sites.sign()),
+            *(hands / 3, lacking.flatten(0, 1) / 2, short / 2, can_pay, after_trade),
+        ]
+        seats = features_last(of_seats)
         turn = [seen.turn[: Turn.DICE], seen.turn[Turn.DICE :] / 12]
         purchases = (after_purchase * (short[:, 0] == 0)).flatten(0, 1) / 2
         shared = features_last([seen.own / 3, purchases, *turn, seen.options.clamp(max=12) / 6])
@@ -223,9 +214,8 @@ class BoardNetwork(Network):
         after = own + change
         more_short = (costs[:, :, None] - after).relu() - lacking[:, :, :1]
         own_short, could_pay = short[:, :1, None], can_pay[:, :1, None]
-        by_resource = torch.stack(
-            [production[:, 0] / 6, total(production[:, 1:], 1) / 18, total(hands[:, 1:], 1) / 4]
-        )
+        of_rivals = total(production[:, 1:], 1) / 18, total(hands[:, 1:], 1) / 4
+        by_resource = torch.stack([production[:, 0] / 6, *of_rivals])
         sign = change.sign()
         by_change = [
             torch.stack([change / 2, sign, after / 3, (1 - after).relu()]),

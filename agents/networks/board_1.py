@@ -24,9 +24,8 @@ def incidence(table: np.ndarray, columns: int) -> Tensor:
 
 
 def two_layers(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Linear(inputs, outputs), nn.ReLU(), nn.Linear(outputs, outputs), nn.ReLU()
-    )
+    first, second = nn.Linear(inputs, outputs), nn.Linear(outputs, outputs)
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
 
 def places_of_actions() -> Tensor:

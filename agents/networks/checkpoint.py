@@ -8,7 +8,6 @@ import inspect
 import json
 import os
 from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,15 +16,7 @@ import safetensors
 import safetensors.numpy
 
 from katan_env.internal.engine import ENCODING_VERSION
-from katan_env.support import (
-    Array,
-    KatanError,
-    as_path,
-    read_text_file,
-    refused_as,
-    require,
-    write_atomically,
-)
+from katan_env.support import Array, FilePath, KatanError, files, refused_as, require
 
 from ..features.schema import FEATURES_VERSIONS
 from ..upgrade import VERSION, upgraded
@@ -64,7 +55,7 @@ def write_tensors(
             raise FloatingPointError(f"{name} is not finite, so {path} was not replaced")
     versions = {"version": VERSION, "encoding_version": ENCODING_VERSION}
     header = {**info, "format": kind, **versions, "sha256": _digest(arrays)}
-    write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
+    files.write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: json.dumps(header)}))
     return header
 
 
@@ -104,41 +95,36 @@ def _read_header(path: Path, metadata: Mapping[str, str], kind: str) -> dict[str
     if info.get("format") != kind:
         raise InvalidCheckpoint(f"{path} is a {info.get('format')} file, not a {kind} file")
     for key, ours in _READABLE.items():
-        if info.get(key) not in ours:
+        if (found := info.get(key)) not in ours:
             raise InvalidCheckpoint(
-                f"{path} is incompatible: its {key} is {info.get(key)}, "
-                "which this release cannot read"
+                f"{path} is incompatible: its {key} is {found}, which this release cannot read"
             )
     return info
 
 
 def describe(trained: Trained) -> dict[str, Any]:
     """What `as_trained` needs besides the tensors."""
-    architecture, shape = trained.architecture, trained.architecture.scorer
-    described = {
-        "network": architecture.name,
-        "network_args": dict(architecture.arguments),
-        "features_version": shape and shape.features_version,
-    }
-    if shape:  # the tensors alone say how it plays
-        return described
+    name, arguments, _, usual_shape = trained.architecture
+    described = {"network": name, "network_args": dict(arguments), "features_version": None}
+    if shape := trained.architecture.scorer:  # the tensors alone say how it plays
+        return {**described, "features_version": shape.features_version}
     from .contract import fingerprint
     from .modules import module_of
 
     answers = fingerprint(module_of(trained))
-    return described | {"usual_shape": architecture.usual_shape._asdict(), "answers": answers}
+    return {**described, "usual_shape": usual_shape._asdict(), "answers": answers}
 
 
 def save_checkpoint(path: Path, trained: Trained, info: Mapping[str, Any]) -> None:
     header = write_tensors(path, _KIND, trained.tensors, {**info, **describe(trained)})
     if is_ours_or_free(copy := path.with_suffix(".json")):
-        write_atomically(copy, (json.dumps(header, indent=2) + "\n").encode())
+        files.write_atomically(copy, (json.dumps(header, indent=2) + "\n").encode())
 
 
 def is_ours_or_free(copy: Path) -> bool:
     """Nobody named the JSON copy, so it takes the place of nothing but an earlier one."""
     try:
-        return bool(json.loads(read_text_file(copy))["format"] == _KIND)
+        return bool(json.loads(files.read_text_file(copy))["format"] == _KIND)
     except (ValueError, TypeError, KeyError, RecursionError):
         return not os.path.lexists(copy)
 
@@ -146,11 +132,11 @@ def is_ours_or_free(copy: Path) -> bool:
 def checkpoint_file(path: Path) -> Path | None:
     """From its file, its JSON copy, or a run's folder, which means its best or else its latest."""
     if path.is_dir():
-        files = [path / f"{name}{SUFFIX}" for name in ("best", "latest")]
+        paths = [path / f"{name}{SUFFIX}" for name in ("best", "latest")]
     else:
-        files = [path.with_suffix(SUFFIX)] if path.suffix in ("", ".json") else []
-        files += [path, Path(f"{path}{SUFFIX}")]
-    return next((file for file in files if file.exists()), None)
+        paths = [path.with_suffix(SUFFIX)] if path.suffix in ("", ".json") else []
+        paths += [path, Path(f"{path}{SUFFIX}")]
+    return next((file for file in paths if file.exists()), None)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -205,14 +191,14 @@ def _as_scorer(tensors: Mapping[str, Array], source: str) -> Trained:
     return Trained(Architecture.of_scorer(shape), tensors)
 
 
-def save_network(network: Any, path: str | PathLike[str], /, **arguments: Any) -> None:
+def save_network(network: Any, path: FilePath, /, **arguments: Any) -> None:
     """Save a `Network` that you trained yourself as a checkpoint, for `load` and `init`.
 
     It keeps the constructor's arguments, which `arguments` override, and plain values set since. To
     load it, import its class first. It records the answers to eight observations, so saving and
     loading raise `KatanError` if the class, made again with these weights, answers differently.
     """
-    if (file := as_path(path)).suffix != SUFFIX:
+    if (file := files.as_path(path)).suffix != SUFFIX:
         raise KatanError(f"a checkpoint's name ends in {SUFFIX}, not {file.name}")
     require("torch", "train")
     from .contract import answers_as_recorded, fingerprint

@@ -20,6 +20,10 @@ NO_CHOICE = -1  # where the logits are not numbers
 _LEAST_LOGIT = -60.0  # below the likeliest
 _ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm is not a number
 
+# The actions; the legal ids of all rows, end to end; where each row ends among those; and the
+# slopes of its log probability and its entropy, by the logit of each.
+_Lists = tuple[Array, Array, Array, Array]
+
 
 def masked(logits: Tensor, rows: Tensor) -> Tensor:
     return torch.where(masks_in(rows), logits.float(), _ILLEGAL)
@@ -79,16 +83,15 @@ class _Evaluated(torch.autograd.Function):
         ends, ids = np.empty(len(rows), np.int64), np.empty(logits.numel(), np.int16)
         slopes = np.empty((2, logits.numel()), np.float32)
         log_prob, entropy = (np.empty(len(rows), np.float32) for _ in range(2))
-        context.arrays = arrays = actions.numpy(), ids, ends, slopes
-        _evaluate(_floats(logits), _words(rows), *arrays, log_prob, entropy)
+        context.lists = actions.numpy(), ids, ends, slopes
+        _evaluate(_floats(logits), _words(rows), context.lists, log_prob, entropy)
         return torch.from_numpy(log_prob), torch.from_numpy(entropy)
 
     @staticmethod
     def backward(context: Any, by_log_prob: Tensor, by_entropy: Tensor) -> tuple[Any, ...]:
         gradients = np.empty((len(by_entropy), ACTIONS), np.float32)
         pulls = _floats(by_log_prob.contiguous()), _floats(by_entropy.contiguous())
-        actions, ids, ends, slopes = context.arrays
-        _differentiate(actions, ids, ends, slopes, *pulls, gradients)
+        _differentiate(context.lists, *pulls, gradients)
         return torch.from_numpy(gradients), None, None
 
 
@@ -154,17 +157,8 @@ def _draw(
 
 
 @kernel
-def _evaluate(
-    logits: Array,
-    words: Array,
-    actions: Array,
-    ids: Array,
-    ends: Array,
-    slopes: Array,
-    log_prob: Array,
-    entropy: Array,
-) -> None:
-    """`ids` gets the rows end to end, and `slopes` the same of the last two, by each logit."""
+def _evaluate(logits: Array, words: Array, lists: _Lists, log_prob: Array, entropy: Array) -> None:
+    actions, ids, ends, slopes = lists
     start, legal, odds = 0, zeros(ACTIONS, np.float32), zeros(ACTIONS, np.float32)
     for row in range(len(logits)):
         count, best = list_legal(logits[row], words[row], ids[start:], legal)
@@ -182,15 +176,8 @@ def _evaluate(
 
 
 @kernel
-def _differentiate(
-    actions: Array,
-    ids: Array,
-    ends: Array,
-    slopes: Array,
-    by_log_prob: Array,
-    by_entropy: Array,
-    gradients: Array,
-) -> None:
+def _differentiate(lists: _Lists, by_log_prob: Array, by_entropy: Array, gradients: Array) -> None:
+    actions, ids, ends, slopes = lists
     for row in range(len(actions)):
         for action in range(ACTIONS):
             gradients[row, action] = 0

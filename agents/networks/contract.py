@@ -78,9 +78,8 @@ def check_outputs(network: Network, name: str) -> None:
     with blaming(forward, ", ".join([*inputs, *["memory"] * (size > 0), *network.reads])):
         returned = _answer(network)
     if not isinstance(returned, tuple | list) or len(returned) not in (2, len(Output._fields)):
-        raise KatanError(
-            f"{forward} must return an Output, or logits and values, not {type(returned).__name__}"
-        )
+        kind = type(returned).__name__
+        raise KatanError(f"{forward} must return an Output, or logits and values, not {kind}")
     output = as_output(returned)
     check_tensor(f"the logits of {forward}", output.logits, (rows, ACTIONS), torch.tensor(masks))
     check_tensor(f"the values of {forward}", output.values, (rows,))

@@ -106,9 +106,7 @@ class Features(Mapping[str, Tensor]):
 
 
 @uncompiled
-def on_the_cpu(
-    observations: Tensor, action_masks: Tensor, house: Any
-) -> tuple[Array, Array, Array]:
+def on_the_cpu(observations: Tensor, action_masks: Tensor, house: Any) -> tuple[Array, ...]:
     """Checked copies, which compiled code may read."""
     given = (observations, action_masks) if house is None else (observations, action_masks, house)
     arrays: list[Any] = [each.detach().cpu().numpy() for each in given]

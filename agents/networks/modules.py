@@ -1,6 +1,6 @@
 """Making torch modules, and moving their state to and from arrays.
 
-They travel and are saved with its weights, as one tensor of text.
+Plain values set on a module travel and are saved with its weights, as one tensor of text.
 """
 
 import ast
@@ -38,16 +38,15 @@ def build(architecture: Architecture, seed: int) -> Network:
 
 
 def _build_class(architecture: Architecture) -> Network:
-    token = USUAL_SHAPE.set(architecture.usual_shape)
+    name, arguments, kind, usual_shape = architecture
+    token = USUAL_SHAPE.set(usual_shape)
     try:
-        network: Network = architecture.kind(**architecture.arguments).eval()
+        network: Network = kind(**arguments).eval()
     except (TypeError, ValueError, RuntimeError, MemoryError) as error:
-        raise KatanError(
-            f"cannot make {architecture.name} with {dict(architecture.arguments)}: {error}"
-        ) from error
+        raise KatanError(f"cannot make {name} with {dict(arguments)}: {error}") from error
     finally:
         USUAL_SHAPE.reset(token)
-    check_outputs(network, architecture.name)
+    check_outputs(network, name)
     return network
 
 
@@ -102,11 +101,8 @@ def buffers_of(module: nn.Module) -> dict[str, Array]:
 
 def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
     """With zeros for each `HouseInput` that they lack, and for a house that has grown."""
-    zeros = {
-        f"{path}.weight": np.zeros(tuple(layer.weight.shape), np.float32)
-        for path, layer in module.named_modules()
-        if isinstance(layer, HouseInput)
-    }
+    layers = {path: it for path, it in module.named_modules() if isinstance(it, HouseInput)}
+    zeros = {f"{path}.weight": np.zeros(it.weight.shape, np.float32) for path, it in layers.items()}
     return zeros | widened(module, tensors)
 
 

@@ -94,13 +94,9 @@ class Evaluation:
 
 
 def joined(parts: Sequence[Evaluation]) -> Evaluation:
-    def each(name: str) -> Any:
-        return _joined([getattr(part, name) for part in parts])
-
     names = "log_prob", "entropy", "values", "win_logits", "hidden", "memory"
-    return Evaluation(
-        **{it: each(it) for it in names}, _logits=lambda: each("logits"), _losses=dict
-    )
+    found = {name: _joined([getattr(part, name) for part in parts]) for name in names}
+    return Evaluation(**found, _logits=lambda: _joined([it.logits for it in parts]), _losses=dict)
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -126,10 +122,8 @@ class Actor(Seated, Protocol):
 
 
 class Policy(NetworkAgent):
-    plays_on_device: bool
-    """If not, it plays on CPU cores wherever it learns, and its shapes vary."""
-    uses_onednn: Any = False
-    """Whether its gradients are found within `onednn_products`."""
+    plays_on_device: bool  # if not, it plays on CPU cores wherever it learns, and its shapes vary
+    uses_onednn: Any = False  # whether its gradients are found within `onednn_products`
 
     @abstractmethod
     def actor(self, batch: GameBatch, steps: int) -> Actor:

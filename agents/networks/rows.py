@@ -30,14 +30,12 @@ ROW = np.dtype(
     ],
     align=True,
 )
-_SPANS = {
-    name: slice(offset, offset + kind.itemsize)
-    for name, (kind, offset, *_) in (ROW.fields or {}).items()
-}
+_FIELDS = dict(ROW.fields or {})
+_SPANS = {name: slice(start, start + kind.itemsize) for name, (kind, start, *_) in _FIELDS.items()}
 OBSERVATION_SPAN = _SPANS["observation"]
 _PLAYERS = observation.tensors(np.arange(observation.SIZE)).players
 _PRESENT = (OBSERVATION_SPAN.start + _PLAYERS[:, Player.PRESENT]).tolist()
-_SEATED = slice(_PRESENT[0], _PRESENT[-1] + 1, _PRESENT[1] - _PRESENT[0])
+SEATED = slice(_PRESENT[0], _PRESENT[-1] + 1, _PRESENT[1] - _PRESENT[0])  # a column for each seat
 OWN_POINTS = int(_PLAYERS[0, Player.PUBLIC_POINTS])  # a column of an observation
 _FRESH = torch.contiguous_format
 
@@ -85,10 +83,6 @@ def events_in(rows: Tensor) -> Tensor:
 def field_in(rows: Tensor, name: str) -> Tensor:
     """A view of one of the single numbers of `ROW`, of shape (B, 1)."""
     return rows[:, _SPANS[name]].view(getattr(torch, ROW[name].name))
-
-
-def is_seated_in(rows: Tensor) -> Tensor:
-    return rows[:, _SEATED] > 0
 
 
 def truth_in(rows: Tensor) -> Truth:

@@ -49,11 +49,7 @@ class TorchAgent(NetworkAgent):
     rows_at_once = 8192  # each call to torch has a fixed cost
 
     def __init__(
-        self,
-        network: Network,
-        seed: int | None = None,
-        temperature: float = 0.0,
-        computing: Computing = Computing(),  # noqa: B008 (it cannot change)
+        self, network: Network, seed: int | None, temperature: float, computing: Computing
     ) -> None:
         super().__init__(seed, temperature)
         # Once it has freed a large block, glibc keeps a pass's memory for the next one.
@@ -79,7 +75,13 @@ class TorchAgent(NetworkAgent):
         load_tensors(self._network, tensors)
 
     def seated(self, batch: GameBatch) -> Seated:
-        _compile_kernels(self)
+        """It compiles its kernels now, or that time would count against its move timeout."""
+        trial = GameBatch(2, seed=0, events=self.events_length)
+        seen = Seen.at(trial, np.arange(2), self.events_length)
+        for count in (1, 2):  # with events, only a single `ROW` is contiguous
+            rows = torch.zeros((count, self.row_size), dtype=torch.int8)
+            self.pack(seen, np.arange(count), rows, np.zeros(1, np.uint64))
+            draw(torch.zeros((count, ACTIONS)), rows, 0.0)
         return TorchSeats(self, batch)
 
     def output(self, rows: Tensor, memory: Tensor | None) -> Output:
@@ -94,7 +96,7 @@ class TorchAgent(NetworkAgent):
         if self._forward.bfloat16:
             output = Output(*map(_widened, output))
         if output.win_logits is not None:
-            wins = torch.where(packed.is_seated_in(rows), output.win_logits.float(), _EMPTY_SEAT)
+            wins = torch.where(rows[:, packed.SEATED] > 0, output.win_logits.float(), _EMPTY_SEAT)
             output = output._replace(win_logits=wins)
         if memory is not None:
             kept = torch.where(packed.field_in(rows, "is_forced"), memory, output.memory.float())
@@ -153,9 +155,8 @@ class TorchAgent(NetworkAgent):
             probabilities[some] = log_policy(output.logits, rows).cpu().double().exp().numpy()
             if self.has_win_chances:
                 chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
-        return Analysis(
-            probabilities * masks, with_partners(chances, houses) if self.has_win_chances else None
-        )
+        win_chances = with_partners(chances, houses) if self.has_win_chances else None
+        return Analysis(probabilities * masks, win_chances)
 
     @torch.no_grad()
     def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
@@ -184,9 +185,8 @@ class TorchSeats:
     def __init__(self, agent: TorchAgent, batch: GameBatch) -> None:
         self._agent, self._batch, device = agent, batch, agent.device
         keep_events(batch, agent.events_length)
-        self._staging = torch.zeros(
-            (len(batch), agent.row_size), dtype=torch.int8, pin_memory=device.type == "cuda"
-        )
+        shape = len(batch), agent.row_size
+        self._staging = torch.zeros(shape, dtype=torch.int8, pin_memory=device.type == "cuda")
         self._memory = torch.zeros((len(batch) * SEATS, agent.memory_size), device=device)
         self._is_new = np.zeros((len(batch), SEATS), bool)
         self._replayed = Replayed(self._decide, device, agent.network)
@@ -223,13 +223,3 @@ class TorchSeats:
             kept = self._memory[packed.field_in(rows, "place")[:, 0]]
             memory = torch.where(packed.field_in(rows, "is_new"), 0, kept)
         return self._agent.decide(rows, memory)
-
-
-def _compile_kernels(agent: TorchAgent) -> None:
-    """Before the first move, or that time would count against the network's move timeout."""
-    batch = GameBatch(2, seed=0, events=agent.events_length)
-    seen = Seen.at(batch, np.arange(2), agent.events_length)
-    for count in (1, 2):  # with events, only a single `ROW` is contiguous
-        rows = torch.zeros((count, agent.row_size), dtype=torch.int8)
-        agent.pack(seen, np.arange(count), rows, np.zeros(1, np.uint64))
-        draw(torch.zeros((count, ACTIONS)), rows, 0.0)

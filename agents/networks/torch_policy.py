@@ -47,9 +47,8 @@ class TorchPolicy(TorchAgent, Policy):
     @torch.no_grad()
     def decide(self, rows: Tensor, memory: Tensor | None) -> Choice:
         choice = super().decide(rows, memory)
-        return choice._replace(
-            output=choice.output._replace(values=self._values(choice.output, rows))
-        )
+        values = self._values(choice.output, rows)
+        return choice._replace(output=choice.output._replace(values=values))
 
     def evaluate_actions(self, decisions: Mapping[str, Tensor]) -> Evaluation:
         rows, actions = decisions["rows"], decisions["actions"]

@@ -14,6 +14,8 @@ from torch import Tensor
 _LINE = 64  # bytes in a line of the cache
 _BUFFERS = 2  # used in turn, since one process may begin a call while another still reads the last
 
+Barrier = Callable[[], object]
+
 
 @contextmanager
 def shared_memory(count: int, nbytes: int) -> Iterator[str | None]:
@@ -39,22 +41,15 @@ def shared_memory(count: int, nbytes: int) -> Iterator[str | None]:
 
 def _mapped(path: str) -> mmap.mmap:
     # With this flag, Windows deletes the file when the last process lets go of it.
-    descriptor = os.open(path, os.O_RDWR | getattr(os, "O_TEMPORARY", 0))
-    try:
-        return mmap.mmap(descriptor, 0)
-    finally:
-        os.close(descriptor)
+    with open(os.open(path, os.O_RDWR | getattr(os, "O_TEMPORARY", 0)), "r+b") as file:
+        return mmap.mmap(file.fileno(), 0)
 
 
 class ProcessGroup:
     """Process `rank` of `size`. All must call `all_reduce` and `broadcast` in the same order."""
 
     def __init__(
-        self,
-        rank: int = 0,
-        size: int = 1,
-        handle: str | None = None,
-        barrier: Callable[[], object] = tuple,
+        self, rank: int = 0, size: int = 1, handle: str | None = None, barrier: Barrier = tuple
     ) -> None:
         self.rank, self.size, self._barrier = rank, size, barrier
         memory = bytearray(_BUFFERS * _LINE) if handle is None else _mapped(handle)

@@ -173,7 +173,9 @@ class Workers:
                     failures[job] += 1
                     if failures[job] > _MOST_FAILURES:
                         raise KatanError(f"worker {worker} keeps dying: {error}") from None
-                    self._replace(worker)
+                    print(f"worker {worker} died; starting another", file=sys.stderr, flush=True)
+                    self._ray.kill(self._actors[worker])
+                    self._start([worker])
                     start(worker, job)
                 else:
                     start(worker, next(waiting, None))
@@ -182,11 +184,6 @@ class Workers:
         for worker in range(len(self._actors)):
             start(worker, next(waiting, None))
         return finish()
-
-    def _replace(self, worker: int) -> None:
-        print(f"worker {worker} died; starting another", file=sys.stderr, flush=True)
-        self._ray.kill(self._actors[worker])
-        self._start([worker])
 
     def close(self) -> None:
         for actor in self._actors.values():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from os import PathLike
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 
 from katan_env import Game, observation
-from katan_env.support import Array, KatanError, WrongType, as_path, checks
+from katan_env.support import Array, FilePath, KatanError, WrongType, as_path, checks
 
 from ..networks.checkpoint import SUFFIX, save_checkpoint
 from ..networks.contract import fingerprint
@@ -63,7 +62,7 @@ class Model:
     def dump_logs(self, iteration: int = 0) -> None:
         self.logger.dump(self.num_timesteps)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """As one of our checkpoints, whatever ending the path has."""
         file = as_path(str(path).removesuffix(".zip").removesuffix(SUFFIX) + SUFFIX)
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -93,10 +92,8 @@ class Model:
         if not hasattr(agent, "new_game"):
             return agent.act_batch(rows, masks).reshape(np.shape(observations)[:-1]), None
         is_new = np.ravel(episode_start) if episode_start is not None else np.zeros(len(rows))
-        state = [
-            agent.new_game() if state is None or is_new[row] else state[row]
-            for row in range(len(rows))
-        ]
+        is_new = is_new if state is not None else np.ones(len(rows))
+        state = [agent.new_game() if is_new[row] else state[row] for row in range(len(rows))]
         chosen = [state[row].act_batch(rows[[row]], masks[[row]]) for row in range(len(rows))]
         return np.reshape(chosen, np.shape(observations)[:-1]), state
 
@@ -169,11 +166,10 @@ class Callbacks:
             settle(module)  # it may have called `train()`
 
     def _held(self) -> dict[str, bytes]:
-        modules = {"model.policy": self._model.policy, "model.algorithm": self._model.algorithm}
         return {
-            f"{name}.{key.lstrip('.')}".rstrip("."): self._pickled(value)
-            for name, module in modules.items()
-            for key, value in unsaved_state(module)
+            f"model.{name}.{key.lstrip('.')}".rstrip("."): self._pickled(value)
+            for name in ("policy", "algorithm")
+            for key, value in unsaved_state(getattr(self._model, name))
         }
 
     def _code(self) -> dict[str, bytes]:

@@ -1,32 +1,25 @@
 """Playing a rollout: some steps of many games, with the learners and the pool at the tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from katan_env import GameBatch
+from katan_env.internal import games as internal
 from katan_env.internal.engine import NOBODY, SEATS, copy_states, observe
-from katan_env.internal.games import (
-    Seating,
-    arrays_of,
-    one_way_seed,
-    place_games,
-    seat,
-    seats_that_won,
-    states_of,
-)
+from katan_env.internal.games import Seating, arrays_of, place_games, seat, states_of
 from katan_env.support import Array
 
 from ..algorithms.rollout import TARGET, Rollout
 from ..lookahead.playouts import joined
 from ..networks.agent import Computing, with_partners
-from ..networks.policy import Decisions, Policy
+from ..networks.policy import Policy
 from ..networks.rows import houses_in
 from ..registry import agent_for
 from ..returns import NO_DECISION, Steps, chain, lambda_returns, until_next
-from .curriculum import Dealer
+from .curriculum import Dealer, Options
 from .luck import LUCK_SHAPE, measure_luck, worth_of_luck
 from .pool import Draw, count_pairings
 from .preparation import Task
@@ -61,7 +54,7 @@ class Collector:
     def __init__(
         self,
         task: Task,
-        tables: Sequence[Mapping[str, Any]],
+        tables: Sequence[Options],
         policies: Sequence[Policy],
         random: np.random.Generator,
         device: str = "cpu",
@@ -93,9 +86,8 @@ class Collector:
         self._seating, self._past_selves = Seating(self._batch, self._actors), list[Any]()
         for name, recipe in zip(config.opponents, task.rivals.pool, strict=True):
             # A user's bot must not be able to work out the games' seeds from its own.
-            agent = recipe(one_way_seed(self._draw_seed()), self._computing)
+            agent = recipe(internal.one_way_seed(self._draw_seed()), self._computing)
             self._seating.players.append(seat(agent, self._batch, name))
-        self._is_seated = False
 
     def _draw_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -104,10 +96,7 @@ class Collector:
         """Each learner's rollout holds until the next."""
         self._follow(pool)
         steps, outcomes = self._play()
-        rollouts = [
-            self._rollout(actor.decisions(), steps, outcomes, counts, progress)
-            for actor, counts in zip(self._actors, outcomes.counts.T, strict=True)
-        ]
+        rollouts = [self._rollout(at, steps, outcomes, progress) for at in range(len(self._actors))]
         dones = steps.terminated | steps.truncated
         self._games_done += dones.sum(axis=0)
         candidates = float(np.mean([each._decisions.mean_choices() for each in rollouts]))
@@ -120,14 +109,8 @@ class Collector:
         )
         return summary, rollouts
 
-    def _rollout(
-        self,
-        decisions: Decisions,
-        steps: Steps,
-        outcomes: _Outcomes,
-        counts: Array,
-        progress: float,
-    ) -> Rollout:
+    def _rollout(self, learner: int, steps: Steps, outcomes: _Outcomes, progress: float) -> Rollout:
+        decisions, counts = self._actors[learner].decisions(), outcomes.counts[:, learner]
         config, columns = self._config, decisions.columns
         times = np.repeat(np.arange(len(counts)), np.diff(counts, prepend=0))
         steps = steps._replace(decisions=np.full(steps.actors.shape, NO_DECISION))
@@ -143,9 +126,8 @@ class Collector:
                 drawn = outcomes.luck.copy() if len(self._actors) > 1 else outcomes.luck
                 worth = worth_of_luck(steps, chains, drawn, won[:, 0], chances)
                 luck = until_next(steps, chains, worth, SEATS)
-            columns[f"{TARGET}wins"] = lambda_returns(
-                chains.next, chains.terminated, won - luck, chances, config.value_lambda, 1.0
-            )
+            links, decay = (chains.next, chains.terminated), config.value_lambda
+            columns[f"{TARGET}wins"] = lambda_returns(*links, won - luck, chances, decay, 1.0)
         win_over_loss = _WIN_OVER_LOSS if config.reward else 1
         luck = with_partners(luck, houses_in(torch.as_tensor(columns["rows"])).cpu().numpy())
         return Rollout(decisions, chains, rewards, win_over_loss * luck[:, 0], progress)
@@ -160,9 +142,8 @@ class Collector:
             temperature, seed = self._config.pool_temperature, self._draw_seed()
             self._past_selves.append(agent_for(member, seed, temperature, self._computing))
             self._seating.players.append(seat(self._past_selves[-1], self._batch))
-        if not self._is_seated:
+        if not self._steps_due:  # before the first rollout
             self._seat_players(np.arange(len(self._batch)))
-            self._is_seated = True
 
     def _seat_players(self, games: Array) -> None:
         """Learners sit in turn round the table. The pool takes seats, but never all of them."""
@@ -186,7 +167,7 @@ class Collector:
         if members := len(self._chances):
             is_there = np.arange(SEATS) < self._players[games, None]
             lineups = np.where(is_there, self._seating.lineups[games], NOBODY)
-            won = seats_that_won(arrays_of(self._batch).finals[games])
+            won = internal.seats_that_won(arrays_of(self._batch).finals[games])
             self._pairings += count_pairings(lineups, won, len(self._actors), members)
 
     def _glance(self) -> Array:

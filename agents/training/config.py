@@ -31,10 +31,6 @@ def _seed(name: str, given: Any) -> int:
     return checks.integer(name, as_whole(checks.seed_from_text(given)), 0)
 
 
-def _width(name: str, given: Any) -> int:
-    return check_width(name, as_whole(given))
-
-
 def _option(name: str, given: Any) -> int | str:
     if name in TABLES:
         return checked_table(name, given)
@@ -60,6 +56,7 @@ Flag: TypeAlias = Annotated[bool, checks.flag]
 Switch: TypeAlias = Annotated[bool | None, checks.flag]
 Share: TypeAlias = Annotated[float, real(0, 1)]
 Weight: TypeAlias = Annotated[float, real(0, 10)]
+Width: TypeAlias = Annotated[int | None, lambda name, given: check_width(name, as_whole(given))]
 Arguments: TypeAlias = Annotated[dict[str, Any], plain_arguments]
 Values: TypeAlias = Annotated[Any, several(_option, least=1)]
 
@@ -158,9 +155,9 @@ class TrainConfig:
     # Network
     network_args: Arguments = field(default_factory=dict)
     """Keyword arguments of the network's class."""
-    width: Annotated[int | None, _width] = None
+    width: Width = None
     """A scorer's hidden units per seat, a multiple of 64. By default `init`'s, or 128."""
-    head_width: Annotated[int | None, _width] = None
+    head_width: Width = None
     """A scorer's hidden units per action, a multiple of 32. By default `init`'s, or 128."""
     memory_steps: Annotated[int, whole(1, 1024)] = 64
     """Length of truncated backpropagation through time, in decisions of one seat."""
@@ -275,10 +272,8 @@ class TrainConfig:
             )
         if self.pool_weights and not any(self.pool_weights):
             raise KatanError("pool_weights needs a number above 0")
-        if self.games and self.workers > self.games:
-            raise KatanError(
-                f"{self.workers} workers need at least as many games, not {self.games}"
-            )
+        if (games := self.games) and self.workers > games:
+            raise KatanError(f"{self.workers} workers need at least as many games, not {games}")
 
     def to_toml(self) -> str:
         """The text of a file for `--config`."""
@@ -289,11 +284,10 @@ class TrainConfig:
 
 SETTINGS = {each.name: each for each in fields(TrainConfig)}
 _CHECKS = {name: get_args(each.type)[1] for name, each in SETTINGS.items()}
-FOUND = (
+_FOUND = (  # by a run, unless they are given
     *("network", "network_args", "width", "head_width", "games", "rollout_steps", "minibatch"),
     *("keep_share", "learning_rate", "entropy"),
 )
-"""The settings that a run fills in, unless they are given."""
 
 
 def checked(name: str, value: Any) -> Any:
@@ -314,7 +308,7 @@ def documentation() -> Iterator[tuple[str, str, str | None]]:
 
 
 def is_left_open(name: str, value: Any) -> bool:
-    return isinstance(value, Default) or (name in FOUND and value in (None, "", {}))
+    return isinstance(value, Default) or (name in _FOUND and value in (None, "", {}))
 
 
 def left_open(config: TrainConfig) -> list[str]:

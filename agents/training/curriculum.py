@@ -29,6 +29,8 @@ _MOST_STARTS_KEPT = 2**15
 _RANGE = re.compile(r"([0-9]{1,2})-([0-9]{1,2})")
 _TRIES = 1000
 
+Options = dict[str, Any]  # the keywords of a `Game`
+
 
 def sizes_that_fit(sizes: Sequence[int], settings: Any) -> Sequence[int]:
     """Of table sizes that were not chosen for these boards and teams, those that suit them."""
@@ -49,7 +51,7 @@ def _variants_of(settings: Any) -> list[Any]:
 
 def _costs_and_decks(settings: Any) -> list[dict[str, str]]:
     pairs = product(dict.fromkeys(settings.costs), dict.fromkeys(settings.card_deck))
-    return [dict(zip(games.TABLES, pair, strict=True)) for pair in pairs]
+    return [dict(zip(TABLES, pair, strict=True)) for pair in pairs]
 
 
 def _with_ranges(settings: Any) -> list[tuple[Any, dict[str, str]]]:
@@ -88,13 +90,8 @@ def _check_draws(settings: Any) -> None:
         draw_rules(hardest | each, 0, settings.held_out)
 
 
-def game_options(
-    settings: Any, pick: Callable[[Sequence[Any]], Any], sizes: Sequence[int] = ()
-) -> dict[str, Any]:
-    """The keywords of a `Game`, with `pick` to choose among the values of a setting.
-
-    `sizes` are those of the positions, if there are any.
-    """
+def game_options(settings: Any, pick: Callable[[Any], Any], sizes: Sequence[int] = ()) -> Options:
+    """`pick` chooses among the values of a setting. `sizes` are those of any positions."""
     most = games.most_seats(board := pick(settings.board))
     values = {name: getattr(settings, name) for name in DRAWN if name != "board"}
     values["players"] = sizes or [size for size in settings.players if size <= most]
@@ -105,11 +102,9 @@ def game_options(
     return _switches(settings) | drawn | {"board": board}
 
 
-def draw_tables(
-    settings: Any, sizes: Sequence[int], shares: int, rollouts_done: int
-) -> list[list[dict[str, Any]]]:
-    """Each process's games. They are dealt out in order, so that all have as much to do."""
-    random = np.random.default_rng([settings.seed, rollouts_done])
+def draw_tables(settings: Any, sizes: Sequence[int], shares: int, done: int) -> list[list[Options]]:
+    """Each process's games after `done` rollouts, dealt out in order so that all are as busy."""
+    random = np.random.default_rng([settings.seed, done])
     variants = _variants_of(settings)
     ranks = (np.arange(settings.games) + 0.5) / settings.games
     drawn = [
@@ -120,19 +115,19 @@ def draw_tables(
     return [drawn[share::shares] for share in range(shares)]
 
 
-def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> dict[str, Any]:
+def commonest_options(settings: Any, sizes: Sequence[int] = ()) -> Options:
     """Of values that are as common as each other, the first."""
     sizes = [statistics.mode(sizes)] if sizes else sizes
     return game_options(settings, lambda values: max(values, key=values.count), sizes)
 
 
-def held_out_options(settings: Any, count: int, seed: int) -> list[dict[str, Any]]:
+def held_out_options(settings: Any, count: int, seed: int) -> list[Options]:
     """Distinct ones, as far as there are so many."""
-    random, found = np.random.default_rng(seed), dict[str, dict[str, Any]]()
+    random, found = np.random.default_rng(seed), dict[str, Options]()
     tables = [commonest_options(variant) | each for variant, each in _with_ranges(settings)]
     for options in islice(cycle(tables), 20 * count):
         drawn = draw_rules(options, int(random.integers(2**63)), settings.held_out, True)
-        rules = {name: drawn[name] for name in games.TABLES}
+        rules = {name: drawn[name] for name in TABLES}
         found[repr(rules)] = rules
         if len(found) == count:
             break
@@ -169,12 +164,10 @@ def check_positions(settings: Any, positions: Positions) -> None:
 class Dealer:
     """The new games of some tables, each of which has its own options."""
 
-    def __init__(
-        self, tables: Sequence[Mapping[str, Any]], positions: Positions, held_out: float
-    ) -> None:
+    def __init__(self, tables: Sequence[Options], positions: Positions, held_out: float) -> None:
         self._tables, self._positions, self._held_out = tables, positions, held_out
+        # By table, whether its next game is more than its last with a new seed.
         self.varies = np.array([bool(positions or ranges_in(each)) for each in tables])
-        """By table, whether its next game is more than its last with a new seed."""
         self._files: dict[int, list[str]] = {}  # by the number of players
         for file, position in positions.items():
             self._files.setdefault(table_size(position), []).append(file)
@@ -198,8 +191,7 @@ class Dealer:
 def checked_table(name: str, given: Any) -> str:
     """Costs or a deck as text, in which a count may be a range, such as `1-3` or [1, 3]."""
     table = table_from_text(name, given) if isinstance(given, str) else given
-    if isinstance(table, Mapping):
-        table = _each_count(table, lambda it: "-".join(map(str, it)) if _is_pair(it) else it)
+    table = _pairs_as_text(table) if isinstance(table, Mapping) else table
     if not (isinstance(table, Mapping) and _RANGE.search(repr(table))):
         checked_option(name, table)
     text = as_text(table_from_text(name, as_text(table or {})))
@@ -208,24 +200,18 @@ def checked_table(name: str, given: Any) -> str:
     return text
 
 
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) == 2
-
-
-def _each_count(table: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
-    return {
-        key: _each_count(each, change) if isinstance(each, Mapping) else change(each)
-        for key, each in table.items()
-    }
+def _pairs_as_text(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _pairs_as_text(each) for key, each in value.items()}
+    is_pair = isinstance(value, list | tuple) and len(value) == 2
+    return "-".join(map(str, value)) if is_pair else value
 
 
 def ranges_in(options: Mapping[str, Any]) -> list[str]:
     return [name for name in TABLES if _RANGE.search(options.get(name, ""))]
 
 
-def draw_rules(
-    options: Mapping[str, Any], seed: int, held_out: float, is_for_testing: bool = False
-) -> dict[str, Any]:
+def draw_rules(options: Options, seed: int, held_out: float, for_testing: bool = False) -> Options:
     """A game's options with every range drawn, again and again until they make a game.
 
     Which rules are kept out follows from the rules alone, so all seeds keep out the same ones.
@@ -246,7 +232,7 @@ def draw_rules(
             continue
         tables = {name: found[name] for name in TABLES if name in found}
         rank = int.from_bytes(hashlib.sha256(repr(tables).encode()).digest()[:4]) / 2**32
-        if bool(names and tables and rank < held_out) == is_for_testing:
+        if bool(names and tables and rank < held_out) == for_testing:
             return drawn | {name: tables.get(name, {}) for name in names}
-        reason = f" that {'is' if is_for_testing else 'is not'} kept out by held_out={held_out}"
+        reason = f" that {'is' if for_testing else 'is not'} kept out by held_out={held_out}"
     raise KatanError(f"the ranges in {' and '.join(names)} give no game{reason}")

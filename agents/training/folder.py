@@ -95,11 +95,8 @@ class RunFolder:
             not best.exists() or _merit(info) >= _merit(checkpoint.read_checkpoint(best).info)
         ):
             save_checkpoint(best, trained, info)
-        self._thin(history_of(folder))
-
-    @staticmethod
-    def _thin(history: list[Path]) -> None:
-        """Drop those with the nearest neighbours, keeping more from the fast early learning."""
+        history = history_of(folder)
+        # Drop those with the nearest neighbours, keeping more from the fast early learning.
         while len(history) > HISTORY_SIZE:
             places = np.sqrt([int(path.stem.removeprefix("step-")) for path in history])
             dropped = history.pop(1 + int((places[2:] - places[:-2]).argmin()))

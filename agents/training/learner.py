@@ -6,8 +6,8 @@ The gradient by that memory, its *pull*, is handed to the step before, even in t
 So the calls stay as wide as the games are many, however far the gradient flows.
 """
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -21,11 +21,13 @@ from ..algorithms.algorithm import Algorithm
 from ..algorithms.optimizers import Optimizers
 from ..algorithms.rollout import Batch
 from ..networks.contract import blaming
-from ..networks.devices import Replayed, onednn_products
+from ..networks.devices import Inputs, Replayed, onednn_products
 from ..networks.policy import Evaluation, Policy
 from ..parallel.all_reduce import ProcessGroup
 from .logs import TRAINERS_METRICS
 from .samples import Samples
+
+Terms = Mapping[str, str]  # the names of the losses and metrics, each with the method it is from
 
 
 class Update(NamedTuple):
@@ -35,7 +37,7 @@ class Update(NamedTuple):
     is_stale: bool  # whether the rollout was played during the last update
 
 
-def trainable(network: nn.Module, algorithm: nn.Module) -> dict[str, nn.Parameter]:
+def _trainable(network: nn.Module, algorithm: nn.Module) -> dict[str, nn.Parameter]:
     named = (*algorithm.named_parameters("algorithm"), *network.named_parameters())
     names = {each: name for name, each in named if each.requires_grad}
     if not names:
@@ -43,32 +45,21 @@ def trainable(network: nn.Module, algorithm: nn.Module) -> dict[str, nn.Paramete
     return {name: each for each, name in names.items()}
 
 
-def gradient_vector(parameters: Mapping[str, Any], metrics: Mapping[str, str]) -> Tensor:
-    """Room for every gradient, the metrics, the sum of the weights, and the votes to stop."""
-    dtypes = (each.dtype for each in parameters.values())
-    return next(iter(parameters.values())).new_zeros(
-        sum(each.numel() for each in parameters.values()) + len(metrics) + 2,
-        dtype=functools.reduce(torch.promote_types, dtypes, torch.float32),
-    )
-
-
 class Learner:
     def __init__(
-        self,
-        config: Any,
-        policy: Policy,
-        algorithm: Algorithm,
-        metrics: Mapping[str, str],
-        group: ProcessGroup,
+        self, config: Any, policy: Policy, algorithm: Algorithm, terms: Terms, group: ProcessGroup
     ) -> None:
         self._config, self._policy, self._algorithm = config, policy, algorithm
-        self._group, self._sources = group, metrics
-        self._named = trainable(policy.network, algorithm)
-        self._vector = gradient_vector(self._named, metrics)
-        self._device, self._parameters = self._vector.device, list(self._named.values())
-        size = len(self._vector) - len(metrics) - 2
-        self._gradient, self._metrics, _ = self._vector.split([size, len(metrics), 2])
-        self._means = dict(zip(metrics, self._metrics.unbind(), strict=True))
+        self._group, self._sources = group, terms
+        self._named = _trainable(policy.network, algorithm)
+        self._parameters = parameters = list(self._named.values())
+        size = sum(each.numel() for each in parameters)
+        dtype = reduce(torch.promote_types, (each.dtype for each in parameters), torch.float32)
+        # Room for every gradient, the metrics, the sum of the weights, and the votes to stop.
+        self.vector = parameters[0].new_zeros(size + len(terms) + 2, dtype=dtype)
+        self._device = self.vector.device
+        self._gradient, self._metrics, _ = self.vector.split([size, len(terms), 2])
+        self._means = dict(zip(terms, self._metrics.unbind(), strict=True))
         modules = policy.network, algorithm
         self.optimizers = Optimizers(config, modules, self._named, self._gradient, group)
         self._rows_in_a_pass = policy.rows_in_a_pass()
@@ -78,7 +69,7 @@ class Learner:
 
     def learn(self, samples: Samples, update: Update, random: np.random.Generator) -> Array:
         """Returns each step's metrics, and then the length of its gradient."""
-        present = trainable(self._policy.network, self._algorithm)
+        present = _trainable(self._policy.network, self._algorithm)
         for name in sorted(present.keys() | self._named.keys()):
             if present.get(name) is not self._named.get(name):
                 raise KatanError(
@@ -89,13 +80,13 @@ class Learner:
         samples = self.caught_up(samples) if update.is_stale else samples
         progress = torch.tensor(update.progress, device=self._device)
         for minibatch, pulls in self._minibatches(samples, update.minibatches, random):
-            self._vector.zero_()
-            self._vector[-1:].fill_(wants_to_stop)
+            self.vector.zero_()
+            self.vector[-1:].fill_(wants_to_stop)
             for tensors in self._passes(minibatch) if not wants_to_stop else ():
                 self._add_gradient(tensors | {"progress": progress}, pulls)
-            self._group.all_reduce(self._vector)
+            self._group.all_reduce(self.vector)
             # They stop together, even if their copies of the algorithm disagree.
-            if wants_to_stop or (self._group.size > 1 and self._vector[-1]):
+            if wants_to_stop or (self._group.size > 1 and self.vector[-1]):
                 break
             taken.append(self._step(update.learning_rate))
             wants_to_stop = bool(self._algorithm.should_stop(self._means))
@@ -119,21 +110,19 @@ class Learner:
             tensors["pull"][: len(sequences)] = pulls[sequences]
         with onednn_products(self._policy.uses_onednn):
             sums, *pull = self._sums(tensors)
-        self._vector[:-1] += sums
+        self.vector[:-1] += sums
         if pull:
             pulls[sequences] = pull[0][: len(sequences)]
 
     def _step(self, learning_rate: float) -> Tensor:
         """Nothing here waits for the device."""
-        self._vector /= self._vector[-2].clamp(min=1e-6)
+        self.vector /= self.vector[-2].clamp(min=1e-6)
         length = torch.linalg.vector_norm(self._gradient)
         self._gradient *= (self._config.max_grad_norm / (length + 1e-6)).clamp(max=1)
         self.optimizers.step(learning_rate)
         return torch.cat([self._metrics, length[None]])
 
-    def _terms(
-        self, tensors: Mapping[str, Tensor], output: Evaluation
-    ) -> tuple[list[Tensor], dict[str, str], int]:
+    def _terms(self, tensors: Inputs, output: Evaluation) -> tuple[list[Tensor], Terms, int]:
         """The losses and then what is only logged, where each is from, and how many are losses."""
         batch = Batch(tensors)
         loss = f"{type(self._algorithm).__name__}.loss"
@@ -145,9 +134,8 @@ class Learner:
         terms, sources = [], dict[str, str]()
         for method, part in parts:
             if not isinstance(part, Mapping):
-                raise KatanError(
-                    f"{method} must return a dict of tensors, not {type(part).__name__}"
-                )
+                kind = type(part).__name__
+                raise KatanError(f"{method} must return a dict of tensors, not {kind}")
             for name, term in part.items():
                 _check_term(name, term, method, len(batch), (*TRAINERS_METRICS, *sources))
                 terms.append(term.float())
@@ -156,7 +144,7 @@ class Learner:
             raise KatanError(f"{loss} must return at least one loss")
         return terms, sources, len(terms) - len(batch._metrics)
 
-    def _sum_up(self, tensors: Mapping[str, Tensor]) -> list[Tensor]:
+    def _sum_up(self, tensors: Inputs) -> list[Tensor]:
         """What to add to the vector, and then any pull on the memory that the pass was given."""
         given = {"memory": tensors["memory"].detach().requires_grad_()} if "pull" in tensors else {}
         output = self._policy.evaluate_actions({**tensors, **given})
@@ -165,7 +153,7 @@ class Learner:
             if found != wanted:
                 raise KatanError(f"{(found or wanted)[1]} must always give the same names")
         weights = tensors["weights"]
-        loss = (functools.reduce(torch.add, terms[:losses]) * weights).sum()
+        loss = (reduce(torch.add, terms[:losses]) * weights).sum()
         if given:
             loss = loss + (output.memory * tensors["pull"]).sum()
         gradients, pull = self._gradients(loss, *given.values())
@@ -180,11 +168,11 @@ class Learner:
         found = torch.autograd.grad(loss, [*more, *self._parameters], materialize_grads=True)
         return [each.to_dense().reshape(-1) for each in found[len(more) :]], found[: len(more)]
 
-    def try_out(self, samples: Samples) -> dict[str, str]:
-        """Find a gradient, and change nothing. Returns the metrics, with their methods."""
+    def try_out(self, samples: Samples) -> Terms:
+        """Find a gradient, and change nothing."""
         singles = Samples(samples.decisions, *(each.reshape(-1, 1) for each in samples[1:]))
         tensors = next(self._passes(self._on_device(singles)))
-        tensors["progress"] = self._vector[-1].float()
+        tensors["progress"] = self.vector[-1].float()
         terms, sources, losses = self._terms(tensors, self._policy.evaluate_actions(tensors))
         for term, (name, method) in zip(terms, sources.items(), strict=True):
             if not term.isfinite().all():

@@ -5,6 +5,7 @@ import io
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,7 @@ class Logs:
     def __init__(self, run: RunFolder, names: Sequence[str], rollouts: int, steps: int) -> None:
         self._path = run.log_file
         self._open(names, rollouts)
-        self.logger = _open_logger(run.path, steps)
-        """Stable-Baselines3's, to which callbacks can add metrics and outputs."""
+        self.logger = _open_logger(run.path, steps)  # Stable-Baselines3's, for callbacks to add to
 
     def _open(self, names: Iterable[str], rollouts_done: int) -> None:
         path = self._path
@@ -82,16 +82,11 @@ class Logs:
         self.logger.close()
 
 
-class _QuietWriter:
+def _quietly(hook: Callable[[Any], object], failure: Any) -> None:
     """TensorBoard's thread prints a failure to write, though its next call raises it to us too."""
-
-    def __init__(self, hook: Callable[[Any], object]) -> None:
-        self._hook = hook
-
-    def __call__(self, failure: Any) -> None:
-        is_writer = type(failure.thread).__module__.startswith("tensorboard.")
-        if not (is_writer and isinstance(failure.exc_value, OSError)):
-            self._hook(failure)
+    is_writer = type(failure.thread).__module__.startswith("tensorboard.")
+    if not (is_writer and isinstance(failure.exc_value, OSError)):
+        hook(failure)
 
 
 def _open_logger(folder: Path, steps_done: int) -> Any:
@@ -105,6 +100,6 @@ def _open_logger(folder: Path, steps_done: int) -> Any:
             self.writer = SummaryWriter(str(folder / "tensorboard"), purge_step=steps_done + 1)
             self._is_closed = False
 
-    if not isinstance(threading.excepthook, _QuietWriter):
-        threading.excepthook = _QuietWriter(threading.excepthook)
+    if getattr(threading.excepthook, "func", None) is not _quietly:
+        threading.excepthook = partial(_quietly, threading.excepthook)
     return Logger(str(folder), [Resumed()])

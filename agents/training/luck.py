@@ -103,15 +103,13 @@ def _add_products(causes: Array, changes: Array, is_known: Array, products: Arra
                 products[first, cause] += factor * causes[row, cause]
 
 
-def worth_of_luck(
-    steps: Steps, chains: Chains, luck: Array, won: Array, win_chances: Array
-) -> Array:
+def worth_of_luck(steps: Steps, chains: Chains, luck: Array, won: Array, chances: Array) -> Array:
     """By step, game and seat, how much luck added to the chance of winning. It changes `luck`.
 
-    `won` says of each decision whether its seat won before its next.
+    `won` says of each decision whether its seat won before its next; `chances` are its forecast.
     """
-    own, causes = win_chances[:, 0], np.zeros((len(won), _CAUSES), np.float32)
-    _weigh(steps, win_chances, luck, np.zeros((len(steps.players), SEATS), np.float32))
+    own, causes = chances[:, 0], np.zeros((len(won), _CAUSES), np.float32)
+    _weigh(steps, chances, luck, np.zeros((len(steps.players), SEATS), np.float32))
     _gather(chains.latest, luck, causes)
     following = lambda_returns(chains.next, chains.terminated, won, own, 0.0, 1.0)
     products = np.eye(_CAUSES + 1, _CAUSES)  # the ridge keeps a small rollout from fitting noise

@@ -90,10 +90,6 @@ class Pool:
         self._pairings = np.zeros((self._fixed + len(self._past_selves) or 1, 2))
         self._pairings[:] = saved.get("pool/pairings", 0)
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self._fixed or self._past_selves)
-
     def draw(self, stand_in: Trained | None) -> Draw:
         """While it is empty, its seats go to the `stand_in`."""
         config, (won, lost) = self._config, self._pairings.T
@@ -101,7 +97,8 @@ class Pool:
         weights[: self._fixed] = config.pool_weights or 1
         # One pairing each way is made up, so that no member is ever left out for good.
         weights *= ((lost + 1) / (won + lost + 2)) ** config.pool_priority
-        return Draw([stand_in] if stand_in else list(self._past_selves), weights / weights.sum())
+        stand_ins = [stand_in] if stand_in and not self._fixed else []
+        return Draw(list(self._past_selves) or stand_ins, weights / weights.sum())
 
     def note(self, pairings: Array) -> dict[str, float]:
         """Add a rollout's pairings, and give the learners' recent win rates for the log."""

@@ -32,7 +32,7 @@ from ..networks.torch_policy import TorchPolicy
 from ..registry import path_of, unambiguous
 from ..user_code import IMPORT_PATH, find_imported
 from .config import TrainConfig, left_open, with_pinned_names
-from .curriculum import check_positions, draw_tables
+from .curriculum import Options, check_positions, draw_tables
 from .memory import check_memory, cores_for
 from .pool import Rivals
 
@@ -60,7 +60,7 @@ class Task(NamedTuple):
         """Of the positions."""
         return list(map(table_size, self.positions.values()))
 
-    def tables(self, shares: int, rollouts_done: int) -> list[list[dict[str, Any]]]:
+    def tables(self, shares: int, rollouts_done: int) -> list[list[Options]]:
         return draw_tables(self.config, self.table_sizes, shares, rollouts_done)
 
 
@@ -98,11 +98,9 @@ def with_defaults(config: TrainConfig, policy: Policy, algorithm: type[Algorithm
     if network.memory_size:  # its gradient ends with the rollout, which four seats share
         games, steps = games * steps // _STEPS_WITH_MEMORY, _STEPS_WITH_MEMORY
     usual: dict[str, Any] = {"games": games, "rollout_steps": steps, "minibatch": minibatch}
-    usual["keep_share"] = network.keep_share
+    usual |= {"keep_share": network.keep_share, "learning_rate": 5e-3, "entropy": 0.04}
     if config.init:  # large steps, or a push towards chance, would undo what trained weights know
         usual |= {"learning_rate": 5e-4, "entropy": config.final_entropy}
-    else:
-        usual |= {"learning_rate": 5e-3, "entropy": 0.04}
     if config.teacher:  # its targets have little noise, so many small steps pay
         usual |= {"keep_share": 1.0, "minibatch": minibatch // 8}
     for name, value in algorithm.defaults.items():
@@ -115,8 +113,7 @@ def _new(config: TrainConfig, info: dict[str, Any]) -> tuple[TrainConfig, list[T
     if initial and info["init_sha256"] not in (None, initial.info["sha256"]):
         raise KatanError(f"{config.init} has changed since the study's other seeds began from it")
     info["init_sha256"] = initial and initial.info["sha256"]
-    sizes = {name: size for name in ("width", "head_width") if (size := getattr(config, name))}
-    architecture = choose_architecture(config.network, config.network_args, sizes, initial)
+    architecture = _architecture(config, initial)
     starts = list[Trained]()
     for learner in range(config.learners):
         seed = int(np.random.default_rng([config.seed, learner]).integers(2**63))
@@ -175,27 +172,25 @@ def make_policy(config: Any, trained: Trained, seed: int, device: str) -> Policy
     return TorchPolicy(network, seed, Computing(device, bfloat16, config.compile))
 
 
-def choose_architecture(
-    name: str, arguments: Mapping[str, Any], sizes: Mapping[str, int], initial: Checkpoint | None
-) -> Architecture:
+def _architecture(config: TrainConfig, initial: Checkpoint | None) -> Architecture:
     """What is not said about the network comes from the one to start from."""
+    sizes = {name: size for name in WIDTH_STEPS if (size := getattr(config, name))}
     info, shape = (initial.info, _scorer_in(initial.tensors)) if initial else ({}, None)
     usual = shape or Shape(**info.get("usual_shape", {}))
-    name = name or str(info.get("network", SCORERS[usual.features_version - 1]))
+    name = config.network or str(info.get("network", SCORERS[usual.features_version - 1]))
     if name in SCORERS:
-        for key in arguments.keys() - WIDTH_STEPS.keys():
+        for key in config.network_args.keys() - WIDTH_STEPS.keys():
             raise KatanError(f"{name} takes width and head_width, not {key}")
-        wanted = usual._replace(features_version=SCORERS.index(name) + 1, **{**sizes, **arguments})
-        wanted.check()
+        sizes |= config.network_args
+        (wanted := usual._replace(features_version=SCORERS.index(name) + 1, **sizes)).check()
         return Architecture.of_scorer(wanted)
-    chosen = Architecture.named(name, {})
-    if not issubclass(chosen.kind, Scorer):
+    if not issubclass(kind := Architecture.named(name, {}).kind, Scorer):
         # The config.toml of a run of version 2 lists a scorer's default sizes with any network.
         for key in sizes if sizes != {"width": 128, "head_width": 128} else ():
             raise KatanError(f"{key} is for a scorer; {name} takes its arguments from network_args")
         sizes = {}
     inherited = info.get("network_args") if name == info.get("network") else None
-    return chosen._replace(arguments={**(inherited or {}), **sizes, **arguments}, usual_shape=usual)
+    return Architecture(name, {**(inherited or {}), **sizes, **config.network_args}, kind, usual)
 
 
 def _scorer_in(tensors: Tensors) -> Shape | None:

@@ -4,11 +4,10 @@ import importlib.util
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from katan_env.support import KatanError, WrongType, as_path, checks, refused_as, require
+from katan_env.support import FilePath, KatanError, WrongType, as_path, checks, refused_as, require
 
 from ..evaluation.running import warn_of_stalling
 from ..evaluation.studies import OF_THE_MACHINE, seed_folders
@@ -45,7 +44,7 @@ def resume(run: Path, changes: Mapping[str, Any], progress: Progress, callback: 
 
 
 def held_out_rules(
-    run: str | PathLike[str] | TrainConfig, count: int = 10, seed: int = 0
+    run: FilePath | TrainConfig, count: int = 10, seed: int = 0
 ) -> list[dict[str, Any]]:
     """Prices and decks from a run's ranges that it never trains on, as keywords for `evaluate`.
 

@@ -6,18 +6,18 @@ empty on resuming takes its settings from a seed that has begun.
 
 import sys
 import traceback
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
-from os import PathLike
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from katan_env.support import KatanError, WrongType, as_path, checks
+from katan_env.support import FilePath, KatanError, WrongType, as_path, checks
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
 from ..evaluation.studies import seed_folder, seed_folders, seed_of
@@ -36,11 +36,12 @@ _MOST_SEEDS = 1000
 _LENGTHS = {"minutes", "steps"}
 _SELF_EXPLAINING = (KatanError, FloatingPointError, OSError, ImportError)
 
+Configs = dict[Path, TrainConfig]  # by the folder of the run
 Ending = tuple[Path, BaseException | None]
 
 
 def train(
-    out: str | PathLike[str],
+    out: FilePath,
     config: TrainConfig | None = None,
     *,
     seeds: Iterable[int] | None = None,
@@ -79,7 +80,7 @@ def train(
 
 
 def resume(
-    run: str | PathLike[str],
+    run: FilePath,
     *,
     seeds: Iterable[int] | None = None,
     progress: bool = True,
@@ -131,12 +132,10 @@ def _checked_seeds(seeds: Any) -> list[int]:
     if isinstance(seeds, str | bytes) or not isinstance(seeds, Iterable):
         raise WrongType(f"seeds must be a list, such as [0, 1, 2], not {checks.brief(seeds)}")
     found: list[int] = []
-    for each in seeds:
+    for each in islice(seeds, _MOST_SEEDS + 1):
         if (seed := checks.integer("a seed", checks.seed_from_text(each), 0)) in found:
             raise KatanError(f"seed {seed} is given twice")
         found.append(seed)
-        if len(found) > _MOST_SEEDS:
-            break
     checks.integer("the number of seeds", len(found), 1, _MOST_SEEDS)
     return found
 
@@ -155,13 +154,13 @@ def _refuse_strangers(runs: list[Path]) -> None:
         folder.refuse_if_used()
 
 
-def _train_all(configs: dict[Path, TrainConfig], progress: bool) -> None:
+def _train_all(configs: Configs, progress: bool) -> None:
     folders = [RunFolder(run) for run in configs]
     made = [path for path in (*configs, *folders[0].path.parents) if not path.exists()]
     try:
         for folder in folders:
             folder.path.mkdir(parents=True, exist_ok=True)
-        train_side_by_side(configs, progress)
+        _train_side_by_side(configs, progress)
     finally:
         if not any(folder.has_begun for folder in folders):  # as with a mistake in the settings
             for path in made:
@@ -169,7 +168,7 @@ def _train_all(configs: dict[Path, TrainConfig], progress: bool) -> None:
                     path.rmdir()
 
 
-def train_side_by_side(configs: Mapping[Path, TrainConfig], progress: bool) -> None:
+def _train_side_by_side(configs: Configs, progress: bool) -> None:
     """A run that fails does not stop the others. The error at the end names it."""
     failures: dict[Path, BaseException] = {}
     with closing(_endings(dict(configs), progress)) as endings:
@@ -190,7 +189,7 @@ def train_side_by_side(configs: Mapping[Path, TrainConfig], progress: bool) -> N
         raise KatanError("; ".join(said)) from next(iter(failures.values()))
 
 
-def _endings(waiting: dict[Path, TrainConfig], progress: bool) -> Generator[Ending, None, None]:
+def _endings(waiting: Configs, progress: bool) -> Generator[Ending, None, None]:
     at_once = min(len(waiting), *map(runs_at_once, waiting.values()))
     if at_once > 1:
         try:
@@ -221,9 +220,7 @@ def _train_for_parent(run: Path, config: TrainConfig, things: dict[str, Any]) ->
     _train(run, config, progress=tell)
 
 
-def _in_processes(
-    waiting: dict[Path, TrainConfig], at_once: int, progress: bool
-) -> Iterator[Ending]:
+def _in_processes(waiting: Configs, at_once: int, progress: bool) -> Iterator[Ending]:
     """A run leaves `waiting` once it has ended."""
     configs, unstarted, stops = dict(waiting), list(waiting), list[None]()
     modules, shares = own_modules(), dict.fromkeys(waiting, 0.0)  # of each run, that is done
@@ -240,10 +237,8 @@ def _in_processes(
                 things = imported_things(map(str, asdict(configs[run]).values()))
                 with suppress(ChildProcessError):  # `result` will say so
                     process.begin(_train_for_parent, run, configs[run], things, by_value=modules)
-                running[threads.submit(process.result, partial(shares.__setitem__, run))] = (
-                    run,
-                    process,
-                )
+                hear = partial(shares.__setitem__, run)
+                running[threads.submit(process.result, hear)] = run, process
                 continue
             for _, process in running.values() if stops else ():
                 process.ask_to_stop()

@@ -83,15 +83,12 @@ def launch(
 @contextmanager
 def _borrowing_globals() -> Iterator[None]:
     """A worker seeds the global generators, and gives torch one thread. This undoes both."""
-    threads, generators = torch.get_num_threads(), (random.getstate(), np.random.get_state())
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        random.setstate(generators[0])
-        np.random.set_state(generators[1])
+    with ExitStack() as undo, torch.random.fork_rng(devices=[]), torch.enable_grad():
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        yield
 
 
 class Trainer:
@@ -161,9 +158,7 @@ class Trainer:
                 self.save(evaluation)
 
     def _draw(self) -> Draw | None:
-        if not self.config.pool_share:
-            return None
-        return self._pool.draw(self.averaged[0] if self._pool.is_empty else None)
+        return self._pool.draw(self.averaged[0]) if self.config.pool_share else None
 
     def _count(self, parts: list[Summary]) -> dict[str, float]:
         """Count a rollout, and return its metrics."""

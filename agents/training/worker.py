@@ -2,10 +2,9 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +20,8 @@ from ..networks.modules import load_tensors, tensors_of
 from ..networks.torch_agent import settle
 from ..parallel.all_reduce import ProcessGroup
 from .collector import Collector, Summary
-from .learner import Learner, Update, gradient_vector, trainable
+from .curriculum import Options
+from .learner import Learner, Update
 from .pool import Draw
 from .preparation import Task, make_policy
 from .samples import Samples, make_samples
@@ -42,7 +42,7 @@ class Worker:
     def __init__(
         self,
         task: Task,
-        tables: Sequence[Mapping[str, Any]],
+        tables: Sequence[Options],
         seed: Sequence[int],
         saved: Tensors,
         device: str = "cpu",
@@ -149,5 +149,6 @@ def rehearsed(task: Task) -> Task:
         raise KatanError(f"{name} must make {made} in its constructor, so that a run can resume")
     if config.teacher and config.teacher not in task.rivals.of_algorithm:
         raise KatanError(f"{name} does not load its teacher, so leave that out")
-    parameters = trainable(worker.policies[0].network, worker.algorithms[0])
-    return task._replace(metrics=metrics, vector_bytes=gradient_vector(parameters, metrics).nbytes)
+    vector = worker.learners[0].vector  # which has no room for the metrics yet
+    size = vector.nbytes + len(metrics) * vector.itemsize
+    return task._replace(metrics=metrics, vector_bytes=size)

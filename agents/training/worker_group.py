@@ -38,8 +38,7 @@ _MOST_STEPPING_THREADS = 4
 
 
 class WorkerGroup:
-    first: Worker
-    """The one in this process."""
+    first: Worker  # the one in this process
 
     def __init__(self, task: Task) -> None:
         """The other processes begin to load at once. On a first start, one compiles the network."""

@@ -74,5 +74,5 @@ class ScorerAgent(NetworkAgent):
 
     def favourites(self, seen: Seen, rows: Array, memories: Array, count: int) -> Favourites:
         found, scorings = Favourites.blank(memories, count), np.empty(1, SCORING)
-        check_row(find_favourites(*seen[:3], rows, self.weights, scorings, *found[:3]))
+        check_row(find_favourites(seen[:3], rows, self.weights, scorings, found[:3]))
         return found

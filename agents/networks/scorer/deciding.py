@@ -31,6 +31,7 @@ DECISION = np.dtype(
 OPINION = np.dtype([("probabilities", "f8", ACTIONS), ("win_chances", "f4", SEATS)])
 _USED = np.dtype([("decisions", "i8"), ("features", "i8")])
 _HOPELESS = 7.0  # logits below the best, which is about a thousand times less likely
+_Arrays = tuple[Array, Array, Array]  # the first three of a `Seen`, or of `Favourites`
 _TAKEN = np.finfo(np.float32).min
 
 
@@ -157,17 +158,11 @@ def decide(
 
 @kernel
 def find_favourites(
-    views: Array,
-    masks: Array,
-    houses: Array,
-    rows: Array,
-    weights: Weights,
-    scorings: Array,
-    plans: Array,
-    logits: Array,
-    win_chances: Array,
+    seen: _Arrays, rows: Array, weights: Weights, scorings: Array, found: _Arrays
 ) -> int:
     """Fills in as many moves as `plans` has room for. Returns an impossible row, or -1."""
+    views, masks, houses = seen
+    plans, logits, win_chances = found
     scoring, room = scorings[0], plans.shape[1]
     for index in range(len(rows)):
         view, scoring.count = views[rows[index]], 0

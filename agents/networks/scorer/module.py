@@ -81,9 +81,7 @@ class Scorer(Network):
     def _layer(self, name: str, values: Tensor, scale: float = 1.0) -> Tensor:
         layer: Any = getattr(self, name)
         dtype = _wide_dtype(values)
-        values = values[
-            ..., : layer.in_features
-        ]  # an earlier version reads only the first features
+        values = values[..., : layer.in_features]  # an earlier version reads fewer features
         bias = None if layer.bias is None else layer.bias.to(dtype)
         weight = layer.weight if scale == 1 else layer.weight * scale
         return nn.functional.linear(values.to(dtype), weight.to(dtype), bias)
@@ -131,10 +129,8 @@ class _Positions:
     """The features, which compiled code works out on the CPU."""
 
     @uncompiled
-    def __init__(
-        self, observations: Tensor, action_masks: Tensor, house: Tensor, version: int
-    ) -> None:
-        self._views, self._masks, houses = on_the_cpu(observations, action_masks, house)
+    def __init__(self, observations: Tensor, masks: Tensor, house: Tensor, version: int) -> None:
+        self._views, self._masks, houses = on_the_cpu(observations, masks, house)
         self._extractor = FeatureExtractor(self._views, houses, version)
         self._device = observations.device
         self.seats = torch.tensor(self._extractor.situations["seats"], device=self._device)
