@@ -7,8 +7,7 @@ from contextlib import closing
 from katan_agents import TrainConfig
 from katan_agents.training.learner import Update
 from katan_agents.training.preparation import prepare
-from katan_agents.training.worker import rehearsed
-from katan_agents.training.worker_group import WorkerGroup
+from katan_agents.training.workers import WorkerGroup, rehearsed
 
 WARM_UP, ROLLOUTS = 2, 6
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import contextmanager
 
 from katan_agents.cli import main
-from katan_agents.parallel.serving import serve
+from katan_agents.parallel.processes import serve
 
 IS_POSSIBLE = "forkserver" in multiprocessing.get_all_start_methods()
 _SLOW_TO_IMPORT = [

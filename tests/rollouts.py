@@ -12,7 +12,7 @@ from katan_agents.networks.scorer.weights import Shape
 from katan_agents.training.pool import Pool, Rivals
 from katan_agents.training.preparation import Task
 from katan_agents.training.trainer import _borrowing_globals
-from katan_agents.training.worker import Worker
+from katan_agents.training.workers import Worker
 
 
 class Watching(PPO):

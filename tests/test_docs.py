@@ -21,7 +21,7 @@ import katan_agents
 import katan_env
 from katan_agents.algorithms import PPO
 from katan_agents.cli import build_parser, main
-from katan_agents.training.logs import columns
+from katan_agents.training.folder import columns
 from katan_agents.training.preparation import with_defaults
 from katan_env import actions
 from katan_env.encoding.schema import BLOCKS, OBSERVATION

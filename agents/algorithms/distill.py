@@ -12,9 +12,8 @@ from katan_env.internal.engine import ACTIONS
 from katan_env.support import KatanError
 
 from ..networks.policy import Evaluation
-from .algorithm import Algorithm
+from .algorithm import Algorithm, Batch, Rollout
 from .ppo import value_loss
-from .rollout import Batch, Rollout
 from .teacher import Teacher, teacher_loss
 
 

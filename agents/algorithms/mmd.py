@@ -14,8 +14,8 @@ from katan_env.internal.engine import ACTIONS
 from katan_env.support import checks
 
 from ..networks.policy import Evaluation
+from .algorithm import Batch, Rollout
 from .ppo import PPO
-from .rollout import Batch, Rollout
 from .teacher import Teacher
 
 _LEAST_PROBABILITY = 1e-4  # or a move that the reference never makes would cost without limit

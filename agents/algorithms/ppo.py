@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from ..networks.policy import Evaluation
-from .algorithm import Algorithm
-from .rollout import Batch, Rollout
+from .algorithm import Algorithm, Batch, Rollout
 from .teacher import Teacher, teacher_loss
 
 _LEAST_VARIANCE = 0.05

@@ -12,8 +12,8 @@ import numpy as np
 from katan_env.observation import Option, Player, tensors
 from katan_env.support import Array
 
+from .algorithm import Rollout
 from .ppo import PPO
-from .rollout import Rollout
 
 _STAGES, _LEAST_DOUBT = 6, 0.015
 

@@ -14,7 +14,7 @@ from katan_env.support import Array, KatanError, checks
 from ..networks.agent import NetworkAgent
 from ..networks.policy import Evaluation
 from ..players.outside import as_agent
-from .rollout import Batch, Rollout
+from .algorithm import Batch, Rollout
 
 _ROWS_AT_ONCE = 1024
 

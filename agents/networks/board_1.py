@@ -67,9 +67,8 @@ class FirstBoardNetwork(Network):
         corners, seats, _, _ = self.read_board(sample)
         shared = sample.own.shape[-1] + sample.turn.shape[-1] + sample.options.shape[-1]
         self.corner = nn.Linear(corners.shape[-1], corner_width)
-        self.messages = nn.ModuleList(
-            nn.Linear(2 * corner_width, corner_width) for _ in range(rounds)
-        )
+        both = 2 * corner_width  # a corner's own units, and what it hears
+        self.messages = nn.ModuleList(nn.Linear(both, corner_width) for _ in range(rounds))
         self.seat = two_layers(seats.shape[-1] + 2 * corner_width, width // 2)
         self.trunk = two_layers(SEATS * (width // 2) + shared, width)
         self.value = nn.Linear(width, 1)

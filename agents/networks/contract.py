@@ -1,6 +1,7 @@
 """Checks that a network keeps the contract of network.py, each with a line that says how not."""
 
 import copy
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,18 +10,45 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from katan_env import Truth
+from katan_env import Game, Truth
 from katan_env.internal.engine import ACTIONS, KIND_OF, MOST_EVENTS, SEATS
+from katan_env.internal.games import cards_held, history_of, states_of
 from katan_env.observation import Player, tensors
-from katan_env.support import KatanError, checks
+from katan_env.support import Array, KatanError, checks
 
 from ..parallel.threads import one_torch_thread
 from .network import Network, Output, events_read, has_hook
-from .probes import probe_decisions
 from .scorer.module import Scorer
 
+# Checkpoints record their network's answers to the probes, so these must never change.
+# The table size, the move from which to look, and the phase to look for.
+_PROBES = (
+    *((2, 0, "setup"), (3, 5, "setup-road"), (4, 60, "main"), (4, 120, "robber")),
+    *((4, 150, "answer"), (4, 330, "main"), (3, 150, "main"), (2, 200, "main")),
+)
 READABLE = ("events", "features", "house")
 _TOLERANCE = 2e-3  # above the rounding of other processors
+
+
+@functools.cache
+def probe_decisions(events: int = 0) -> tuple[Array, ...]:
+    """A few fixed ones to try a network on: observations, masks, hidden cards, and events."""
+    found = []
+    for seed, (players, first, phase) in enumerate(_PROBES):
+        game, move = Game(players, seed=seed, offers_per_turn=1), 0
+        while True:
+            seen = game.observe(game.actor or 0)
+            legal = np.flatnonzero(seen["action_mask"])
+            if move >= first and game.phase == phase and len(legal) > 1:
+                break
+            kinds = np.unique(KIND_OF[legal])
+            alike = legal[KIND_OF[legal] == kinds[move * move // 7 % len(kinds)]]
+            game.step(alike[move * 31 % len(alike)])
+            move += 1
+        held = cards_held(states_of(game), np.zeros(1, np.int64))[0]
+        window = history_of(game).seen_by(game.actor or 0, events)
+        found.append((seen["observation"], seen["action_mask"] != 0, held, window))
+    return tuple(map(np.stack, zip(*found, strict=True)))
 
 
 def as_output(returned: Any) -> Output:

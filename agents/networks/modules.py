@@ -13,18 +13,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from katan_env.internal.engine import FORMER_HOUSE_SIZE, HOUSE_SIZE
 from katan_env.support import Array, KatanError
 
 from ..parallel.threads import one_torch_thread
 from .architecture import ATTRIBUTES, Architecture, Tensors, Trained
-from .contract import check_outputs
-from .house import HouseInput, widened
-from .network import Network
+from .contract import check_outputs, probe_decisions
+from .network import HouseInput, Network
 from .scorer.module import USUAL_SHAPE, Scorer
 
 _seeding = threading.RLock()  # a constructor may load another network
 _NOTED = "_first_attributes"
 _NOT_ITS_OWN = {*vars(nn.Module()), "_made_with", _NOTED}
+_ADDED = HOUSE_SIZE - FORMER_HOUSE_SIZE  # columns of the house, which older weights lack
 
 
 def build(architecture: Architecture, seed: int) -> Network:
@@ -104,6 +105,38 @@ def completed(module: nn.Module, tensors: Tensors) -> dict[str, Array]:
     layers = {path: it for path, it in module.named_modules() if isinstance(it, HouseInput)}
     zeros = {f"{path}.weight": np.zeros(it.weight.shape, np.float32) for path, it in layers.items()}
     return zeros | widened(module, tensors)
+
+
+def widened(network: nn.Module, tensors: Tensors) -> dict[str, Array]:
+    """With zeros for the added columns of the house, in each linear layer that lacks them.
+
+    The tensors may be a run's, whose optimiser and averages have the layers' names within theirs.
+    """
+    found = dict(tensors)
+    for path, layer in network.named_modules():
+        if isinstance(layer, nn.Linear):
+            former = layer.out_features, layer.in_features - _ADDED
+            names = [name for name in found if f"{path}.weight" in name.split("/")]
+            names = [name for name in names if found[name].shape == former]
+            for place in _places_of_added_columns(network, layer) if names else ():
+                found |= {name: np.insert(found[name], [place] * _ADDED, 0, 1) for name in names}
+    return found
+
+
+@torch.no_grad()
+def _places_of_added_columns(network: nn.Module, layer: nn.Linear) -> list[int]:
+    """The house may be anywhere among a layer's inputs, so see which of them follows it."""
+    if isinstance(layer, HouseInput):
+        return [FORMER_HOUSE_SIZE]
+    inputs, house = list[Tensor](), torch.zeros(2, HOUSE_SIZE, dtype=torch.int8)
+    house[1, FORMER_HOUSE_SIZE] = 1
+    with layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0])):
+        for row in house:
+            network(*(torch.tensor(each[:1]) for each in probe_decisions()[:2]), house=row[None])
+    if len(inputs) != 2:
+        return []
+    places = (inputs[0] != inputs[1]).flatten(0, -2).any(dim=0).nonzero()[:, 0].tolist()
+    return places if len(places) == 1 else []
 
 
 def load_tensors(module: nn.Module, tensors: Tensors, name: str = "the network") -> None:

@@ -1,17 +1,18 @@
-"""What the trainer asks of a network."""
+"""What the trainer asks of a network, and the house as an input."""
 
 import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from katan_env import Event, Truth
+from katan_env.internal.engine import FORMER_HOUSE_SIZE, HOUSE_SIZE
+from katan_env.observation import has_house
 from katan_env.support import KatanError, WrongType, checks
 
 from .features import Features
-from .house import given_house
 
 
 class Output(NamedTuple):
@@ -127,3 +128,35 @@ def has_hook(network: Network, name: str) -> bool:
             f"{name}(self, output, truth); rename it if it is for something else"
         )
     return True
+
+
+class HouseInput(nn.Linear):
+    """From `house` to (B, outputs), to be added to any layer. Without house rules it gives zeros.
+
+    It starts at zero, and stays so when weights that lack it are loaded. So adding one to a network
+    changes neither its answers nor its checkpoints, until it has trained with house rules.
+    """
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(HOUSE_SIZE, outputs, bias=False)
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.weight)
+
+    def forward(self, house: Tensor | None, observations: Tensor | None = None) -> Tensor:
+        """Where `house` may be None, pass `observations` too: they must then be of plain games."""
+        values = given_house(observations, house).to(self.weight.dtype)
+        # The root brings a deck of 36 near a flag of 1.
+        return super().forward(values.sign() * values.abs().sqrt() / 2)
+
+
+def given_house(observations: Any, house: Tensor | None) -> Tensor:
+    if house is not None:
+        is_stored = house.shape[-1] == FORMER_HOUSE_SIZE
+        return nn.functional.pad(house, (0, HOUSE_SIZE - FORMER_HOUSE_SIZE)) if is_stored else house
+    if not torch.compiler.is_compiling() and has_house(observations).any():
+        raise KatanError(
+            "these observations are of games with house rules or sea, and came without their "
+            "house: give the network `house`, and pass that on to any `forward` that it calls"
+        )
+    return observations.new_zeros((observations.shape[0], HOUSE_SIZE), dtype=torch.int8)

@@ -5,22 +5,24 @@ and hears nothing of a call before its end. A run needs many answers a second, a
 middle of a call. A contest needs each game as it finishes.
 """
 
+import io
+import multiprocessing.connection
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Pipe
 from types import ModuleType
 from typing import Any
 
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
 from ..user_code import own_modules, search_path
-from .messages import Kind, comes_soon, pickled, unpack_error
-from .serving import serve
+from .messages import Kind, comes_soon, pack_error, pickled, unpack_error, unpickled
 
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 # Signals are for the parent, which ends the others once it has saved. SIGTERM gets a handler,
@@ -31,7 +33,7 @@ signal.signal(signal.SIGTERM, lambda *_: None)
 for name in {{"SIGINT", "SIGHUP"}} & vars(signal).keys():
     signal.signal(getattr(signal, name), signal.SIG_IGN)
 calls, lifeline, *sys.path[:] = sys.argv[1:]
-from {serve.__module__} import serve
+from {__name__} import serve
 serve(int(calls), int(lifeline))
 """
 
@@ -49,8 +51,8 @@ class Process:
     """One thread at a time may talk to it. It ends when this process does, however that ends."""
 
     def __init__(self, environment: Mapping[str, str] = _ONE_THREAD) -> None:
-        self._calls, calls = Pipe()
-        lifeline, self._lifeline = Pipe(duplex=False)
+        self._calls, calls = multiprocessing.Pipe()
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         with calls, lifeline:
             handles = [calls.fileno(), lifeline.fileno()]
             self._child = subprocess.Popen(
@@ -184,3 +186,80 @@ def _content(kind: Kind, content: Any) -> Any:
     if kind == "error":
         raise content
     return content
+
+
+# The rest runs in the child: it is the other end of a `Process`.
+_calls: Any = None
+_sending, _is_asked_to_stop = threading.Lock(), threading.Event()
+
+
+def serve(calls: int, lifeline: int) -> None:
+    global _calls
+    _calls = _connection(calls)
+    threading.Thread(target=_watch, args=[_connection(lifeline), os.getppid()], daemon=True).start()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # this process may well end by a kill
+    if hasattr(os, "register_at_fork"):  # a `multiprocessing.Pool` ends its workers by SIGTERM
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+    held = None
+    with suppress(EOFError, OSError):
+        while True:
+            call = _receive()
+            try:
+                method, arguments = unpickled(call)
+                if method is None:
+                    held, result = arguments[0](), None
+                else:
+                    result = (method if callable(method) else getattr(held, method))(*arguments)
+                _send("result", result)
+            except BaseException as error:
+                _send("error", pack_error(error))
+
+
+def tell(news: Any) -> None:
+    """Pass something to the parent in the middle of a call, from any thread."""
+    _send("news", news)
+
+
+def barrier() -> None:
+    """The counterpart of `Processes.barrier`."""
+    tell(None)
+    _receive()
+
+
+def when_asked_to_stop(stop: Callable[[], object]) -> None:
+    """Have another thread call this once the parent has asked, which it may have done already."""
+
+    def wait_and_stop() -> None:
+        _is_asked_to_stop.wait()
+        stop()
+
+    threading.Thread(target=wait_and_stop, daemon=True).start()
+
+
+def _connection(handle: int) -> Any:
+    if sys.platform == "win32":
+        return multiprocessing.connection.PipeConnection(handle)
+    os.set_inheritable(handle, False)
+    return multiprocessing.connection.Connection(handle)
+
+
+def _send(kind: Kind, content: Any) -> None:
+    message = pickle.dumps((kind, content))
+    with _sending:
+        _calls.send_bytes(message)
+
+
+def _receive() -> bytes:
+    comes_soon(_calls)
+    return bytes(_calls.recv_bytes())
+
+
+def _watch(lifeline: Any, parent: int) -> None:
+    """End with the parent, even in the middle of a long call, and even if it was killed."""
+    with suppress(EOFError, OSError):
+        while os.getppid() == parent:  # a fork of the parent may hold the pipe open
+            if lifeline.poll(SECONDS_BETWEEN_LOOKS):
+                lifeline.recv_bytes()
+                _is_asked_to_stop.set()
+    os._exit(1)

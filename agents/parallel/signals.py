@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .serving import when_asked_to_stop
+from .processes import when_asked_to_stop
 
 _HANGUP = getattr(signal, "SIGHUP", None)
 # So soon after itself, a signal is an echo: a wrapper may pass on one that its whole group got.

@@ -20,7 +20,7 @@ from ..players.names import AgentName
 from ..registry import agent_for
 from ..user_code import own_modules
 from .collector import Summary
-from .worker import differences
+from .workers import differences
 
 
 def as_callback(given: Any) -> BaseCallback | None:

@@ -12,7 +12,7 @@ from katan_env.internal.engine import NOBODY, SEATS, copy_states, observe
 from katan_env.internal.games import Seating, arrays_of, place_games, seat, states_of
 from katan_env.support import Array
 
-from ..algorithms.rollout import TARGET, Rollout
+from ..algorithms.algorithm import TARGET, Rollout
 from ..lookahead.playouts import joined
 from ..networks.agent import Computing, with_partners
 from ..networks.policy import Policy
@@ -100,14 +100,10 @@ class Collector:
         dones = steps.terminated | steps.truncated
         self._games_done += dones.sum(axis=0)
         candidates = float(np.mean([each._decisions.mean_choices() for each in rollouts]))
-        summary = Summary(
-            [int(np.count_nonzero(~each.truncated)) for each in rollouts],
-            dones,
-            np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0],
-            *(outcomes.game_turns, int(steps.truncated.sum()), self._pairings),
-            {"rollout/candidates": candidates},
-        )
-        return summary, rollouts
+        played = [int(np.count_nonzero(~each.truncated)) for each in rollouts]
+        paid = np.take_along_axis(outcomes.rewards, steps.actors[:, :, None], 2)[:, :, 0]
+        ends = outcomes.game_turns, int(steps.truncated.sum()), self._pairings
+        return Summary(played, dones, paid, *ends, {"rollout/candidates": candidates}), rollouts
 
     def _rollout(self, learner: int, steps: Steps, outcomes: _Outcomes, progress: float) -> Rollout:
         decisions, counts = self._actors[learner].decisions(), outcomes.counts[:, learner]

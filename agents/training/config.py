@@ -5,26 +5,98 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias, get_args
 
 import numpy as np
 
+from katan_env import Game, Record
 from katan_env.internal.games import PRESETS, SWITCHES, TABLES, checked_option, option_from_text
-from katan_env.internal.text import SHUFFLED, read_mapping
-from katan_env.support import KatanError, WrongType, checks, refused_as
+from katan_env.internal.text import BOARD_NAMES, SHUFFLED, as_key, parse_json, read_mapping, tidy
+from katan_env.support import KatanError, WrongType, checks, read_text_file, refused_as
 
+from ..evaluation.starts import board_of
 from ..networks.architecture import plain_arguments
 from ..networks.scorer.weights import check_width
 from ..parallel.cluster import WAIT_SECONDS
 from ..registry import pinned
-from .checked_settings import Default, as_whole, one_of, read_board, real, several, text, whole
-from .curriculum import DRAWN, UNLIMITED, USUAL_SIZES, check_games, checked_table, sizes_that_fit
+from .curriculum import DRAWN, UNLIMITED, Default, check_games, checked_table, sizes_that_fit
 
 OPTIMIZERS = ("muon", "adam", "adamw", "rmsprop", "sgd")
 SCHEDULES = ("linear", "cosine", "constant")
+_USUAL_SIZES = (4, 4, 4, 4, 4, 4, 4, 4, 3, 2)
+_MOST_VALUES = 100
+
+# For an annotation: from a setting's name and what was given, it tidies the value, or refuses it.
+Check: TypeAlias = Callable[[str, Any], Any]
+
+
+def whole(low: int, high: int = 2**62) -> Check:
+    return lambda name, given: checks.integer(name, as_whole(given), low, high)
+
+
+def as_whole(given: Any) -> Any:
+    """TOML and Python read 1e6 as a float."""
+    is_whole = isinstance(given, float) and given.is_integer() and abs(given) <= 2**53
+    return int(given) if is_whole else given
+
+
+def real(low: float, high: float = 2**62) -> Check:
+    return lambda name, given: checks.number(name, given, low, high)
+
+
+def one_of(known: Collection[str]) -> Check:
+    return lambda name, given: checks.one_of(name, tidy(text(name, given)), known)
+
+
+def several(check: Check, least: int = 0) -> Check:
+    def check_each(name: str, given: Any) -> tuple[Any, ...]:
+        is_many = isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) == 1
+        values = given if is_many else (given,)
+        if not least <= len(values) <= _MOST_VALUES:
+            raise KatanError(f"{name} must have from {least} to {_MOST_VALUES} values")
+        kind = Default if isinstance(given, Default) else tuple
+        return kind(check(name, each) for each in values)
+
+    return check_each
+
+
+def text(name: str, given: Any) -> str:
+    """A class, a function or a path becomes the text that names it."""
+    if callable(given) and hasattr(given, "__qualname__"):
+        if not given.__qualname__.isidentifier():
+            raise KatanError(
+                f"{given.__qualname__} must be defined by name at the top of a module, "
+                "so that a run can record it"
+            )
+        return f"{given.__module__}:{given.__qualname__}"
+    if not isinstance(given := fspath(given) if isinstance(given, PathLike) else given, str):
+        raise WrongType(f"{name} must be text, not {checks.brief(given)}")
+    return given.strip()
+
+
+def read_board(given: Any) -> dict[str, Any] | str:
+    """From a name, a mapping, a JSON file with a board or a position, or a record."""
+    if given is None:
+        return SHUFFLED
+    if not isinstance(given, str | PathLike):
+        return _spelt_out(given)
+    if isinstance(given, str) and given.strip().lower() in BOARD_NAMES:
+        return given.strip().lower()
+    if Path(given).suffix.lower() == ".katan":
+        return _spelt_out(Record.load(given).position)
+    with refused_as(KatanError, f"{given}: "):
+        return _spelt_out(parse_json(read_text_file(given)))
+
+
+def _spelt_out(board: Any) -> dict[str, Any]:
+    if isinstance(board, Mapping) and "players" in map(as_key, board):
+        return board_of(Game.from_position(board, seed=0))
+    return board_of(Game(2, seed=0, board=board))
 
 
 def _seed(name: str, given: Any) -> int:
@@ -83,7 +155,7 @@ class TrainConfig:
     """ppo, soft-ppo, mmd, distill or module:Class."""
     init: Text = ""
     """A champion, checkpoint or run to start from. New tensors start fresh; a scorer can grow."""
-    players: Values = Default(USUAL_SIZES)
+    players: Values = Default(_USUAL_SIZES)
     """Table sizes to sample from. The default leaves out any that no board fits."""
     offers_per_turn: Values = Default((0, 0, 0, 1, 3))
     """Limits on trade offers to sample from, or unlimited. 0 turns player trade off."""
@@ -259,7 +331,7 @@ class TrainConfig:
         for name in SETTINGS:
             object.__setattr__(self, name, checked(name, getattr(self, name)))
         if isinstance(self.players, Default):
-            object.__setattr__(self, "players", Default(sizes_that_fit(USUAL_SIZES, self)))
+            object.__setattr__(self, "players", Default(sizes_that_fit(_USUAL_SIZES, self)))
         check_games(self)
         if self.ray_address and not self.workers:
             raise KatanError("ray_address needs workers: say how many")

@@ -19,10 +19,8 @@ from katan_env.internal.text import as_text, table_from_text
 from katan_env.support import KatanError, refused_as
 
 from ..evaluation.starts import Positions, check_partners, start_from, table_size
-from .checked_settings import Default
 
 UNLIMITED = "unlimited"
-USUAL_SIZES = (4, 4, 4, 4, 4, 4, 4, 4, 3, 2)
 # In the order in which they are drawn, which decides the games that a seed gives.
 DRAWN = tuple(dict.fromkeys(["players", "rules", "offers_per_turn", "board", *OPTIONS]))
 _MOST_STARTS_KEPT = 2**15
@@ -30,6 +28,10 @@ _RANGE = re.compile(r"([0-9]{1,2})-([0-9]{1,2})")
 _TRIES = 1000
 
 Options = dict[str, Any]  # the keywords of a `Game`
+
+
+class Default(tuple[Any, ...]):
+    """The values of a setting that nobody gave. It equals the same values, given."""
 
 
 def sizes_that_fit(sizes: Sequence[int], settings: Any) -> Sequence[int]:

@@ -17,14 +17,13 @@ from torch import Tensor, nn
 
 from katan_env.support import Array, KatanError, checks
 
-from ..algorithms.algorithm import Algorithm
+from ..algorithms.algorithm import Algorithm, Batch
 from ..algorithms.optimizers import Optimizers
-from ..algorithms.rollout import Batch
 from ..networks.contract import blaming
 from ..networks.devices import Inputs, Replayed, onednn_products
 from ..networks.policy import Evaluation, Policy
 from ..parallel.all_reduce import ProcessGroup
-from .logs import TRAINERS_METRICS
+from .folder import TRAINERS_METRICS
 from .samples import Samples
 
 Terms = Mapping[str, str]  # the names of the losses and metrics, each with the method it is from

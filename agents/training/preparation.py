@@ -21,14 +21,13 @@ from ..networks.architecture import ATTRIBUTES, SCORERS, Architecture, Tensors, 
 from ..networks.checkpoint import Checkpoint, as_trained, read_checkpoint
 from ..networks.contract import check_repeatable
 from ..networks.devices import find_device, has_bfloat16
-from ..networks.house import widened
-from ..networks.modules import build, completed, has_compiled_twin, module_of, tensors_of
+from ..networks.modules import build, completed, has_compiled_twin, module_of, tensors_of, widened
 from ..networks.network import has_hook
 from ..networks.policy import Policy
 from ..networks.scorer.module import Scorer
 from ..networks.scorer.policy import ScorerPolicy
 from ..networks.scorer.weights import WIDTH_STEPS, Shape, Worth, grow, shape_of, with_house_input
-from ..networks.torch_policy import TorchPolicy
+from ..networks.torch_agent import TorchPolicy
 from ..registry import path_of, unambiguous
 from ..user_code import IMPORT_PATH, find_imported
 from .config import TrainConfig, left_open, with_pinned_names
@@ -57,7 +56,6 @@ class Task(NamedTuple):
 
     @property
     def table_sizes(self) -> list[int]:
-        """Of the positions."""
         return list(map(table_size, self.positions.values()))
 
     def tables(self, shares: int, rollouts_done: int) -> list[list[Options]]:

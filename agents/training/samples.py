@@ -8,8 +8,7 @@ from torch import Tensor
 
 from katan_env.support import Array, KatanError, checks
 
-from ..algorithms.algorithm import Algorithm
-from ..algorithms.rollout import NOT_FOR_TARGETS, TARGET, Rollout
+from ..algorithms.algorithm import NOT_FOR_TARGETS, TARGET, Algorithm, Rollout
 from ..networks.contract import blaming
 from ..networks.modules import as_array
 from ..networks.policy import Decisions

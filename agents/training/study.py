@@ -22,14 +22,12 @@ from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS
 
 from ..evaluation.studies import seed_folder, seed_folders, seed_of
 from ..parallel.messages import CannotTravel
-from ..parallel.processes import Process
-from ..parallel.serving import tell
+from ..parallel.processes import Process, tell
 from ..parallel.signals import follow_parent, stopping_gently
 from ..user_code import adopt, imported_things, own_modules
 from . import run as training
 from .config import TrainConfig
-from .folder import RunFolder
-from .logs import BAR
+from .folder import BAR, RunFolder
 from .memory import runs_at_once, threads_for_each
 
 _MOST_SEEDS = 1000
@@ -155,14 +153,13 @@ def _refuse_strangers(runs: list[Path]) -> None:
 
 
 def _train_all(configs: Configs, progress: bool) -> None:
-    folders = [RunFolder(run) for run in configs]
-    made = [path for path in (*configs, *folders[0].path.parents) if not path.exists()]
+    made = [path for path in (*configs, *next(iter(configs)).parents) if not path.exists()]
     try:
-        for folder in folders:
-            folder.path.mkdir(parents=True, exist_ok=True)
+        for run in configs:
+            run.mkdir(parents=True, exist_ok=True)
         _train_side_by_side(configs, progress)
     finally:
-        if not any(folder.has_begun for folder in folders):  # as with a mistake in the settings
+        if not any(RunFolder(run).has_begun for run in configs):  # as with a wrong setting
             for path in made:
                 with suppress(OSError):
                     path.rmdir()

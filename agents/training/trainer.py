@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,22 +15,26 @@ import torch
 from tqdm import tqdm
 
 from katan_env import __version__
+from katan_env.internal.engine import NOBODY
 from katan_env.support import Array
 
+from ..evaluation import schedule
+from ..evaluation.matches import Block, BlockRunner
+from ..evaluation.starts import options_of
+from ..networks.agent import Computing
 from ..networks.architecture import ATTRIBUTES, Tensors, Trained, prefixed, under
 from ..networks.checkpoint import Checkpoint, describe
 from ..parallel.signals import stopping_gently
+from ..registry import Recipe, agent_for
 from .collector import Summary
 from .config import TrainConfig
-from .evaluations import games_to_play, win_rate
-from .folder import RunFolder
+from .curriculum import Dealer, as_option, commonest_options
+from .folder import BAR, EVALUATION_GAMES, Logs, RunFolder, columns, win_rate_column
 from .learner import Update
-from .logs import BAR, EVALUATION_GAMES, Logs, columns, win_rate_column
 from .pool import Draw, Pool, rate_columns
 from .preparation import Task, prepare
 from .run import Progress
-from .worker import rehearsed
-from .worker_group import WorkerGroup
+from .workers import WorkerGroup, rehearsed
 
 _FINAL_RATE_SHARE = 1 / 50
 # How far the learning rate has fallen, by the share of the run that is done.
@@ -37,6 +43,9 @@ _FALLS = {
     "cosine": lambda done: (1 - math.cos(math.pi * done)) / 2,
     "constant": lambda done: 0.0,
 }
+_QUICK_GAMES = 96  # in an evaluation
+_DECISIONS_PER_GAME = 4000  # of training for each game of a full one, which keeps its cost small
+_SHARES_ON_CORES = 8  # fixed, so that the result is the same for any number of processes
 
 
 @dataclass
@@ -151,7 +160,7 @@ class Trainer:
             is_last, evaluation = self.progress >= 1 or self.should_stop, {}
             if int(self.progress * config.evaluations) > int(progress * config.evaluations):
                 since, self._evaluated_at = counters.steps - self._evaluated_at, counters.steps
-                evaluation = self.evaluate(games_to_play(config, since, self.progress >= 1))
+                evaluation = self.evaluate(_games_to_play(config, since, self.progress >= 1))
             self._log(metrics, evaluation)
             if evaluation or is_last or time.perf_counter() - self._saved_at >= config.save_seconds:
                 self.logs.sync()
@@ -267,3 +276,47 @@ class Trainer:
 def _stored(tensors: Tensors) -> dict[str, Array]:
     """Most modules have no attributes to save."""
     return {k: np.asarray(v) for k, v in tensors.items() if v.size or not k.endswith(ATTRIBUTES)}
+
+
+def _games_to_play(config: TrainConfig, decisions_since_last: int, is_last: bool) -> int:
+    """Evaluations that follow each other closely are quick ones, but for the last."""
+    is_full = is_last or decisions_since_last >= _DECISIONS_PER_GAME * config.evaluation_games
+    return config.evaluation_games if is_full else min(config.evaluation_games, _QUICK_GAMES)
+
+
+def win_rate(task: Task, learner: Trained, games: int, share_out: Any = map) -> float:
+    """On fixed games, which no contest deals.
+
+    They are at the commonest table, over the presets and the least and most trade trained on.
+    """
+    config = task.config
+    commonest = commonest_options(config, task.table_sizes)
+    limits = list(map(as_option, config.offers_per_turn))
+    limits.sort(key=lambda limit: (limit is None, limit))
+    variants = list(product(dict.fromkeys([limits[0], limits[-1]]), sorted(set(config.rules))))
+    players, tables = commonest["players"], list[Any]()
+    sample = Dealer([commonest], task.positions, config.held_out).deal(0, 0)
+    has_partners = "partners" in options_of(sample)
+    deals = schedule.Deals(-(-games // players), players, config.seed, has_partners)
+    lineups = schedule.one_against(1, deals)
+    blocks = schedule.make_blocks(lineups, games, deals, schedule.CHECKPOINT_RATING)
+    for index, block in enumerate(blocks):
+        # Of two blocks in a row, one has the least trade and the other the most.
+        limit, rules = variants[index * (len(variants) - 1) % len(variants)]
+        options = commonest | {"rules": rules, "offers_per_turn": limit}
+        dealer = Dealer([options], task.positions, config.held_out)
+        dealt = [dealer.deal(0, seed) for seed in block.seeds.tolist()]
+        tables += zip(dealt, block.lineups, strict=True)
+    shares = min(2 * -(-games // 256), _SHARES_ON_CORES, games) if config.device == "cpu" else 1
+    play = partial(_count_wins, learner, task.rivals.evaluation, Computing(config.device))
+    return int(sum(share_out(play, [tables[share::shares] for share in range(shares)]))) / games
+
+
+def _count_wins(learner: Trained, opponent: Recipe, computing: Computing, tables: list[Any]) -> int:
+    # New agents each time, so that no evaluation depends on another.
+    agents = agent_for(learner, 0, 0.0, computing), opponent(0, computing)
+    runner = BlockRunner(agents, ("the learner", "the evaluation's opponent"))
+    games, lineups = zip(*tables, strict=True)
+    played = runner.play(Block(np.arange(len(games)), np.array(lineups), 0), games)
+    winners = zip(lineups, played.results["winner"], strict=True)  # its partner is a copy of it
+    return sum(bool(seat != NOBODY and lineup[seat] == 0) for lineup, seat in winners)

@@ -13,8 +13,7 @@ from ...features.candidates import next_actions
 from ...features.extractor import FeatureExtractor
 from ...features.schema import UNIT, Seat
 from ..features import on_the_cpu, uncompiled
-from ..house import HouseInput, given_house
-from ..network import Network, Output
+from ..network import HouseInput, Network, Output, given_house
 from ..rows import OWN_POINTS
 from .weights import BIASED, JUDGE_WIDTH, Shape, Worth
 

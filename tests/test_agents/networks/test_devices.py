@@ -18,7 +18,7 @@ from katan_agents.networks import rows as packed
 from katan_agents.networks.agent import Computing
 from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
-from katan_agents.networks.torch_policy import TorchPolicy
+from katan_agents.networks.torch_agent import TorchPolicy
 from katan_agents.training import preparation
 from katan_agents.training.preparation import make_policy, prepare
 from katan_env import GameBatch

@@ -14,9 +14,8 @@ import psutil
 import pytest
 
 from katan_agents import user_code
-from katan_agents.parallel import serving
 from katan_agents.parallel.messages import CannotTravel
-from katan_agents.parallel.processes import Process, Processes
+from katan_agents.parallel.processes import Process, Processes, barrier, tell, when_asked_to_stop
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 
@@ -36,7 +35,7 @@ def test_what_python_prints_as_it_starts_stays_out_of_the_calls(tmp_path, monkey
     (tmp_path / "sitecustomize.py").write_text("print('Welcome to the cluster', flush=True)")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with closing(Processes(1)) as others:
-        others.begin_each(lambda word: print(word) or serving.barrier() or word, [["mine"]])
+        others.begin_each(lambda word: print(word) or barrier() or word, [["mine"]])
         others.barrier()
         assert others.results() == ["mine"]
     assert capfd.readouterr().out.splitlines() == ["Welcome to the cluster", "mine"]
@@ -44,7 +43,7 @@ def test_what_python_prints_as_it_starts_stays_out_of_the_calls(tmp_path, monkey
 
 def test_news_comes_before_the_error_which_keeps_its_cause(process):
     def fail():
-        serving.tell("half done")
+        tell("half done")
         raise ValueError("outer") from KeyError("inner")
 
     heard = []
@@ -86,7 +85,7 @@ def test_signals_are_for_the_parent_but_still_end_what_a_users_code_starts(proce
 def test_a_request_to_stop_waits_for_a_listener_and_closing_ends_the_whole_family():
     def work():
         command = [sys.executable, "-c", "import time; time.sleep(600)"]
-        serving.when_asked_to_stop(lambda: serving.tell(subprocess.Popen(command).pid))
+        when_asked_to_stop(lambda: tell(subprocess.Popen(command).pid))
         time.sleep(600)
 
     with closing(Process()) as process:

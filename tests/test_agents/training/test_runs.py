@@ -24,9 +24,9 @@ from katan_agents import TrainConfig
 from katan_agents.cli import main
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.registry import find_trained
-from katan_agents.training.evaluations import win_rate
 from katan_agents.training.folder import HISTORY_SIZE, RunFolder, history_of
 from katan_agents.training.learner import Learner
+from katan_agents.training.trainer import win_rate
 from katan_env import KatanError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has not trained")
