@@ -4,15 +4,14 @@ import copy
 import inspect
 import threading
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..encoding.encode import observe
 from ..encoding.events import MOST_EVENTS, Event, events_seen, latest
+from ..encoding.sample import sample_worlds
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
-from ..encoding.worlds import sample_worlds
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.calls import reseed_all
 from ..engine.components import NOBODY
@@ -22,7 +21,7 @@ from ..game import Game, game_from, history_of, states_of
 from ..observation import checked_rows
 from ..options import ENVIRONMENT_OFFERS, OPTION_NAMES, SWITCHES, deal_games, make_template
 from ..rewards import RewardFunction, Standings
-from ..support import Array, IllegalMove, KatanError, WrongType, checks
+from ..support import Array, FilePath, IllegalMove, KatanError, WrongType, checks
 from ..text.checked_play import checked_action, refusal
 from ..text.history import History
 from .histories import Histories, Recorder
@@ -98,7 +97,7 @@ class GameBatch:
         max_decisions: int = MAX_DECISIONS,
         shaping: float = 0.0,
         reward: RewardFunction | None = None,
-        record_to: str | PathLike[str] | None = None,
+        record_to: FilePath | None = None,
         history: bool = False,
         events: int = 0,
         **options: Any,
@@ -211,18 +210,17 @@ class GameBatch:
     @property
     def observations(self) -> Array:
         """What each game's actor sees: int8, (games, 1227)."""
-        self._check_observed()
-        return self._observations
+        return self._if_observed(self._observations)
 
     @property
     def house(self) -> Array:
         """Each game's house rules, sea and dice deck: int8, (games, 64). Zeros if it has none."""
-        self._check_observed()
-        return self._houses
+        return self._if_observed(self._houses)
 
-    def _check_observed(self) -> None:
+    def _if_observed(self, rows: Array) -> Array:
         if not self._is_observed:
             raise KatanError("this batch was made with observations=False; observe() still works")
+        return rows
 
     @property
     def seeds(self) -> Array:
@@ -273,10 +271,9 @@ class GameBatch:
         With `final`, a game that ended in the last step is shown as it ended. A seat that waits
         can be shown only without `skip_forced`.
         """
-        seats = checks.as_array("seats", seats)
-        seats = checks.integers(
-            "seats", np.full(len(self), seats) if seats.ndim == 0 else seats, len(self)
-        )
+        if (seats := checks.as_array("seats", seats)).ndim == 0:
+            seats = np.full(len(self), seats)
+        seats = checks.integers("seats", seats, len(self))
         games = np.flatnonzero(self._chosen(where))
         seats = seats[games]
         with self._lock:
@@ -324,12 +321,10 @@ class GameBatch:
     def _chosen(self, where: Any) -> Array:
         if where is None:
             return self._everyone
-        chosen = checks.as_array("where", where)
-        if chosen.dtype != bool or chosen.shape != (len(self),):
-            raise KatanError(
-                f"where must be {len(self)} booleans, not {chosen.dtype} {chosen.shape}"
-            )
-        return chosen.copy()
+        where = checks.as_array("where", where)
+        if where.dtype != bool or where.shape != (len(self),):
+            raise KatanError(f"where must be {len(self)} booleans, not {where.dtype} {where.shape}")
+        return where.copy()
 
 
 def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Array:
@@ -337,10 +332,8 @@ def _first_states(games: Any, seed: int | None, options: dict[str, Any]) -> Arra
         template = make_template({"offers_per_turn": ENVIRONMENT_OFFERS, **options})
         count = checks.integer("games", games, 1, _MOST_GAMES)
         return deal_games(template, derive_seeds(checks.seed_or_random(seed), count))
-    if options:
-        raise KatanError(
-            f"given games have their own options, so {next(iter(options))} cannot be set"
-        )
+    if option := next(iter(options), None):
+        raise KatanError(f"given games have their own options, so {option} cannot be set")
     if isinstance(games, _Sampled):
         return games.states
     if not games or not all(isinstance(game, Game) for game in games):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from os import PathLike
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..engine.state import STATE_BYTES, copy_states
 from ..jit.compiler import call_and_bind, kernel
 from ..position import write_position
 from ..records.record import FALLBACK, Record, write_record
-from ..support import Array, as_path, write_atomically
+from ..support import Array, FilePath, as_path, write_atomically
 from ..support.files import MAX_TEXT_BYTES, numbered, write_new
 from ..text.history import History, Remark
 from ..text.transcript import write_moves
@@ -27,14 +27,12 @@ _ROW = np.dtype([("count", "i2"), ("actions", "i2", _RECENT)])
 
 
 class Recorder:
-    def __init__(self, folder: str | PathLike[str]) -> None:
+    def __init__(self, folder: FilePath) -> None:
         self._folder = as_path(folder)
         self._folder.mkdir(parents=True, exist_ok=True)
         self.names: dict[int, tuple[str, ...]] = {}
-        self.files: dict[int, Path] = {}
-        """By its place in the batch, the record of the last game that ended there."""
-        self.is_repeat = False
-        """Whether these games were played before, so that some may have their records already."""
+        self.files: dict[int, Path] = {}  # by place in the batch, the last record saved there
+        self.is_repeat = False  # the games were played before, so some may have records already
 
     def save(self, histories: Mapping[int, History]) -> None:
         for game, history in histories.items():
@@ -47,18 +45,13 @@ class Recorder:
             self.files[game] = first
 
     def _write(self, wanted: Path, data: bytes) -> Path:
-        saved = self._saved_before(wanted, data) if self.is_repeat else None
-        return saved or write_new(wanted, data)
-
-    def _saved_before(self, wanted: Path, data: bytes) -> Path | None:
-        for path in numbered(wanted):
-            if not path.is_file():
-                break
-            if not path.stat().st_size:  # the process was killed as it made the file
-                write_atomically(path, data)
-            if path not in self.files.values() and path.read_bytes() == data:
-                return path
-        return None
+        if self.is_repeat:
+            for path in takewhile(Path.is_file, numbered(wanted)):
+                if not path.stat().st_size:  # the process was killed as it made the file
+                    write_atomically(path, data)
+                if path not in self.files.values() and path.read_bytes() == data:
+                    return path
+        return write_new(wanted, data)
 
 
 def _in_parts(
@@ -88,11 +81,9 @@ class Followed:
     """One game. It stays with that game when another takes its place in the batch."""
 
     def __init__(self, histories: "Histories", place: int, start: bytes) -> None:
-        self.histories: Histories | None = histories
-        """None once the game has left the batch."""
+        self.histories: Histories | None = histories  # None once the game has left the batch
         self.number = -1
-        self.untold, self.moves = b"", 0
-        """The decisions that the history lacks, and the state's count of moves after them."""
+        self.untold, self.moves = b"", 0  # decisions that the history lacks; state.moves after them
         self._place, self._skips_from = place, histories.skips_from
         self._history, self._told_to = History(start), start
 

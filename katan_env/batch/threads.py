@@ -110,8 +110,7 @@ class StepThreads:
         self._wakes = [threading.Event() for _ in range(1, threads)]
         self._repeat_alone: Callable[[], bool] | None = None
         self._steps_alone = 8  # the first few measure what helpers have to beat
-        self._seconds_alone = 0.0
-        self._seconds_saved = 0.0
+        self._seconds_alone = self._seconds_saved = 0.0
         quit_: list[bool] = []
         for thread, wake in enumerate(self._wakes, 1):
             work = partial(_work, arrays, self._progress, thread, threads)

@@ -1,23 +1,23 @@
-"""From an observation back to a state, as far as the seat knows it."""
+"""From an observation back to a state, as far as the seat knows it; and whether that can arise.
 
-from ..engine.bits import bit
-from ..engine.components import (
-    CARD_KINDS,
-    DESERT,
-    NO_HARBOUR,
-    NOBODY,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SEATS,
-)
-from ..engine.house import HOUSE_SIZE
+An observation may have been made up. Compiled code checks no bounds, so only a game that could
+arise may be played on.
+"""
+
+from ..engine import components as box
+from ..engine.bits import bit, has, pop
+from ..engine.components import CARD_KINDS, DESERT, NO_HARBOUR, NOBODY, RESOURCES, SEATS
+from ..engine.house import HOUSE_SIZE, House
+from ..engine.island import has_edge, is_large_enough
+from ..engine.rules.awards import points
+from ..engine.rules.building import can_place_road
 from ..engine.rules.dice import has_possible_dice_deck
 from ..engine.rules.terms import has_possible_terms
 from ..engine.start import index_pieces
-from ..engine.state import Phase, State, total
-from ..engine.topology import CORNERS, EDGES, HEXES
+from ..engine.state import Phase, Stance, State, buildings, covers, kinds_in, steps_between, total
+from ..engine.topology import CORNER_NEIGHBOUR_BITS, CORNERS, EDGES, HEXES
 from ..jit.compiler import compiled
-from ..jit.intrinsics import clear, overwrite
+from ..jit.intrinsics import bit_count, clear, overwrite
 from ..support import Array
 from .schema import Corner, Hex, Offer, Own, Player, Turn, View
 
@@ -47,7 +47,7 @@ def rebuild(view: View, house: Array, state: State) -> bool:
     is_safe = state.options.players >= 2 and has_possible_dice_deck(state.house)
     is_safe &= has_possible_terms(state)
     for seat in range(SEATS):
-        is_safe &= state.road_counts[seat] <= ROAD_SUPPLY
+        is_safe &= state.road_counts[seat] <= box.ROAD_SUPPLY
     return is_safe
 
 
@@ -116,3 +116,109 @@ def read_player(view: View, seat: int, state: State) -> None:
     for stance in range(4):
         if view.offer[seat, Offer.STANCE + stance]:
             state.stances[seat] = stance + 1
+
+
+@compiled
+def is_possible_game(state: State) -> bool:
+    """Of a state that `rebuild` has made. `has_possible_cards` must wait until they are dealt."""
+    is_possible = has_possible_island(state) and has_possible_pieces(state)
+    return is_possible and has_possible_turn(state) and obeys_house(state)
+
+
+@compiled
+def has_possible_island(state: State) -> bool:
+    """There is room to play, and nothing lies at sea."""
+    is_possible = is_large_enough(state) and has(state.land_hexes + 0, state.robber)
+    for hex_ in range(HEXES):
+        is_possible &= has(state.land_hexes + 0, hex_) or state.board.terrain[hex_] == DESERT
+    for edge in range(EDGES):
+        is_possible &= has_edge(state, edge) or state.road_owners[edge] == NOBODY
+    return is_possible and not state.occupied_corners & ~state.land_corners
+
+
+@compiled
+def obeys_house(state: State) -> bool:
+    house, is_robbing = state.house, Phase.DISCARD <= state.phase <= Phase.STEAL
+    if house[House.NO_ROBBER] and (is_robbing or state.board.terrain[state.robber] != DESERT):
+        return False
+    if house[House.NO_LONGEST_ROAD] and state.longest_road != NOBODY:
+        return False
+    return not (house[House.NO_LARGEST_ARMY] and state.largest_army != NOBODY)
+
+
+@compiled
+def has_possible_pieces(state: State) -> bool:
+    is_possible, count = True, 0
+    for seat in range(state.options.players):
+        settlements, cities = bit_count(state.settlements[seat]), bit_count(state.cities[seat])
+        is_possible &= settlements <= box.SETTLEMENT_SUPPLY and cities <= box.CITY_SUPPLY
+        count += settlements + cities
+        corners = buildings(state, seat)
+        while corners:
+            corner, corners = pop(corners)
+            is_possible &= not state.occupied_corners & CORNER_NEIGHBOUR_BITS[corner]
+    return is_possible and count == bit_count(state.occupied_corners)
+
+
+@compiled
+def has_possible_turn(state: State) -> bool:
+    players, phase, ranked, first_owing = state.options.players, state.phase, 0, NOBODY
+    for steps in range(players):
+        ranked |= bit(state.order[steps])
+        seat = (state.active + steps) % players
+        first_owing = seat if first_owing == NOBODY and state.discards[seat] else first_owing
+    if ranked != bit(players) - 1 or phase == Phase.OVER:
+        return False
+    if (first_owing != NOBODY) != (phase == Phase.DISCARD):
+        return False
+    if phase != Phase.ANSWER and state.actor != (first_owing if first_owing >= 0 else state.active):
+        return False
+    if (state.free_roads > 0) != (phase == Phase.FREE_ROADS):
+        return False
+    if phase <= Phase.ROLL if state.dice else (phase == Phase.DISCARD or phase == Phase.MAIN):
+        return False
+    if phase <= Phase.SETUP_ROAD:
+        return has_possible_setup(state)
+    if phase == Phase.FREE_ROADS and not can_place_road(state, state.active):
+        return False
+    return state.placements == 2 * players and (phase < Phase.ANSWER or has_possible_offer(state))
+
+
+@compiled
+def has_possible_setup(state: State) -> bool:
+    players, placed = state.options.players, state.placements
+    is_possible = placed < 2 * players
+    for rank in range(players if is_possible else 0):
+        seat, is_next = state.order[rank], placed == rank or placed == 2 * players - 1 - rank
+        roads = (placed > rank) + (placed > 2 * players - 1 - rank)
+        settlements = roads + (is_next and state.phase == Phase.SETUP_ROAD)
+        is_possible &= is_next == (seat == state.active) and not state.cities[seat]
+        is_possible &= state.road_counts[seat] == roads
+        is_possible &= bit_count(state.settlements[seat]) == settlements
+        is_possible &= bit_count(state.settlements[seat] & state.road_corners[seat]) == roads
+    return is_possible
+
+
+@compiled
+def has_possible_offer(state: State) -> bool:
+    """The rivals answer in turn, so those before the actor have a stance."""
+    is_choosing = state.phase == Phase.CHOOSE
+    is_possible = state.dice > 0 and is_choosing == (state.actor == state.active)
+    for seat in range(state.options.players):
+        steps, stance = steps_between(state, state.active, seat), state.stances[seat]
+        has_spoken = is_choosing or steps < steps_between(state, state.active, state.actor)
+        is_possible &= (stance != Stance.NONE) == has_spoken
+        is_possible &= (stance == Stance.OFFERED) == (steps == 0)
+        is_possible &= not kinds_in(state.gives[seat]) & kinds_in(state.asks[seat])
+    return is_possible
+
+
+@compiled
+def has_possible_cards(state: State) -> bool:
+    is_possible = covers(state.hands[0], state.draft_gives)
+    is_possible &= covers(state.cards[state.active], state.new_cards)
+    for seat in range(state.options.players):
+        is_possible &= covers(state.hands[seat], state.gives[seat])
+        is_possible &= state.discards[seat] <= total(state.hands[seat])
+    may_win = state.options.win_out_of_turn or state.active == 0
+    return is_possible and not (may_win and points(state, 0) >= state.options.points_to_win)

@@ -21,17 +21,9 @@ from ..engine.rules.awards import points, public_points
 from ..engine.rules.terms import partner_of
 from ..engine.state import Phase, State, buildings
 from ..engine.topology import CORNERS, EDGES, HEXES
+from ..jit import intrinsics
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import (
-    Operand,
-    Word,
-    clear_field,
-    load_word,
-    machine_code,
-    never_inline,
-    overwrite,
-    store_word,
-)
+from ..jit.intrinsics import Operand, Word, clear_field, load_word, machine_code, store_word
 from ..support import Array
 from .schema import HOUSE_COLUMN, OBSERVATION, Corner, Hex, Offer, Own, Player, Turn, View
 
@@ -120,7 +112,7 @@ def byte_of(word: int, index: int) -> Byte:
 
 @compiled
 def write_observation(state: State, observer: int, view: View) -> None:
-    never_inline()
+    intrinsics.never_inline()
     own_seat = np.uint8(observer)
     write_hexes(state, view)
     write_pieces(state, own_seat, view)
@@ -130,7 +122,7 @@ def write_observation(state: State, observer: int, view: View) -> None:
         write_offer(state, own_seat, view)
     write_own(state, own_seat, view)
     write_turn(state, view)
-    overwrite(view.options, state.options)
+    intrinsics.overwrite(view.options, state.options)
 
 
 @compiled

@@ -5,7 +5,6 @@ A forced move looks like any other, and the cards of a draft are left out, so ne
 """
 
 from enum import nonmember
-from typing import Any
 
 import numpy as np
 
@@ -17,15 +16,7 @@ from ..engine.state import Phase, State, seat_after, steps_between
 from ..engine.topology import EDGES, NOWHERE
 from ..engine.turn import play
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import (
-    Operand,
-    Word,
-    least_bytes,
-    load_word,
-    machine_code,
-    never_inline,
-    store_word,
-)
+from ..jit.intrinsics import least_bytes, load_word, never_inline, store_word, word_at
 from ..support import Array, Column
 
 MOST_EVENTS = 4096  # in a window
@@ -64,12 +55,6 @@ class Event(Column):
 IS_DRAFT = np.isin(Event.KINDS, ("give", "ask"))  # by `Event.KIND`
 EVENT_HIGH = np.array([column.high for column in Event for _ in range(column.width)], np.int8)
 EVENT_LOW = -np.isin(range(Event.SIZE), (Event.PLACE, Event.TARGET)).astype(np.int8)
-
-
-@machine_code
-def _word_at(builder: Any, rows: Operand, start: Word) -> Word:
-    """As `load_word`, but without a row's stride, which would keep a loop from being vectorised."""
-    return builder.load(rows.at(start), align=1, typ=start.type)
 
 
 @compiled
@@ -116,7 +101,7 @@ def play_noted(state: State, action: int, log: Array | None) -> None:
         play(state, action, DRAW)
         return
     for index in range(2 * len(log) - 2):
-        store_word(log, index * _WORD, _word_at(log, (index + 2) * _WORD))
+        store_word(log, index * _WORD, word_at(log, (index + 2) * _WORD))
     play_into(state, action, DRAW, log[-1])
 
 
@@ -130,7 +115,7 @@ def write_events(state: State, log: Array, observer: int, seen: Array) -> None:
     last = log[len(log) - len(seen) :]
     for index in range(len(seen)):
         start = 2 * index * _WORD
-        public, private = _word_at(last, start), _word_at(last, start + _WORD)
+        public, private = word_at(last, start), word_at(last, start + _WORD)
         kind = (public & 0xFF) - 1
         seat, target = steps >> (private << 3 & 56) & 0xFF, steps >> (private >> 5 & 56) & 0xFF
         is_hidden = ((kind == Kind.BUY) | (kind == Kind.STEAL)) & (seat != 0) & (target != 0)

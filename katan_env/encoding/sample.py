@@ -5,22 +5,72 @@ import numpy as np
 from ..engine.chance import below, pick_card, seed_streams
 from ..engine.components import BANK_SUPPLY, CARD_KINDS, RESOURCES, SEATS, Card
 from ..engine.hands import tighten
+from ..engine.legal import legal_count
 from ..engine.rules.awards import points, public_points
-from ..engine.state import State, Stream, total
+from ..engine.start import measure_roads, stock_bank_and_deck
+from ..engine.state import STATE, State, Stream, total
 from ..engine.turn import list_legal
 from ..jit.compiler import compiled, kernel
-from ..jit.intrinsics import zeros
-from ..support import Array
-from .decode import rebuild
-from .schema import Player, Turn, View
+from ..jit.intrinsics import overwrite, zeros
+from ..support import Array, InvalidPosition
+from .decode import has_possible_cards, is_possible_game, rebuild
+from .encode import write_observation
+from .schema import OBSERVATION, OBSERVATION_SIZE, Player, Turn, View
 
 _MOST_TRIES = 2000
 
 
+@kernel
+def sample_first(views: Array, houses: Array, states: Array, seed: int) -> bool:
+    """A full game that would give seat 0 the first view; false if none is found."""
+    return rebuild(views[0], houses[0], states[0]) and deal_unseen(views[0], states[0], seed)
+
+
+def sample_worlds(views: Array, houses: Array, seeds: Array, counts: Array) -> Array:
+    """A state for each seed: the first `counts[0]` fit the first view, and so on."""
+    states, again = np.zeros(len(seeds), STATE), np.zeros(1, OBSERVATION)
+    as_bytes = (each.view(np.int8).reshape(-1, OBSERVATION_SIZE) for each in (views, again))
+    if (row := _sample_all(views, houses, seeds, counts, states, again, *as_bytes)) >= 0:
+        raise InvalidPosition(f"no game in progress gives the observation in row {row}")
+    return states
+
+
+@kernel
+def _sample_all(
+    views: Array,
+    houses: Array,
+    seeds: Array,
+    counts: Array,
+    states: Array,
+    again: Array,
+    given: Array,
+    got: Array,
+) -> int:
+    """`given` and `got` are the bytes of `views` and `again`. Returns a failed row, or -1."""
+    known, done = zeros(1, STATE)[0], 0
+    for row in range(len(views)):
+        view = views[row]
+        if not (rebuild(view, houses[row], known) and is_possible_game(known)):
+            return row
+        measure_roads(known)
+        for world in range(done, done + counts[row]):
+            overwrite(states[world], known)
+            if not deal_unseen(view, states[world], seeds[world]):
+                return row
+            if world == done and not is_as_seen(states[world], again[0], given[row], got[0]):
+                return row
+        done += counts[row]
+    return -1
+
+
 @compiled
-def sample(view: View, house: Array, state: State, seed: int) -> bool:
-    """A full game that would give seat 0 this view; false if none is found."""
-    return rebuild(view, house, state) and deal_unseen(view, state, seed)
+def is_as_seen(state: State, view: View, given: Array, got: Array) -> bool:
+    stock_bank_and_deck(state)
+    write_observation(state, 0, view)
+    differences = 0
+    for index in range(OBSERVATION_SIZE):
+        differences |= given[index] ^ got[index]
+    return differences == 0 and legal_count(state) > 0 and has_possible_cards(state)
 
 
 @compiled
@@ -136,8 +186,3 @@ def mark_new_cards(state: State, bought: int) -> bool:
         older[card] -= 1
         state.new_cards[card] += 1
     return True
-
-
-@kernel
-def sample_first(views: Array, houses: Array, states: Array, seed: int) -> bool:
-    return sample(views[0], houses[0], states[0], seed)

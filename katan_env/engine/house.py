@@ -4,8 +4,7 @@ A game keeps them in a row of bytes, its house, with whatever else of them the t
 are given that row as it is, so it holds no secret. Without house rules it is all zeros, and that
 alone decides whether an observation is marked as having one.
 
-A rule's option, check, flag, training setting, key in files and line in a prompt follow from its
-entry. Networks and datasets know a column by its place, so a new one goes last.
+All else about a rule follows from its entry. A new one goes last: stored data knows it by place.
 """
 
 from typing import Any, NamedTuple

@@ -12,24 +12,15 @@ import numpy as np
 
 from ..jit.compiler import compiled
 from ..jit.intrinsics import bit_count
+from . import topology
 from .bits import bit, has
 from .components import NO_HARBOUR
 from .house import House
 from .state import State
-from .topology import (
-    ALL_CORNERS,
-    EDGE_CORNERS,
-    HALF_THE_EDGES,
-    HEX_CORNER_BITS,
-    HEX_CORNERS,
-    HEX_EDGES,
-    HEX_NEIGHBOURS,
-    HEXES,
-    edge_bitboards,
-)
+from .topology import ALL_CORNERS, HALF_THE_EDGES, HEX_CORNER_BITS, HEX_EDGES, HEX_NEIGHBOURS, HEXES
 
 FEWEST_PRODUCING_HEXES = 2  # so that the robber always has somewhere to go
-_FIRST_EDGES_OF, _LATER_EDGES_OF = edge_bitboards(HEX_EDGES)
+_FIRST_EDGES_OF, _LATER_EDGES_OF = topology.edge_bitboards(HEX_EDGES)
 # By the number of players. A settlement closes four corners, and the last one needs an open corner.
 FEWEST_CORNERS = 4 * (2 * np.arange(5) - 1) + 1
 
@@ -88,11 +79,11 @@ def island_of(state: State) -> Island:
 def _island(land: tuple[int, ...]) -> Island:
     sides = Counter(HEX_EDGES[list(land)].ravel().tolist())
     coast = (edge for edge, hexes in sides.items() if hexes == 1)
-    corners = HEX_CORNERS[list(land)].ravel().tolist()
+    corners = topology.HEX_CORNERS[list(land)].ravel().tolist()
     return Island(frozenset(land), frozenset(corners), frozenset(sides), frozenset(coast))
 
 
-_ENDS = EDGE_CORNERS.tolist()
+_ENDS = topology.EDGE_CORNERS.tolist()
 
 
 def harbour_edges(harbours: Sequence[int], island: Island) -> dict[int, int]:

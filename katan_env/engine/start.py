@@ -5,23 +5,10 @@ import numpy as np
 from ..jit.compiler import compiled
 from ..jit.intrinsics import clear, lowest_bit, overwrite, zeros
 from ..support import Array
+from . import components as box
 from .bits import bit, pop
 from .chance import seed_streams, shuffle
-from .components import (
-    BANK_RATE,
-    BANK_SUPPLY,
-    CARD_KINDS,
-    DESERT,
-    HARBOUR_SUPPLY,
-    HEX_SUPPLY,
-    NO_HARBOUR,
-    NOBODY,
-    NUMBER_SUPPLY,
-    RESOURCES,
-    SEATS,
-    SMALL_HEX_SUPPLY,
-    SMALL_NUMBER_SUPPLY,
-)
+from .components import CARD_KINDS, DESERT, NO_HARBOUR, NOBODY, RESOURCES, SEATS
 from .house import House
 from .island import index_island
 from .rules.awards import measure_road
@@ -40,18 +27,18 @@ def shuffle_board(state: State) -> None:
     for corner in range(CORNERS):
         board.harbours[corner] = NO_HARBOUR
     if not board.is_small:
-        shuffle_into(state, HARBOUR_SUPPLY, pile)
+        shuffle_into(state, box.HARBOUR_SUPPLY, pile)
         for place in range(HARBOURS):
             for end in range(2):
                 board.harbours[HARBOUR_CORNERS[place, end]] = pile[place]
-    shuffle_into(state, SMALL_HEX_SUPPLY if board.is_small else HEX_SUPPLY, pile)
+    shuffle_into(state, box.SMALL_HEX_SUPPLY if board.is_small else box.HEX_SUPPLY, pile)
     dealt = 0
     for hex_ in range(HEXES):
         is_sea = state.house[House.SEA + hex_]
         board.terrain[hex_] = DESERT if is_sea else pile[dealt]
         dealt += not is_sea
     while True:
-        shuffle_into(state, SMALL_NUMBER_SUPPLY if board.is_small else NUMBER_SUPPLY, pile)
+        shuffle_into(state, box.SMALL_NUMBER_SUPPLY if board.is_small else box.NUMBER_SUPPLY, pile)
         if try_numbers(state, pile):
             return
 
@@ -114,7 +101,7 @@ def index_pieces(state: State) -> None:
             lay_road(state, state.road_owners[edge], edge)
     for seat in range(SEATS):
         for resource in range(RESOURCES):
-            state.rates[seat, resource] = BANK_RATE
+            state.rates[seat, resource] = box.BANK_RATE
         corners = buildings(state, seat)
         while corners:
             corner, corners = pop(corners)
@@ -131,7 +118,7 @@ def measure_roads(state: State) -> None:
 def stock_bank_and_deck(state: State) -> None:
     """The bank and the deck hold whatever the players do not."""
     for resource in range(RESOURCES):
-        state.bank[resource] = BANK_SUPPLY
+        state.bank[resource] = box.BANK_SUPPLY
         for seat in range(SEATS):
             state.bank[resource] -= state.hands[seat, resource]
     for card in range(CARD_KINDS):

@@ -90,9 +90,8 @@ class KatanEnv(OneGameEnv, AECEnv):
         if not self.agents:
             raise NotReset("the game is over: call reset()")
         if action is not None:
-            raise KatanError(
-                f"the game is over for {self.agent_selection}, whose only action is None"
-            )
+            agent = self.agent_selection
+            raise KatanError(f"the game is over for {agent}, whose only action is None")
         self._was_dead_step(None)
 
     def _follow_game(self) -> None:

@@ -65,10 +65,6 @@ class Display:
         image = game.image(seat)
         if self._mode == "rgb_array":
             return image
-        self._update_window(image)
-        return None
-
-    def _update_window(self, image: Any) -> None:
         pygame = require("pygame", "render")
         surface = pygame.surfarray.make_surface(np.swapaxes(image, 0, 1))
         if self._window is None:
@@ -80,6 +76,7 @@ class Display:
         pygame.event.pump()
         pygame.display.flip()
         self._clock.tick(_FRAMES_PER_SECOND)
+        return None
 
     def close(self) -> None:
         if self._window is not None:
@@ -99,8 +96,9 @@ class Dealer:
         self.shows_house = bool(self._template["house"].any())
         """Whether any game so far has had house rules. What is shown once is shown from then on."""
         self.large_deck = bool(has_large_deck(self._template[0]["house"]))
-        self.most_cards = np.maximum(DECK, deck_in(self._template[0]["house"]))
-        """Of each kind, in any deck so far."""
+        self.most_cards = np.maximum(
+            DECK, deck_in(self._template[0]["house"])
+        )  # in any deck so far
 
     def make_batch(self, count: int, threads: int = 1) -> GameBatch:
         """Room for games. Its own restarts are off: they would keep a position's board."""

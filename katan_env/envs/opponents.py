@@ -68,7 +68,8 @@ class Opponents:
         """One decision in each game that waits for a rival. Returns False if none does."""
         seating, actions = self._seating, self._actions
         if self._are_all_random:  # sorting the games by player would take as long as the move
-            is_any_due = self.at_random.choose_for_rivals(self._learner, seating.is_due, actions)
+            states, streams = arrays_of(self._batch).states, self.at_random.streams
+            is_any_due = _pick_for_rivals(states, streams, self._learner, seating.is_due, actions)
         else:
             is_any_due = seating.choose(actions)
         if is_any_due:
@@ -98,11 +99,6 @@ class RandomMoves(Seated):
     def choose(self, games: Array, actions: Array) -> None:
         _pick_each(arrays_of(self._batch).states, self.streams, games, actions)
 
-    def choose_for_rivals(self, learner: int, is_due: Array, actions: Array) -> bool:
-        """Wherever another seat is to act, which it notes in `is_due`. Returns whether any is."""
-        states = arrays_of(self._batch).states
-        return _pick_for_rivals(states, self.streams, learner, is_due, actions)
-
 
 @kernel
 def _pick_each(states: Array, streams: Array, games: Array, actions: Array) -> None:
@@ -114,6 +110,7 @@ def _pick_each(states: Array, streams: Array, games: Array, actions: Array) -> N
 def _pick_for_rivals(
     states: Array, streams: Array, learner: int, is_due: Array, actions: Array
 ) -> bool:
+    """Wherever another seat is to act, which it notes in `is_due`. Returns whether any is."""
     is_any_due = False
     for game in range(len(states)):
         is_due[game] = states[game].actor != learner and states[game].actor != NOBODY

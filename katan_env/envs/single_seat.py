@@ -127,9 +127,7 @@ class SingleSeatEnv(OneSeat, gymnasium.Env[Array, Any]):
         **options: Any,
     ) -> None:
         check_keywords(options, SingleSeatEnv)
-        self._tables = Tables(
-            1, options, opponents=opponents, seat=seat, scaled=scaled, on_illegal=on_illegal
-        )
+        self._tables = Tables(1, options, opponents, seat, scaled, on_illegal)
         self._display, self.render_mode = Display(render_mode), render_mode
         self.observation_space = self._tables.observation_space
         self.action_space = actions.space()

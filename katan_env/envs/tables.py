@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from .. import observation
 from ..batch.batch import GameBatch, arrays_of, events_at, place_games, record_unfinished
@@ -40,7 +41,7 @@ class Outcome:
 
 
 class Tables:
-    """With `restarts_at_once`, a new game follows an old one in the step that ends it.
+    """With `SAME_STEP`, a new game follows an old one in the step that ends it.
 
     Otherwise the old one stays, with `is_over` set, until the next `play` or `start`.
     """
@@ -49,14 +50,13 @@ class Tables:
         self,
         count: int,
         options: Mapping[str, Any],
-        *,
         opponents: Any,
         seat: int,
         scaled: bool,
         on_illegal: str,
         threads: int = 1,
         max_episode_steps: int | None = None,
-        restarts_at_once: bool = False,
+        autoreset: AutoresetMode = AutoresetMode.NEXT_STEP,
     ) -> None:
         self._dealer = Dealer(options)
         large_deck = self._dealer.large_deck
@@ -69,7 +69,7 @@ class Tables:
         self._max_steps = None
         if max_episode_steps not in (None, -1):  # Gymnasium's two ways to say that there is none
             self._max_steps = checks.integer("max_episode_steps", max_episode_steps, 1)
-        self._restarts_at_once = restarts_at_once
+        self._restarts_at_once = autoreset == AutoresetMode.SAME_STEP
         self._has_started = self._has_failed = False
         self.is_over, self._is_from_position, self._was_replaced = np.zeros((3, count), bool)
         self._steps = np.zeros(count, np.int64)
@@ -81,10 +81,7 @@ class Tables:
         return self._batch
 
     def start(self, games: Array, seeds: Sequence[Any], positions: Sequence[object]) -> list[int]:
-        """Begin these games, in rising order, each with a seed or None, and a position or None.
-
-        Returns their seeds.
-        """
+        """Begin these games, in rising order. A seed or position may be None. Returns the seeds."""
         is_all = len(games) == len(self.is_over)
         if not is_all and (self._has_failed or not self._has_started):
             raise NotReset("call reset() for all the games first")

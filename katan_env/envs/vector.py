@@ -51,21 +51,13 @@ class SingleSeatVectorEnv(VectorEnv):
         if render_mode == "human":
             raise KatanError('for a window, wrap "rgb_array" in Gymnasium\'s HumanRendering')
         self._display, self.render_mode = Display(render_mode), render_mode
-        self.num_envs = checks.integer("num_envs", num_envs, 1, 2**24)
+        self.num_envs = num_envs = checks.integer("num_envs", num_envs, 1, 2**24)
         if not isinstance(mode := autoreset_mode or self.metadata["autoreset_mode"], AutoresetMode):
             checks.one_of("autoreset_mode", mode, [each.value for each in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(mode)
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.autoreset_mode = mode = AutoresetMode(mode)
+        self.metadata = self.metadata | {"autoreset_mode": mode}
         self._tables = Tables(
-            self.num_envs,
-            options,
-            opponents=opponents,
-            seat=seat,
-            scaled=scaled,
-            on_illegal=on_illegal,
-            threads=threads,
-            max_episode_steps=max_episode_steps,
-            restarts_at_once=self.autoreset_mode == AutoresetMode.SAME_STEP,
+            num_envs, options, opponents, seat, scaled, on_illegal, threads, max_episode_steps, mode
         )
         self.single_observation_space = self._tables.observation_space
         self.single_action_space = action_ids.space()
@@ -81,11 +73,14 @@ class SingleSeatVectorEnv(VectorEnv):
         which it is true are reset.
         """
         given = reset_options(options, "reset_mask")
-        chosen = self._read_reset_mask(given.get("reset_mask"))
+        mask, count = given.get("reset_mask"), self.num_envs
+        chosen = np.ones(count, bool) if mask is None else checks.as_array("reset_mask", mask)
+        if chosen.dtype != bool or chosen.shape != (count,) or not chosen.any():
+            raise KatanError(f"reset_mask must be {count} booleans, at least one true")
         games = chosen.nonzero()[0]
         if seed is not None and not _is_list(seed):
             first = checks.seed_or_random(seed)
-            seed = range(first, first + self.num_envs)
+            seed = range(first, first + count)
         seeds = self._for_each("seeds", seed)
         positions = self._for_each("positions", given.get("position"))
         seeds, positions = [seeds[game] for game in games], [positions[game] for game in games]
@@ -103,14 +98,6 @@ class SingleSeatVectorEnv(VectorEnv):
                 f"not {len(values)}"
             )
         return list(values)
-
-    def _read_reset_mask(self, given: Any) -> Array:
-        if given is None:
-            return np.ones(self.num_envs, bool)
-        mask = checks.as_array("reset_mask", given)
-        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
-            raise KatanError(f"reset_mask must be {self.num_envs} booleans, at least one true")
-        return mask
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play `actions` (num_envs,). An illegal one raises `IllegalMove`, and changes no game."""

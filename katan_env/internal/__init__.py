@@ -1,8 +1,5 @@
 """What katan_agents takes from inside katan_env. None of it is public.
 
-katan_agents may import the package itself, its public modules (`actions`, `observation` and
-`symmetry`), `errors`, `support`, and the modules here. `lint-imports` refuses any other.
-
 `compiler` and `engine` are for compiled code. `games` opens a `Game` or a `GameBatch` to
 Python code that must not pay for checks and copies, and seats agents. The others lead to the
 folders of their jobs. They are apart because a kernel is compiled again when its imports change.

@@ -3,7 +3,7 @@
 from ..batch.batch import arrays_of, events_at, keep_events, place_games, recorder_of
 from ..batch.kernels import derive_seeds
 from ..batch.truth import TRUTH_SHAPE, cards_held
-from ..encoding.worlds import sample_worlds
+from ..encoding.sample import sample_worlds
 from ..envs.common import reset_options
 from ..envs.single_seat import SubEnv, assign
 from ..game import game_from, history_of, states_of

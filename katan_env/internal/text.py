@@ -10,12 +10,4 @@ from ..text.history import LONGEST_REMARK, renumbered, spoken, with_seats_named
 from ..text.house_rules import as_text, table_from_text
 from ..text.replies import read_reply, read_within, reply_schema
 from ..text.transcript import write_recap
-from ..text.vocabulary import (
-    CARD_NAMES,
-    ITEM_NAMES,
-    RESOURCE_NAMES,
-    as_key,
-    read_list,
-    read_mapping,
-    tidy,
-)
+from ..text.vocabulary import *

@@ -99,19 +99,12 @@ def zeros(_: Any, length: Any, dtype: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         element = context.get_data_type(array_type.dtype)
-        size = context.get_abi_sizeof(element)
-        data = cgutils.alloca_once(builder, element, size=length.literal_value)
+        count, size = length.literal_value, context.get_abi_sizeof(element)
+        data = cgutils.alloca_once(builder, element, size=count)
         data.align = 64
-        cgutils.memset(builder, data, cgutils.intp_t(size * length.literal_value), 0)
-        array = context.make_array(array_type)(context, builder)
-        populate_array(
-            array,
-            data=data,
-            shape=[cgutils.intp_t(length.literal_value)],
-            strides=[cgutils.intp_t(size)],
-            itemsize=cgutils.intp_t(size),
-            meminfo=None,
-        )
+        cgutils.memset(builder, data, cgutils.intp_t(size * count), 0)
+        array, stride = context.make_array(array_type)(context, builder), cgutils.intp_t(size)
+        populate_array(array, data, [cgutils.intp_t(count)], [stride], stride, meminfo=None)
         return array._getvalue()
 
     return array_type(length, dtype), generate
@@ -150,6 +143,12 @@ def atomic_load(builder: Any, cells: Operand, index: Word) -> Word:
 def load_word(builder: Any, source: Operand) -> Word:
     """The 8 bytes at the start of an array. If it is shorter, its record must go on after it."""
     return builder.load(source.at(0), align=1, typ=_WORD)
+
+
+@machine_code
+def word_at(builder: Any, rows: Operand, start: Word) -> Word:
+    """As `load_word`, but without a row's stride, which would keep a loop from being vectorised."""
+    return builder.load(rows.at(start), align=1, typ=start.type)
 
 
 @machine_code

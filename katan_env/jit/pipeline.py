@@ -78,9 +78,7 @@ def _link_callees(module: Any, libraries: list[Any]) -> None:
     for library in reached:
         if isinstance(library, _CalleeLibrary):
             module.link_in(library.translation, preserve=True)
-            reached += dict.fromkeys(
-                each for each in library._linking_libraries if each not in reached
-            )
+            reached += [it for it in dict.fromkeys(library._linking_libraries) if it not in reached]
     # Numba's own functions come last, since LLVM takes only those that something already calls.
     for library in reached:
         if not isinstance(library, _CalleeLibrary):

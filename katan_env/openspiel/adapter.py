@@ -15,7 +15,7 @@ from ..options import ENVIRONMENT_OFFERS, OPTIONS, make_template
 from ..rewards import winners_of
 from ..support import Array, KatanError, checks
 from ..text.boards import SHUFFLED
-from ..text.checked_play import checked_action
+from ..text.checked_play import checked_action, legal_mask
 from ..text.notation import write_outcome
 from .playthrough import BYTE_VALUES, CHANCE, SEED_BYTES, Playthrough, Terms, resampled
 
@@ -101,7 +101,7 @@ class KatanState(pyspiel.State):
         return self._play.mover == NOBODY
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self._play.legal_actions()
+        return legal_mask(self._play.states).nonzero()[0].tolist()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         return self._play.chances()
@@ -153,10 +153,7 @@ def _drawn(packed_state: bytes) -> str:
 
 
 class Observer:
-    """With perfect recall it gives text alone: a whole game fits no tensor of a fixed size.
-
-    Under house rules, the tensor ends in the house.
-    """
+    """With perfect recall it gives text alone: a whole game fits no tensor of a fixed size."""
 
     def __init__(self, has_perfect_recall: bool, has_house: bool) -> None:
         self._has_perfect_recall, self._has_house = has_perfect_recall, has_house
@@ -183,4 +180,4 @@ class Observer:
             seen = state.katan_game().observe(player)
             blocks = self._blocks(seen["observation"], seen.get("house"))
             return "\n".join(f"{name} {block.tolist()}" for name, block in blocks.items())
-        return state._play.recall(player)
+        return "".join(state._play.seen[player])

@@ -1,9 +1,4 @@
-"""A game in which chance moves like a player, and each seat remembers all that it has seen.
-
-A seat misses two kinds of chance outcome: thefts between two rivals, and the development cards that
-rivals buy. Both are drawn again, to fit all that happened later. The rivals' choices are taken as
-they were, and not as signs of what they hold.
-"""
+"""A game in which chance moves like a player, and each seat remembers all that it has seen."""
 
 import copy
 import functools
@@ -60,20 +55,19 @@ def victim_of(thief: int, action: int, players: int) -> int:
 class Playthrough:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-        self.mover = CHANCE
-        """A seat, CHANCE, or NOBODY once the game has ended."""
+        self.mover = CHANCE  # a seat, CHANCE, or NOBODY once the game has ended
         self.seed_bytes = b""
         self.is_dealt = False
         self.states = np.zeros(1, STATE)
         self.moves = array("h")  # seat, action and outcome of each finished move, in a row
         self.pending: int | None = None  # the action whose outcome chance is about to decide
-        self._seen = [[f"seat {seat}"] for seat in range(terms.players)]
+        self.seen = [[f"seat {seat}"] for seat in range(terms.players)]
         if terms.board_seed is not None:
             self._deal(terms.board_seed)
 
     def __deepcopy__(self, memo: Any) -> Self:
         twin = copy.copy(self)
-        twin.moves, twin._seen = self.moves[:], [lines[:] for lines in self._seen]
+        twin.moves, twin.seen = self.moves[:], [lines[:] for lines in self.seen]
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,9 +75,6 @@ class Playthrough:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved, states=copy_states(saved["states"]))
-
-    def legal_actions(self) -> list[int]:
-        return legal_mask(self.states).nonzero()[0].tolist()
 
     def chances(self) -> list[tuple[int, float]]:
         """A byte of the seed, the sum of the dice, or the kind of a card; each with its odds."""
@@ -93,9 +84,6 @@ class Playthrough:
             ways = chance_pool(self.states[0], self.pending).tolist()
         total = sum(ways)
         return [(outcome, count / total) for outcome, count in enumerate(ways) if count]
-
-    def recall(self, seat: int) -> str:
-        return "".join(self._seen[seat])
 
     def advance(self, choice: int) -> None:
         """Play an action id or a chance outcome, or raise `IllegalMove` and change nothing."""
@@ -150,7 +138,7 @@ class Playthrough:
 
     def _tell(self, text: str, only: tuple[int, ...] = ()) -> None:
         for seat in only or range(self.terms.players):
-            self._seen[seat].append(text)
+            self.seen[seat].append(text)
 
 
 class Theft(NamedTuple):
@@ -164,7 +152,11 @@ class Theft(NamedTuple):
 
 
 def resampled(truth: Playthrough, seat: int, random: np.random.Generator) -> list[int]:
-    """The actions and chance outcomes of such a history, from the very start."""
+    """The actions and chance outcomes, from the start, of a game that looks the same to the seat.
+
+    It misses thefts between two rivals, and the cards that rivals buy. Both are drawn again, to fit
+    all that happened later. The rivals' choices stay as they were, and are no sign of their hands.
+    """
     if not truth.is_dealt:
         return list(truth.seed_bytes)
     moves, seed = np.frombuffer(truth.moves.tobytes(), MOVE), int(truth.states[0]["seed"])

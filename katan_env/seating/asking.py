@@ -13,15 +13,7 @@ from ..jit.compiler import kernel
 from ..observation import HOUSE_MARK, as_seen
 from ..support import Array
 from . import players
-from .players import (
-    Referee,
-    ask_batch,
-    calls_at_once,
-    check_methods,
-    has_memory,
-    is_compiled,
-    is_ours,
-)
+from .players import Referee
 from .table import Table
 
 SeedOf = Callable[[int, int], int]
@@ -43,8 +35,7 @@ class Seating:
         self._batch, self.players = batch, list(players)
         self.lineups = np.full((len(batch), SEATS), NOBODY, np.int64)
         """By game and seat, an index into `players`, or NOBODY for a seat that is not ours."""
-        self.is_due = np.zeros(len(batch), bool)
-        """The games that `due` has last listed."""
+        self.is_due = np.zeros(len(batch), bool)  # the games that `due` has last listed
 
     def sit_down(self, games: Array, lineups: Array, is_new: Array | bool = True) -> None:
         """`is_new` may pick seats out of `lineups`. The others keep their memories."""
@@ -57,7 +48,7 @@ class Seating:
     def due(self) -> list[tuple[int, Array]]:
         """Each player that is to act somewhere, with those games in rising order."""
         games, ends = np.empty(len(self.lineups), np.int64), np.zeros(len(self.players), np.int64)
-        _sort_by_player(arrays_of(self._batch).actors, self.lineups, self.is_due, games, ends)
+        _sort_games(arrays_of(self._batch).actors, self.lineups, self.is_due, games, ends)
         due, start = [], 0
         for index, end in enumerate(ends.tolist()):
             if end > start:
@@ -73,10 +64,8 @@ class Seating:
 
 
 @kernel
-def _sort_by_player(
-    actors: Array, lineups: Array, is_due: Array, games: Array, ends: Array
-) -> None:
-    """A counting sort. `ends` starts as zeros, and gets the end of each player's part."""
+def _sort_games(actors: Array, lineups: Array, is_due: Array, games: Array, ends: Array) -> None:
+    """A counting sort by player. `ends` starts as zeros, and gets the end of each one's part."""
     for game in range(len(actors)):
         is_due[game] = actors[game] != NOBODY and 0 <= lineups[game, actors[game]] < len(ends)
         if is_due[game]:
@@ -110,11 +99,11 @@ def seat(
         seed_of: From a game and a seat, the seed for a player that `new_game` made for them.
             Otherwise it follows from the game's own.
     """
-    if is_compiled(agent):
+    if players.is_compiled(agent):
         return agent.seated(batch)  # type: ignore[no-any-return]
-    check_methods(agent)
+    players.check_methods(agent)
     referee = Referee(batch, name or players.name_of(players.unwrapped(agent)), first_game, seconds)
-    if is_ours(agent):
+    if players.is_ours(agent):
         return _Watched(agent.seated(batch), referee)
     return Asked(agent, referee, seed_of)
 
@@ -135,13 +124,12 @@ class Asked:
     def __init__(self, agent: Any, referee: Referee, seed_of: SeedOf | None) -> None:
         self._agent, self._referee, self._seed_of = agent, referee, seed_of
         self._own_players: dict[tuple[int, int], Any] = {}
-        self.at_once = calls_at_once(agent)
+        self.at_once = players.calls_at_once(agent)
         """How many answers are waited for side by side, or 0 if it is asked in batches."""
-        self.tables: dict[tuple[int, int], Table] = {}
-        """By game and seat, unless the agent is asked in batches."""
+        self.tables: dict[tuple[int, int], Table] = {}  # by game and seat, unless asked in batches
 
     def sit_down(self, games: Array, seats: Array) -> None:
-        if not (remembers := has_memory(self._agent)) and not self.at_once:
+        if not (remembers := players.has_memory(self._agent)) and not self.at_once:
             return
         referee, arrays = self._referee, arrays_of(self._referee.batch)
         is_there = seats < arrays.states["options"]["players"][games]
@@ -158,7 +146,7 @@ class Asked:
             if remembers:
                 (player,) = referee.call(partial(take, seat), [game], when="as it took a seat")
                 self._own_players[game, seat] = player
-                self.at_once = max(calls_at_once(player), 1)
+                self.at_once = max(players.calls_at_once(player), 1)
 
     def _seed_from_game(self, game: int, seat: int) -> int:
         seed = int(arrays_of(self._referee.batch).states["seed"][game])
@@ -184,4 +172,4 @@ class Asked:
     def _ask_in_all(self, games: Array) -> Any:
         batch = self._referee.batch
         rows = batch.observations[games], batch.action_masks[games], batch.house[games]
-        return ask_batch(self._agent, *rows).tolist()
+        return players.ask_batch(self._agent, *rows).tolist()

@@ -5,11 +5,10 @@ first. An `act_batch` that can take `house` is given it. An agent may have `rese
 One with `new_game()` or `new_game(table)` makes a player for each seat of a game.
 """
 
-import functools
 import hashlib
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,7 +140,7 @@ def _takes_house(act_batch: Any) -> bool:
     return checks.accepts(act_batch, None, None, house=None)
 
 
-@functools.lru_cache(256)
+@lru_cache(256)
 def _method_takes_house(function: Callable[..., Any]) -> bool:
     return checks.accepts(function, None, None, None, house=None)
 
@@ -176,10 +175,8 @@ def blame(name: str, where: str, error: BaseException) -> KatanError:
     what = str(error) if isinstance(error, KatanError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SystemExit):
         what = f"it called sys.exit({error.code!r})"
-    raised_at = traceback.extract_tb(error.__traceback__)[-1]
-    return KatanError(
-        f"{name} failed {where}: {what} ({raised_at.filename}, line {raised_at.lineno})"
-    )
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    return KatanError(f"{name} failed {where}: {what} ({origin.filename}, line {origin.lineno})")
 
 
 class Referee(NamedTuple):
@@ -204,10 +201,8 @@ class Referee(NamedTuple):
                 raise blame(self.name, self._place(concerned, when), error) from error
 
         def complaint(index: int) -> str:
-            return (
-                f"{self.name} gave no answer within the move timeout of {self.seconds:g} "
-                f"seconds, {self._place(games[index], when)}"
-            )
+            limit, where = f"{self.seconds:g} seconds", self._place(games[index], when)
+            return f"{self.name} gave no answer within the move timeout of {limit}, {where}"
 
         patience = None if self.seconds is None else Patience(self.seconds, complaint)
         return side_by_side([partial(blamed, each) for each in games], at_once, patience)
@@ -219,9 +214,8 @@ class Referee(NamedTuple):
         for game in games.tolist():
             if not masks.item(game, action := actions.item(game)):
                 reason = refusal(arrays_of(self.batch).states[game], action)
-                raise IllegalMove(
-                    f"{self.name} chose an illegal move: {reason}; this was {self._place(game)}"
-                )
+                where = self._place(game)
+                raise IllegalMove(f"{self.name} chose an illegal move: {reason}; this was {where}")
 
     def _place(self, concerned: Any, when: str = "") -> str:
         games = np.atleast_1d(concerned)

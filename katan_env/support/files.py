@@ -21,7 +21,6 @@ FilePath: TypeAlias = str | PathLike[str]
 
 MAX_TEXT_BYTES = 4 * 2**20  # holds the moves of any game within the default limits
 
-_NOT_TEXT = "not a text file, or in an encoding that we do not read; save it as UTF-8"
 _IN_USE_ON_WINDOWS = (5, 32)  # ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # seconds
 _TYPOGRAPHY = str.maketrans(
@@ -53,21 +52,19 @@ def plain_text(text: str) -> str:
     return text.translate(_TYPOGRAPHY).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text_file(path: str | PathLike[str]) -> str:
+def read_text_file(path: FilePath) -> str:
     try:
         with as_path(path).open("rb") as file:
             data = file.read(MAX_TEXT_BYTES + 1)
     except OSError as error:
         raise KatanError(f"cannot be read: {error.strerror}") from None
     check_size(len(data))
-    try:
+    with suppress(UnicodeDecodeError):
         # It takes UTF-16 if the file begins with its byte-order mark, and otherwise UTF-8.
         text, _ = webencodings.decode(data, "utf-8", errors="strict")
-    except UnicodeDecodeError:
-        raise KatanError(_NOT_TEXT) from None
-    if "\0" in text:
-        raise KatanError(_NOT_TEXT)
-    return plain_text(text)
+        if "\0" not in text:
+            return plain_text(text)
+    raise KatanError("not a text file, or in an encoding that we do not read; save it as UTF-8")
 
 
 def numbered(path: Path) -> Iterator[Path]:
@@ -106,7 +103,7 @@ def check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once the block has ended well.
 
     The old file's permissions are kept. If `path` is a symbolic link, its target is replaced.
@@ -132,7 +129,7 @@ def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: str | PathLike[str], data: bytes) -> None:
+def write_atomically(path: FilePath, data: bytes) -> None:
     """After a crash or a full disk, the path holds either all of `data` or what it held before."""
     with replacing(path) as file:
         file.write(data)

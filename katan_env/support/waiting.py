@@ -31,8 +31,7 @@ class Overdue(KatanError):
 
 class Patience(NamedTuple):
     seconds: float
-    complaint: Callable[[int], str]
-    """What to say if the call with this index takes longer."""
+    complaint: Callable[[int], str]  # what to say if the call with this index takes longer
 
 
 def take(waiting: queue.SimpleQueue[Answer], seconds: float = math.inf) -> Answer:

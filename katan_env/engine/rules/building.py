@@ -2,37 +2,18 @@
 
 from ...jit.compiler import compiled
 from ...jit.intrinsics import bit_count, negative_bytes
+from .. import components as box
+from .. import topology
 from ..action_ids import FIRST_ID, Kind
 from ..bits import Bitboard, bit, pop
-from ..components import (
-    ANY_HARBOUR,
-    BANK_RATE,
-    CITY_SUPPLY,
-    RESOURCES,
-    ROAD_SUPPLY,
-    SETTLEMENT_SUPPLY,
-    Item,
-)
+from ..components import ANY_HARBOUR, BANK_RATE, RESOURCES, Item
 from ..hands import can_afford
 from ..legal import allow_each, allow_from
 from ..state import State, buildings, rival_buildings
-from ..topology import (
-    CORNER_EDGES,
-    CORNER_NEIGHBOUR_BITS,
-    EDGE_CORNER_BITS,
-    EDGES,
-    HALF_THE_EDGES,
-    edge_bitboards,
-)
+from ..topology import CORNER_NEIGHBOUR_BITS, EDGE_CORNER_BITS, EDGES, HALF_THE_EDGES
 from .awards import claim_longest_road, cut_roads, length_with_road
 
-_FIRST_EDGES_AT, _LATER_EDGES_AT = edge_bitboards(CORNER_EDGES)
-
-
-@compiled
-def settlement_sites(state: State, seat: int) -> Bitboard:
-    """Corners on the seat's roads that the distance rule leaves open."""
-    return state.road_corners[seat] & ~state.crowded_corners
+_FIRST_EDGES_AT, _LATER_EDGES_AT = topology.edge_bitboards(topology.CORNER_EDGES)
 
 
 @compiled
@@ -58,7 +39,7 @@ def free_edges_at(state: State, corners: Bitboard) -> tuple[Bitboard, Bitboard]:
 @compiled
 def can_place_road(state: State, seat: int) -> bool:
     first, later = free_edges_at(state, road_starts(state, seat))
-    return state.road_counts[seat] < ROAD_SUPPLY and first | later != 0
+    return state.road_counts[seat] < box.ROAD_SUPPLY and first | later != 0
 
 
 @compiled
@@ -71,13 +52,14 @@ def allow_roads(state: State, starts: Bitboard) -> None:
 @compiled
 def allow_building(state: State) -> None:
     seat = state.active
-    if can_afford(state, seat, Item.ROAD) & (state.road_counts[seat] < ROAD_SUPPLY):
+    if can_afford(state, seat, Item.ROAD) & (state.road_counts[seat] < box.ROAD_SUPPLY):
         allow_roads(state, road_starts(state, seat))
     settlements, cities = state.settlements[seat], state.cities[seat]
-    has_piece = bit_count(settlements) < SETTLEMENT_SUPPLY
+    has_piece = bit_count(settlements) < box.SETTLEMENT_SUPPLY
     can_settle = can_afford(state, seat, Item.SETTLEMENT) & has_piece
-    allow_each(state, Kind.SETTLEMENT, settlement_sites(state, seat) * can_settle)
-    can_upgrade = can_afford(state, seat, Item.CITY) & (bit_count(cities) < CITY_SUPPLY)
+    sites = state.road_corners[seat] & ~state.crowded_corners  # by the distance rule
+    allow_each(state, Kind.SETTLEMENT, sites * can_settle)
+    can_upgrade = can_afford(state, seat, Item.CITY) & (bit_count(cities) < box.CITY_SUPPLY)
     allow_each(state, Kind.CITY, settlements * can_upgrade)
 
 

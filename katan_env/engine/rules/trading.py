@@ -8,20 +8,10 @@ from ..bits import bit
 from ..components import BANK_SUPPLY, RESOURCES
 from ..hands import pay_alike, show_cards, take_from_bank
 from ..legal import allow, allow_each, allow_from, allow_one
-from ..state import (
-    UNLIMITED_OFFERS,
-    Phase,
-    Stance,
-    State,
-    covers,
-    kinds_in,
-    resume_turn,
-    seat_after,
-    total,
-)
+from ..state import Option, Phase, Stance, State, covers, kinds_in, resume_turn, seat_after, total
 
 _EVERY_RESOURCE = (1 << RESOURCES) - 1
-_MOST_COUNTED = UNLIMITED_OFFERS - 1  # counters of offers stop here, so that they fit a byte
+_MOST_COUNTED = Option.OFFERS_PER_TURN.high - 1  # counts of offers stop here, so as to fit a byte
 
 
 @compiled
