@@ -82,8 +82,7 @@ def as_batch(observation: Any) -> tuple[Array, Array, Any]:
 class BatchAgent(Agent):
     """Our own agents, which decide in compiled code."""
 
-    is_compiled = True
-    """Internal: false if it also calls a torch module, which may be a user's."""
+    is_compiled = True  # internal: false if it also calls a torch module, which may be a user's
 
     def __init__(self, seed: int | None = None) -> None:
         self._stream = np.zeros(1, np.uint64)

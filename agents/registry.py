@@ -45,13 +45,8 @@ def load(
     """Make an agent from its name, a checkpoint's or run's path, or a `Network` in memory.
 
     Args:
-        name: `random`, `greedy`, `haggler`, `champion-N`, `champion` (the newest) or `search`; a
-            path; `hf:OWNER/REPO@REVISION`; `module:Class(plain, values=1)` or `file.py:Class`;
-            `llm:MODEL`; or `sb3:PATH`, with `(vecnormalize='FILE')` if it learned under that.
-            `search:` before a network searches with it, and `no-offers:` before any agent keeps
-            it from making offers. Where a checkpoint here has one of our names, write `./champion`
-            for it and `builtin:champion` for ours. In brackets, write a Windows path as `r'...'`.
-            A `Network` is copied, and plays on the CPU.
+        name: `random`, `greedy`, `haggler`, `champion`, `search`, a path, or another of the names
+            in docs/evaluation.md#agents-by-name. A `Network` is copied, and plays on the CPU.
         seed: For the agent's own randomness.
         temperature: Above 0, a network samples its action instead of taking the likeliest.
         simulations: For a search. A name can carry both, as in `search(simulations=50)`.
@@ -111,22 +106,16 @@ def check_stored_agent(agent: str, flag: str) -> None:
 
 
 def recipe_for(
-    name: str, find: Callable[[str], Trained], given: Mapping[str, Any], temperature: float = 0.0
+    text: str, find: Callable[[str], Trained], given: Mapping[str, Any], temperature: float = 0.0
 ) -> Recipe:
     """From an `unambiguous` name, with `find` to give the network that a part of it stands for.
 
     `given` are settings besides those that the name carries. `temperature` is only the default.
     """
-    parts = AgentName.parse(name).pinned()
-    inner = _recipe_of_core(parts, find, given, temperature)
-    if parts.no_offers:
+    name = AgentName.parse(text).pinned()
+    if name.no_offers:
+        inner = recipe_for(str(name._replace(no_offers=False)), find, given, temperature)
         return lambda seed, computing: WithoutOffers(inner(seed, computing))
-    return inner
-
-
-def _recipe_of_core(
-    name: AgentName, find: Callable[[str], Trained], given: Mapping[str, Any], temperature: float
-) -> Recipe:
     core = name.core
     if name.is_code and core.startswith(LLM):
         _check_settings(core, {key: given[key] for key in given.keys() - OF_A_NETWORK}, ())

@@ -54,12 +54,10 @@ def _link(steps: Steps, finished: Array, chains: Chains) -> None:
     for time in range(len(steps.actors)):
         for game in range(games):
             latest, decision = chains.latest[time, game], steps.decisions[time, game]
-            is_new = (
-                time == 0 or steps.terminated[time - 1, game] or steps.truncated[time - 1, game]
-            )
-            finished[game] += is_new and time > 0
+            fresh = time == 0 or steps.terminated[time - 1, game] or steps.truncated[time - 1, game]
+            finished[game] += fresh and time > 0
             for seat in range(SEATS):
-                latest[seat] = NO_DECISION if is_new else chains.latest[time - 1, game, seat]
+                latest[seat] = NO_DECISION if fresh else chains.latest[time - 1, game, seat]
             if decision != NO_DECISION:
                 seat = steps.actors[time, game]
                 if latest[seat] != NO_DECISION:

@@ -25,8 +25,7 @@ class KatanVecEnv(VecEnv):
     """
 
     def __init__(self, num_envs: int, **options: Any) -> None:
-        self._games = SingleSeatVectorEnv(num_envs, autoreset_mode="SameStep", **options)
-        games = self._games
+        self._games = games = SingleSeatVectorEnv(num_envs, autoreset_mode="SameStep", **options)
         self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._started = time.time()
         super().__init__(num_envs, games.single_observation_space, games.single_action_space)

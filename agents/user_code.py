@@ -66,18 +66,14 @@ def _import_file(typed: str) -> ModuleType:
 def read_arguments(name: str, brackets: str) -> tuple[list[Any], dict[str, Any]]:
     """The plain values in the brackets at the end of a name."""
     check_backslashes(brackets)
-    try:
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):  # of a backslash that stands for itself
             call = ast.parse(f"call{brackets}", mode="eval").body
         match call:
-            case ast.Call(func=ast.Name(), args=values, keywords=pairs) if all(
-                pair.arg for pair in pairs
-            ):
+            case ast.Call(ast.Name(), values, pairs) if all(pair.arg for pair in pairs):
                 keywords = {str(pair.arg): ast.literal_eval(pair.value) for pair in pairs}
                 if len(keywords) == len(pairs):
                     return [ast.literal_eval(value) for value in values], keywords
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
     raise KatanError(
         f"cannot read the arguments of {checks.brief(name)}: give each once, as a plain Python "
         "value, with text in quotes, as in bots:Builder(depth=2, style='bold')"
@@ -106,8 +102,7 @@ def find_imported(name: str) -> Any:
     if match[2] not in vars(module) and match[1] == "__main__":
         raise KatanError(
             f"{match[2]} was defined in the script or notebook that saved it; define it here "
-            "first, or move it to a module and import it from there: from MODULE import "
-            f"{match[2]}"
+            f"first, or move it to a module and import it from there: from MODULE import {match[2]}"
         )
     if match[2] not in vars(module):
         public = [each for each in vars(module) if not each.startswith("_")]
@@ -135,9 +130,8 @@ def is_users_own(file: str | None) -> bool:
     if file is None or {"site-packages", "dist-packages"} & set(Path(file).parts):
         return False
     # Where modules really came from. Homebrew's `sysconfig` names the standard library by a link.
-    standard, *ours = (
-        Path(str(sys.modules[name].__file__)).parent for name in ("os", "katan_env", "katan_agents")
-    )
+    files = (sys.modules[name].__file__ for name in ("os", "katan_env", "katan_agents"))
+    standard, *ours = (Path(str(each)).parent for each in files)
     folders = [standard, standard.with_name("DLLs"), *ours]
     return not any(Path(file).is_relative_to(folder) for folder in folders)
 

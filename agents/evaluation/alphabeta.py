@@ -1,9 +1,7 @@
 """The outside opponent: fastcatan's own depth-2 AlphaBeta, which sees every card.
 
 Our engine referees. Each position is mirrored into fastcatan's snapshot, its `ab_decide` chooses,
-and the choice is translated back. It is for measuring only: nothing trains against it.
-Its trades between players are banned, so it makes no offer and declines every one. If our rules
-refuse its move, its best legal move is played instead, and the report counts that.
+and the choice is translated back. docs/strength.md#the-alphabeta-baseline says how it plays.
 """
 
 from contextlib import suppress

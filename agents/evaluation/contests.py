@@ -21,8 +21,7 @@ def evaluate(agent: Any, against: Any = "greedy", games: int | None = None, **se
 
     Args:
         agent: What `tournament` seats; or a study, whose runs each play all the games; or a list
-            of those, which all play the same games. A study's unfinished seeds count only if no
-            seed has finished.
+            of those, which all play the same games.
         against: An agent for all other seats, or a list, which shares them equally and takes turns
             to sit out. A study cannot be an opponent.
         games: For each agent or run: 1,000, but a contest with an `llm:` model must state it.
@@ -89,40 +88,17 @@ def tournament(
 ) -> Report:
     """Play agents against each other, with equal numbers of seats, and rate them.
 
-    Each board, with its dice, is played once for each rotation of the seats. Of the settings, only
-    the seed, the positions, `max_turns` and the options affect the results.
-
-    | Setting | Meaning |
-    |---|---|
-    | `seed`, `names`, `progress` | 0; what to call the agents; whether to show a bar |
-    | Options of `Game` | `offers_per_turn` is 3 unless given |
-    | `max_turns` | 1,000. Nobody wins a game that reaches it, as many may with 15 points to win |
-    | `positions` | A folder of positions for one number of players, which the deals take in turn |
-    | `record_to` | A folder in which to save every game |
-    | `processes` | 1. Each plays blocks of 48 games, or up to 512 with a deterministic torch \
-    network, on one torch thread unless `OMP_NUM_THREADS` is set. An object is pickled for them, \
-    while each makes its own `module:Class` |
-    | `workers`, `ray_address`, `ray_wait` | Play on Ray instead, after at most 300 seconds' wait \
-    for cores. There, a signal loses the unfinished blocks |
-    | `move_timeout` | Seconds for one call of your agent or a torch network. A hang in compiled \
-    code is stopped only for a `module:Class`, or with `processes` above 1, and never on Ray |
-    | `journal` | A file from which the same call goes on, without paying for a reply twice. An \
-    `llm:` model has one in `journals/` unless this is False. It knows an agent by its weights, \
-    settings, attributes and code, but not by comments, libraries or the files that it reads. \
-    Names, and how the games are run, may change. On Ray it takes no language model |
-    | `mended` | Keep the journal's games and replies, though your code has changed |
-
     Args:
         agents: What `load` takes, `"alphabeta"`, agents, or functions of the observation.
         games: How many in all: 1,000, but a contest with an `llm:` model must state it.
         cross_play: With `partners=True`, every two agents are a team, and not only two copies.
-        **settings: See the table.
+        **settings: The options of `Game`, and `seed`, `names`, `progress`, `max_turns`,
+            `positions`, `record_to`, `processes`, `workers`, `ray_address`, `ray_wait`,
+            `move_timeout`, `journal` and `mended`. docs/evaluation.md#settings explains them.
 
     Raises:
         KatanError: Also if an agent raises, exits or breaks a rule; its own error is `__cause__`.
-            Then, as on Ctrl-C, `error.report` has the finished games, or is None. Short games
-            finish first, so such a report is biased. The commands print it, and `--results
-            NAME.csv` saves its rows as NAME-partial.csv.
+            Then, as on Ctrl-C, `error.report` has the finished games, a biased sample, or is None.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence) or len(agents) < 2:
         raise KatanError("a tournament needs a list of at least two agents")

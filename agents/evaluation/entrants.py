@@ -24,12 +24,10 @@ _OUTSIDER = AgentName(ALPHABETA, builtin=True)
 
 def name_entrants(agents: Sequence[Any], names: Sequence[str] | None) -> list[str]:
     """A name for each. One that is taken gets a number."""
-    if names is None:
-        names = list(map(_own_name, agents))
-    elif isinstance(names, str):
+    if isinstance(names, str):
         raise WrongType(f"names must be a list, not {checks.brief(names)}")
     distinct: dict[str, None] = {}
-    for name in map(str, names):
+    for name in map(_own_name, agents) if names is None else map(str, names):
         numbered = chain([name], (f"{name} ({number})" for number in count(2)))
         distinct[next(each for each in numbered if each not in distinct)] = None
     if len(distinct) != len(agents):
@@ -57,10 +55,8 @@ def runs_of(contender: Any, name: str) -> tuple[dict[str, Any], Study]:
     if not (typed := named_study(contender)):
         return {name: contender}, Study({}, ())
     study = trained_runs(as_path(typed.core))
-    return {
-        f"{name.rstrip('/')}/{run.name}": str(typed._replace(core=str(run.absolute())))
-        for run in study.runs.values()
-    }, study
+    runs = {run.name: typed._replace(core=str(run.absolute())) for run in study.runs.values()}
+    return {f"{name.rstrip('/')}/{folder}": str(run) for folder, run in runs.items()}, study
 
 
 def enter(agent: Any, name: str, samples: Sequence[Game]) -> Entrant:

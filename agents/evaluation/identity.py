@@ -10,9 +10,10 @@ import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -22,12 +23,13 @@ import numpy as np
 from katan_env.internal.games import is_compiled, is_ours, name_of, unwrapped
 
 from ..agent import Agent
+from ..players.names import ALPHABETA, OF_A_SEARCH
 from ..players.outside import Adopted, MaskablePPOAgent
 from ..players.simple import WithoutOffers
 from ..players.text import TextAgent
 from ..user_code import is_users_own
-from .entrants import ALPHABETA, Entrant, make_player
-from .matches import Block
+from .entrants import Entrant, make_player
+from .matches import Block, BlockRunner
 
 _DIGITS = 16  # of a checksum in a journal
 _NOT_THE_USERS = {"katan_agents", "torch", *sys.stdlib_module_names}
@@ -35,27 +37,21 @@ _NOT_THE_USERS = {"katan_agents", "torch", *sys.stdlib_module_names}
 _BEFORE_PLAY = defaultdict[str | None, set[str]](set)
 _PLAIN = (type(None), bool, int, float, complex, str)
 _GENERATORS = ("Random", "RandomState", "Generator")  # Python's, NumPy's, torch's
+Contest = dict[str, Any]  # as `identity_of` describes it
 
 
 def identity_of(
-    names: Sequence[str],
-    entrants: Sequence[Entrant],
-    fields: Sequence[Sequence[int]],
-    blocks: Sequence[Block],
-    settings: Mapping[str, Any],
-) -> dict[str, Any]:
+    everyone: BlockRunner, fields: Sequence[Sequence[int]], blocks: Sequence[Block], **settings: Any
+) -> Contest:
     """As it comes back from JSON."""
     dealt = (part for block in blocks for part in (block.seeds, block.lineups, block.agent_seed))
-    identity = {
-        "agents": [{"name": n, **_described(it)} for n, it in zip(names, entrants, strict=True)],
-        "fields": [list(field) for field in fields],
-        **settings,
-        "schedule": checksum(dealt),
-    }
-    return dict(json.loads(json.dumps(identity)))
+    named = zip(everyone.names, everyone.entrants, strict=True)
+    agents = [{"name": name, **_described(entrant)} for name, entrant in named]
+    identity = {"agents": agents, "fields": list(map(list, fields)), **settings}
+    return dict(json.loads(json.dumps(identity | {"schedule": checksum(dealt)})))
 
 
-def note_effects_of_play(entrants: Sequence[Entrant], contest: Mapping[str, Any]) -> None:
+def note_effects_of_play(entrants: Sequence[Entrant], contest: Contest) -> None:
     for entrant, before in zip(entrants, contest["agents"], strict=True):
         if "code" in before:
             with suppress(Exception):  # the agent may be what has failed
@@ -79,7 +75,7 @@ def _described(entrant: Entrant) -> dict[str, Any]:
         package = str(getattr(own, "__module__", "")).partition(".")[0]
         package = "__main__" if package in _NOT_THE_USERS else package
         with_arguments = entrant if isinstance(entrant, str) else ""
-        described["code"] = fingerprint((own, with_arguments), package, _stand_in)
+        described["code"] = _fingerprint((own, with_arguments), package)
     if "weights" in described:  # our classes may be renamed
         del described["class"]
     return described
@@ -114,8 +110,7 @@ def _traits(agent: Any) -> dict[str, Any]:
         return agent._manner()
     if not _is_our_class(agent):
         return {}
-    settings = [key for key in ("temperature", "simulations") if hasattr(agent, key)]
-    traits = {key: getattr(agent, key) for key in settings}
+    traits = {key: getattr(agent, key) for key in OF_A_SEARCH if hasattr(agent, key)}
     if digest := weights_sha256(agent):
         traits["weights"] = digest[:_DIGITS]
     return traits
@@ -142,8 +137,8 @@ def checksum(arrays: Iterable[Any], digits: int | None = _DIGITS) -> str:
     return total.hexdigest()[:digits]
 
 
-def fingerprint(thing: Any, package: str, stand_in: Callable[[Any], Any]) -> str:
-    """`package` is the user's even if it is installed. `stand_in` may replace what is met."""
+def _fingerprint(thing: Any, package: str) -> str:
+    """`package` is the user's even if it is installed."""
     walk, total, waiting = _Walk(package), hashlib.sha256(), [thing]
     met: dict[int, tuple[int, Any]] = {}  # which also keeps an id from being used again
     while waiting:
@@ -158,8 +153,8 @@ def fingerprint(thing: Any, package: str, stand_in: Callable[[Any], Any]) -> str
         else:
             met[id(each)] = len(met), each
             with suppress(Exception):  # what cannot be looked into, such as a lock, has no parts
-                waiting += walk.parts(stand_in(each))
-    return total.hexdigest()[:16]
+                waiting += walk.parts(_stand_in(each))
+    return total.hexdigest()[:_DIGITS]
 
 
 class _Walk:
@@ -188,7 +183,8 @@ class _Walk:
             case MethodType():
                 return [thing.__func__, thing.__self__]
             case CodeType():
-                return [thing.co_code, thing.co_names, thing.co_consts, *self._imports(thing)]
+                imported = map(self._source_of, _operands(thing, "IMPORT_NAME"))
+                return [thing.co_code, thing.co_names, thing.co_consts, *chain(*imported)]
             case CellType():
                 return [thing.cell_contents]
         return self._of_object(thing)
@@ -203,10 +199,6 @@ class _Walk:
         yield from (space[name] for name in _operands(code, "LOAD_GLOBAL") if name in space)
         if any(True for _ in _operands(code, "IMPORT_NAME")):  # which may be a relative one
             yield from self._source_of(space.get("__package__") or "")
-
-    def _imports(self, code: CodeType) -> Iterator[CodeType]:
-        for name in _operands(code, "IMPORT_NAME"):
-            yield from self._source_of(name)
 
     def _source_of(self, module: str) -> Iterator[CodeType]:
         """What a function imports only when it is called may not have been imported yet."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from katan_env.support import Array
 
+Interval = tuple[float, float]
 _Z = 1.959964
 
 
-def paired_interval(wins: Array, games: Array) -> tuple[float, float]:
+def paired_interval(wins: Array, games: Array) -> Interval:
     """Wilson's 95% interval for a win rate, given the wins and games of each deal.
 
     Games of one deal are not independent. The spread between deals gives the rate's variance, and
@@ -28,22 +29,19 @@ def paired_interval(wins: Array, games: Array) -> tuple[float, float]:
     return wilson_interval(rate, worth)
 
 
-def wilson_interval(rate: float, worth: float) -> tuple[float, float]:
+def wilson_interval(rate: float, worth: float) -> Interval:
     """For a win rate in `worth` independent games."""
     centre = (rate + _Z**2 / 2 / worth) / (1 + _Z**2 / worth)
     reach = _Z * math.sqrt(rate * (1 - rate) / worth + (_Z / 2 / worth) ** 2) / (1 + _Z**2 / worth)
     return max(min(centre - reach, rate), 0.0), min(max(centre + reach, rate), 1.0)
 
 
-def difference_interval(wins: Array, other_wins: Array, games: Array) -> tuple[float, float]:
+def difference_interval(wins: Array, other_wins: Array, games: Array) -> Interval:
     """The 95% interval for a difference of mean win rates, from play of the same deals.
 
     The wins are by run and deal, and `games` says how many each run played of each deal. The luck
     of a deal, which both sides had, drops out. Several runs stand for all that their settings could
-    give, and one stands for itself. benchmarks/interval_coverage.py puts it to the test.
-
-    The squares of two parts are added: Student's interval over the deals, for the luck that all
-    runs shared, and Welch's over the runs' win rates. Equal seed numbers are not paired.
+    give, and one stands for itself. docs/studies.md#read-the-interval has the method.
     """
     wins, other_wins, games = wins[:, games > 0], other_wins[:, games > 0], games[games > 0]
     total, deals = int(games.sum()), len(games)
@@ -63,7 +61,7 @@ def difference_interval(wins: Array, other_wins: Array, games: Array) -> tuple[f
     return max(difference - reach, -1.0), min(difference + reach, 1.0)
 
 
-def mean_interval(wins: Array, games: Array) -> tuple[float, float]:
+def mean_interval(wins: Array, games: Array) -> Interval:
     """The 95% interval for the mean win rate of runs, given their wins by run and deal."""
     if len(wins) == 1:
         return paired_interval(wins[0], games)

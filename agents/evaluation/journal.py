@@ -8,8 +8,8 @@ import threading
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -22,7 +22,7 @@ from katan_env.support import Array, KatanError, checks
 from katan_env.support.files import check_replaceable
 
 from ..players.text import Reply
-from .identity import has_changed
+from .identity import Contest, has_changed
 from .matches import RESULT, Block, Played
 from .reply_cache import Line, Past, Place, digest
 
@@ -33,7 +33,7 @@ _LONGEST_LINE, _CHUNK = 2**26, 2**20
 _SECONDS_BETWEEN_SYNCS = 1
 
 
-def default_journal(contest: Mapping[str, Any], model: str, addresses: Any) -> Path:
+def default_journal(contest: Contest, model: str, addresses: Any) -> Path:
     """Where the same contest will look again. Two endpoints may give one name to two models."""
     told_apart = json.dumps([_compared(contest), addresses], sort_keys=True)
     readable = re.sub(r"[^A-Za-z0-9.]+", "-", model)[-60:].strip("-.")
@@ -42,9 +42,7 @@ def default_journal(contest: Mapping[str, Any], model: str, addresses: Any) -> P
 
 
 @contextmanager
-def open_journal(
-    path: Path, contest: Mapping[str, Any], mended: bool = False
-) -> Iterator["Journal"]:
+def open_journal(path: Path, contest: Contest, mended: bool = False) -> Iterator["Journal"]:
     """Nothing in the file changes before there is something new to add to it."""
     check_replaceable(path)
     if path.suffix.lower() == ".csv":  # which results would replace
@@ -58,8 +56,7 @@ def open_journal(
         except filelock.Timeout:
             raise KatanError(f"another contest is using the journal {path}") from None
         stack.callback(_remove, lock)
-        journal = Journal(path, file, contest)
-        stack.callback(journal.close)
+        journal = stack.enter_context(closing(Journal(path, file, contest)))
         journal.check_code(mended)
         yield journal
 
@@ -70,7 +67,7 @@ def _remove(lock: Path) -> None:
 
 
 class Journal:
-    def __init__(self, path: Path, file: BinaryIO, contest: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path, file: BinaryIO, contest: Contest) -> None:
         self._path, self._file, self._contest = path, file, contest
         self._writing, self._synced_at = threading.Lock(), time.monotonic()
         self._replies = defaultdict[int, dict[Place, list[tuple[bytes, Reply]]]](dict)
@@ -195,17 +192,15 @@ class Journal:
 
     def write_games(self, block: Block, played: Played) -> None:
         field, first, results = block.field, block.first_game, played.results[:, None]
-        for game, result, record in zip(
-            played.games.tolist(), results, played.records, strict=True
-        ):
+        for game, result, file in zip(played.games.tolist(), results, played.records, strict=True):
             known = self._games.get((field, game))
-            if known and known[0] == result and record in ("", known[1]):
+            if known and known[0] == result and file in ("", known[1]):
                 continue
             lineup = block.lineups[game - first].tolist()
             line = {"kind": "game", "game": game, "seed": int(block.seeds[game - first])}
             line["agents"] = [self._contest["fields"][field][entrant] for entrant in lineup]
             line |= {name: values[0].tolist() for name, values in _columns(result, len(lineup))}
-            self.write(field, line | {"record": record})
+            self.write(field, line | {"record": file})
         if played.is_complete and (field, first) not in self._replaced:
             self.write(field, {"kind": "block", "game": first, "replaced": played.replaced})
 
@@ -253,11 +248,11 @@ def _columns(result: Array, players: int) -> Iterator[tuple[str, Array]]:
             yield name, values[:, :players] if values.ndim > 1 else values
 
 
-def _code_of(contest: Mapping[str, Any]) -> list[str | None]:
+def _code_of(contest: Contest) -> list[str | None]:
     return [agent.get("code") for agent in contest["agents"]]
 
 
-def _compared(contest: Mapping[str, Any], version: int = JOURNAL_VERSION) -> dict[str, Any]:
+def _compared(contest: Contest, version: int = JOURNAL_VERSION) -> dict[str, Any]:
     """What must be the same. Version 1 knew an agent without weights or a model by name alone."""
     compared: dict[str, Any] = {"agents": len(contest["agents"])}
     for number, agent in enumerate(contest["agents"], 1):

@@ -2,12 +2,13 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from katan_env.internal.games import unwrapped
 from katan_env.support import Array, KatanError
@@ -20,13 +21,8 @@ from .matches import ACTIVITY, RESULT, USAGE, Block, BlockRunner, Played
 from .reply_cache import Line
 from .report import AgentResult, Report, TeamResult
 
-_POINTS_FOR_EACH = {
-    "settlements": 1,
-    "cities": 2,
-    "longest_road": 2,
-    "largest_army": 2,
-    "victory_point_cards": 1,
-}
+_PUBLIC_POINTS = {"settlements": 1, "cities": 2, "longest_road": 2, "largest_army": 2}
+_POINTS_FOR_EACH = _PUBLIC_POINTS | {"victory_point_cards": 1}
 
 Columns = Mapping[str, Array]  # each by game and seat
 
@@ -35,13 +31,9 @@ class Ledger:
     """There is a runner for each field. Their games may come in any order."""
 
     def __init__(
-        self,
-        runners: Sequence[BlockRunner],
-        blocks: Sequence[Block],
-        count: Callable[[int], Any],
-        journal: Journal | None,
+        self, runners: list[BlockRunner], blocks: list[Block], bar: tqdm, journal: Journal | None
     ) -> None:
-        self.runners, self._count, self._journal = runners, count, journal
+        self.runners, self._bar, self._journal = runners, bar, journal
         seeds = np.concatenate([block.seeds for block in blocks])
         self._whole = Block(seeds, np.concatenate([block.lineups for block in blocks]), 0)
         self._results = np.zeros((len(runners), len(seeds)), RESULT)
@@ -50,8 +42,7 @@ class Ledger:
         self._replaced: list[dict[int, list[str]]] = [{} for _ in runners]
         by_field = enumerate(runner.joined(blocks) for runner in runners)
         every = (block._replace(field=field) for field, joined in by_field for block in joined)
-        self.left = sorted(every, key=lambda block: block.first_game)
-        """The blocks that are to be played."""
+        self.left = sorted(every, key=lambda block: block.first_game)  # still to be played
 
     def open_budgets(self, workers: int) -> None:
         """A `token_budget` covers the whole contest, with all that its journal has paid for.
@@ -100,17 +91,15 @@ class Ledger:
         self._is_finished[block.field, played.games] = True
         if played.replaced:
             self._replaced[block.field][block.first_game] = played.replaced
-        self._count(len(played.games))
+        self._bar.update(len(played.games))
 
-    def reports(
-        self, seed: int, options: dict[str, Any], revisions: dict[str, str]
-    ) -> list[Report]:
+    def reports(self, seed: int, options: dict[str, Any], from_hub: dict[str, str]) -> list[Report]:
         """Of the games that every runner has finished; none if there are no such games."""
         games, reports = np.flatnonzero(self._is_finished.all(axis=0)), []
         for field, runner in enumerate(self.runners if len(games) else ()):
             moves = [move for _, some in sorted(self._replaced[field].items()) for move in some]
             played = Played(self._results[field, games], moves, games, self._records[field, games])
-            own = {name: revisions[name] for name in runner.names if name in revisions}
+            own = {name: from_hub[name] for name in runner.names if name in from_hub}
             particulars = {"seed": seed, "options": options, "revisions": own}
             reports.append(make_report(runner, self._whole, played, **particulars))
         return reports
@@ -121,13 +110,12 @@ def make_report(runner: BlockRunner, whole: Block, played: Played, **particulars
     names, outsiders = runner.names, [each == ALPHABETA for each in runner.entrants]
     has_partners = "partners" in particulars["options"]
     columns = _columns(whole, played, has_partners)
-    ratings = _ratings(len(names), columns)
     results = {key: column.ravel().tolist() for key, column in columns.items()}
     results["sees_all_cards"] = [int(outsiders[entrant]) for entrant in results["agent"]]
     results["agent"] = [names[entrant] for entrant in results["agent"]]
-    agents = enumerate(zip(names, outsiders, ratings, strict=True))
+    ratings = enumerate(_ratings(len(names), columns))
     return Report(
-        agents=[_summarise(columns, entrant, *about) for entrant, about in agents],
+        agents=[_summarise(runner, columns, entrant, rating) for entrant, rating in ratings],
         games=len(played.games),
         truncated=int(columns["truncated"][:, 0].sum()),
         turns=float(played.results["turns"].mean()),
@@ -147,6 +135,7 @@ def _columns(whole: Block, played: Played, has_partners: bool) -> Columns:
     won = (results["winner"][:, None] == seats).astype(int)
     won = won | np.roll(won, 2 * has_partners, axis=1)
     points = standing["points"][:, :players]
+    earned = {source: worth * standing[source] for source, worth in _POINTS_FOR_EACH.items()}
     merit = np.where(won, np.inf, points)
     columns = {
         "game": games[:, None],
@@ -159,10 +148,7 @@ def _columns(whole: Block, played: Played, has_partners: bool) -> Columns:
         "won": won,
         "place": 1 + (merit[:, None, :] > merit[:, :, None]).sum(axis=2),
         "points": points,
-        **{
-            f"points_from_{source}": worth * standing[source][:, :players]
-            for source, worth in _POINTS_FOR_EACH.items()
-        },
+        **{f"points_from_{source}": by_seat[:, :players] for source, by_seat in earned.items()},
         **{name: results[name][:, :players] for name in (*ACTIVITY, *USAGE)},
         "turns": results["turns"][:, None],
         "truncated": (results["winner"][:, None] < 0).astype(int),
@@ -218,9 +204,7 @@ def _cross_play(names: Sequence[str], columns: Columns) -> dict[str, dict[str, T
     return found
 
 
-def _summarise(
-    columns: Columns, entrant: int, name: str, is_outsider: bool, rating: Any
-) -> AgentResult:
+def _summarise(runner: BlockRunner, columns: Columns, entrant: int, rating: Any) -> AgentResult:
     seats, players = np.nonzero(columns["agent"] == entrant), columns["agent"].shape[1]
     won, boards, order = (columns[key][seats] for key in ("won", "board", "turn_order"))
 
@@ -231,7 +215,7 @@ def _summarise(
         return total(key) / max(len(won), 1)
 
     return AgentResult(
-        name=name,
+        name=runner.names[entrant],
         games=len(won),
         wins=total("won"),
         win_rate=mean("won"),
@@ -247,6 +231,6 @@ def _summarise(
         bank_trades=mean("bank_trades"),
         decisions=total("decisions"),
         fallbacks=total("fallbacks"),
-        sees_all_cards=is_outsider,
+        sees_all_cards=runner.entrants[entrant] == ALPHABETA,
         usage={name: total(name) for name in USAGE},
     )

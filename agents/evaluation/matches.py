@@ -10,30 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from katan_env import Game, GameBatch
+from katan_env.internal import engine
+from katan_env.internal import games as seating
 from katan_env.internal.compiler import kernel
-from katan_env.internal.engine import (
-    ARGUMENT_OF,
-    KIND_OF,
-    NOBODY,
-    SEATS,
-    STANDING,
-    Kind,
-    Phase,
-    fill_standings,
-)
-from katan_env.internal.games import (
-    Asked,
-    Seated,
-    Seating,
-    arrays_of,
-    blame,
-    is_compiled,
-    is_ours,
-    one_way_seed,
-    recorder_of,
-    seat,
-    unwrapped,
-)
+from katan_env.internal.engine import ARGUMENT_OF, KIND_OF, NOBODY, SEATS, STANDING, Kind, Phase
+from katan_env.internal.games import Seated, arrays_of, is_compiled, is_ours, recorder_of, unwrapped
 from katan_env.support import Array
 
 from ..networks.agent import NetworkAgent
@@ -41,20 +22,13 @@ from ..players.chat import ChatModel
 from ..players.greedy import GreedyAgent
 from .alphabeta import AlphaBeta
 from .entrants import ALPHABETA, Entrant, make_player
-from .reply_cache import InFlight, Line, Past, ReplyCache
+from .reply_cache import InFlight, Line, Past, ReplyCache, Tell
 
 NO_CHOICE = -1  # in place of an action: the game is over, or its player has not been asked yet
 
 ACTIVITY = ("offers", "player_trades", "bank_trades", "decisions", "fallbacks")
-# What a language model used
-USAGE = (
-    "replies",
-    "replies_cut_off",
-    "replies_refused",
-    "replies_failed",
-    "prompt_tokens",
-    "completion_tokens",
-)
+_REPLIES = ("replies", "replies_cut_off", "replies_refused", "replies_failed")
+USAGE = (*_REPLIES, "prompt_tokens", "completion_tokens")  # of a language model
 RESULT = np.dtype(
     [
         ("winner", "i8"),  # a seat, or -1 if the game was truncated
@@ -118,8 +92,7 @@ class BlockRunner:
     options: Mapping[str, Any] = field(default_factory=dict)
     batch_options: Mapping[str, Any] = field(default_factory=dict)
     move_timeout: float | None = None
-    starts: Sequence[Game] = ()
-    """Positions, which the deals take in turn. Without any, the games start by the options."""
+    starts: Sequence[Game] = ()  # positions that the deals take in turn, in place of the options
 
     def deal(self, seed: int, game: int) -> Game:
         if not self.starts:
@@ -162,6 +135,17 @@ class BlockRunner:
             )
             for indices in np.array_split(np.arange(len(blocks)), min(count, len(blocks)))
         ]
+
+    def processes_for(self, blocks: int, wanted: int) -> int:
+        """How many share the blocks, or 0 if this process is to play them by itself."""
+        models = [each for each in self.entrants if isinstance(unwrapped(each), ChatModel)]
+        # With more, a model's limits on requests and on failures would be multiplied.
+        count = min(1 if models else wanted, blocks)
+        # Only another process can stop compiled code that hangs. An object goes only if asked to.
+        foreign = [e for e in self.entrants if not (is_compiled(e) or e in (ALPHABETA, *models))]
+        can_travel = all(isinstance(e, str) and "__main__:" not in e for e in foreign)
+        is_watched = self.move_timeout is not None and foreign and (wanted > 1 or can_travel)
+        return 0 if count == 1 and not is_watched else count
 
     def play(self, block: Block, games: Sequence[Game] = ()) -> Played:
         """`games`, one for each seed, take the place of those that it would deal."""
@@ -208,9 +192,9 @@ class _Match:
         self._actions = np.empty(len(games), np.int64)
         present, lineups = np.unique(block.lineups, return_inverse=True)
         players = [self._seat(runner, entrant) for entrant in present.tolist()]
-        self._seating = Seating(self._batch, players)
+        self._seating = seating.Seating(self._batch, players)
         self._seating.sit_down(np.arange(len(games)), lineups.reshape(block.lineups.shape))
-        asked = {at: each for at, each in enumerate(players) if isinstance(each, Asked)}
+        asked = {at: each for at, each in enumerate(players) if isinstance(each, seating.Asked)}
         self._tables = {place: it for each in asked.values() for place, it in each.tables.items()}
         agents = [unwrapped(runner.entrants[each]) for each in present]
         # The slow are asked only once all games wait for them, to save calls. A model is slow at
@@ -220,7 +204,7 @@ class _Match:
         if runner.plays_in_bulk:
             self._slow = {at for at, each in enumerate(agents) if not is_compiled(each)}
 
-    def follow_journal(self, past: Past, tell: Callable[[Line], None], in_flight: InFlight) -> None:
+    def follow_journal(self, past: Past, tell: Tell, in_flight: InFlight) -> None:
         if recorder := recorder_of(self._batch):
             recorder.is_repeat = past.is_repeat
         for table in self._tables.values():
@@ -234,9 +218,9 @@ class _Match:
         try:
             agent = make_player(entrant, seed)
         except (Exception, SystemExit) as error:
-            raise blame(name, f"before game {first_game}", error) from error
-        seed_of = partial(one_way_seed, seed)
-        return seat(agent, self._batch, name, first_game, runner.move_timeout, seed_of)
+            raise seating.blame(name, f"before game {first_game}", error) from error
+        seed_of = partial(seating.one_way_seed, seed)
+        return seating.seat(agent, self._batch, name, first_game, runner.move_timeout, seed_of)
 
     def step(self) -> bool:
         """Play a decision in each game. Returns False once all are over."""
@@ -262,7 +246,7 @@ class _Match:
         self._is_told[ended] = True
         finals, results = self._arrays.finals[ended], self._results[ended]
         standings = np.empty(len(ended), STANDING)
-        fill_standings(finals, standings)
+        engine.fill_standings(finals, standings)
         results["winner"], results["turns"] = finals["winner"], finals["turns"]
         results["first"], results["standing"] = finals["order"][:, 0], standings
         for (game, place), table in self._tables.items():

@@ -19,10 +19,9 @@ from katan_env.internal.games import is_compiled
 from katan_env.support import KatanError
 from katan_env.support.waiting import SECONDS_BETWEEN_LOOKS, check_deadline, post_deadlines
 
-from ..parallel import serving
 from ..parallel.cluster import Workers
 from ..parallel.messages import CannotTravel, pack_error, pickled, unpack_error, unpickled
-from ..parallel.processes import Process
+from ..parallel.processes import Process, tell, when_asked_to_stop
 from ..parallel.threads import THREADS_VARIABLE, one_torch_thread
 from ..players.simple import RandomAgent
 from .ledger import Ledger
@@ -71,11 +70,11 @@ class _Parcel:
     def arrive(self, deadlines: Path) -> Self:
         """In a process of a pool, which notes in `deadlines` by when its agent must answer."""
         post_deadlines(deadlines / str(os.getpid()))
-        serving.when_asked_to_stop(_exit_once_answered)
+        when_asked_to_stop(_exit_once_answered)
         return self
 
     def play_and_tell(self, block: Block) -> None:
-        self.play(block, lambda *news: serving.tell(news), _IN_FLIGHT)
+        self.play(block, lambda *news: tell(news), _IN_FLIGHT)
 
     def play_whole(self, block: Block) -> tuple[list[Played | Line], tuple[bytes, bytes] | None]:
         """For Ray, which passes nothing on before the end: the finished games, and any error."""

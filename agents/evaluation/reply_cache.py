@@ -18,6 +18,7 @@ from katan_env.support.waiting import in_background, result_of
 from ..players.text import Reply, TextAgent
 
 Line = dict[str, Any]  # of a journal
+Tell = Callable[[Line], None]
 Place = tuple[int, int]  # a game's number and a seat
 
 
@@ -70,9 +71,7 @@ class InFlight:
 class ReplyCache:
     """One seat's part of a journal, which a `TextAgent` finds at its table."""
 
-    def __init__(
-        self, place: Place, past: Past, write: Callable[[Line], None], in_flight: InFlight
-    ) -> None:
+    def __init__(self, place: Place, past: Past, write: Tell, in_flight: InFlight) -> None:
         self._place = {"game": place[0], "seat": place[1]}
         self._replies, self._moves_noted = deque(past.replies.get(place, ())), past.moves[place]
         self._append, self._in_flight = write, in_flight

@@ -7,6 +7,7 @@ from typing import Any
 from katan_env.internal.games import TABLES
 from katan_env.internal.text import as_text
 
+from .intervals import Interval
 from .tables import Printable, Rows, rows_as_csv
 
 
@@ -19,8 +20,7 @@ class AgentResult:
         games: The seats that it took.
         wins: With a partner's wins.
         win_rate: From 0 to 1.
-        interval: Wilson's 95% interval. Games that share a board and dice are not independent,
-            so it uses the effective sample size that the spread between boards implies.
+        interval: Wilson's 95% interval, which allows for the games that share a board and dice.
         rating: OpenSkill's Plackett-Luce rating, from the order of finishing.
         rating_sigma: The rating's standard deviation.
         points: Mean final points.
@@ -41,7 +41,7 @@ class AgentResult:
     games: int
     wins: int
     win_rate: float
-    interval: tuple[float, float]
+    interval: Interval
     rating: float
     rating_sigma: float
     points: float
@@ -61,7 +61,7 @@ class AgentResult:
 class TeamResult:
     games: int
     win_rate: float
-    interval: tuple[float, float]
+    interval: Interval
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,7 @@ class Report(Printable):
         cross_play: With partners, `[a][b]` has that team's `games`, `win_rate` and `interval`.
         revisions: For each agent from the Hub, by its name here, the `hf:` name with its commit.
         results: Columns for `pandas.DataFrame`, with a row for each seat of each game, from which
-            all else follows. `game` counts from 0; `board` is the same for games that share a
-            board and dice; `seed` deals the game in `Game`; `record` is its file, if one was saved.
-            `seat` counts from 0, and `turn_order` and `place` from 1; ties share a place. The rest
-            are `agent`, `won`, `points`, `points_from_...`, `turns`, `truncated`,
-            `sees_all_cards`, and the counts of `AgentResult` and its `usage`. `--results` saves
-            them, with a seed as 1_234_567, which `int` reads and a spreadsheet does not round.
+            all else follows. docs/evaluation.md#read-the-results lists them.
     """
 
     agents: list[AgentResult]
@@ -186,13 +181,11 @@ def with_fallbacks(rows: Rows, agents: Sequence[AgentResult]) -> Rows:
     """If there were any, they stand beside the win rates, since a table is copied without notes."""
     if not any(agent.fallbacks for agent in agents):
         return rows
-    return [
-        {**row, "fallbacks": f"{agent.fallbacks} of {agent.decisions}"}
-        for row, agent in zip(rows, agents, strict=True)
-    ]
+    counts = (f"{agent.fallbacks} of {agent.decisions}" for agent in agents)
+    return [{**row, "fallbacks": count} for row, count in zip(rows, counts, strict=True)]
 
 
-def rate_cells(rate: float, interval: tuple[float, float]) -> dict[str, str]:
+def rate_cells(rate: float, interval: Interval) -> dict[str, str]:
     return {"win rate": f"{rate:.1%}", "95% interval": f"{interval[0]:.1%} to {interval[1]:.1%}"}
 
 

@@ -8,27 +8,20 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from tqdm import tqdm
 
 from katan_env import Game
-from katan_env.internal.games import (
-    ENVIRONMENT_OFFERS,
-    POINTS_FROM_BUILDINGS,
-    is_compiled,
-    name_of,
-    unwrapped,
-)
-from katan_env.support import Array, KatanError, as_path, checks
+from katan_env.internal.games import ENVIRONMENT_OFFERS, POINTS_FROM_BUILDINGS, name_of, unwrapped
+from katan_env.support import Array, FilePath, KatanError, as_path, checks
 
 from ..parallel.cluster import WAIT_SECONDS
 from ..parallel.processes import Process
 from ..players.chat import ChatModel
 from . import schedule
-from .entrants import ALPHABETA, Entrant, at_commits, enter, is_on_hub, name_entrants
+from .entrants import at_commits, enter, is_on_hub, name_entrants
 from .identity import checksum, identity_of, note_effects_of_play
 from .journal import default_journal, open_journal
 from .ledger import Ledger
@@ -61,10 +54,10 @@ def play_contest(
     progress: bool | str = False,
     move_timeout: float | None = None,
     max_turns: int = 1000,
-    record_to: str | PathLike[str] | None = None,
-    journal: str | PathLike[str] | Literal[False] | None = None,
+    record_to: FilePath | None = None,
+    journal: FilePath | Literal[False] | None = None,
     mended: bool = False,
-    positions: str | PathLike[str] | None = None,
+    positions: FilePath | None = None,
     **options: Any,
 ) -> Outcome:
     """Each field, a choice of agents, plays the same games. `conclude` gets a report of each.
@@ -87,7 +80,10 @@ def play_contest(
     starts = contest_starts(typed, options, _DEFAULTS, seed, games, max_turns)
     options = _DEFAULTS | options
     sample, *_ = samples = starts or [Game(seed=0, **options)]
-    agreed, options["players"] = _shared_options(samples), sample.players
+    options["players"] = sample.players
+    # Positions may differ in their options, and a report states only what holds for all.
+    first, *rest = map(options_of, samples)
+    agreed = {key: it for key, it in first.items() if all(each.get(key, 0) == it for each in rest)}
     if isinstance(board := options.get("board"), str):
         agreed["board"] = board
     if positions is not None:
@@ -119,7 +115,7 @@ def play_contest(
             settings["board"] = board_of(sample)
         if starts:
             settings["positions"] = checksum(json.dumps(it.position()).encode() for it in starts)
-        contest = identity_of(names, entrants, fields, blocks, settings)
+        contest = identity_of(everyone, fields, blocks, **settings)
         if workers and any("instructions" in agent for agent in contest["agents"]):
             raise KatanError(
                 "a Ray worker hands over nothing before the end of its block, so a journal could "
@@ -134,15 +130,14 @@ def play_contest(
         keeping.callback(note_effects_of_play, entrants, contest)
     label, total = progress if isinstance(progress, str) else None, games * len(runners)
     bar = tqdm(desc=label, total=total, unit="game", disable=not progress, mininterval=0.5)
-    ledger = Ledger(runners, blocks, bar.update, kept)
+    ledger = Ledger(runners, blocks, bar, kept)
     try:
         with keeping, bar:  # closing the bar can fail too, if the terminal has gone
             ledger.open_budgets(workers)
             ledger.catch_up(None if record_to is None else as_path(record_to))
-            count = _processes_for(entrants, processes, len(ledger.left), move_timeout is not None)
             if workers and ledger.left:
                 play_on_ray(ledger, workers, ray_address, ray_wait)
-            elif count:
+            elif count := everyone.processes_for(len(ledger.left), processes):
                 play_in_processes(ledger, count, spare)
             else:
                 play_here(ledger)
@@ -153,25 +148,6 @@ def play_contest(
             error.add_note(f"This error's `report` has the {reports[0].games} finished games.")
         raise
     return conclude(*ledger.reports(seed, agreed, revisions))
-
-
-def _shared_options(games: Sequence[Game]) -> dict[str, Any]:
-    """Positions may differ in theirs, and a report states only what holds for all."""
-    first, *others = map(options_of, games)
-    return {key: it for key, it in first.items() if all(each.get(key, 0) == it for each in others)}
-
-
-def _processes_for(entrants: Sequence[Entrant], wanted: int, blocks: int, is_timed: bool) -> int:
-    """How many share the blocks, or 0 if this process is to play them by itself."""
-    models = [each for each in entrants if isinstance(unwrapped(each), ChatModel)]
-    # With more, a model's limits on requests and on failures would be multiplied.
-    count = min(1 if models else wanted, blocks)
-    # Only another process can stop compiled code that hangs. An object goes there only if asked to.
-    foreign = [e for e in entrants if not (is_compiled(e) or e == ALPHABETA or e in models)]
-    can_travel = all(isinstance(e, str) and "__main__:" not in e for e in foreign)
-    if count == 1 and not (is_timed and foreign and (wanted > 1 or can_travel)):
-        return 0
-    return count
 
 
 def check_writable(folder: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from katan_env.support import Array
 
-from .intervals import difference_interval, mean_interval
+from .intervals import Interval, difference_interval, mean_interval
 from .report import Report, rate_cells, win_cells, with_fallbacks
 from .tables import Printable, Rows, rows_as_csv
 
@@ -37,7 +37,7 @@ class Score:
         return float(np.mean(self.win_rates))
 
     @property
-    def interval(self) -> tuple[float, float]:
+    def interval(self) -> Interval:
         """95%. It covers the luck of the games, and the spread between a study's seeds."""
         return mean_interval(*wins_by_board(self))
 
@@ -137,11 +137,8 @@ class Comparison(Scoreboard):
         return self.scores[0].win_rate - self.scores[1].win_rate
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """95%, from the differences board by board, and the spread between a study's seeds.
-
-        One made-up board is added, so that a few alike boards cannot claim certainty.
-        """
+    def interval(self) -> Interval:
+        """95%, from the differences board by board, and the spread between a study's seeds."""
         (wins, games), (other_wins, _) = map(wins_by_board, self.scores)
         return difference_interval(wins, other_wins, games)
 
@@ -167,9 +164,7 @@ class Comparison(Scoreboard):
         ]
 
 
-def verdict(
-    names: list[str], lead: float, interval: tuple[float, float], has_seeds: bool, where: str
-) -> str:
+def verdict(names: list[str], lead: float, interval: Interval, has_seeds: bool, where: str) -> str:
     (first, second), (low, high) = names, interval
     finding = f"These games{' and seeds' * has_seeds} do not show which is stronger."
     if low > 0 or high < 0:

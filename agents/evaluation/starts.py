@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,20 +10,18 @@ import numpy as np
 from katan_env import Game, InvalidPosition
 from katan_env.internal.games import game_from, read_position, states_of, write_options
 from katan_env.internal.text import BOARD_KEYS, as_key, parse_json
-from katan_env.support import KatanError, as_path, read_text_file, refused_as
+from katan_env.support import FilePath, KatanError, as_path, read_text_file, refused_as
 
 Positions: TypeAlias = Mapping[str, Mapping[str, Any]]  # by file, as they were typed
+Options: TypeAlias = Mapping[str, Any]
 
 
-def read_positions(folder: str | PathLike[str]) -> Positions:
+def read_positions(folder: FilePath) -> Positions:
     """One file, or all .json files in a folder and those within it. `start_from` checks them."""
-    if (path := as_path(folder)).is_dir():
-        if not (files := _json_files(path)):
-            raise KatanError(f"{path} holds no position: those are .json files")
-    elif path.exists():
-        files = [path]
-    else:
+    if not (path := as_path(folder)).exists():
         raise KatanError(f"there is no folder of positions at {path}")
+    if not (files := _json_files(path) if path.is_dir() else [path]):
+        raise KatanError(f"{path} holds no position: those are .json files")
     positions = {}
     for file in files:
         with refused_as(InvalidPosition, f"{file}: "):
@@ -46,11 +43,7 @@ def _json_files(folder: Path) -> list[Path]:
 
 
 def start_from(
-    positions: Positions,
-    file: str,
-    given: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    max_turns: int = 1000,
+    positions: Positions, file: str, given: Options, defaults: Options, max_turns: int = 1000
 ) -> Game:
     """As an environment does it: a position may overrule a default, but not what is `given`."""
     with refused_as(InvalidPosition, f"{file}: ", InvalidPosition):
@@ -88,12 +81,7 @@ def table_size(position: Mapping[str, Any]) -> int:
 
 
 def contest_starts(
-    positions: Positions,
-    given: Mapping[str, Any],
-    defaults: Mapping[str, Any],
-    seed: int,
-    games: int,
-    max_turns: int,
+    positions: Positions, given: Options, defaults: Options, seed: int, games: int, max_turns: int
 ) -> list[Game]:
     """Shuffled, so that a contest with fewer deals than positions plays a fair sample of them."""
     starts = {file: start_from(positions, file, given, defaults, max_turns) for file in positions}

@@ -22,8 +22,7 @@ OF_THE_MACHINE = (
 
 
 class Study(NamedTuple):
-    runs: dict[int, Path]
-    """Those that count, by the seed that they were trained with."""
+    runs: dict[int, Path]  # those that count, by the seed that they were trained with
     unfinished: tuple[int, ...]
 
 

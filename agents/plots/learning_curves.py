@@ -6,14 +6,13 @@ import math
 import warnings
 import zlib
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from katan_env.internal.games import OPTIONS, SWITCHES
-from katan_env.support import Array, KatanError, as_path, checks
+from katan_env.support import Array, FilePath, KatanError, as_path, checks
 from katan_env.support.files import numbered
 
 from ..evaluation.contests import tournament
@@ -25,7 +24,7 @@ from ..networks.checkpoint import Checkpoint, as_trained
 from ..players.names import AgentName
 from ..registry import agent_for
 from . import figures
-from .figures import Curve, Panel, draw
+from .figures import Curve, Panel
 
 RATING = "eval/win_rate"
 AXES = {
@@ -53,8 +52,8 @@ class _Logged(NamedTuple):
 
 
 def plot(
-    runs: str | PathLike[str] | Sequence[str | PathLike[str]],
-    out: str | PathLike[str] | None = None,
+    runs: FilePath | Sequence[FilePath],
+    out: FilePath | None = None,
     *,
     by: str = "decisions",
     names: Sequence[str] | None = None,
@@ -62,9 +61,6 @@ def plot(
     band: str = "interval",
 ) -> Any:
     """Draw a curve for each run or study, and return the matplotlib figure. Needs the render extra.
-
-    A study's line is the mean of its seeds, as far as all have got. Its band is Student's interval
-    over them, and a run's is Wilson's for its games. The legend gives any rules that differ.
 
     Args:
         runs: Their folders. They may still be training.
@@ -207,4 +203,4 @@ def draw_strength(minutes: list[float], report: Report) -> Any:
         Panel("OpenSkill rating (± σ)", [by_rating], anchor.rating),
         Panel("Win rate (%, with 95% interval)", [by_wins], 100 * anchor.win_rate),
     ]
-    return draw(panels, "Minutes of training", ["checkpoints", anchor.name])
+    return figures.draw(panels, "Minutes of training", ["checkpoints", anchor.name])
