@@ -25,39 +25,7 @@ _KEPT = (  # of a header: what loading needs, and what tells of the training
 _STATED = ("network", "network_args", "steps", "package_version")  # on the card too
 _MAY_BE_FILES = ("init", "teacher", "opponents", "evaluation_opponent", "positions")
 _LOCAL = "(local)"
-_CARD = """\
----
-library_name: katan-env
-pipeline_tag: reinforcement-learning
-tags: [catan, board-game, reinforcement-learning]
----
-
-# A Catan agent for katan_env
-
-It needs katan_env with the extras `{extras}`. Add `@` and a commit to pin its revision.
-
-```python
-{imports}import katan_agents
-
-agent = katan_agents.load("{name}")
-```
-
-```sh
-katan evaluate {name}{flags}
-```
-{own_code}
-## Benchmark
-
-{result}
-
-For a paired comparison with your own result, run `katan compare yours.json benchmark.json`.
-
-## Settings
-
-```json
-{settings}
-```
-"""
+_TEMPLATE = Path(__file__).with_name("card_template.md")
 _OWN_CODE = "\nIts network's code is not in the checkpoint: you need the module `{}` too.\n"
 
 
@@ -130,7 +98,7 @@ def _card(header: dict[str, Any], result: BenchmarkResult) -> str:
     # As JSON, with a line for each, no value can end the block of code.
     settings = header["config"] | {f"checkpoint_{key}": value for key, value in about.items()}
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in settings.items())
-    return _CARD.format(
+    return _TEMPLATE.read_text("utf-8").format(
         name=result.agent["name"],
         extras="[hub]" if network in SCORERS else "[hub,train]",
         imports=f"import {module}\n" * bool(module),

@@ -30,9 +30,6 @@ _HOW_TO_PLAY = (  # none of these changes a game
 def benchmark(agent: Any, *, quick: bool = False, **settings: Any) -> BenchmarkResult:
     """Play the suite `katan-1`: 2,400 fixed games in each of six scenarios.
 
-    If the agent fails in a scenario, or cannot play it, the others are still played. The result
-    then says why, and has no score.
-
     Args:
         agent: An agent or a study, as for `evaluate`. An `llm:` model needs a `token_budget`,
             which covers the whole suite.
@@ -42,7 +39,8 @@ def benchmark(agent: Any, *, quick: bool = False, **settings: Any) -> BenchmarkR
             journal of its own, whose name ends in the scenario's.
 
     Raises:
-        KatanError: The agent cannot be loaded, or a setting is wrong.
+        KatanError: The agent cannot be loaded, or a setting is wrong. If it fails in a scenario,
+            or cannot play it, the others are still played, and the result says why it has no score.
     """
     for key in sorted(settings.keys() - _HOW_TO_PLAY):
         raise WrongType(f"the suite is fixed: {checks.unknown('setting', key, _HOW_TO_PLAY)}")
@@ -89,24 +87,22 @@ def _sha256(agent: Any, entrant: Entrant) -> str | None:
     return str(read_checkpoint(path_of(name.core)).info["sha256"])
 
 
-def _play(
-    scenario: str, entrants: dict[str, Entrant], games: int, **settings: Any
-) -> ScenarioResult:
+def _play(name: str, entrants: dict[str, Entrant], games: int, **settings: Any) -> ScenarioResult:
     if settings.get("journal"):
         file = as_path(settings["journal"])
-        settings["journal"] = file.with_stem(f"{file.stem}-{scenario}")
+        settings["journal"] = file.with_stem(f"{file.stem}-{name}")
     if settings.get("progress"):
-        settings["progress"] = scenario
-    agents, settings = list(entrants.values()), settings | suite.SCENARIOS[scenario].settings()
+        settings["progress"] = name
+    agents, settings = list(entrants.values()), settings | suite.SCENARIOS[name].settings()
     try:
         board = evaluate(agents, games=games, names=list(entrants), **settings)
     except KatanError as error:
         if not (hasattr(error, "report") or isinstance(error, CannotPlay)):
             raise  # before the first game, so it is the call that is wrong
-        return ScenarioResult(scenario, 0, (), failure=str(error))
+        return ScenarioResult(name, 0, (), failure=str(error))
     finally:
         if isinstance(model := unwrapped(agents[0]), ChatModel):
             model._carry_over()
-    score = Score(scenario, (), board.reports)
+    score = Score(name, (), board.reports)
     wins = tuple("".join(f"{count:.0f}" for count in run) for run in wins_by_board(score)[0])
-    return ScenarioResult(scenario, games, wins, score.truncated, score.fallbacks)
+    return ScenarioResult(name, games, wins, score.truncated, score.fallbacks)

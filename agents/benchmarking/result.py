@@ -1,25 +1,35 @@
 """A benchmark's result, and the paired comparison of two. Every figure follows from the wins."""
 
 import json
+import os
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from katan_env.support import Array, KatanError, WrongType, as_path, checks, write_atomically
+from katan_env.support import Array, FilePath, KatanError, WrongType, checks, files, refused_as
 
-from ..evaluation.intervals import difference_interval, mean_interval, stratified
+from ..evaluation.intervals import Interval, difference_interval, mean_interval, stratified
 from ..evaluation.report import rate_cells
 from ..evaluation.scoreboard import notes_on_seeds, verdict
 from ..evaluation.tables import Printable, Rows, one_line
+from ..players.names import is_checkpoint
 from ..plots import figures
-from . import stored, suite
+from . import suite
 
 _ROWS = (*suite.SCENARIOS, "score")  # of a table or a figure
-
-Interval = tuple[float, float]
+_EVENS = [scenario.even for scenario in suite.SCENARIOS.values()]
+_EVENS.append(sum(_EVENS) / len(_EVENS))
+# What is read of a saved result. Its win rates and intervals are for other readers.
+_SIGNATURE = {"format": "katan-benchmark", "format_version": 1}
+_WHOLE = {"suite": str, "quick": bool, "version": str, "agent": dict, "scenarios": list}
+_AGENT: dict[str, Any] = {"name": str, "sha256": str | None, "sees_all_cards": bool}
+_AGENT |= {"seeds": list, "unfinished": list}
+_ROW: dict[str, Any] = {"name": str, "games": int, "wins": list, "truncated": int}
+_ROW |= {"fallbacks": int, "failure": str | None}
 
 
 @dataclass(frozen=True)
@@ -53,10 +63,8 @@ class ScenarioResult:
         return _mean([self])[1]
 
     def _by_board(self) -> tuple[Array, Array]:
-        wins = np.array([np.frombuffer(run.encode(), np.uint8) for run in self.wins], int) - ord(
-            "0"
-        )
-        return wins, np.full(wins.shape[1], suite.SCENARIOS[self.name].players)
+        digits = np.array([np.frombuffer(run.encode(), np.uint8) for run in self.wins], int)
+        return digits - ord("0"), np.full(digits.shape[1], suite.SCENARIOS[self.name].players)
 
 
 def _mean(rows: Sequence[ScenarioResult]) -> tuple[Any, Any]:
@@ -84,10 +92,8 @@ class BenchmarkResult(Printable):
         suite: `katan-1`.
         quick: Whether it has only a tenth of the games.
         version: The release that played them.
-        agent: `name`, with a champion's number or the Hub's commit; `sha256`; `sees_all_cards`;
-            and a study's `seeds`, with those that are `unfinished`. The hash is that in a
-            checkpoint's header, or of a network in memory, or of a study's hashes in a row. It is
-            None for a script or a language model, and for weights inside a class of your own.
+        agent: `name`, with a champion's number or the Hub's commit; `sha256` of its weights, or
+            None; `sees_all_cards`; and a study's `seeds`, with those that are `unfinished`.
         scenarios: A row for each.
     """
 
@@ -115,7 +121,7 @@ class BenchmarkResult(Printable):
             raise KatanError("only one of the two results is quick, so they have different games")
         return BenchmarkComparison((self, other))
 
-    def plot(self, out: str | PathLike[str] | None = None) -> Any:
+    def plot(self, out: FilePath | None = None) -> Any:
         """A matplotlib figure, saved if `out` is a .png, .svg or .pdf. Needs the render extra."""
         return _plot([self], out)
 
@@ -126,23 +132,35 @@ class BenchmarkResult(Printable):
             {"name": row.name, "win_rate": row.win_rate, "interval": row.interval, **vars(row)}
             for row in self.scenarios
         ]
-        return {**stored.SIGNATURE, **{key: getattr(self, key) for key in whole}, "scenarios": rows}
+        return {**_SIGNATURE, **{key: getattr(self, key) for key in whole}, "scenarios": rows}
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write it as JSON, whole or not at all."""
-        write_atomically(path, f"{json.dumps(self.to_dict(), indent=2)}\n".encode())
+        files.write_atomically(path, f"{json.dumps(self.to_dict(), indent=2)}\n".encode())
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: FilePath) -> Self:
         """Read what `save` or `--json` wrote. Any other file raises `KatanError`."""
-        fields = stored.read_result(path)
-        fields["scenarios"] = [ScenarioResult(**row) for row in fields["scenarios"]]
-        return cls(**fields)
+        with refused_as(KatanError, f"{path}: "):
+            if not (stored := _parsed(files.read_text_file(path))):
+                raise KatanError("not a benchmark result, as `katan benchmark --json` prints")
+            for key, ours in (_SIGNATURE | {"suite": suite.SUITE}).items():
+                if stored.get(key) != ours:
+                    theirs = checks.brief(stored.get(key))
+                    raise KatanError(f"its {key} is {theirs}, which this release cannot read")
+            whole = _fields(stored, _WHOLE)
+            agent = _fields(whole["agent"], _AGENT)
+            rows = [_fields(row, _ROW) for row in whole["scenarios"]]
+            if [row["name"] for row in rows] != list(suite.SCENARIOS):
+                raise KatanError(f"it is damaged: its scenarios are not those of {suite.SUITE}")
+            games, runs = suite.games(whole["quick"]), len(agent["seeds"]) or 1
+            scenarios = [_checked_row(row, games, runs) for row in rows]
+        return cls(**whole | {"agent": agent, "scenarios": scenarios})
 
     def _parts(self) -> list[str | Rows]:
         rows = [
             {"scenario": name, **_rate_cells(each), "even": f"{even:.0%}"}
-            for name, each, even in zip(_ROWS, self._groups(), _evens(), strict=True)
+            for name, each, even in zip(_ROWS, self._groups(), _EVENS, strict=True)
         ]
         if any(row.fallbacks for row in self.scenarios):  # a table is copied without its notes
             for cells, each in zip(rows, self._groups(), strict=True):
@@ -197,7 +215,7 @@ class BenchmarkComparison(Printable):
         pairs = zip(*(each.scenarios for each in self.results), strict=True)
         return [{"name": row.name, **_lead([row], [other])} for row, other in pairs]
 
-    def plot(self, out: str | PathLike[str] | None = None) -> Any:
+    def plot(self, out: FilePath | None = None) -> Any:
         """As that of a result, with both."""
         return _plot(self.results, out)
 
@@ -224,11 +242,6 @@ class BenchmarkComparison(Printable):
         return ["A is {} and B is {}, on {}".format(*names, first._title()), rows, finding, notes]
 
 
-def _evens() -> list[float]:
-    evens = [scenario.even for scenario in suite.SCENARIOS.values()]
-    return [*evens, sum(evens) / len(evens)]
-
-
 def _lead_cells(difference: float, interval: Interval | None) -> dict[str, str]:
     if not interval:
         return {"A less B": "-", "95% interval": "-"}
@@ -241,9 +254,7 @@ def _rate_cells(rows: Sequence[ScenarioResult]) -> dict[str, str]:
     return rate_cells(rate, interval) if interval else {"win rate": "-", "95% interval": "-"}
 
 
-def _plot(results: Sequence[BenchmarkResult], out: str | PathLike[str] | None) -> Any:
-    if out is not None:
-        figures.check_format(as_path(out))
+def _plot(results: Sequence[BenchmarkResult], out: FilePath | None) -> Any:
     curves, names = [], []
     for result in results:
         means = map(_mean, result._groups())
@@ -252,8 +263,40 @@ def _plot(results: Sequence[BenchmarkResult], out: str | PathLike[str] | None) -
         marks = ["sees all cards"] * result.agent["sees_all_cards"]
         marks += ["no score"] * (result.score is None)
         names.append(", ".join([result.agent["name"], *marks]))
-    panel = figures.Panel("Win rate (%, with 95% interval)", curves, 100 * np.array(_evens()))
+    panel = figures.Panel("Win rate (%, with 95% interval)", curves, 100 * np.array(_EVENS))
     figure = figures.draw_rows(results[0]._title(), _ROWS, panel, [*names, "even"])
     if out is not None:
-        figures.save(figure, as_path(out), "katan benchmark")
+        figures.check_format(path := files.as_path(out))
+        figures.save(figure, path, "katan benchmark")
     return figure
+
+
+def is_result_file(name: str) -> bool:
+    """A checkpoint's JSON copy names an agent. Any other .json file can only be a result."""
+    if not (name.lower().endswith(".json") and os.path.isfile(path := files.as_path(name))):
+        return False
+    return not is_checkpoint(name) or bool(_parsed(files.read_text_file(path)))
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError, AttributeError):
+        if (stored := json.loads(text)).get("format") == _SIGNATURE["format"]:
+            return dict(stored)
+    return {}
+
+
+def _fields(stored: Any, kinds: dict[str, Any]) -> dict[str, Any]:
+    for key, kind in kinds.items():
+        if not (isinstance(stored, dict) and isinstance(stored.get(key, ...), kind)):
+            raise KatanError(f"it is damaged: its {key} is missing, or of the wrong type")
+    return {key: stored[key] for key in kinds}
+
+
+def _checked_row(row: dict[str, Any], games: int, runs: int) -> ScenarioResult:
+    players = suite.SCENARIOS[row["name"]].players
+    digits = re.compile(f"[0-{players}]{{{games // players}}}")
+    is_sound = all(isinstance(run, str) and digits.fullmatch(run) for run in row["wins"])
+    expected = (games, runs) if row["failure"] is None else (0, 0)
+    if not is_sound or (row["games"], len(row["wins"])) != expected:
+        raise KatanError(f"it is damaged: the wins in {row['name']} do not fit its games")
+    return ScenarioResult(**row | {"wins": tuple(row["wins"])})

@@ -9,10 +9,10 @@ from katan_env import __version__
 from katan_env.support import KatanError, MissingExtra, as_path
 
 from ..parallel.signals import Interrupted, Stopped
-from ..training.checked_settings import read_board
+from ..training.config import read_board
 from ..training.config_file import read_settings
 from ..user_code import import_named
-from . import benchmarks, contests, data, plots, records, training
+from . import contests, records, results, training
 from .arguments import Parser
 from .outputs import chatter_on_stderr, check_apart, say
 
@@ -21,7 +21,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="katan", description="Train, evaluate, watch and play Catan agents.")
     parser.add_argument("--version", action="version", version=f"katan_env {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (training, contests, benchmarks, plots, records, data):
+    for module in (training, contests, results, records):
         module.add_commands(commands)
     return parser
 

@@ -1,7 +1,6 @@
 """What the commands share."""
 
 import argparse
-import json
 import re
 import sys
 from collections.abc import Callable
@@ -23,9 +22,7 @@ AGENT_HELP = (
     "hf:OWNER/REPO@REVISION or module:Class"
 )
 CONTENDER_HELP = f"{AGENT_HELP}; also 'module:Class(name=value)', llm:MODEL, sb3:PATH or alphabeta"
-_SWITCHED_ON = {
-    f"--{name.replace('_', '-')}" for name, it in OPTIONS.items() if it.default is False
-}
+_SWITCHED_ON = {"--" + key.replace("_", "-") for key, it in OPTIONS.items() if it.default is False}
 _TRUTHS = ("true", "false", "on", "off", "yes", "no", "0", "1")
 
 
@@ -133,9 +130,3 @@ def add_forms(parser: Parser, *forms: str) -> None:
     one_of = parser.add_mutually_exclusive_group()
     for form in forms:
         one_of.add_argument(f"--{form}", dest="form", action="store_const", const=form)
-
-
-def in_form(outcome: Any, form: str, **more_json: Any) -> str:
-    if form == "json":
-        return json.dumps(more_json | outcome.to_dict())
-    return str(outcome) if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n")

@@ -8,7 +8,7 @@ from typing import Any
 
 from katan_env.support import KatanError, as_path
 
-from ..benchmarking.stored import is_result_file
+from ..benchmarking.result import is_result_file
 from ..evaluation import contests
 from ..evaluation.report import Report
 from ..evaluation.scoreboard import Scoreboard
@@ -16,16 +16,9 @@ from ..networks.checkpoint import InvalidCheckpoint, read_checkpoint
 from ..parallel.signals import stopping_on_signals
 from ..plots import figures, learning_curves
 from ..training.folder import history_of
-from .arguments import (
-    CONTENDER_HELP,
-    add_command,
-    add_forms,
-    add_game_options,
-    add_ways_to_play,
-    in_form,
-)
-from .benchmarks import compare_results
-from .outputs import chatter_on_stderr, check_plot, check_results, save_results, say
+from .arguments import CONTENDER_HELP, add_command, add_forms, add_game_options, add_ways_to_play
+from .outputs import chatter_on_stderr, check_plot, check_results, in_form, save_results, say
+from .results import compare_results
 
 
 def add_commands(commands: Any) -> None:

@@ -1,5 +1,6 @@
 """What a command writes: to the terminal, and to files, which are checked before it begins."""
 
+import json
 import os
 import sys
 import warnings
@@ -60,14 +61,19 @@ def check_results(path: Path) -> None:
 def save_results(path: Path, outcome: Report | Scoreboard) -> None:
     """Those of a contest that was cut short are marked, and replace nothing."""
     columns = outcome.results
-    if outcome.partial:
-        columns = {**columns, "partial": [1] * len(columns["game"])}
-    data = results_as_csv(columns).encode(errors="replace")
+    mark = {"partial": [1] * len(columns["game"])} if outcome.partial else {}
+    data = results_as_csv(columns | mark).encode(errors="replace")
     if outcome.partial:
         say(f"Their rows are in {write_new(path.with_stem(f'{path.stem}-partial'), data)}")
     else:
         check_results(path)  # it may have become the contest's journal
         write_atomically(path, data)
+
+
+def in_form(outcome: Any, form: str, **more_json: Any) -> str:
+    if form == "json":
+        return json.dumps(more_json | outcome.to_dict())
+    return str(outcome) if form == "table" else getattr(outcome, f"to_{form}")().rstrip("\n")
 
 
 def say(text: object, stream: TextIO | None = None) -> None:

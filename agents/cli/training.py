@@ -74,7 +74,7 @@ def _value(text: str) -> Any:
         return text
 
 
-def _read_arguments(name: str, words: list[str]) -> Iterator[tuple[str, Any]]:
+def _pairs_in(name: str, words: list[str]) -> Iterator[tuple[str, Any]]:
     for word in words:
         key, equals, text = word.partition("=")
         if isinstance(whole := _value(word), dict):  # as a sweep passes them
@@ -91,9 +91,7 @@ def _as_meant(name: str, given: Any) -> Any:
         return True
     if name == "variants":
         swept = _value(given[0][0])
-        return (
-            swept if isinstance(swept, list) else [dict(_read_arguments(name, it)) for it in given]
-        )
+        return swept if isinstance(swept, list) else [dict(_pairs_in(name, it)) for it in given]
     if isinstance(given, list) and len(given) == 1 and name not in _ARGUMENTS:
         is_list = isinstance(given[0], str) and given[0].startswith("[")
         only = _value(given[0]) if is_list else given[0]
@@ -134,7 +132,7 @@ def train(
     flags = {name: _as_meant(name, given) for name, given in flags.items()}
     settings = read_settings(config) if config else {}
     for name in flags.keys() & _ARGUMENTS:
-        given = dict(_read_arguments(name, flags[name]))
+        given = dict(_pairs_in(name, flags[name]))
         kept = {key: value for key, value in settings.get(name, {}).items() if key not in given}
         training.check_stored_choices({name: kept})
         flags[name] = kept | given

@@ -1,4 +1,4 @@
-"""`katan benchmark` and `katan card`, and `katan compare` for two saved results."""
+"""What goes into a paper: `katan benchmark`, `card` and `plot`, and `compare` of saved results."""
 
 import shlex
 from pathlib import Path
@@ -8,13 +8,11 @@ from katan_env.support import KatanError, as_path
 
 from ..benchmarking import playing
 from ..benchmarking.card import write_card
-from ..benchmarking.result import BenchmarkComparison, BenchmarkResult
-from ..benchmarking.stored import is_result_file
+from ..benchmarking.result import BenchmarkComparison, BenchmarkResult, is_result_file
 from ..parallel.signals import stopping_on_signals
-from .arguments import CONTENDER_HELP, add_command, add_forms, add_ways_to_play, in_form
-from .outputs import chatter_on_stderr, check_plot, say
-
-_ALWAYS_GIVEN = {"processes", "progress"}
+from ..plots import learning_curves
+from .arguments import CONTENDER_HELP, add_command, add_forms, add_ways_to_play
+from .outputs import chatter_on_stderr, check_output, check_plot, in_form, say
 
 
 def add_commands(commands: Any) -> None:
@@ -28,9 +26,19 @@ def add_commands(commands: Any) -> None:
     add("--out", type=as_path, metavar="FOLDER", help="a new or empty one (card)")
     add("--repo", metavar="OWNER/REPO", help="where it will go, for the line that loads it")
     add("--result", type=as_path, metavar="FILE.json", help="its saved result, not to play again")
+    packed.set_defaults(out=Path("card"), repo="OWNER/REPO")
     for parser in (scored, packed):
         parser.add_argument("--quick", action="store_true", help="play a tenth of the games")
         add_ways_to_play(parser)
+
+    add = add_command(commands, "plot", plot_curves).add_argument
+    add("runs", nargs="+", metavar="RUN", help="a run's folder, or a study's")
+    add("--out", type=as_path, required=True, help="the .png, .svg or .pdf file to write")
+    add("--by", choices=learning_curves.AXES, help="(decisions)")
+    add("--names", nargs="+", metavar="NAME", help="for the legend, one for each folder")
+    add("--column", help=f"of progress.csv ({learning_curves.RATING})")
+    meaning = "the 95%% interval of a study's mean, or its lowest to its highest seed (interval)"
+    add("--band", choices=learning_curves.BANDS, help=meaning)
 
 
 def benchmark(agent: str, form: str = "table", plot: Path | None = None, **settings: Any) -> None:
@@ -64,13 +72,7 @@ def compare_results(
     _show(BenchmarkResult.load(a).compare(BenchmarkResult.load(b)), form, plot)
 
 
-def card(
-    run: str,
-    out: Path = Path("card"),
-    repo: str = "OWNER/REPO",
-    result: Path | None = None,
-    **settings: Any,
-) -> None:
+def card(run: str, out: Path, repo: str, result: Path | None = None, **settings: Any) -> None:
     """Write a folder for hf upload: a checkpoint, and a model card with its benchmark result."""
     if result:
         _refuse_play(settings)
@@ -79,8 +81,16 @@ def card(
     say(f"To publish it, run: hf upload {repo} {shlex.quote(str(out))} .")
 
 
+def plot_curves(out: Path, **settings: Any) -> None:
+    """Draw learning curves, with bands."""
+    check_output(out)
+    with chatter_on_stderr():
+        learning_curves.plot(out=out, **settings)
+    say(f"The plot is {out}")
+
+
 def _refuse_play(settings: dict[str, Any]) -> None:
-    for key in sorted(settings.keys() - _ALWAYS_GIVEN):
+    for key in sorted(settings.keys() - {"processes", "progress"}):  # those are always given
         raise KatanError(f"a saved result is not played again: leave out --{key.replace('_', '-')}")
 
 
