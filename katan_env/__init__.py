@@ -9,13 +9,11 @@ import pettingzoo
 
 from . import actions, observation, symmetry
 from .batch.batch import GameBatch
-from .batch.truth import Truth
+from .batch.kernels import Truth
 from .encoding.events import Event
 from .encoding.schema import ENCODING_VERSION
-from .envs.aec import KatanEnv, env
-from .envs.parallel import parallel_env
-from .envs.single_seat import SingleSeatEnv
-from .envs.vector import SingleSeatVectorEnv
+from .envs.all_seats import KatanEnv, env, parallel_env
+from .envs.single_seat import SingleSeatEnv, SingleSeatVectorEnv
 from .errors import IllegalMove, InvalidPosition, InvalidRecord, KatanError
 from .game import Game
 from .options import Rules

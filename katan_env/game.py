@@ -9,8 +9,8 @@ from .encoding.encode import observe
 from .encoding.replay import REFUSED, try_play
 from .encoding.sample import sample_first
 from .engine.action_ids import ACTIONS, KIND_OF
-from .engine.calls import reseed_all
 from .engine.chance import DRAW
+from .engine.start import reseed_all
 from .engine.state import STATE, Phase, State, copy_states
 from .observation import as_seen, checked_rows
 from .options import Rules, deal_games, make_template, rules_of

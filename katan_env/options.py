@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .encoding.schema import MOST_POINTS
-from .engine.calls import deal_all
 from .engine.components import CITY_SUPPLY, SEATS, SETTLEMENT_SUPPLY, Card
 from .engine.house import HOUSE_RULES, House
 from .engine.island import island_of
 from .engine.rules.awards import SMALLEST_LARGEST_ARMY
+from .engine.start import deal_all
 from .engine.state import STATE, UNLIMITED_OFFERS, State
 from .support import Array, KatanError, WrongType, checks
 from .text.boards import most_players, read_board

@@ -13,9 +13,9 @@ from ..encoding.events import MOST_EVENTS, Event, events_seen, latest
 from ..encoding.sample import sample_worlds
 from ..encoding.schema import OBSERVATION, OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
-from ..engine.calls import reseed_all
 from ..engine.components import NOBODY
 from ..engine.house import HOUSE_SIZE
+from ..engine.start import reseed_all
 from ..engine.state import STATE, STATE_BYTES, copy_states
 from ..game import Game, game_from, history_of, states_of
 from ..observation import checked_rows
@@ -24,11 +24,11 @@ from ..rewards import RewardFunction, Standings
 from ..support import Array, FilePath, IllegalMove, KatanError, WrongType, checks
 from ..text.checked_play import checked_action, refusal
 from ..text.history import History
+from . import kernels
 from .histories import Histories, Recorder
-from .kernels import IDLE, STEP_SETTINGS, BatchArrays, accept_actions, derive_seeds, pick_random
+from .kernels import IDLE, STEP_SETTINGS, BatchArrays, Truth, accept_actions, derive_seeds
 from .own_reward import OwnReward, ended_games, standings_at
 from .threads import StepThreads
-from .truth import Truth, cards_held
 
 MAX_TURNS = 1000
 MAX_DECISIONS = 100_000
@@ -153,10 +153,9 @@ class GameBatch:
         return cls(_Sampled(states), seed=seed, **{"restart": False, **settings})
 
     def _attach(self, arrays: BatchArrays) -> None:
-        self._arrays, self._step_threads = arrays, StepThreads(arrays, self._threads)
-        self._own_reward = (
-            None if self._reward is None else OwnReward(self._reward, arrays, self._step_threads)
-        )
+        self._arrays, reward = arrays, self._reward
+        self._step_threads = threads = StepThreads(arrays, self._threads)
+        self._own_reward = None if reward is None else OwnReward(reward, arrays, threads)
         # Kernels run without the GIL and check nothing, so no other thread may come between a
         # move's check and its play. Re-entrant, since a reward function may look at the games.
         self._lock = threading.RLock()
@@ -262,7 +261,7 @@ class GameBatch:
         """A uniformly random legal action for each game (-1 where it has finished)."""
         actions = np.empty(len(self), np.int64)
         with self._lock:
-            pick_random(self._arrays.states, self._stream, actions)
+            kernels.pick_random(self._arrays.states, self._stream, actions)
         return actions
 
     def observe(self, seats: Any, where: Any = None, *, final: bool = False) -> Array:
@@ -279,7 +278,7 @@ class GameBatch:
         with self._lock:
             if ((seats < 0) | (seats >= self._arrays.states["options"]["players"][games])).any():
                 raise KatanError("seats must be from 0 to one less than the number of players")
-            ended = ((self.actors == NOBODY) | (self._ended() & final))[games]
+            ended = ((self.actors == NOBODY) | ((self.terminated | self.truncated) & final))[games]
             skipping_tells = self._arrays.settings[0]["skips_from"] == 0  # not of sampled cards
             if skipping_tells and (~ended & (seats != self.actors[games])).any():
                 raise KatanError(
@@ -295,7 +294,7 @@ class GameBatch:
     def truth(self) -> Truth:
         """Every seat's cards, clockwise from each game's actor: for a critic, never a policy."""
         with self._lock:
-            held = cards_held(self._arrays.states, np.arange(len(self)))
+            held = kernels.cards_held(self._arrays.states, np.arange(len(self)))
         return Truth(held[:, 0], held[:, 1])
 
     def standings(self, *, final: bool = False) -> Standings:
@@ -308,15 +307,13 @@ class GameBatch:
         """An independent copy of one game. With `final`, of the one that ended in the last step."""
         index = checks.integer("index", index, 0, len(self) - 1)
         with self._lock:
-            has_ended = self.actors[index] == NOBODY or (final and self._ended()[index])
+            has_just_ended = self.terminated[index] or self.truncated[index]
+            has_ended = self.actors[index] == NOBODY or (final and has_just_ended)
             states = self._arrays.finals if has_ended else self._arrays.states
             end = states[index : index + 1]
             if self._histories:
                 return game_from(end, self._histories.of(index, bool(has_ended)))
             return game_from(end, History(end.tobytes(), is_whole=not end[0]["moves"]))
-
-    def _ended(self) -> Array:
-        return np.asarray(self.terminated | self.truncated)
 
     def _chosen(self, where: Any) -> Array:
         if where is None:

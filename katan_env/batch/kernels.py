@@ -1,4 +1,4 @@
-"""One step of many games: forced moves, limits, rewards, restarts and outputs."""
+"""A batch's compiled code: a step with its limits, rewards and restarts; seeds; hidden cards."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,12 +9,12 @@ from ..encoding.events import play_noted, write_events
 from ..encoding.schema import OBSERVATION_SIZE
 from ..engine.action_ids import ACTIONS, NO_ACTION
 from ..engine.chance import derive_seed, next_seed
-from ..engine.components import NOBODY, SEATS
+from ..engine.components import NOBODY, RESOURCES, SEATS
 from ..engine.legal import forbid_all, is_legal, legal_count, nth_legal, random_legal, write_mask
 from ..engine.rules.awards import points, public_points
 from ..engine.rules.terms import are_allies
 from ..engine.start import deal
-from ..engine.state import STATE, Phase, State
+from ..engine.state import STATE, Phase, State, seat_after
 from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import never_inline, overwrite, prefetch, zeros
 from ..support import Array
@@ -34,6 +34,7 @@ STEP_SETTINGS = np.dtype(
     ],
     align=True,
 )
+TRUTH_SHAPE = (2, SEATS, RESOURCES)  # there are as many kinds of development card
 
 
 class BatchArrays(NamedTuple):
@@ -165,3 +166,30 @@ def derive_seeds(seed: int, count: int, first_branch: int = 0) -> Array:
     seeds = np.empty(count, np.int64)
     fill_seeds(seed, 16 + first_branch, seeds)
     return seeds
+
+
+class Truth(NamedTuple):
+    """All hidden cards. Each is int8, (games, 4, 5), by seat clockwise from the one to decide."""
+
+    hands: Any
+    """Brick, lumber, wool, grain and ore."""
+    cards: Any
+    """Unplayed development cards, in the order of the observation's `Own.CARDS`."""
+
+
+def cards_held(states: Array, games: Array) -> Array:
+    """The fields of `Truth` side by side: int8, (games, *TRUTH_SHAPE)."""
+    held = np.zeros((len(games), *TRUTH_SHAPE), np.int8)
+    _write_cards(states, games, held)
+    return held
+
+
+@kernel
+def _write_cards(states: Array, games: Array, held: Array) -> None:
+    for row in range(len(games)):
+        state = states[games[row]]
+        for step in range(state.options.players):
+            seat = seat_after(state, max(state.actor, 0), step)
+            for kind in range(RESOURCES):
+                held[row, 0, step, kind] = state.hands[seat, kind]
+                held[row, 1, step, kind] = state.cards[seat, kind]

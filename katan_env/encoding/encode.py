@@ -54,10 +54,7 @@ def _pick(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
 def write_corner_rows(
     builder: Any, rows: Operand, harbours: Operand, ones: Word, twos: Word, odd: Word, far: Word
 ) -> None:
-    """`ones` are the corners with settlements, and `twos` those with cities.
-
-    `odd` are those owned by the seats in rows 1 and 3, and `far` by those in 2 and 3.
-    """
+    """The words are corners: of settlements, of cities, of rows 1 and 3, and of rows 2 and 3."""
     half = ir.VectorType(_BYTE, _LANES)
     for first, stop in ((0, _LANES), (CORNERS - _LANES, CORNERS)):
         kinds = builder.load(harbours.at(first), align=1, typ=half)

@@ -1,6 +1,6 @@
 """The set of legal action ids, which each topic of the rules adds to."""
 
-from ..jit.compiler import compiled
+from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import bit_count, lowest_bit, spread_bits
 from ..support import Array
 from .action_ids import ACTIONS, FIRST_ID, MASK_WORDS, NO_ACTION, Kind
@@ -77,3 +77,9 @@ def write_mask(state: State, mask: Array) -> None:
     spread_bits(state.legal[MASK_WORDS - 1] << (64 - _LAST_WORD_BITS), mask, ACTIONS - 64)
     for word in range(MASK_WORDS - 1):
         spread_bits(state.legal[word], mask, 64 * word)
+
+
+@kernel
+def fill_mask(states: Array, mask: Array) -> None:
+    """Of the first game."""
+    write_mask(states[0], mask)

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from ..jit.compiler import compiled
+from ..jit.compiler import compiled, kernel
 from ..jit.intrinsics import clear, lowest_bit, overwrite, zeros
 from ..support import Array
 from . import components as box
 from .bits import bit, pop
-from .chance import seed_streams, shuffle
+from .chance import next_seed, seed_streams, shuffle
 from .components import CARD_KINDS, DESERT, NO_HARBOUR, NOBODY, RESOURCES, SEATS
+from .hands import tighten
 from .house import House
 from .island import index_island
 from .rules.awards import measure_road
-from .rules.building import lay_road, occupy
+from .rules.building import can_place_road, lay_road, occupy
 from .rules.dice import fill_dice_deck
 from .rules.opening import call_next_placement, roll_for_order
 from .rules.terms import index_house
-from .state import State, Stream, buildings
+from .state import Phase, State, Stream, buildings
 from .topology import CORNERS, EDGES, HARBOUR_CORNERS, HARBOURS, HEX_NEIGHBOUR_BITS, HEXES
-from .turn import list_legal
+from .turn import declare_winner, list_legal
 
 
 @compiled
@@ -125,3 +126,35 @@ def stock_bank_and_deck(state: State) -> None:
         state.deck[card] = state.whole_deck[card]
         for seat in range(SEATS):
             state.deck[card] -= state.cards[seat, card] + state.played[seat, card]
+
+
+@kernel
+def deal_all(states: Array, template: Array, seeds: Array) -> None:
+    for game in range(len(states)):
+        deal(states[game], template[0], seeds[game])
+
+
+@kernel
+def reseed_all(states: Array, seeds: Array) -> None:
+    """From here on, each game's seed decides its dice, its cards, its thefts and its successor."""
+    for game in range(len(states)):
+        seed_streams(states[game], seeds[game])
+
+
+@kernel
+def complete_position(states: Array) -> None:
+    """Derive the rest of the first state, whose pieces, cards and turn were written by hand."""
+    state = states[0]
+    index_pieces(state)
+    measure_roads(state)
+    stock_bank_and_deck(state)
+    for observer in range(state.options.players):
+        tighten(state, observer)
+    declare_winner(state)
+    if state.phase != Phase.FREE_ROADS or can_place_road(state, state.active):
+        list_legal(state)
+
+
+@kernel
+def seed_after(seed: int) -> int:
+    return next_seed(seed)

@@ -47,11 +47,9 @@ def _bitboards(padded: Array) -> Array:
 
 def edge_bitboards(padded: Array) -> tuple[Array, Array]:
     """For each row of edges, a bitboard of those in the first half, and one of the later ones."""
-    first, later = (
-        _bitboards(np.where((rows >= 0) & (rows < HALF_THE_EDGES), rows, NOWHERE))
-        for rows in (padded, padded - HALF_THE_EDGES)
-    )
-    return first, later
+    first = np.where(padded < HALF_THE_EDGES, padded, NOWHERE)
+    later = np.where(padded >= HALF_THE_EDGES, padded - HALF_THE_EDGES, NOWHERE)
+    return _bitboards(first), _bitboards(later)
 
 
 HEX_POINTS = _padded(_centres, 2)

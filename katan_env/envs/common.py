@@ -8,15 +8,15 @@ import numpy as np
 
 from ..batch.batch import SETTINGS, GameBatch
 from ..engine.action_ids import ACTIONS, FIRST_ID, Kind
-from ..engine.calls import seed_after
 from ..engine.components import DECK
+from ..engine.start import seed_after
 from ..engine.state import STATE_BYTES
 from ..game import Game, view_of
 from ..observation import deck_in, has_large_deck
 from ..options import ENVIRONMENT_OFFERS, deal_games, make_template
 from ..position import read_position
 from ..render.text import draw_text
-from ..support import Array, InvalidPosition, KatanError, WrongType, checks, require
+from ..support import Array, InvalidPosition, WrongType, checks, require
 
 ILLEGAL_ACTION_POLICIES = ("raise", "replace")
 
@@ -27,16 +27,6 @@ _MODES = ("ansi", "rgb_array", "human")
 _FRAMES_PER_SECOND = 10
 RENDERING: dict[str, Any] = {"render_modes": list(_MODES), "render_fps": _FRAMES_PER_SECOND}
 _DEFAULTS = {"offers_per_turn": ENVIRONMENT_OFFERS}
-
-
-class BadAttribute(KatanError, AttributeError):
-    """Also an AttributeError, so that `hasattr` and its like still work."""
-
-
-def cannot_set(name: object) -> BadAttribute:
-    return BadAttribute(
-        f"only opponents can be set, not {checks.brief(name)}; make a new environment instead"
-    )
 
 
 def reset_options(options: object, *other_keys: str) -> Mapping[str, Any]:
@@ -96,9 +86,8 @@ class Dealer:
         self.shows_house = bool(self._template["house"].any())
         """Whether any game so far has had house rules. What is shown once is shown from then on."""
         self.large_deck = bool(has_large_deck(self._template[0]["house"]))
-        self.most_cards = np.maximum(
-            DECK, deck_in(self._template[0]["house"])
-        )  # in any deck so far
+        self.most_cards = np.maximum(DECK, deck_in(self._template[0]["house"]))
+        """Of each kind, in any deck so far."""
 
     def make_batch(self, count: int, threads: int = 1) -> GameBatch:
         """Room for games. Its own restarts are off: they would keep a position's board."""
@@ -108,10 +97,7 @@ class Dealer:
     def deal(
         self, games: Sequence[int], seeds: Sequence[Any], positions: Sequence[object] = ()
     ) -> Array:
-        """A state for each of these places of the batch, from the position beside it, if any.
-
-        Where the seed is None, games follow each other as in a `GameBatch`.
-        """
+        """States for these places, from any positions. A seed of None follows on, as in a batch."""
         last = self._last_seeds
         seeds = [
             seed_after(last[game]) if seed is None and game in last else checks.seed_or_random(seed)

@@ -1,8 +1,7 @@
 """The arrays inside a `Game` or a `GameBatch`, its options, and who sits at it."""
 
 from ..batch.batch import arrays_of, events_at, keep_events, place_games, recorder_of
-from ..batch.kernels import derive_seeds
-from ..batch.truth import TRUTH_SHAPE, cards_held
+from ..batch.kernels import TRUTH_SHAPE, cards_held, derive_seeds
 from ..encoding.sample import sample_worlds
 from ..envs.common import reset_options
 from ..envs.single_seat import SubEnv, assign

@@ -78,10 +78,8 @@ class Playthrough:
 
     def chances(self) -> list[tuple[int, float]]:
         """A byte of the seed, the sum of the dice, or the kind of a card; each with its odds."""
-        if self.pending is None:
-            ways = [1] * BYTE_VALUES
-        else:
-            ways = chance_pool(self.states[0], self.pending).tolist()
+        action = self.pending
+        ways = [1] * BYTE_VALUES if action is None else chance_pool(self.states[0], action).tolist()
         total = sum(ways)
         return [(outcome, count / total) for outcome, count in enumerate(ways) if count]
 
@@ -209,13 +207,11 @@ def _draw_thefts(moves: Array, thefts: list[Theft], random: np.random.Generator)
 
 @functools.lru_cache(maxsize=4)  # a search samples one state many times
 def _possible_thefts(terms: Terms, seed: int, packed_moves: bytes, seat: int) -> list[Theft]:
-    """Follows every world forward, with its odds, and drops those that later moves rule out.
-
-    A world is kept as its difference from the true hands, which only a theft changes.
-    """
+    """Follows every world forward, with its odds, and drops those that later moves rule out."""
     moves = np.frombuffer(packed_moves, MOVE)
     hands, spare = _true_hands(terms, seed, moves)
     kinds, thefts = KIND_OF[moves["action"]], []
+    # A world is kept as its difference from the true hands, which only a theft changes.
     worlds, odds = np.zeros((1, SEATS, RESOURCES), np.int8), np.ones(1)
     indices = np.flatnonzero(kinds == Kind.STEAL).tolist()
     for index, stop in zip(indices, [*indices[1:], len(moves)], strict=False):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import rapidjson
 
-from ..engine.calls import complete_position, reseed_all
 from ..engine.components import DESERT, NOBODY, SEATS
 from ..engine.house import HOUSE_RULES, House
 from ..engine.island import island_of
+from ..engine.start import complete_position, reseed_all
 from ..engine.state import Phase, State
 from ..engine.topology import HEXES
 from ..options import OPTIONS, POSITION_OPTIONS, SWITCHES, make_template, rules_of, write_options

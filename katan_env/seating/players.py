@@ -114,12 +114,10 @@ def new_player(agent: Any, seed: int, table: Any) -> Any:
 
 
 def calls_at_once(player: Any) -> int:
-    """How many calls of `ask` to wait for side by side, or 0 if it is better to `ask_batch`.
-
-    An inherited `act_batch` would pass over the `act` of a subclass.
-    """
+    """How many calls of `ask` to wait for side by side, or 0 if it is better to `ask_batch`."""
     if own_answer := getattr(player, "_calls_at_once", None):
         return int(own_answer())
+    # An inherited `act_batch` would pass over the `act` of a subclass.
     owners = [vars(each) for each in type(player).__mro__ if {"act", "act_batch"} & set(vars(each))]
     return int(not hasattr(player, "act_batch") or (bool(owners) and "act_batch" not in owners[0]))
 

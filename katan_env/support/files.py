@@ -75,16 +75,13 @@ def numbered(path: Path) -> Iterator[Path]:
 
 
 def write_new(wanted: Path, data: bytes) -> Path:
-    """Write to the first `numbered` path that nobody has taken, even in another process.
-
-    It does not wait for the disk, which would take longer than a game does.
-    """
+    """Write to the first `numbered` path that nobody has taken, even in another process."""
     for path in numbered(wanted):
         with suppress(FileExistsError):
             file = path.open("xb")
             break
     try:
-        with file:
+        with file:  # no fsync: waiting for the disk would take longer than a game does
             file.write(data)
     except BaseException as error:
         path.unlink()

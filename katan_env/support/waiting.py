@@ -51,7 +51,7 @@ def result_of(future: Future[Answer]) -> Answer:
 
 
 def in_background(call: Callable[[], Answer]) -> Future[Answer]:
-    """A signal then ends a wait for the call, but not the call. It cannot keep Python alive."""
+    """A signal ends the wait, not the call. Unlike an executor's, it cannot keep Python alive."""
     outcome: Future[Answer] = Future()
 
     def run() -> None:
@@ -67,10 +67,7 @@ def in_background(call: Callable[[], Answer]) -> Future[Answer]:
 def side_by_side(
     calls: Sequence[Callable[[], Answer]], at_once: int = 1, patience: Patience | None = None
 ) -> list[Answer]:
-    """Each call's result. Raises what the first to fail raised, or `Overdue` for a slow one.
-
-    The threads are daemons, unlike an executor's, so a call that hangs cannot keep Python alive.
-    """
+    """Each call's result. Raises what the first to fail raised, or `Overdue` for a slow one."""
     if patience is None and min(at_once, len(calls)) == 1:
         return [each() for each in calls]
     finished: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()

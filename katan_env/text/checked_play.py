@@ -7,10 +7,10 @@ import numpy as np
 
 from ..encoding.replay import REFUSED, try_play
 from ..engine.action_ids import ACTIONS, ARGUMENT_OF, KIND_OF, Kind, compose
-from ..engine.calls import fill_mask
 from ..engine.chance import DRAW
 from ..engine.components import PIPS
 from ..engine.house import House
+from ..engine.legal import fill_mask
 from ..engine.state import Phase, State, copy_states
 from ..support import Array, IllegalMove, KatanError, WrongType, checks
 from .notation import Move, read_move, write_action, write_terms
