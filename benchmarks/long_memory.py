@@ -55,10 +55,10 @@ class Quizzed(Network):
 
 class Quiz(PPO):
     def targets(self, rollout: Rollout) -> dict[str, Any]:
-        clock, fact = rollout._columns["memory"][:, [CLOCK, FACT]].T
+        clock, fact = rollout._decisions.columns["memory"][:, [CLOCK, FACT]].T
         masks = rollout.action_masks
         is_asked = (clock == DELAY) & masks[:, ::2].any(axis=1) & masks[:, 1::2].any(axis=1)
-        rollout.rewards = np.float32(is_asked * fact * (rollout.actions % 2 * 2 - 1))
+        rollout.rewards = (is_asked * fact * (rollout.actions % 2 * 2 - 1)).astype(np.float32)
         rollout.log("right", np.sum(rollout.rewards > 0) / max(is_asked.sum(), 1))
         return super().targets(rollout)
 

@@ -13,13 +13,17 @@ from katan_env.support import Array
 from katan_env.support.machine import usable_cores
 
 from ..agent import as_batch
+from ..lookahead.beliefs import Prior
 from ..lookahead.playouts import Lookahead, Trial
 from ..networks.scorer.agent import ScorerAgent
 from .replay import actions_left, whole_move
 from .results import MoveChance, PositionAnalysis
 
 _OFFERS_TRIED = 12
-_SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 464, 5
+_SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 336, 5
+# The largest of many gaps is often a quirk of the network's estimate, which further play undoes.
+MEASURING_ROUNDS = 2
+_WORLDS_THAT_LOGITS_WEIGH = 2  # fewer than in a search: the network's own blunders are sought too
 
 
 class Analyst:
@@ -27,7 +31,7 @@ class Analyst:
 
     def __init__(self, network: Any, seed: int, threads: int = 1) -> None:
         self.network, self._random = network, np.random.default_rng(seed)
-        self.lookahead = Lookahead(network, finds_wins=True, draws=True, threads=threads)
+        self.lookahead = Lookahead(network, finds_wins=True, threads=threads)
 
     @classmethod
     def on_all_cores(cls, network: Any, seed: int) -> Self:
@@ -80,7 +84,9 @@ class Decision:
         self.probabilities = move_probabilities(judge, game)
         seen = _seen_by(judge, game)
         self._seen = judge.seen(*as_batch(seen), seen.get("events"))
-        self._memory = judge.favourites(self._seen, np.arange(1), judge.memories(1), 0).memories[0]
+        found = judge.favourites(self._seen, np.arange(1), judge.memories(1), 0)
+        self._memory, prior = found.memories[0], Prior.at(self._seen, found.win_chances[0])
+        self._prior = prior._replace(weight=_WORLDS_THAT_LOGITS_WEIGH)
         (winning,) = analyst.lookahead.winning_actions(states_of(game))
         # Not while an offer awaits answers.
         can_win = winning != NO_ACTION and bool(seen["action_mask"][winning])
@@ -91,6 +97,12 @@ class Decision:
         self.misses_win = can_win and played is not None and _loses_sure_win(game, played, analyst)
         self._chances: dict[str, Array] = {}
         self._lengths: dict[str, float] = {}
+
+    def shortlist(self, most: int | None, most_offers: int) -> list[str]:
+        """The musts and the likeliest moves. Offers count apart, or they crowd out the rest."""
+        listed = sorted(self.game.legal_moves(), key=lambda move: -self.probabilities.get(move, 0))
+        offers = [move for move in self.probabilities if move not in listed]
+        return [*dict.fromkeys([*self.musts, *listed[:most], *offers[:most_offers]])]
 
     def forget_evidence(self) -> None:
         self._chances.clear()
@@ -103,11 +115,21 @@ class Decision:
         self._chances[move] = np.append(self._chances.get(move, []), chances)
         self._lengths[move] = lengths.mean()
 
+    def _gaps(self, move: str, other: str) -> Array:
+        own, others = self._chances[move], self._chances[other]
+        return np.asarray(own[: len(others)] - others[: len(own)])
+
     def gain(self, move: str, other: str) -> tuple[float, float]:
         """What a move adds to the other's chance, in the worlds both met; and its 95% margin."""
-        own, others = self._chances[move], self._chances[other]
-        gaps = own[: len(others)] - others[: len(own)]
+        gaps = self._gaps(move, other)
         return float(gaps.mean()), float(1.96 * gaps.std(ddof=1) / np.sqrt(len(gaps)))
+
+    def hope(self, move: str, other: str, deviations: float) -> float:
+        """A gain that is so far above what to expect. Unlike `gain`, it holds for a few worlds."""
+        logits = np.log([self.probabilities.get(each, 0) + 1e-9 for each in (other, move)])
+        expected = self._prior.gains(logits[1] - logits[0])
+        gain, doubt = self._prior.updated(expected, self._gaps(move, other))
+        return float(gain + deviations * doubt)
 
     def ranked(self) -> list[MoveChance]:
         """A move that was dropped early is measured against the leader, in the worlds both met."""
@@ -154,12 +176,11 @@ def analyse_position(
     game: Game, analyst: Analyst, effort: float, played: str | None = None, judge: Any = None
 ) -> PositionAnalysis:
     """Tries every legal move; but offers are too many, so of those the network's favourites."""
-    decision, listed = Decision(game, analyst, played, judge), game.legal_moves()
-    offers = [move for move in decision.probabilities if move not in listed][:_OFFERS_TRIED]
-    everything = [*decision.musts, *listed, *offers]
+    decision = Decision(game, analyst, played, judge)
+    everything = decision.shortlist(None, _OFFERS_TRIED)
     try_moves(analyst, {decision: everything}, scaled(_SCREENING_WORLDS, effort))
-    leaders = [found.move for found in decision.ranked()[:_FINALISTS]]
-    try_moves(analyst, {decision: [*decision.musts, *leaders]}, scaled(_FINAL_WORLDS, effort))
+    leaders = [*decision.musts, *(found.move for found in decision.ranked()[:_FINALISTS])]
+    try_moves(analyst, {decision: leaders}, scaled(_FINAL_WORLDS, effort), MEASURING_ROUNDS)
     return decision.result()
 
 

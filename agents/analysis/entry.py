@@ -37,6 +37,9 @@ def analyse(
         effort: Multiplies the number of playouts. Four times as many halve the margins.
         seed: Decides the hidden cards and dice that are tried.
         progress: Show a progress bar for a record.
+
+    Raises:
+        KatanError: The subject cannot be read, its game is over, or the agent has no win chances.
     """
     effort = checks.number("effort", effort, 0.01, 100)
     seed, progress = checks.seed_or_random(seed), checks.flag("progress", progress)

@@ -1,12 +1,14 @@
 """A whole record: every seat's costliest decisions, and its luck."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from heapq import nlargest
+from itertools import islice
 from typing import Any
 
 from katan_env.support import Array
 
 from .chart import Chart
-from .decisions import Analyst, Decision, scaled, try_moves
+from .decisions import MEASURING_ROUNDS, Analyst, Decision, scaled, try_moves
 from .replay import Replay, is_draft
 from .results import GameAnalysis, Mistake, PositionAnalysis, SeatAnalysis, Swing
 
@@ -15,14 +17,11 @@ _LEAST_COST = 0.002
 _HAGGLING = ("offer", "counter", "decline", "withdraw", "give")
 _SWINGS = 3
 _LUCK_KINDS = {"roll": "rolls", "buy": "cards", "steal": "thefts"}
-_LEAST_PROBABILITY, _LIKELY_RIVALS, _RIVALS_OF_THE_UNLIKELY = 0.03, 3, 6
+_RIVALS, _RIVAL_OFFERS = 5, 2
 # Playouts are counted, not timed, so that a seed gives the same analysis on any machine.
-_FIRST_WORLDS, _MOST_FIRST_PLAYOUTS, _DECISIONS_AT_ONCE = 8, 2_000, 24
-_SECOND_DECISIONS, _SECOND_WORLDS = 16, 16
-_THIRD_DECISIONS, _THIRD_WORLDS = 10, 24
-_SUSPECTS, _MEASURING_WORLDS, _WANTED_MARGIN = 6, (48, 48, 96), 0.01
-# The largest of many gaps is often a quirk of the network's estimate, which further play undoes.
-_MEASURING_ROUNDS = 2
+_FIRST_WORLDS, _MOST_FIRST_PLAYOUTS, _DECISIONS_AT_ONCE = 4, 3_000, 24
+_HEATS = ((64, 8), (32, 16), (16, 24))  # how many rivals stay in, and for how many more worlds
+_SUSPECTS, _MEASURING_WORLDS, _WANTED_MARGIN = 8, (32, 48, 112), 0.01
 
 Choices = dict[Decision, list[str]]  # the moves to try, the one played first
 
@@ -30,7 +29,7 @@ Choices = dict[Decision, list[str]]  # the moves to try, the one played first
 def analyse_game(
     replay: Replay, chart: Chart, analyst: Analyst, effort: float, report: Callable[[float], Any]
 ) -> tuple[GameAnalysis, dict[int, PositionAnalysis]]:
-    """Also returns each decision that was weighed. `report` is told the share of work done."""
+    """Also returns each decision that was measured. `report` is told the share of work done."""
     chances, players = tuple(map(tuple, chart.win_chances.tolist())), replay.games[0].players
     seats: list[SeatAnalysis] = []
     weighed: dict[int, PositionAnalysis] = {}
@@ -62,22 +61,24 @@ def find_mistakes(
     effort: float,
     report: Callable[[float], Any] = lambda share: None,
 ) -> tuple[list[Mistake], dict[int, PositionAnalysis]]:
-    """One seat's, costliest first; and each of its decisions that was weighed."""
+    """One seat's, costliest first; and each of its decisions that was measured."""
     indices = {
         Decision(replay.games[index], analyst, replay.choice(index), judge): index
         for index, judge in judges.items()
     }
-    choices = disputed(indices)
+    choices = {
+        each: [each.played or "", *each.shortlist(_RIVALS, _RIVAL_OFFERS)] for each in indices
+    }
     suspects = find_suspects(choices, analyst, effort, lambda share: report(share / 2))
     measure(suspects, analyst, effort)
     mistakes = []
-    for decision, (played, better) in suspects.items():
+    for decision, (played, *_) in suspects.items():
+        index, better = indices[decision], decision.ranked()[0].move
         cost, margin = (round(each, 4) for each in decision.gain(better, played))
         if cost > max(margin, _LEAST_COST):
-            index = indices[decision]
             mistakes.append(Mistake(index, replay.turn(index), played, better, cost, margin))
     mistakes.sort(key=lambda mistake: -mistake.cost)
-    return mistakes, {indices[decision]: decision.result() for decision in choices}
+    return mistakes, {indices[decision]: decision.result() for decision in suspects}
 
 
 def _free_choices(replay: Replay, most: int) -> list[int]:
@@ -110,61 +111,37 @@ def _seat_analysis(
     return SeatAnalysis(seat, replay.names[seat], tuple(mistakes), totals, tuple(swings))
 
 
-def disputed(decisions: Iterable[Decision]) -> Choices:
-    """Those where the network, or a sure win, suggests another move."""
-    choices = {}
-    for each in decisions:
-        likely = [move for move, share in each.probabilities.items() if share >= _LEAST_PROBABILITY]
-        moves = list(dict.fromkeys([each.played or "", *each.musts, *likely[:_LIKELY_RIVALS]]))
-        if len(moves) > 1:
-            choices[each] = moves
-    return choices
-
-
 def find_suspects(
     choices: Choices, analyst: Analyst, effort: float, report: Callable[[float], object]
 ) -> Choices:
-    """The decisions that may be the costliest, each with the played move and its best rival.
+    """The decisions that may be the costliest, each with its best rival and its musts.
 
-    A decision stays in for what it may have cost, so one unlucky look does not clear it.
+    Every decision is tried, since the network may be as wrong as the player. A rival stays in for
+    what it may gain, so one unlucky look does not clear a move.
     """
     affordable = _MOST_FIRST_PLAYOUTS / max(sum(map(len, choices.values())), 1)
     worlds, pairs = scaled(min(affordable, _FIRST_WORLDS), effort), list(choices.items())
     for first in range(0, len(pairs), _DECISIONS_AT_ONCE):
         report(first / len(pairs) / 2)
         try_moves(analyst, dict(pairs[first : first + _DECISIONS_AT_ONCE]), worlds)
-    report(1 / 2)
-    doubtful = _most_doubtful(choices, _SECOND_DECISIONS)
-    choices = {each: _widened(each, choices[each]) for each in doubtful}
-    for decision in choices:
-        decision.forget_evidence()  # so that the new rivals meet the same worlds as the rest
-    try_moves(analyst, choices, scaled(_SECOND_WORLDS, effort))
-    choices = _most_doubtful(choices, _THIRD_DECISIONS)
-    try_moves(analyst, choices, scaled(_THIRD_WORLDS, effort))
-    report(1)
-    return {
-        decision: [played, next(found.move for found in decision.ranked() if found.move in rivals)]
-        for decision, (played, *rivals) in _most_doubtful(choices, _SUSPECTS).items()
-    }
+    for heat, (rivals, worlds) in enumerate(_HEATS):
+        report((1 + heat / len(_HEATS)) / 2)
+        try_moves(analyst, choices := _best_rivals(choices, rivals, 2), scaled(worlds, effort))
+    suspects = islice(_best_rivals(choices, None, 0).items(), _SUSPECTS)
+    return {decision: [*moves[:2], *decision.musts] for decision, moves in suspects}
 
 
-def _widened(decision: Decision, moves: list[str]) -> list[str]:
-    """A move that the network would not make is often beaten by more than its favourite."""
-    if decision.probabilities.get(moves[0], 0) >= _LEAST_PROBABILITY:
-        return moves
-    return [*dict.fromkeys([*moves, *list(decision.probabilities)[:_RIVALS_OF_THE_UNLIKELY]])]
-
-
-def _most_doubtful(choices: Choices, count: int) -> Choices:
-    """By the most that they may have cost, and without the rivals that are clearly not the best."""
-    kept, doubts = {}, {}
+def _best_rivals(choices: Choices, count: int | None, deviations: float) -> Choices:
+    """Over all decisions, best first. No decision takes more than a few of the places."""
+    hopes = []
     for decision, (played, *rivals) in choices.items():
-        gains = {move: decision.gain(move, played) for move in rivals}
-        bar = max(gain - margin for gain, margin in gains.values())
-        kept[decision] = [played, *(move for move in rivals if sum(gains[move]) >= bar)]
+        own = [(decision.hope(move, played, deviations), move) for move in {*rivals} - {played}]
         # A win that was put off may still come in each of a few worlds.
-        doubts[decision] = 1 if decision.misses_win else max(map(sum, gains.values()))
-    return {each: kept[each] for each in sorted(kept, key=lambda each: -doubts[each])[:count]}
+        hopes += [(hope + decision.misses_win, move, decision) for hope, move in nlargest(3, own)]
+    kept: Choices = {}
+    for _, move, decision in sorted(hopes, key=lambda each: -each[0])[:count]:
+        kept.setdefault(decision, choices[decision][:1]).append(move)
+    return kept
 
 
 def measure(suspects: Choices, analyst: Analyst, effort: float) -> None:
@@ -175,10 +152,10 @@ def measure(suspects: Choices, analyst: Analyst, effort: float) -> None:
     for decision in suspects:
         decision.forget_evidence()
     for worlds in _MEASURING_WORLDS:
-        try_moves(analyst, suspects, scaled(worlds, effort), _MEASURING_ROUNDS)
-        costs = {each: each.gain(rival, played) for each, (played, rival) in suspects.items()}
+        try_moves(analyst, suspects, scaled(worlds, effort), MEASURING_ROUNDS)
         suspects = {
-            each: suspects[each]
-            for each, (cost, margin) in costs.items()
-            if cost > 0 and margin > _WANTED_MARGIN / effort**0.5
+            decision: suspects[decision]
+            for decision, (played, *rivals) in suspects.items()
+            for cost, margin in (decision.gain(move, played) for move in rivals)
+            if cost + margin / 2 > 0 and margin > _WANTED_MARGIN / effort**0.5
         }

@@ -8,6 +8,8 @@ _SHOWN = 10
 
 @dataclass(frozen=True)
 class MoveChance:
+    """A `move` as text, and the `win_chance` of the seat that makes it."""
+
     move: str
     win_chance: float
     margin: float
@@ -18,13 +20,17 @@ class MoveChance:
 
 @dataclass(frozen=True)
 class PositionAnalysis:
+    """What `analyse` finds in a position. It prints as a table."""
+
     seat: int
+    """The one to move."""
     moves: tuple[MoveChance, ...]
-    """Best first."""
+    """Best first: all legal moves, but of offers only the network's twelve likeliest."""
     played: str | None = None
     """The move that a record goes on with."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As `--json` prints it."""
         return asdict(self)
 
     def __str__(self) -> str:
@@ -96,14 +102,19 @@ class SeatAnalysis:
 
 @dataclass(frozen=True)
 class GameAnalysis:
+    """What `analyse` finds in a record. Of a very long one, it weighs 1,500 decisions."""
+
     winner: int | None
+    """The seat that reached the points."""
     seats: tuple[SeatAnalysis, ...]
+    """For each, its `name`, up to eight `mistakes`, its `luck` and its largest `swings` of luck."""
     win_chances: tuple[tuple[float, ...], ...]
     """For each seat, at the start and after each move. Partners have the same chance."""
     winners: tuple[int, ...] = ()
     """The winner, and its partner if it has one."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As `--json` prints it."""
         return asdict(self)
 
     def __str__(self) -> str:

@@ -19,8 +19,8 @@ Workspace: TypeAlias = Any  # one record of WORKSPACE in extractor.py
 
 # The futures are the points of a lattice, with an axis for each roll of a round, and one to round.
 _FUTURES = 32
-_LATTICE = (np.outer([1, 7, 13, 21, 27], range(_FUTURES)) % _FUTURES).astype(np.float32)
-_LATTICE = (_LATTICE + np.array([[3], [7], [1], [5], [4]], np.float32) / 8) / _FUTURES
+_POINTS = np.outer([1, 7, 13, 21, 27], range(_FUTURES)) % _FUTURES
+_LATTICE = ((_POINTS + np.array([[3], [7], [1], [5], [4]]) / 8) / _FUTURES).astype(np.float32)
 _THROWS = np.sort(np.add.outer(range(1, 7), range(1, 7)), axis=None)
 _ROLLS, _ROUNDING = _THROWS[(_LATTICE[:SEATS] * len(_THROWS)).astype(int)], _LATTICE[SEATS].copy()
 # By the count of rolls, number and future: how often that number comes.

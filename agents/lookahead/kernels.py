@@ -30,6 +30,7 @@ _IS_NEWS = np.isin(KIND_OF, (Kind.ROLL, Kind.END, Kind.BUY, Kind.ROBBER, Kind.ST
 PLAYOUT = np.dtype(
     [
         ("horizon", "i4"),  # from this turn on, stop where the game can be judged
+        ("last_trade", "i4"),  # after this turn, no offer is made
         ("is_for_all", "?"),  # by every seat; or else by seat 0
         ("has_stopped", "?"),
         ("was_searched", "?"),  # for a sure win, with no news since
@@ -56,6 +57,7 @@ class Playouts(NamedTuple):
         count = len(states)
         progress = np.zeros(count, PLAYOUT)
         progress["horizon"], progress["is_for_all"] = horizon, is_for_all
+        progress["last_trade"] = np.iinfo(np.int32).max
         masks, houses = (np.empty((count, size), np.int8) for size in (ACTIONS, engine.HOUSE_SIZE))
         views = np.empty(count, engine.OBSERVATION)
         return cls(states, progress, views, masks, houses, np.empty_like(logs), logs)
@@ -81,6 +83,8 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
         if is_refused:
             progress.winner = 1
         progress.has_stopped = progress.winner != NOBODY or is_at_horizon(state, progress)
+        if state.turns > progress.last_trade and not progress.has_stopped:
+            state.offers_made = offers_allowed(state)
         if progress.winner == NOBODY:
             engine.write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
@@ -104,10 +108,15 @@ def is_at_horizon(state: State, progress: Any) -> bool:
 
 
 @compiled
+def offers_allowed(state: State) -> int:
+    """Without a limit, a playout may not end."""
+    return min(state.options.offers_per_turn + 0, OFFERS_TRIED)
+
+
+@compiled
 def write_choices(state: State, mask: Array) -> None:
     engine.write_mask(state, mask)
-    may_end = mask[engine.FIRST_ID[Kind.END]]
-    if may_end and state.offers_made >= OFFERS_TRIED:  # or a playout may not end
+    if mask[engine.FIRST_ID[Kind.END]] and state.offers_made >= offers_allowed(state):
         for action in range(ACTIONS):
             mask[action] &= KIND_OF[action] < Kind.OFFER
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,22 +43,18 @@ def _taken(states: Array, rows: Array) -> Array:
     return states.view(np.uint8).reshape(len(states), -1)[rows].reshape(-1).view(STATE)
 
 
+@dataclass(frozen=True)
 class Lookahead:
-    """With `finds_wins`, a win that the active seat can force counts, even if the network would
-    miss it. With `draws`, the rivals in a trial draw their moves, so that no plan rests on a near
-    tie in a rival's placement or answer. Only a compiled network may be given more than one thread.
-    """
-
-    def __init__(
-        self, evaluator: NetworkAgent, finds_wins: bool, draws: bool, threads: int = 1
-    ) -> None:
-        self._evaluator, self._finds_wins, self._threads = evaluator, finds_wins, threads
-        self._draws = draws
+    evaluator: NetworkAgent
+    finds_wins: bool = False  # a win that can be forced counts, even if the network would miss it
+    draws: bool = True  # rivals draw their moves, so that no plan rests on a near tie of theirs
+    trades_later: bool = True  # offers after a trial's first turn take most of its time
+    threads: int = 1  # only a compiled network may have more
 
     def winning_actions(self, states: Array) -> Array:
         """The first move of the active seat's sure win in each state, or NO_ACTION."""
         actions = np.empty(len(states), np.int64)
-        find_winning_actions(states, WinSearch.allocate(self._finds_wins), actions)
+        find_winning_actions(states, WinSearch.allocate(self.finds_wins), actions)
         return actions
 
     def try_plans(self, trials: Sequence[Trial], rounds: int = 1) -> list[Results]:
@@ -79,9 +76,11 @@ class Lookahead:
         sizes = [len(each) for each in starts]
         logs = np.repeat(np.concatenate(events), sizes, axis=0)  # in a world, the seat is seat 0
         horizons = rounds * _players(states) - states["active"]
-        if rounds == 1 and self._evaluator.judges_waiting:  # the first rolls would only add noise
+        if rounds == 1 and self.evaluator.judges_waiting:  # the first rolls would only add noise
             horizons[states["phase"] < Phase.ROLL] = QUIET
         playouts = Playouts.of(states, logs, horizons)
+        if not self.trades_later:
+            playouts.progress["last_trade"] = states["turns"]
         memories = self._empty_memories(len(states))
         memories[:, 0] = np.repeat([each.memory for each in trials], sizes, axis=0)
         plans = _padded([plan for each in trials for plan in each.plans])
@@ -110,34 +109,34 @@ class Lookahead:
         chances = chances[:, : _players(states)[0]]
         if len(rows := np.flatnonzero(playouts.progress["winner"] == NOBODY)):
             for seat in range(chances.shape[1]):
-                show_to(playouts, rows, seat, not self._evaluator.judges_waiting)
+                show_to(playouts, rows, seat, not self.evaluator.judges_waiting)
                 empty = self._empty_memories(len(rows))[:, 0]
                 chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
             chances /= chances.sum(axis=1, keepdims=True)
         return with_partners(chances, states["house"])
 
     def _empty_memories(self, games: int) -> Array:
-        return np.zeros((games, SEATS, self._evaluator.memory_size), np.float32)
+        return np.zeros((games, SEATS, self.evaluator.memory_size), np.float32)
 
     def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        found = self._evaluator.favourites(_seen_in(playouts), rows, memories, 0)
+        found = self.evaluator.favourites(_seen_in(playouts), rows, memories, 0)
         return found.win_chances.astype(float)
 
     def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
         """The network plays every seat. Returns seat 0's forecast where each game stopped."""
         actors, progress = playouts.states["actor"], playouts.progress
-        chances, share = np.zeros((len(actors), SEATS)), self._evaluator.rows_at_once
-        count = _MOVES_DRAWN_FROM if self._draws and not progress["is_for_all"].any() else 1
+        chances, share = np.zeros((len(actors), SEATS)), self.evaluator.rows_at_once
+        count = _MOVES_DRAWN_FROM if self.draws and not progress["is_for_all"].any() else 1
 
         def play_share(first: int) -> None:
             own = rows = np.arange(first, min(first + share, len(actors)))
-            actions, search = plans[rows], WinSearch.allocate(self._finds_wins)
+            actions, search = plans[rows], WinSearch.allocate(self.finds_wins)
             while True:
                 advance(playouts, rows, actions, search)
                 if not len(rows := rows[~progress["has_stopped"][rows]]):
                     break
                 seats = rows, actors[rows]
-                found = self._evaluator.favourites(_seen_in(playouts), rows, memories[seats], count)
+                found = self.evaluator.favourites(_seen_in(playouts), rows, memories[seats], count)
                 draw_rivals_plans(playouts.states, rows, found.plans, found.logits)
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
             is_won = progress["winner"][own] != NOBODY
@@ -146,8 +145,8 @@ class Lookahead:
                 show_to(playouts, rows, 0, False)
                 chances[rows] = self._judge(playouts, rows, memories[rows, 0])
 
-        with ThreadPoolExecutor(self._threads) as pool:
-            each = pool.map if self._threads > 1 else map
+        with ThreadPoolExecutor(self.threads) as pool:
+            each = pool.map if self.threads > 1 else map
             list(each(play_share, range(0, len(actors), share)))
         return chances
 

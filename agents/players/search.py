@@ -107,7 +107,9 @@ class SearchAgent(NetworkAgent):
         self, seen: Seen, rows: Array, memories: Array, stream: Array, tries_all: bool = False
     ) -> Iterator[Race]:
         """Many decisions run side by side, so that a torch network gets large batches."""
-        lookahead = Lookahead(self.evaluator, finds_wins=False, draws=not self._halving)
+        lookahead = Lookahead(
+            self.evaluator, draws=not self._halving, trades_later=bool(self._halving)
+        )
         at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from katan_agents.analysis.decisions import Analyst, Decision
-from katan_agents.analysis.games import disputed, find_suspects, measure
+from katan_agents.analysis.games import find_suspects, measure
+from katan_agents.lookahead.beliefs import Prior
 
 
 class MadeUp(Decision):
@@ -17,6 +18,7 @@ class MadeUp(Decision):
         self.probabilities = dict(zip(self.gains, odds, strict=True))
         self.played, self.musts, self.spread, self.lasts = "played", [], spread, lasts
         self.misses_win, self._chances, self._lengths = False, {}, {}
+        self._prior = Prior(spread, 2)
 
     def trial(self, moves, seeds):
         return self, moves, seeds
@@ -36,7 +38,8 @@ class Dice(Analyst):
 
 
 def measured(decisions, analyst):
-    suspects = find_suspects(disputed(decisions), analyst, 1, lambda share: None)
+    choices = {each: list(each.gains) for each in decisions}
+    suspects = find_suspects(choices, analyst, 1, lambda share: None)
     measure(suspects, analyst, 1)
     return {each: each.gain(rival, played) for each, (played, rival) in suspects.items()}
 
@@ -48,6 +51,14 @@ def test_a_large_cost_that_swings_widely_is_found_among_small_sure_ones():
         others = [MadeUp(cost) for cost in np.linspace(-0.03, 0.03, 40)]
         found += large in measured([large, *others], Dice(seed))
     assert found >= 18
+
+
+def test_a_clear_cost_that_the_network_would_pay_too_is_found_among_wide_swings():
+    for seed in range(20):
+        clear = MadeUp(0.11, spread=0.05, odds=(1, 1e-6))
+        others = [MadeUp(cost, spread=0.2) for cost in np.linspace(-0.07, 0.07, 30)]
+        others += [MadeUp(0, spread=0.03) for _ in range(100)]
+        assert clear in measured([*others, clear], Dice(seed))
 
 
 def test_a_missed_win_is_measured_even_if_the_first_worlds_show_no_cost():
