@@ -12,7 +12,7 @@ from .chat import LLM
 from .hub import HUB
 from .outside import names_outside_agent
 
-NUMBERED_CHAMPIONS = ("champion-1", "champion-2")
+NUMBERED_CHAMPIONS = ("champion-1", "champion-2", "champion-3")
 ALPHABETA = "alphabeta"
 NAMES = ("random", "greedy", "haggler", *NUMBERED_CHAMPIONS, "champion", "search", ALPHABETA)
 OF_A_NETWORK, OF_A_SEARCH = ("temperature",), ("temperature", "simulations")
