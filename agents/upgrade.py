@@ -13,6 +13,9 @@ _RENAMED = {
 }
 # What runs of version 1 did, before there was a setting for it.
 _IMPLIED = {"network": "scorer-1", "keep_share": 1.0, "subtract_luck": False}
+# Until version 4, a run stored these names without the number of the champion that they meant.
+_SEARCH = re.compile(r"^((?:no-offers:)*)(builtin:)?search(?=$|\()")
+_CHAMPION = re.compile(r"^(no-offers:|search:|builtin:)*champion(?=$|\()")
 _FORMER_SCORER = {"features_version": 2, "width": 192, "head_width": 128}  # `Scorer()` until 4
 
 
@@ -37,9 +40,9 @@ def upgraded_settings(settings: Mapping[str, Any], version: int) -> dict[str, An
     settings = dict(settings)
     if version < 3 and settings.get("network", "") not in ("", "scorer-1", "scorer-2"):
         settings |= {"width": None, "head_width": None}  # it listed a scorer's, and used none
-    if version < 2 and isinstance(opponent := settings.get("evaluation_opponent"), str):
-        opponent = re.sub(r"^((no-offers:)*search)$", r"\1:champion", opponent)
-        settings["evaluation_opponent"] = re.sub(r"(^|:)champion$", r"\g<0>-1", opponent)
+    for key in settings.keys() & {"init", "evaluation_opponent"} if version < 4 else ():
+        name = _SEARCH.sub(r"\1search:\2champion", str(settings[key]))
+        settings[key] = _CHAMPION.sub(rf"\g<0>-{min(version, 2)}", name)
     return _renamed(settings, version)
 
 

@@ -175,6 +175,7 @@ def shortened(line):
     return words + added.get(words[1], "").split()
 
 
+@pytest.mark.slow
 def test_the_experiments_commands_run_and_each_ends_in_a_table(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])

@@ -35,12 +35,13 @@ class MMD(PPO):
         self.weight = checks.number("weight", weight, 0)
         self.rate = checks.number("rate", rate, 0, 1)
         self.moving = copy.deepcopy(self.network) if reference == "moving" else None
-        self.named = None if reference in ("uniform", "moving") else Teacher(self.load(reference))
+        """The copy that trails the learner, or None."""
+        self._named = None if reference in ("uniform", "moving") else Teacher(self.load(reference))
 
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         targets = super().targets(rollout)
-        if self.named is not None:
-            targets["reference"] = self.named.opinions(rollout)
+        if self._named is not None:
+            targets["reference"] = self._named.opinions(rollout)
         elif (moving := self.moving) is not None:
             learner = self.network.state_dict()
             for name, own in moving.state_dict().items():
@@ -50,7 +51,7 @@ class MMD(PPO):
         return targets
 
     def loss(self, output: Evaluation, batch: Batch) -> dict[str, Tensor]:
-        if self.named is None and self.moving is None:
+        if self._named is None and self.moving is None:
             kl = batch.action_masks.sum(dim=1).log() - output.entropy
         else:
             reference = batch.reference[:, :ACTIONS].clamp(min=_LEAST_PROBABILITY).log()

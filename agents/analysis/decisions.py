@@ -1,7 +1,6 @@
 """One decision: the moves worth trying, and the evidence gathered on each."""
 
 import copy
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -46,15 +45,14 @@ def _seen_by(player: Any, game: Game) -> dict[str, Array]:
     return game.observe(game.actor or 0, player.events_length)
 
 
-def _likeliest(player: Any, seen: Any) -> Any:
-    action = player.analyse(seen).probabilities.argmax()
-    if has_memory(player):
-        player.act(seen)
-    return action
+def _greedy(player: Any) -> Any:
+    """A copy, with a memory of its own, that takes the likeliest move."""
+    (player := copy.copy(player)).temperature = 0
+    return player
 
 
 def favourite_move(network: Any, game: Game) -> str:
-    choose = partial(_likeliest, copy.copy(network) if has_memory(network) else network)
+    choose = _greedy(network).act
     return whole_move(game, choose(_seen_by(network, game)), choose, network.events_length)
 
 
@@ -62,11 +60,9 @@ def move_probabilities(network: Any, game: Game) -> dict[str, float]:
     """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
     seen = _seen_by(network, game)
     shares, found = network.analyse(seen).probabilities, dict[str, float]()
-    if remembers := has_memory(network):  # copies go on with offers that take several actions
-        (network := copy.copy(network)).act(seen)
+    (network := _greedy(network)).act(seen)  # copies go on with offers that take several actions
     for action in np.flatnonzero(shares).tolist():
-        composer = copy.copy(network) if remembers else network
-        move = whole_move(game, action, partial(_likeliest, composer), network.events_length)
+        move = whole_move(game, action, copy.copy(network).act, network.events_length)
         found[move] = found.get(move, 0.0) + float(shares[action])
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
@@ -90,7 +86,7 @@ class Decision:
         (winning,) = analyst.lookahead.winning_actions(states_of(game))
         # Not while an offer awaits answers.
         can_win = winning != NO_ACTION and bool(seen["action_mask"][winning])
-        self.musts = [next(iter(self.probabilities))]
+        self.musts = [favourite_move(judge, game)]
         """Moves to try whatever else is: the favourite, a sure win and the one played."""
         self.musts += [game.move_name(winning)] if can_win else []
         self.musts += [] if played is None else [played]

@@ -155,7 +155,7 @@ class BenchmarkResult(Printable):
                 raise KatanError(f"it is damaged: its scenarios are not those of {suite.SUITE}")
             games, runs = suite.games(whole["quick"]), len(agent["seeds"]) or 1
             scenarios = [_checked_row(row, games, runs) for row in rows]
-        return cls(**whole | {"agent": agent, "scenarios": scenarios})
+        return cls(whole["suite"], whole["quick"], whole["version"], agent, scenarios)
 
     def _parts(self) -> list[str | Rows]:
         rows = [
@@ -299,4 +299,5 @@ def _checked_row(row: dict[str, Any], games: int, runs: int) -> ScenarioResult:
     expected = (games, runs) if row["failure"] is None else (0, 0)
     if not is_sound or (row["games"], len(row["wins"])) != expected:
         raise KatanError(f"it is damaged: the wins in {row['name']} do not fit its games")
-    return ScenarioResult(**row | {"wins": tuple(row["wins"])})
+    row["wins"] = tuple(row["wins"])
+    return ScenarioResult(**row)

@@ -13,6 +13,7 @@ from ..networks.agent import Favourites, Seen
 from .beliefs import Prior, worth_of_looking
 from .playouts import Trial
 
+_PROBIT = 1.7  # logits for each standard deviation
 _MOST_CERTAIN = 10.0  # logits between two moves tried: even a sure gap may be a forecast's error
 
 
@@ -106,7 +107,7 @@ class AdaptiveRace(Race):
         self._expected = self._prior.gains(found.logits[moves])
         is_tried = self._is_worth_more(self._expected, self._prior.doubt, 0)
         self._expected = self._expected[is_tried]
-        self._scores = self._expected.copy()
+        self._logits = self._expected / self._prior.logit_worth
         first = max(round(simulations**0.5 / 2), 1)
         ends = [first << stage for stage in range((8 * simulations // first).bit_length())]
         super().__init__(seen, found, moves[is_tried], ends if is_tried.sum() > 1 else [4 * first])
@@ -122,11 +123,13 @@ class AdaptiveRace(Race):
         order = np.argsort(-(results.sum(axis=1) + self._prior.weight * expected), kind="stable")
         left, results, expected = self._left[order], results[order], expected[order]
         gains, doubts = self._prior.updated(expected - expected[0], results - results[0])
-        self._scores[left] = gains
+        noise = doubts * (worlds / (self._prior.weight + worlds)) ** 0.5
+        self._logits[left] = gains / np.hypot(self._prior.logit_worth, noise / _PROBIT)
         return np.asarray(left[self._is_worth_more(gains, doubts, worlds)])
 
     def logits(self) -> Array:
-        return np.asarray(self._scores / self._prior.logit_worth)
+        """Softened by the sampling error of each gain."""
+        return np.asarray(self._logits)
 
 
 def price_for(simulations: int) -> float:

@@ -69,7 +69,8 @@ def changed_config(folder: RunFolder, saved: Checkpoint, changes: Mapping[str, A
         before = TrainConfig(**saved.info["config"])
     edits = _edits(folder, before, saved.info["version"])
     given = {name: value for name, value in changes.items() if not is_left_open(name, value)}
-    given = upgraded_settings(given, saved.info["version"]) if "network" in given else given
+    if "network" in given or saved.info["version"] > 1:  # a run of version 1 may change opponents
+        given = upgraded_settings(given, saved.info["version"])
     wanted = with_one_length(edits) | with_one_length(given)
     leaves_ray: dict[str, Any] = {"ray_address": ""} if wanted.get("workers") == 0 else {}
     config = replace(before, **leaves_ray | wanted)

@@ -93,7 +93,7 @@ def test_features_see_no_way_across_the_sea():
     assert knowing < blind
 
 
-@pytest.mark.parametrize("name", ["champion", SAMPLES / "run-v3-board"], ids=["scorer", "board"])
+@pytest.mark.parametrize("name", ["champion-2", SAMPLES / "run-v3-board"], ids=["scorer", "board"])
 def test_weights_from_before_house_rules_ignore_them_until_they_learn(name, tmp_path):
     batch, agent = batch_of(dice_deck=24), katan_agents.load(name)
     rows = without_mark(batch)

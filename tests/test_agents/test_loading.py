@@ -11,6 +11,7 @@ from helpers import SAMPLES
 from katan_agents import load
 from katan_agents.networks.checkpoint import load_checkpoint, save_checkpoint
 from katan_agents.registry import CHAMPIONS, check_stored_agent, path_of, pinned
+from katan_agents.upgrade import upgraded_settings
 from katan_agents.user_code import import_flags, imported_name
 from katan_env import Game, KatanError
 
@@ -36,10 +37,10 @@ def test_brackets_in_a_path_are_no_settings(tmp_path):
 @pytest.mark.parametrize(
     ("name", "meaning"),
     [
-        ("champion", "champion-2"),
-        ("search", "search:champion-2"),
-        ("no-offers:search:champion", "no-offers:search:champion-2"),
-        ("builtin:search(simulations=50)", "search:builtin:champion-2(simulations=50)"),
+        ("champion", "champion-3"),
+        ("search", "search:champion-3"),
+        ("no-offers:search:champion", "no-offers:search:champion-3"),
+        ("builtin:search(simulations=50)", "search:builtin:champion-3(simulations=50)"),
         *((name, name) for name in ("champion-1", "./champion", "bots:champion", "llm:search", "")),
     ],
 )
@@ -47,10 +48,25 @@ def test_a_name_that_will_move_is_pinned(name, meaning):
     assert pinned(name) == meaning
 
 
+@pytest.mark.parametrize(
+    ("version", "stored", "meaning"),
+    [
+        (1, "no-offers:search", "no-offers:search:champion-1"),
+        (2, "champion", "champion-2"),
+        (3, "builtin:search(simulations=50)", "search:builtin:champion-2(simulations=50)"),
+        (3, "no-offers:search:champion", "no-offers:search:champion-2"),
+        *((3, name, name) for name in ("champion-1", "runs/champion", "bots:champion", "")),
+    ],
+)
+def test_an_old_run_keeps_the_champion_that_its_release_meant(version, stored, meaning):
+    settings = {"init": stored, "evaluation_opponent": stored}
+    assert upgraded_settings(settings, version) == dict.fromkeys(settings, meaning)
+
+
 def test_a_pinned_name_never_comes_to_mean_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(SAMPLES / "run-v1", "champion-2")
-    assert pinned("champion") == "builtin:champion-2"
+    shutil.copytree(SAMPLES / "run-v1", "champion-3")
+    assert pinned("champion") == "builtin:champion-3"
     shutil.copytree(SAMPLES / "run-v1", "champion")
     with pytest.raises(KatanError, match="both an agent's name and a checkpoint"):
         pinned("champion")

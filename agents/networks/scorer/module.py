@@ -51,6 +51,7 @@ class Scorer(Network):
         super().__init__()
         sizes = zip((features_version, width, head_width), USUAL_SHAPE.get(), strict=True)
         self.shape = Shape(*(usual if size is None else size for size, usual in sizes))
+        """Its `features_version`, `width` and `head_width`."""
         self.shape.check()
         self.width, self.worth = self.shape.width, Worth()
         self.judges_waiting |= self.shape.judges_waiting
@@ -61,6 +62,7 @@ class Scorer(Network):
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
         self.house_input = HouseInput(self.width)
+        """What the house rules add to each seat's first layer."""
 
     def forward(
         self, observations: Tensor, action_masks: Tensor, shift: Any = None, house: Any = None

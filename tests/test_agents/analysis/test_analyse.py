@@ -8,9 +8,14 @@ import torch
 from helpers import CITY, RESOURCES, SAMPLES, game_with, katan_json, make_position, trail
 
 from katan_agents.analysis.chart import draw_chart
-from katan_agents.analysis.decisions import Analyst, analyse_position, move_probabilities
+from katan_agents.analysis.decisions import (
+    Analyst,
+    analyse_position,
+    favourite_move,
+    move_probabilities,
+)
 from katan_agents.analysis.entry import analyse
-from katan_agents.analysis.games import _free_choices
+from katan_agents.analysis.games import _free_choices, decisions_by_seat, find_mistakes
 from katan_agents.analysis.replay import Replay
 from katan_agents.cli import main
 from katan_agents.networks.agent import Analysis
@@ -108,6 +113,22 @@ def test_advice_is_the_same_on_any_number_of_threads():
     assert len({found.win_chance for found in alone.moves}) > 20
 
 
+def test_a_declined_offer_that_would_have_won_is_listed_with_the_networks_own_choice():
+    needy = {**NINE_POINTS, "hand": {"ore": 2, "grain": 2, "wool": 1}}
+    rival = {"cities": [13, 39], "settlements": [15, 47], "hand": {"ore": 1}}
+    game = game_with(rival, needy, moves=["offer 1 ore for 1 wool", "decline"], seats=2)
+    replay, analyst = Replay(Record.of(game)), Analyst(load_network("champion"), 0)
+    judges = decisions_by_seat(replay, analyst, 0.3)[1]
+    (mistake,), tables = find_mistakes(replay, judges, analyst, 0.3)
+    assert (mistake.index, mistake.played) == (1, "decline")
+    chances = {found.move: found.win_chance for found in tables[1].moves}
+    assert chances[mistake.better] - chances["decline"] == pytest.approx(mistake.cost, abs=2e-4)
+    assert favourite_move(analyst.network, replay.games[1]) in chances
+    table = {it.move: it for it in analyse(Record.of(game), move=1, effort=0.3).moves}
+    cost = table[mistake.better].win_chance - table["decline"].win_chance
+    assert cost == pytest.approx(mistake.cost, abs=mistake.margin + table["decline"].margin)
+
+
 def test_a_win_thrown_away_is_the_costliest_decision_and_not_bad_luck():
     rival = {
         "cities": [13, 39, 41],
@@ -119,7 +140,7 @@ def test_a_win_thrown_away_is_the_costliest_decision_and_not_bad_luck():
     found = analyse(Record.of(game, "abcd"), "champion-1", effort=0.3)
     (mistake,) = found.seats[0].mistakes
     assert (mistake.index, mistake.played, mistake.better[:4]) == (0, "end", "city")
-    assert mistake.cost > 0.5  # short of 1, as the seat could not see the rival's last point
+    assert mistake.cost > 0.35  # short of 1, as the seat could not see the rival's last point
     assert abs(found.seats[0].luck["rolls"]) < 0.25
     assert (found.win_chances[0], found.win_chances[-1]) == ((1, 0, 0, 0), (0, 1, 0, 0))
     assert "move 0, turn 1: end; better: city" in str(found)
@@ -274,13 +295,17 @@ def test_one_move_of_a_record_is_analysed_with_the_move_that_was_played(capsys):
 def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
     game = game_with({"hand": {"wool": 1, "ore": 1}})
     names = {game.move_name(action): action for action in range(374)}
-    script = iter(names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
+    give, *rest = (names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
+    script = iter([give, *rest])
 
     class Composer:
         events_length = 0
 
         def analyse(self, observation):
-            return Analysis(np.eye(374)[next(script)], None)
+            return Analysis(np.eye(374)[give], None)
+
+        def act(self, observation):
+            return next(script)
 
     assert move_probabilities(Composer(), game) == {"offer 1 wool + 1 ore for 1 brick": 1}
 

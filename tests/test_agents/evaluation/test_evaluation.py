@@ -55,7 +55,7 @@ def test_the_report_agrees_with_the_records_of_its_games(tmp_path):
         ["greedy", "champion", "random"], 9, players=3, record_to=tmp_path
     )
     records = [Record.load(path) for path in tmp_path.iterdir()]
-    ends = [(record.game(), record.names.index("champion-2")) for record in records]
+    ends = [(record.game(), record.names.index("champion-3")) for record in records]
     champion = report.agents[1]
     assert (
         champion.wins

@@ -51,7 +51,7 @@ def test_the_pages_own_list_of_agents_means_ours(namesakes):
 
 def test_results_and_pages_name_the_champion_by_its_number(tmp_path):
     agents = ["champion", "no-offers:search(simulations=18)"]
-    meant = ["champion-2", "no-offers:search:champion-2(simulations=18)"]
+    meant = ["champion-3", "no-offers:search:champion-3(simulations=18)"]
     kept = {"record_to": tmp_path, "journal": tmp_path / "journal"}
     report = katan_agents.evaluate(*agents, 1, players=2, max_turns=1, **kept)
     assert [agent.name for agent in report.agents] == meant
@@ -59,5 +59,5 @@ def test_results_and_pages_name_the_champion_by_its_number(tmp_path):
     assert all(f'"{name}"' in kept["journal"].read_text() for name in meant)
     state = Session(agents, seed=0).state()
     assert state["setup"]["opponents"] == meant
-    assert state["setup"]["agents"][2] == "search:champion-2"
-    assert state["full_names"][1] == "Orange (champion-2)"
+    assert state["setup"]["agents"][2] == "search:champion-3"
+    assert state["full_names"][1] == "Orange (champion-3)"

@@ -118,7 +118,7 @@ def test_runs_that_are_not_seeds_of_one_study_are_refused(settings, reason, tmp_
 def test_seeds_may_differ_in_their_machine_and_are_known_by_their_own_number(tmp_path):
     write_latest(tmp_path / "seed-0", threads=1, init="champion", opponents=["old/seed-0"])
     write_latest(
-        tmp_path / "seed-1", seed=7, threads=8, init="champion-2", opponents=["old/seed-1"]
+        tmp_path / "seed-1", seed=7, threads=8, init="champion-3", opponents=["old/seed-1"]
     )
     assert katan_agents.evaluate(tmp_path, games=1, max_turns=1).scores[0].seeds == (0, 7)
 

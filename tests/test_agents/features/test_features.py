@@ -15,12 +15,13 @@ from katan_agents.features.candidates import (
     PROPOSAL_ASKS,
     PROPOSAL_GIVES,
 )
-from katan_agents.features.schema import UNIT, Goal, Seat
+from katan_agents.features.extractor import FeatureExtractor
+from katan_agents.features.schema import UNIT, Goal, Outlook, Seat, feature_counts
 from katan_agents.networks.features import Features
 from katan_agents.networks.scorer.deciding import decide, make_notes
 from katan_agents.networks.scorer.forward import SCORING
-from katan_env import Game, actions
-from katan_env.internal.engine import ACTIONS
+from katan_env import Game, GameBatch, actions, observation
+from katan_env.internal.engine import ACTIONS, Item
 
 NEWER = SAMPLES / "run-v2"
 
@@ -84,6 +85,46 @@ def proposals(game):
     listed = scoring["candidates"][: scoring["count"]]
     offers = CANDIDATE_ARGUMENT[listed[CANDIDATE_KIND[listed] == actions.Kind.OFFER]]
     return {(*PROPOSAL_GIVES[offer].tolist(), *PROPOSAL_ASKS[offer].tolist()) for offer in offers}
+
+
+def outlook_of(game):
+    views, _, houses = checked_batch(*as_batch(game.observe(0)))
+    return FeatureExtractor(views, houses, 3).situations["seats"][0, 0, Seat.OUTLOOK.span] / UNIT
+
+
+def test_the_outlook_is_the_chance_that_a_round_of_rolls_completes_a_hand():
+    board = game_with().position()["hexes"]
+    ore = max(
+        (index for index, name in enumerate(board) if name.startswith("ore")),
+        key=lambda index: -abs(7 - int(board[index].split()[1])),
+    )
+    corner = int(observation.HEX_CORNERS[ore, 0])
+    touched = [board[index].split() for index in observation.CORNER_HEXES[corner] if index >= 0]
+    roll = sum(6 - abs(7 - int(it[1])) for it in touched if it[0] == "ore") / 36
+    whole, short, empty = (
+        outlook_of(game_with({"settlements": [corner], "hand": hand}))[Outlook.ITEMS + Item.CITY]
+        / 3
+        for hand in (CITY, {"ore": 2, "grain": 2}, {})
+    )
+    assert (whole, empty) == (1, 0)
+    assert short == pytest.approx(1 - (1 - roll) ** 4, abs=0.1)
+
+
+def test_a_later_version_of_the_features_only_adds_to_an_earlier():
+    batch, champion = GameBatch(32, seed=0), katan_agents.load("champion-2")
+    for moves in range(200):
+        chosen = champion.act_batch(batch.observations, batch.action_masks)
+        batch.step(chosen, where=np.linspace(0, 200, len(batch)) > moves)
+    views, masks, houses = checked_batch(batch.observations, batch.action_masks)
+    found = []
+    for version in (2, 3):
+        extractor = FeatureExtractor(views, houses, version)
+        moves = extractor.describe(*extractor.candidates(masks), np.full((32, 4), 0.25, "f4"))
+        found.append((extractor.situations["seats"], extractor.situations["table"], moves))
+    for old, new, count in zip(*found, feature_counts(2), strict=True):
+        assert (old[..., :count] == new[..., :count]).all()
+        assert not old[..., count:].any()
+        assert new[..., count:].any()
 
 
 def test_offers_may_mix_cards_and_counters_may_be_two_for_one():

@@ -222,7 +222,8 @@ def test_a_subclass_starts_from_the_champion_and_chooses_as_it_does(tmp_path, ca
     network = katan_agents.load(min(run.glob("checkpoints/*.safetensors"))).network
     batch, champion, same = GameBatch(16, seed=0), katan_agents.load("champion"), []
     for _ in range(250 if kind is Remembering else 10):
-        moves = champion.act_batch(batch.observations, batch.action_masks)
+        found = champion.analyse_batch(batch.observations, batch.action_masks)
+        moves = found.probabilities.argmax(axis=1)
         with torch.no_grad():
             same.append(network(*tensors_of(batch)).logits.argmax(dim=1).numpy() == moves)
         batch.step(moves)

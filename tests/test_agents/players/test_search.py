@@ -11,6 +11,10 @@ from helpers import game_with
 
 import katan_agents
 from katan_agents import load
+from katan_agents.agent import as_batch
+from katan_agents.lookahead.beliefs import Prior
+from katan_agents.lookahead.races import AdaptiveRace
+from katan_agents.networks.agent import Favourites
 from katan_agents.nn import Network, Output
 from katan_env import Game, GameBatch, KatanError, actions, observation
 
@@ -87,15 +91,18 @@ def test_the_lines_of_many_decisions_go_to_torch_together(tmp_path):
 def test_an_analysis_is_what_the_search_finds(name):
     (seen, masks), search = decisions(), load(name, 0, simulations=36)
     found = search.analyse_batch(seen, masks)
-    assert (found.probabilities.argmax(axis=1) == search.act_batch(seen, masks)).all()
+    likeliest, played = found.probabilities.argmax(axis=1), search.act_batch(seen, masks)
+    is_a_sum = np.isin(likeliest, actions.ids(actions.Kind.GIVE))  # of offers that begin alike
+    assert (likeliest == played)[~is_a_sum].all()
     is_tried = ~np.isnan(found.action_values)
     assert (is_tried <= masks).all()
-    assert set(is_tried.sum(axis=1)) <= set(range(1, 7))
+    assert set(is_tried.sum(axis=1)) <= set(range(1, 9))
     assert is_tried.sum() > len(seen)
     assert found.probabilities.sum(axis=1, where=masks > 0) == pytest.approx(1)
     assert found.win_chances.sum(axis=1) == pytest.approx(1)
-    chosen = found.action_values[np.arange(len(seen)), found.probabilities.argmax(axis=1)]
-    assert chosen == pytest.approx(found.win_chances[:, 0], abs=1e-6)
+    chosen = found.action_values[np.arange(len(seen)), played]
+    is_whole = ~np.isin(played, actions.ids(actions.Kind.GIVE))
+    assert chosen[is_whole] == pytest.approx(found.win_chances[is_whole, 0], abs=1e-6)
 
 
 def test_an_analysis_has_action_values_only_from_a_search():
@@ -120,13 +127,62 @@ def test_a_searchs_policy_is_soft_and_leaves_untried_moves_as_the_network_has_th
     assert found.probabilities[is_left] == pytest.approx(prior[is_left], rel=1e-3, abs=0)
 
 
-def test_more_simulations_make_a_searchs_policy_surer():
-    rows = decisions(12)
+def test_more_simulations_make_a_yardsticks_policy_surer():
     few, many = (
-        load("search", 0, simulations=count).analyse_batch(*rows).probabilities.max(axis=1).mean()
+        load("search:champion-2", 0, simulations=count).analyse_batch(*decisions(12)).probabilities
         for count in (18, 240)
     )
-    assert few + 0.03 < many
+    assert few.max(axis=1).mean() + 0.03 < many.max(axis=1).mean()
+
+
+def race_of(gain, chance, simulations=64, logit=-0.5, seed=0):
+    """Between two made-up moves, of which the network's second gains so much on average."""
+    seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
+    chances = np.array([chance, 1 - chance, 0, 0])
+    found = Favourites(np.array([[END], [0]]), np.array([0, logit]), chances, np.zeros(0))
+    race, random = AdaptiveRace(seen, found, simulations), np.random.default_rng(seed)
+    race.begin(np.zeros(1, np.uint64))
+    playouts, swing = 0, Prior.at(seen, chances).swing
+    while race.is_on and len(race.plans) > 1:
+        _, _, plans, seeds = race.trial()
+        results = np.full((len(plans), len(seeds), 4), chance)
+        results[plans[:, 0] == 0] += random.normal(gain, swing, (len(seeds), 1))
+        race.finish_stage(results)
+        playouts += results[..., 0].size
+    return race, playouts
+
+
+def mean_playouts(*arguments, **settings):
+    return np.mean([race_of(*arguments, **settings, seed=seed)[1] for seed in range(30)])
+
+
+def test_simulations_go_where_the_moves_are_close_and_the_stakes_are_high():
+    close = mean_playouts(0, 0.5)
+    assert close > 3 * mean_playouts(0.1, 0.5) > 0
+    assert close > 2 * mean_playouts(0, 0.005)
+    assert close > 3 * mean_playouts(0, 0.5, simulations=8)
+    assert mean_playouts(0, 0.5, simulations=4, logit=-30) == 0
+
+
+def test_the_surer_a_gain_the_more_of_the_policy_it_takes():
+    moves = np.array([[END], [0]]), np.array([0, -0.5])
+    races = [race_of(gain, 0.5)[0] for gain in (-0.03, 0.01, 0.05)]
+    shares = [race.improved_policy(*moves)[0] for race in races]
+    assert 1e-6 < shares[0] < 0.2 < 0.5 < shares[1] < shares[2] < 1 - 1e-6
+    assert [race.action(0, None) for race in races] == [END, 0, 0]
+
+
+def test_offers_do_not_crowd_out_the_other_moves():
+    offers = actions.ids(actions.Kind.OFFER)[:20]
+    plans, logits = np.array([*offers, END])[:, None], np.linspace(0, -0.5, 21)
+    seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
+    found = Favourites(plans, logits, np.array([0.5, 0.5, 0, 0]), np.zeros(0))
+    assert AdaptiveRace(seen, found, 64).plans[:, 0].tolist() == [*offers[:4], END]
+
+
+def test_the_smallest_search_plays_a_game_with_trade():
+    report = katan_agents.evaluate("search(simulations=1)", "greedy", 1, points_to_win=5)
+    assert (report.truncated, report.agents[0].offers > 0) == (0, True)
 
 
 def test_a_search_with_a_temperature_draws_among_the_moves_that_it_tried(tmp_path):
@@ -174,7 +230,9 @@ def test_what_cannot_search_is_refused_with_the_reason(tmp_path):
     with pytest.raises(KatanError, match="win_logits"):
         search_with(own_code.Small(), tmp_path)
     with pytest.raises(KatanError, match="simulations must be from 18"):
-        load("search", simulations=3)
+        load("search:champion-2", simulations=3)
+    with pytest.raises(KatanError, match="simulations must be from 1 "):
+        load("search", simulations=0)
     with pytest.raises(KatanError, match="not a network"):
         load("search:greedy")
 

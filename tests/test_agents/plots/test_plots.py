@@ -89,7 +89,7 @@ def test_a_mean_is_of_the_same_seeds_all_the_way(study):
 def test_curves_against_different_opponents_say_so(study):
     other = write_run(study.parent / "other", [(1, 1, 1, 0.2, 96)], evaluation_opponent="champion")
     figure = katan_agents.plot([study, other], names=["a", "b"])
-    assert legend(figure) == ["a (3 seeds, against greedy)", "b (against champion-2)"]
+    assert legend(figure) == ["a (3 seeds, against greedy)", "b (against champion-3)"]
     assert figure.axes[0].get_ylabel() == "Win rate (%)"
 
 

@@ -50,6 +50,7 @@ def small_run(tmp_path_factory):
     return train(tmp_path_factory.mktemp("small"), network=own_code.Small, network_args=arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("forks")
 def test_any_layers_train_repeatably_beside_a_pool_and_other_learners_and_resume(
     tmp_path, small_run

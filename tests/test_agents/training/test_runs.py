@@ -228,6 +228,7 @@ def test_a_quick_rating_never_displaces_a_full_one_as_the_best(tmp_path):
     assert bests == [0, 1, 2, 2, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signals", [[signal.SIGKILL], [signal.SIGINT, signal.SIGINT]], ids=str)
 def test_no_process_outlives_a_run_that_is_stopped_in_the_middle_of_a_rollout(
     tmp_path, monkeypatch, signals

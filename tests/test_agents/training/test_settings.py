@@ -43,7 +43,7 @@ def test_a_reused_config_brings_back_only_what_was_given(tmp_path, monkeypatch):
     )
     found = used(tmp_path / "next")
     assert [found[it] for it in ("learning_rate", "entropy", "width")] == [0.0005, 0.04, 192]
-    assert found["init"] == "champion-2"
+    assert found["init"] == "champion-3"
     assert main(["train", "--resume", "next", "--init", "champion"]) == 0
     assert (
         main(["train", "--config", "first/config.toml", "--network", "board", "--out", "other"])

@@ -83,6 +83,7 @@ def start_new_game(page, with_trade=True):
     settle(page)
 
 
+@pytest.mark.slow
 def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(
     page, tmp_path, tmp_path_factory
 ):
@@ -482,9 +483,9 @@ def test_a_champion_is_taken_as_partner_in_the_dialog(page, sit):
     page.click("#new-game")
     page.get_by_text("House rules", exact=True).last.click()
     page.check("[name=partners]")
-    assert page.get_by_label("Your partner").input_value() == "champion-2"
+    assert page.get_by_label("Your partner").input_value() == "champion-3"
     page.get_by_role("button", name="Start").click()
-    expect(page.locator(".player").nth(2)).to_contain_text("White (champion-2)")
+    expect(page.locator(".player").nth(2)).to_contain_text("White (champion-3)")
     expect(page.locator(".partner")).to_have_text(
         ["partner of White", "partner of Black", "your partner", "partner of Orange"]
     )

@@ -284,7 +284,7 @@ def test_a_forced_move_takes_as_long_as_a_choice_if_it_would_tell_a_card(
 @pytest.mark.parametrize(
     ("settings", "seated"),
     [
-        ({"against": ["greedy"], "partners": True}, ["greedy", "champion-2", "greedy"]),
+        ({"against": ["greedy"], "partners": True}, ["greedy", "champion-3", "greedy"]),
         ({"against": ["greedy", "random"], "partner": "haggler"}, ["greedy", "haggler", "random"]),
     ],
 )
