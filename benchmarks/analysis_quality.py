@@ -104,7 +104,7 @@ def drawn_decisions(agent: Any, games: int, offers: int) -> list[tuple[list[Any]
 
 
 def calibration(agent: Any, games: int, offers: int) -> None:
-    analyst, moves, charts = Analyst(agent, 0), [], []
+    analyst, moves, charts, waiting = Analyst(agent, 0), [], [], []
     for chosen, winner in drawn_decisions(agent, games, offers):
         trials = [
             Decision(at, analyst).trial([move], analyst.draw_seeds(WORLDS)) for at, move in chosen
@@ -116,6 +116,14 @@ def calibration(agent: Any, games: int, offers: int) -> None:
         replays = (Replay(Record(at.position(), ())) for at, _ in chosen)
         chart = [draw_chart(each, analyst, CHART_EFFORT).win_chances[0] for each in replays]
         charts.append([(row[seat], seat == winner) for row in chart for seat in range(4)])
+        if agent.judges_waiting:
+            views = [(at, seat) for at, _ in chosen for seat in range(4) if seat != at.actor]
+            said = (agent.analyse(at.observe(seat)).win_chances[0] for at, seat in views)
+            waiting.append(
+                [(it, seat == winner) for it, (_, seat) in zip(said, views, strict=True)]
+            )
+    if waiting:
+        print_calibration("The network's forecast for a seat that waits", np.array(waiting))
     print_calibration("The chance given to the move that was played", np.array(moves))
     print_calibration("The chart, for every seat", np.array(charts))
 
