@@ -17,9 +17,11 @@ from ..networks.agent import Seen, with_partners
 # points that the leader still needs.
 _SWINGS = (0.25, 0.25, 0.25, 0.155, 0.115, 0.1)
 _LEAST_VARIANCE = 0.005
-_WORLDS_THAT_LOGITS_WEIGH, _IN_THE_OPENING = 10.0, 1.5
-_LOGIT_WORTH = 0.05  # in swings
-_TRUSTED_LOGITS = 4.0  # beyond these, a network that was trained to be sure overstates the gap
+_WORLDS_THAT_LOGITS_WEIGH = 8.0
+# A playout of the set-up has no dice, and shows what no network foresees: where the others will go.
+_SWING_IN_THE_OPENING, _WEIGHT_IN_THE_OPENING = 0.05, 0.5
+_LOGIT_WORTH = 0.03  # in swings
+_TRUSTED_LOGITS = 12.0  # beyond these, a network that was trained to be sure overstates the gap
 _WORLDS_THAT_THE_SCALE_WEIGHS = 2
 _LOOKS = np.array([[0.1], [0.4], [1.6]])  # more worlds, as shares of those already weighed
 
@@ -34,9 +36,10 @@ class Prior(NamedTuple):
         view, chance = seen.views[0], float(with_partners(win_chances[None], seen.houses)[0, 0])
         lead = view["players"][:, Player.PUBLIC_POINTS].max()
         to_go = min(max(view["options"][Option.POINTS_TO_WIN] - lead, 0), len(_SWINGS) - 1)
-        swing = _SWINGS[to_go] * (chance * (1 - chance) + _LEAST_VARIANCE) ** 0.5
-        is_opening = view["turn"][Turn.PHASE : Turn.PHASE + Phase.ROLL].any()
-        return cls(swing, _IN_THE_OPENING if is_opening else _WORLDS_THAT_LOGITS_WEIGH)
+        spread = (chance * (1 - chance) + _LEAST_VARIANCE) ** 0.5
+        if view["turn"][Turn.PHASE : Turn.PHASE + Phase.ROLL].any():
+            return cls(_SWING_IN_THE_OPENING * spread, _WEIGHT_IN_THE_OPENING)
+        return cls(_SWINGS[to_go] * spread, _WORLDS_THAT_LOGITS_WEIGH)
 
     @property
     def logit_worth(self) -> float:
