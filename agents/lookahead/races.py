@@ -94,7 +94,7 @@ class AdaptiveRace(Race):
     So close moves get more simulations than clear ones, and high stakes more than low.
     """
 
-    FEWEST_SIMULATIONS, SIMULATIONS, FAVOURITES = 1, 64, 32
+    FEWEST_SIMULATIONS, SIMULATIONS, FAVOURITES = 1, 40, 32
     _MOST_MOVES, _MOST_PROPOSALS = 8, 4
 
     def __init__(self, seen: Seen, found: Favourites, simulations: int) -> None:
@@ -134,7 +134,7 @@ class AdaptiveRace(Race):
 
 def price_for(simulations: int) -> float:
     """The gain in win chance that a world must promise, for about so many in a mean decision."""
-    return 1e-3 * simulations**-1.3
+    return 2.4e-3 * simulations**-1.12
 
 
 class Halving(NamedTuple):
