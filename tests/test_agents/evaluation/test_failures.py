@@ -272,7 +272,7 @@ def test_a_worker_reads_the_positions_once_and_the_agents_for_each_block(monkeyp
 
     runner = BlockRunner([Counting(), "random"], ["a", "b"], {}, {"max_decisions": 1})
     parcel = processes._Parcel([replace(runner, starts=[Game(seed=0), Game(seed=1)])])
-    monkeypatch.setattr(Game, "_at", pytest.fail)
+    monkeypatch.setattr(Game, "__reduce__", pytest.fail)
     block = Block(np.arange(2), np.zeros((2, 4), int), 0)
     for _ in range(2):
         assert parcel.play_whole(block)[1] is None
