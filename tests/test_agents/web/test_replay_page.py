@@ -172,6 +172,9 @@ def test_a_network_without_win_chances_still_gives_its_probabilities(page, watch
     class Plain:
         champion, has_win_chances, events_length = load_network("champion-1"), False, 0
 
+        def act(self, seen):
+            return self.analyse(seen).probabilities.argmax()
+
         def analyse(self, observation):
             return replace(self.champion.analyse(observation), win_chances=None)
 
