@@ -60,7 +60,8 @@ def move_probabilities(network: Any, game: Game) -> dict[str, float]:
     """The probabilities by whole move, likeliest first. Give a seat's player for a memory."""
     seen = _seen_by(network, game)
     shares, found = network.analyse(seen).probabilities, dict[str, float]()
-    (network := _greedy(network)).act(seen)  # copies go on with offers that take several actions
+    if has_memory(network := _greedy(network)):  # copies go on with offers of several actions
+        network.act(seen)
     for action in np.flatnonzero(shares).tolist():
         move = whole_move(game, action, copy.copy(network).act, network.events_length)
         found[move] = found.get(move, 0.0) + float(shares[action])

@@ -137,7 +137,8 @@ class Lookahead:
                     break
                 seats = rows, actors[rows]
                 found = self.evaluator.favourites(_seen_in(playouts), rows, memories[seats], count)
-                draw_rivals_plans(playouts.states, rows, found.plans, found.logits)
+                if count > 1:
+                    draw_rivals_plans(playouts.states, rows, found.plans, found.logits)
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
             is_won = progress["winner"][own] != NOBODY
             chances[own[is_won], progress["winner"][own[is_won]]] = 1
