@@ -137,10 +137,10 @@ def test_a_win_thrown_away_is_the_costliest_decision_and_not_bad_luck():
         "hand": CITY,
     }
     game = game_with({**NINE_POINTS, "hand": CITY}, rival, moves=["end", "roll = 2", "city 47"])
-    found = analyse(Record.of(game, "abcd"), "champion-1", effort=0.3)
+    found = analyse(Record.of(game, "abcd"), "champion-1")
     (mistake,) = found.seats[0].mistakes
     assert (mistake.index, mistake.played, mistake.better[:4]) == (0, "end", "city")
-    assert mistake.cost > 0.35  # short of 1, as the seat could not see the rival's last point
+    assert mistake.cost > 0.5  # short of 1, as the seat could not see the rival's last point
     assert abs(found.seats[0].luck["rolls"]) < 0.25
     assert (found.win_chances[0], found.win_chances[-1]) == ((1, 0, 0, 0), (0, 1, 0, 0))
     assert "move 0, turn 1: end; better: city" in str(found)
@@ -296,7 +296,7 @@ def test_an_offer_that_a_network_composes_card_by_card_is_one_move():
     game = game_with({"hand": {"wool": 1, "ore": 1}})
     names = {game.move_name(action): action for action in range(374)}
     give, *rest = (names[move] for move in ("give wool", "give ore", "ask brick", "propose"))
-    script = iter([give, *rest])
+    script = iter(rest)
 
     class Composer:
         events_length = 0
