@@ -13,7 +13,6 @@ from torch import Tensor
 from katan_env import GameBatch
 from katan_env.internal.engine import ACTIONS
 from katan_env.internal.games import Seated
-from katan_env.support import Array
 
 from .agent import NetworkAgent
 
@@ -26,7 +25,7 @@ class Decisions(NamedTuple):
     columns: dict[str, Any]
     """Each has a row for each decision. Every policy keeps `rows` (see rows.py), `games`,
     `actions`, `log_prob`, `best_log_prob`, `values`, and any `win_chances`."""
-    candidates: dict[str, Array]
+    candidates: dict[str, Any]
     """Each has the rows from `columns["first"]` on for a decision, `columns["count"]` of them."""
 
     def take(self, rows: Any) -> Self:
@@ -34,19 +33,26 @@ class Decisions(NamedTuple):
         if not self.candidates:
             return type(self)(columns, {})
         counts, firsts = columns["count"], columns["first"]
-        columns["first"] = np.cumsum(counts, dtype=np.int64) - counts
-        places = np.arange(counts.sum()) + np.repeat(firsts - columns["first"], counts)
-        return type(self)(columns, {n: a.take(places, axis=0) for n, a in self.candidates.items()})
+        columns["first"] = counts.cumsum(0) - counts
+        if isinstance(counts, Tensor):
+            places = (firsts - columns["first"]).repeat_interleave(counts.long())
+            places += torch.arange(len(places), device=places.device)
+        else:
+            places = np.repeat(firsts - columns["first"], counts) + np.arange(counts.sum())
+        return type(self)(
+            columns, {name: _take(it, places) for name, it in self.candidates.items()}
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Of parts that came from `take`."""
+        join: Any = torch.cat if isinstance(parts[0].columns["games"], Tensor) else np.concatenate
         columns, candidates = (
-            {name: np.concatenate([each[name] for each in kind]) for name in kind[0]}
+            {name: join([each[name] for each in kind]) for name in kind[0]}
             for kind in zip(*parts, strict=True)
         )
         if candidates:
-            columns["first"] = np.cumsum(columns["count"], dtype=np.int64) - columns["count"]
+            columns["first"] = columns["count"].cumsum(0) - columns["count"]
         return cls(columns, candidates)
 
     def mean_choices(self) -> float:

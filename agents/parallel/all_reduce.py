@@ -1,32 +1,37 @@
-"""Collective operations for the processes that learn together, over shared memory."""
+"""Shared memory: for the processes that learn together, and for samples on their way to one."""
 
 import mmap
 import os
+import pickle
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from katan_env.support import Array
+
 _LINE = 64  # bytes in a line of the cache
 _BUFFERS = 2  # used in turn, since one process may begin a call while another still reads the last
 
 Barrier = Callable[[], object]
+Parcel = tuple[bytes, list[tuple[int, slice]]]  # a pickle, and where its arrays are
 
 
 @contextmanager
 def shared_memory(count: int, nbytes: int) -> Iterator[str | None]:
     """A handle for `count` processes, whose tensors have at most `nbytes` in each call.
 
-    Each must make its `ProcessGroup` within the block, and can go on using it afterwards.
+    Each must make its `ProcessGroup` or `Mailbox` within the block, and can use it afterwards.
     """
     if count == 1:
         yield None
         return
-    row = bytes((1 + -(-nbytes // _LINE)) * _LINE)
+    row = bytes(_LINE + _whole_lines(nbytes))
     # `multiprocessing.shared_memory` would leave a process running, and crash if /dev/shm is small.
     with tempfile.NamedTemporaryFile(prefix="katan-") as file:
         try:
@@ -39,10 +44,40 @@ def shared_memory(count: int, nbytes: int) -> Iterator[str | None]:
         yield file.name
 
 
-def _mapped(path: str) -> mmap.mmap:
+def _whole_lines(nbytes: int) -> int:
+    return nbytes + -nbytes % _LINE
+
+
+def _mapped(handle: str | None, count: int) -> Array:
+    """Bytes, by buffer and process."""
+    if handle is None:
+        return np.zeros((_BUFFERS, count, _LINE), np.uint8)
     # With this flag, Windows deletes the file when the last process lets go of it.
-    with open(os.open(path, os.O_RDWR | getattr(os, "O_TEMPORARY", 0)), "r+b") as file:
-        return mmap.mmap(file.fileno(), 0)
+    with open(os.open(handle, os.O_RDWR | getattr(os, "O_TEMPORARY", 0)), "r+b") as file:
+        return np.frombuffer(mmap.mmap(file.fileno(), 0), np.uint8).reshape(_BUFFERS, count, -1)
+
+
+class Mailbox:
+    """Process `rank`'s room for large arrays, which a pipe would take too long over."""
+
+    def __init__(self, rank: int = 0, size: int = 1, handle: str | None = None) -> None:
+        self._rooms, self._turns = _mapped(handle, size)[:, rank, _LINE:], cycle(range(_BUFFERS))
+
+    def post(self, thing: Any) -> Parcel:
+        """Arrays hold until the next post but one. Those that find no room stay in the pickle."""
+        turn, places = next(self._turns), list[tuple[int, slice]]()
+
+        def stays(buffer: pickle.PickleBuffer) -> bool:
+            start, raw = _whole_lines(places[-1][1].stop) if places else 0, buffer.raw()
+            if fits := len(room := self._rooms[turn, start : start + len(raw)]) == len(raw):
+                room[:] = np.frombuffer(raw, np.uint8)
+                places.append((turn, slice(start, start + len(raw))))
+            return not fits
+
+        return pickle.dumps(thing, 5, buffer_callback=stays), places
+
+    def open(self, parcel: Parcel) -> Any:
+        return pickle.loads(parcel[0], buffers=[self._rooms[place] for place in parcel[1]])
 
 
 class ProcessGroup:
@@ -52,8 +87,7 @@ class ProcessGroup:
         self, rank: int = 0, size: int = 1, handle: str | None = None, barrier: Barrier = tuple
     ) -> None:
         self.rank, self.size, self._barrier = rank, size, barrier
-        memory = bytearray(_BUFFERS * _LINE) if handle is None else _mapped(handle)
-        rows = np.frombuffer(memory, np.uint8).reshape(_BUFFERS, size, -1)
+        rows = _mapped(handle, size)
         self._steps = rows[0, :, :8].view(np.int64)[:, 0]
         self._buffers = cycle(torch.from_numpy(rows[:, :, _LINE:]))
 

@@ -21,7 +21,7 @@ from ..algorithms.algorithm import Algorithm, Batch
 from ..algorithms.optimizers import Optimizers
 from ..networks.contract import blaming
 from ..networks.devices import Inputs, Replayed, onednn_products
-from ..networks.policy import Evaluation, Policy
+from ..networks.policy import Decisions, Evaluation, Policy
 from ..parallel.all_reduce import ProcessGroup
 from .folder import TRAINERS_METRICS
 from .samples import Samples
@@ -75,7 +75,7 @@ class Learner:
                     f"{name} was frozen, thawed or replaced during the run; do that in the "
                     "constructor, and go on from this run with init"
                 )
-        samples, taken, wants_to_stop = self._on_device(samples), [], False
+        samples, taken, wants_to_stop = self.on_device(samples), [], False
         samples = self.caught_up(samples) if update.is_stale else samples
         progress = torch.tensor(update.progress, device=self._device)
         for minibatch, pulls in self._minibatches(samples, update.minibatches, random):
@@ -170,7 +170,7 @@ class Learner:
     def try_out(self, samples: Samples) -> Terms:
         """Find a gradient, and change nothing."""
         singles = Samples(samples.decisions, *(each.reshape(-1, 1) for each in samples[1:]))
-        tensors = next(self._passes(self._on_device(singles)))
+        tensors = next(self._passes(self.on_device(singles)))
         tensors["progress"] = self.vector[-1].float()
         terms, sources, losses = self._terms(tensors, self._policy.evaluate_actions(tensors))
         for term, (name, method) in zip(terms, sources.items(), strict=True):
@@ -183,11 +183,13 @@ class Learner:
             raise KatanError(f"the gradient of {methods} must be finite numbers")
         return sources
 
-    def _on_device(self, samples: Samples) -> Samples:
-        if self._device.type == "cpu" or not self._policy.plays_on_device:
+    def on_device(self, samples: Samples) -> Samples:
+        if self._config.device == "cpu":
             return samples
-        columns = {name: self._tensor(each) for name, each in samples.decisions.columns.items()}
-        return samples._replace(decisions=samples.decisions._replace(columns=columns))
+        moved = (
+            {name: self._tensor(it) for name, it in each.items()} for each in samples.decisions
+        )
+        return samples._replace(decisions=Decisions(*moved))
 
     def _tensor(self, array: Any) -> Tensor:
         if isinstance(array, Tensor):

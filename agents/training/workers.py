@@ -29,7 +29,7 @@ from ..networks.agent import Computing
 from ..networks.architecture import ATTRIBUTES, Tensors, Trained, prefixed, under
 from ..networks.modules import buffers_of, load_tensors, tensors_of
 from ..networks.torch_agent import settle
-from ..parallel.all_reduce import ProcessGroup, shared_memory
+from ..parallel.all_reduce import Mailbox, Parcel, ProcessGroup, shared_memory
 from ..parallel.cluster import Workers
 from ..parallel.messages import CannotTravel
 from ..parallel.processes import Processes, barrier
@@ -42,7 +42,7 @@ from .pool import Draw
 from .preparation import Task, make_policy
 from .samples import Samples, make_samples
 
-_MOST_STEPPING_THREADS = 4
+_MOST_STEPPING_THREADS, _SAMPLE_BYTES = 4, 4000
 
 
 def differences(before: Tensors, after: Tensors) -> dict[str, Array]:
@@ -67,9 +67,10 @@ class Worker:
         group: Callable[[], ProcessGroup] = ProcessGroup,
         shares_steps: bool = False,
         threads: int = 1,
+        mailbox: Callable[[], Mailbox] = Mailbox,
     ) -> None:
         self._task, self._saved, self._device, self._group = task, saved, device, group()
-        self._random, config = np.random.default_rng(seed), task.config
+        self._random, self._mailbox, config = np.random.default_rng(seed), mailbox(), task.config
         torch.set_num_threads(1)
         for reseed in (torch.default_generator.manual_seed, random.seed, np.random.seed):
             reseed(self._draw_seed() % 2**32)  # for users' code
@@ -138,11 +139,11 @@ class Worker:
 
     def play_to_send(
         self, snapshot: Tensors, pool: Draw | None, progress: float
-    ) -> tuple[Summary, list[Samples], Tensors]:
+    ) -> tuple[Summary, Parcel, Tensors]:
         """For learners in other processes. Also returns what `targets` changed in the snapshot."""
         summary = self.play(snapshot, pool, progress)
         changes = differences(snapshot, self.snapshot())
-        return summary, [each.compact() for each in self.samples], changes
+        return summary, self._mailbox.post([each.compact() for each in self.samples]), changes
 
     def learn(
         self, changes: Tensors, updates: Sequence[Update], samples: Sequence[Samples]
@@ -183,7 +184,7 @@ class WorkerGroup:
         self._threads = 1 if is_on_cpu else min(cores, _MOST_STEPPING_THREADS)
         self._others = Processes(count - 1 if is_on_cpu else count * self._plays_aside)
         self._players: Any = None  # those who play elsewhere
-        self._samples: list[list[Samples]] = []  # of their last rollout, by process and learner
+        self._samples: list[list[Samples]] = []  # of their last rollout, by player and learner
         self._changes: dict[str, Array] = {}  # that the others have yet to load
         self._is_playing = self._is_warming = False
         with suppress(CannotTravel):  # `start` will meet it again, and say so
@@ -215,17 +216,21 @@ class WorkerGroup:
             self._start_learners(task, saved, rollouts_done, shares_steps)
 
     def _start_players(self, task: Task, rollouts_done: int) -> None:
-        config = task.config
+        config, count = task.config, task.config.workers or len(self._others) * self._plays_aside
         makers = [
             partial(Worker, task, tables, (config.seed, rollouts_done, index), {})
-            for count in [config.workers or len(self._others) * self._plays_aside]
             for index, tables in enumerate(task.tables(count, rollouts_done))
         ]
         if config.workers:
             self._players = Workers(makers, config.ray_address, config.ray_wait)
+            self._mailboxes = [Mailbox()] * count
         elif makers:
-            self._others.start(makers)
-            self._others.results()
+            kept = config.games * config.rollout_steps * config.keep_share
+            with shared_memory(count, int(kept * _SAMPLE_BYTES / count)) as handle:
+                boxes = [partial(Mailbox, rank, count, handle) for rank in range(count)]
+                self._others.start([partial(it, mailbox=boxes[at]) for at, it in enumerate(makers)])
+                self._mailboxes = [make() for make in boxes]
+                self._others.results()
             self._players, self._others = self._others, Processes(0)
 
     def _start_learners(self, task: Task, saved: Tensors, done: int, shares_steps: bool) -> None:
@@ -255,12 +260,10 @@ class WorkerGroup:
             self._changes = {}
             return [self.first.play({}, pool, progress), *self._others.results()]
         self.play_ahead(pool, progress)
-        summaries, by_player, changes = zip(*self._players.results(), strict=True)
-        self._is_playing, count = False, 1 + len(self._others)
+        summaries, parcels, changes = zip(*self._players.results(), strict=True)
+        self._is_playing, self._samples = False, list(map(Mailbox.open, self._mailboxes, parcels))
         self.first.load(changes[0])
         self.pass_on(changes[0])
-        joined = [Samples.join(parts, self._random) for parts in zip(*by_player, strict=True)]
-        self._samples = [[each.share(rank, count) for each in joined] for rank in range(count)]
         return list(summaries)
 
     def play_ahead(self, pool: Draw | None, progress: float) -> bool:
@@ -272,7 +275,11 @@ class WorkerGroup:
 
     def learn(self, updates: Sequence[Update]) -> list[Array]:
         """Each learner's metrics, for each step."""
-        own, *theirs = self._samples or [[]] * (1 + len(self._others))
+        count, pairs = 1 + len(self._others), zip(self.first.learners, *self._samples, strict=True)
+        joined = [
+            Samples.join([*map(it.on_device, parts)], self._random) for it, *parts in pairs if parts
+        ]
+        own, *theirs = ([each.share(rank, count) for each in joined] for rank in range(count))
         jobs = [(self._changes, updates, [each.compact() for each in part]) for part in theirs]
         self._others.begin_each("learn", jobs)
         metrics, self._changes = self.first.learn({}, updates, own), {}

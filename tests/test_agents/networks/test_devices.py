@@ -3,6 +3,8 @@
 import os
 import shutil
 from collections import Counter
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import own_code
@@ -20,7 +22,10 @@ from katan_agents.networks.board import BoardNetwork
 from katan_agents.networks.checkpoint import read_checkpoint
 from katan_agents.networks.torch_agent import TorchPolicy
 from katan_agents.training import preparation
+from katan_agents.training.learner import Update
 from katan_agents.training.preparation import make_policy, prepare
+from katan_agents.training.samples import Samples
+from katan_agents.training.workers import WorkerGroup, rehearsed
 from katan_env import GameBatch
 from katan_env.internal.games import arrays_of
 
@@ -153,12 +158,32 @@ def test_board_trains_compiled(tmp_path):
     assert 0 < float(logged(katan_agents.train(tmp_path, config))[-1]["train/approx_kl"]) < 0.01
 
 
+def test_a_scorer_learns_on_a_device_from_what_other_processes_played():
+    task = prepare(TrainConfig(**SHORT_RUN | {"threads": 2}), None, None)
+    task = task._replace(config=replace(task.config, device="cpu:0"))  # not "cpu", so as a GPU is
+    with closing(WorkerGroup(task)) as workers:
+        workers.await_warm_up()
+        workers.start(task := rehearsed(task), {}, 0, shares_steps=False)
+        assert len(workers.play(None, 0.0)) == 2
+        workers.play_ahead(None, 0.0)
+        learner, random = workers.first.learners[0], np.random.default_rng(0)
+        parts = [each[0] for each in workers._samples]
+        moved = Samples.join([learner.on_device(each) for each in parts], random)
+        rows = moved.sequences.ravel()
+        wanted = Samples.join(parts, random).decisions.take(rows)
+        for found, arrays in zip(moved.decisions.take(torch.tensor(rows)), wanted, strict=True):
+            np.testing.assert_equal({name: it.numpy() for name, it in found.items()}, arrays)
+        (steps,) = workers.learn([Update(2, 0.0, 0.0, is_stale=True)])
+    assert np.abs(steps[:, list(task.metrics).index("approx_kl")]).max() < 1e-5
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 @pytest.mark.parametrize(
     "network", ["scorer-2", "board", own_code.Recalling, own_code.EveryLayer, own_code.ConstantLoss]
 )
 def test_a_run_on_a_gpu_repeats_its_choices_as_it_learns_and_resumes_on_a_cpu(tmp_path, network):
     settings = {"device": "cuda", "learning_rate": 1e-9, "evaluations": 1, "points_to_win": 4}
+    settings |= {"threads": 2, "overlap": True}
     config = TrainConfig(**SHORT_RUN | settings, network=network, bfloat16=False)
     run = katan_agents.train(tmp_path, config, progress=False)
     assert max(float(row["train/approx_kl"]) for row in logged(run)) < 1e-5

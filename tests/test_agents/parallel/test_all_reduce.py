@@ -3,11 +3,13 @@
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
+import numpy as np
 import pytest
 import torch
 
-from katan_agents.parallel.all_reduce import ProcessGroup, shared_memory
+from katan_agents.parallel.all_reduce import Mailbox, ProcessGroup, shared_memory
 
 
 def test_calls_in_a_row_do_not_overwrite_what_a_slow_process_has_yet_to_read(tmp_path, monkeypatch):
@@ -63,3 +65,15 @@ def test_a_full_disk_is_named_with_its_place(tmp_path, monkeypatch):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert caught.value.filename == str(tmp_path) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("count", "room", "posted"), [(2, 4096, 3), (2, 1000, 2), (1, 4096, 0)])
+def test_mail_outlasts_the_next_post_whatever_finds_room(count, room, posted):
+    with shared_memory(count, room) as handle:
+        sender, receiver = Mailbox(count - 1, count, handle), Mailbox(count - 1, count, handle)
+    sent = [[np.arange(size) + turn for size in (3, 200, 50)] for turn in range(3)]
+    parcel = sender.post(sent[0])
+    assert len(parcel[1]) == posted
+    for earlier, later in pairwise(sent):
+        opened, parcel = receiver.open(parcel), sender.post(later)
+        np.testing.assert_equal(opened, earlier)
