@@ -12,10 +12,11 @@ from katan_env.internal.engine import ACTIONS, SEATS
 from ...features.candidates import next_actions
 from ...features.extractor import FeatureExtractor
 from ...features.schema import UNIT, Seat
+from ..architecture import under
 from ..features import on_the_cpu, uncompiled
 from ..network import HouseInput, Network, Output, given_house
 from ..rows import OWN_POINTS
-from .weights import BIASED, JUDGE_WIDTH, Shape, Worth
+from .weights import BIASED, JUDGE_WIDTH, Shape, Worth, shape_of
 
 # The matrix library prepares and stores code for each shape, so padding keeps them few.
 _SEAT_PADDING, _PADDING = 64, 512
@@ -49,8 +50,9 @@ class Scorer(Network):
         features_version: int | None = None,
     ) -> None:
         super().__init__()
-        sizes = zip((features_version, width, head_width), USUAL_SHAPE.get(), strict=True)
-        self.shape = Shape(*(usual if size is None else size for size, usual in sizes))
+        sizes = zip(Shape._fields, (features_version, width, head_width), strict=True)
+        self._given_sizes = {name: size for name, size in sizes if size is not None}
+        self.shape = USUAL_SHAPE.get()._replace(**self._given_sizes)
         """Its `features_version`, `width` and `head_width`."""
         self.shape.check()
         self.width, self.worth = self.shape.width, Worth()
@@ -63,6 +65,19 @@ class Scorer(Network):
                 nn.init.zeros_(layer.bias)
         self.house_input = HouseInput(self.width)
         """What the house rules add to each seat's first layer."""
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
+        """As in a checkpoint, the weights settle sizes that were not given, but for the width."""
+        found = shape_of(weights := under(prefix, state_dict))._replace(**self._given_sizes)
+        sizes, has_layers = found.tensors(), found.layers().keys() == self.shape.layers().keys()
+        fits = all(np.shape(weights.get(name, 0)) == size for name, size in sizes.items())
+        if found != self.shape and found.width == self.width and has_layers and fits:
+            for name, size in sizes.items():
+                self.get_parameter(name).data = self.get_parameter(name).new_zeros(size)
+            for name, size in found.layers().items():
+                getattr(self, name).out_features, getattr(self, name).in_features = size
+            self.shape, self.judges_waiting = found, self.judges_waiting or found.judges_waiting
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
     def forward(
         self, observations: Tensor, action_masks: Tensor, shift: Any = None, house: Any = None

@@ -230,6 +230,18 @@ def test_a_subclass_starts_from_the_champion_and_chooses_as_it_does(tmp_path, ca
     assert np.mean(same) >= 0.99
 
 
+def test_a_scorer_takes_the_sizes_that_it_was_not_given_from_the_champions_weights(tmp_path):
+    champion, inputs = katan_agents.load("champion").network, tensors_of(midgame())
+    (own := InTorch(champion.width)).load_state_dict(champion.state_dict())
+    katan_agents.save_network(own, path := tmp_path / "own.safetensors")
+    for network in (own, katan_agents.load(path).network):
+        assert network.shape == champion.shape
+        assert torch.equal(network(*inputs).logits, champion(*inputs).logits)
+    for misfit in (InTorch(champion.width, features_version=2), InTorch()):
+        with pytest.raises(RuntimeError, match="size mismatch"):
+            misfit.load_state_dict(champion.state_dict())
+
+
 def test_the_control_is_a_plain_scorer_that_plays_in_torch():
     plain, control, inputs = Scorer(64, 32), InTorch(64, 32), tensors_of(midgame())
     control.load_state_dict(plain.state_dict())
