@@ -22,7 +22,7 @@ _OFFERS_TRIED = 12
 _SCREENING_WORLDS, _FINAL_WORLDS, _FINALISTS = 48, 336, 5
 # The largest of many gaps is often a quirk of the network's estimate, which further play undoes.
 MEASURING_ROUNDS = 2
-_WORLDS_THAT_LOGITS_WEIGH = 2  # fewer than in a search: the network's own blunders are sought too
+_WORLDS_THAT_LOGITS_WEIGH = 2  # at most, unlike a search: the network's own blunders are sought too
 
 
 class Analyst:
@@ -83,7 +83,7 @@ class Decision:
         self._seen = judge.seen(*as_batch(seen), seen.get("events"))
         found = judge.favourites(self._seen, np.arange(1), judge.memories(1), 0)
         self._memory, prior = found.memories[0], Prior.at(self._seen, found.win_chances[0])
-        self._prior = prior._replace(weight=_WORLDS_THAT_LOGITS_WEIGH)
+        self._prior = prior._replace(weight=min(prior.weight, _WORLDS_THAT_LOGITS_WEIGH))
         (winning,) = analyst.lookahead.winning_actions(states_of(game))
         # Not while an offer awaits answers.
         can_win = winning != NO_ACTION and bool(seen["action_mask"][winning])

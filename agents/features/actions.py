@@ -7,25 +7,16 @@ from katan_env.internal.compiler import bit, bit_count, compiled, has, zeros
 from katan_env.internal.engine import PIPS, RESOURCES, Card, Item, Kind, Player, State, View
 from katan_env.support import Array
 
-from .candidates import (
-    CANDIDATE_ARGUMENT,
-    CANDIDATE_KIND,
-    hand_size,
-    offer_terms,
-    rival_in,
-    write_change,
-)
+from .candidates import Move, hand_size, offer_terms, write_change
 from .schema import Act, put
 from .seats import rival_reach, write_engines, write_hand
 from .survey import Survey, best_site, roads_beyond, shortfall, spread
 
 
 @compiled
-def write_action(view: View, state: State, survey: Survey, candidate: int, row: Array) -> None:
-    kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
+def write_action(view: View, state: State, survey: Survey, move: Move, row: Array) -> None:
+    kind, argument, rival, change = move
     put(row, Act.KIND + (kind - 3 if kind > Kind.PROPOSE else min(kind, Kind.OFFER + 0)), 1)
-    change = zeros(RESOURCES, np.float32)
-    write_change(state, survey, kind, argument, change)
     write_new_hand(state, survey, change, row)
     gained = 0
     if kind == Kind.SETTLEMENT or kind == Kind.CITY:
@@ -43,7 +34,6 @@ def write_action(view: View, state: State, survey: Survey, candidate: int, row: 
         put(row, Act.ROBBED, survey.blocked[0] / 5)
     elif kind == Kind.OFFER:
         write_offer(view, state, survey, argument, change, row)
-    rival = rival_in(state, kind, argument)
     if rival and kind != Kind.DECLINE:
         write_rival(view, state, survey, rival, row)
         write_rival_gain(state, survey, rival, change, row)

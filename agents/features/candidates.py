@@ -10,24 +10,13 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, zeros
-from katan_env.internal.engine import (
-    RESOURCES,
-    SEATS,
-    Item,
-    Kind,
-    Offer,
-    Own,
-    Phase,
-    Player,
-    State,
-    Turn,
-    View,
-)
+from katan_env.internal.engine import RESOURCES, SEATS, Item, Kind, Own, Player, State, Turn, View
 from katan_env.support import Array
 
 from .survey import ITEMS, Survey
 
 OFFERS_TRIED = 3  # by our agents in a turn, even where the rules set no limit
+Move = tuple[int, int, int, Array]  # a candidate's kind, argument, rival, and change to the hand
 
 _ONE = np.eye(RESOURCES, dtype=np.int8)
 _PAIR_AND_ONE = [
@@ -90,7 +79,7 @@ def is_worth_proposing(view: View, offer: int) -> bool:
     given, give, asked, ask = offer_terms(offer)
     if given > 2 or asked > 2:
         return False
-    is_counter = view.turn[Turn.PHASE + Phase.ANSWER]
+    is_counter = view.turn[Turn.PHASE + engine.Phase.ANSWER]
     if not is_counter and view.turn[Turn.OFFERS_MADE] >= OFFERS_TRIED:
         return False
     for seat in range(1, len(view.players)):
@@ -98,8 +87,8 @@ def is_worth_proposing(view: View, offer: int) -> bool:
             continue
         if not is_counter:
             return True
-        if view.players[seat, Player.ACTIVE] and view.offer[seat, Offer.ASKS + give]:
-            return given == asked == 1 and not view.offer[seat, Offer.GIVES + ask]
+        if view.players[seat, Player.ACTIVE] and view.offer[seat, engine.Offer.ASKS + give]:
+            return given == asked == 1 and not view.offer[seat, engine.Offer.GIVES + ask]
     return False
 
 
@@ -188,7 +177,7 @@ def find_proposals(view: View, house: Array, is_fit: Array) -> None:
     for pair in range(RESOURCES * RESOURCES):
         untried |= (view.turn[Turn.OFFERED + pair] == 0) << pair
     held = card_bits(view.own, Own.HAND + 0)
-    asked_for = card_bits(view.offer[asker], Offer.ASKS + 0)
+    asked_for = card_bits(view.offer[asker], engine.Offer.ASKS + 0)
     for offer in range(len(_SIDES)):
         terms = _SIDES[offer]
         if terms.cards > 3 or terms.gives & ~held:
@@ -219,7 +208,7 @@ def list_wider_candidates(view: View, mask: Array, house: Array, candidates: Arr
     """Those of features version 2: more offers and counters, and no going back on an offer."""
     must_trade, drafted, count = False, cards_drafted(view), 0
     for seat in range(1, SEATS):
-        has_accepted = view.offer[seat, Offer.STANCE + engine.Stance.ACCEPTED - 1] > 0
+        has_accepted = view.offer[seat, engine.Offer.STANCE + engine.Stance.ACCEPTED - 1] > 0
         must_trade |= has_accepted and mask[engine.FIRST_ID[Kind.TRADE] + seat - 1] > 0
     may_propose, is_fit = drafted > 0, zeros(_PROPOSALS, np.bool_)
     for resource in range(RESOURCES):
@@ -248,14 +237,14 @@ def rival_in(state: State, kind: int, argument: int) -> int:
     """The seat that an action deals with, or 0 if there is none."""
     if kind == Kind.STEAL or kind == Kind.TRADE:
         return argument + 1
-    return state.active if state.phase == Phase.ANSWER else 0
+    return state.active if state.phase == engine.Phase.ANSWER else 0
 
 
 @compiled
 def write_change(state: State, survey: Survey, kind: int, argument: int, change: Array) -> None:
     """The expected change to the observer's hand, were an offer to be taken."""
     rival = rival_in(state, kind, argument)
-    is_free = state.phase != Phase.MAIN
+    is_free = state.phase != engine.Phase.MAIN
     for resource in range(RESOURCES):
         cards = 0.0
         if kind == Kind.OFFER:

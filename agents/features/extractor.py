@@ -6,16 +6,17 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import clear, compiled, kernel, zeros
-from katan_env.internal.engine import HOUSE_SIZE, SEATS, STATE, View
+from katan_env.internal.engine import HOUSE_SIZE, RESOURCES, SEATS, STATE, View
 from katan_env.support import Array, KatanError
 
+from . import candidates as listing
 from .actions import write_action
-from .candidates import CANDIDATES, list_candidates, list_wider_candidates
-from .foresight import FORESIGHT, Workspace, add_to_action, add_to_seat, add_to_table, look_ahead
+from .candidates import CANDIDATE_ARGUMENT, CANDIDATE_KIND, CANDIDATES, rival_in, write_change
+from .foresight import FORESIGHT, add_to_action, add_to_seat, add_to_table, look_ahead
 from .prospects import PROSPECTS, add_prospects, add_prospects_of
 from .schema import ACT_FEATURES, SEAT_FEATURES, TABLE_FEATURES
 from .seats import write_seat, write_table
-from .survey import SURVEY, take_survey
+from .survey import SURVEY, Workspace, take_survey
 
 SITUATION = np.dtype(
     [
@@ -31,8 +32,8 @@ WORKSPACE = np.dtype([("state", STATE), ("survey", SURVEY), *FORESIGHT, *PROSPEC
 @compiled
 def find_candidates(view: View, mask: Array, house: Array, version: int, candidates: Array) -> int:
     if version > 1:
-        return list_wider_candidates(view, mask, house, candidates)
-    return list_candidates(view, mask, candidates)
+        return listing.list_wider_candidates(view, mask, house, candidates)
+    return listing.list_candidates(view, mask, candidates)
 
 
 @compiled
@@ -65,16 +66,20 @@ def describe_candidate(
     view: View, version: int, workspace: Workspace, forecast: Array, candidate: int, row: Array
 ) -> None:
     """`forecast` is the network's own, which says whom it pays most to hinder: never a partner."""
-    win_chances = zeros(SEATS, np.float32)
+    state, survey = workspace.state, workspace.survey
+    win_chances, change = zeros(SEATS, np.float32), zeros(RESOURCES, np.float32)
     for seat in range(SEATS):
-        win_chances[seat] = 0 if engine.are_allies(workspace.state, seat, 0) else forecast[seat]
+        win_chances[seat] = 0 if engine.are_allies(state, seat, 0) else forecast[seat]
     for slot in range(ACT_FEATURES):
         row[slot] = 0
-    write_action(view, workspace.state, workspace.survey, candidate, row)
+    kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
+    write_change(state, survey, kind, argument, change)
+    move = kind, argument, rival_in(state, kind, argument), change
+    write_action(view, state, survey, move, row)
     if version > 1:
-        add_to_action(view, workspace, win_chances, candidate, row)
+        add_to_action(view, workspace, win_chances, move, row)
     if version > 2:
-        add_prospects_of(view, workspace, win_chances, candidate, row)
+        add_prospects_of(view, workspace, win_chances, move, row)
 
 
 class FeatureExtractor:

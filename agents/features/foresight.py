@@ -1,7 +1,5 @@
 """The features that version 2 adds: races, plans of several builds, and who is likely to win."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 from katan_env.internal import engine
@@ -9,21 +7,12 @@ from katan_env.internal.compiler import bit, compiled, has, pop, zeros
 from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Item, Kind, Phase, Player, State, View
 from katan_env.support import Array
 
-from .candidates import (
-    CANDIDATE_ARGUMENT,
-    CANDIDATE_KIND,
-    PROPOSAL_ASKS,
-    might_pay,
-    rival_in,
-    write_change,
-)
+from .candidates import PROPOSAL_ASKS, Move, might_pay
 from .opening import rank_sites, write_placement
 from .plans import PLANS, list_plans, points_now, write_goals
 from .races import RACES, Races, claim_on, extend_trail, harbour_gain, survey_races
 from .schema import Act, Seat, Table, put
-from .survey import HORIZON, Survey, best_site, roads_beyond
-
-Workspace: TypeAlias = Any  # one record of WORKSPACE in extractor.py, with these among its fields
+from .survey import HORIZON, Survey, Workspace, best_site, roads_beyond
 
 FORESIGHT = [("races", RACES), ("ranked_sites", "i1", engine.CORNERS), ("plans", PLANS, SEATS)]
 
@@ -84,19 +73,16 @@ def add_to_seat(
 
 @compiled
 def add_to_action(
-    view: View, workspace: Workspace, win_chances: Array, candidate: int, row: Array
+    view: View, workspace: Workspace, win_chances: Array, move: Move, row: Array
 ) -> None:
     state, survey, plans = workspace.state, workspace.survey, workspace.plans
-    kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
-    change, hand = zeros(RESOURCES, np.float32), zeros(RESOURCES, np.float32)
+    (kind, argument, rival, change), hand = move, zeros(RESOURCES, np.float32)
     items, free_roads = 0, 2 if kind == Kind.ROAD_BUILDING else state.free_roads + 0
     if kind <= Kind.ROAD:  # a build is a step of a plan, so its cost stays in the hand
         items = bit(Item.ROAD + 0 if kind == Kind.ROAD else Item.SETTLEMENT + kind)
-    else:
-        write_change(state, survey, kind, argument, change)
     for resource in range(RESOURCES):
         free = free_roads * state.costs[Item.ROAD, resource]
-        hand[resource] = survey.hands[0, resource] + change[resource] + free
+        hand[resource] = survey.hands[0, resource] + change[resource] * (not items) + free
     if state.phase == Phase.SETUP or state.phase == Phase.SETUP_ROAD:
         if kind == (Kind.SETTLEMENT if state.phase == Phase.SETUP else Kind.ROAD):
             write_placement(view, state, survey, workspace.ranked_sites, argument, row)
@@ -112,7 +98,6 @@ def add_to_action(
         write_harm(view, state, win_chances, argument, row)
     elif kind == Kind.OFFER and state.active == 0:
         write_takers(view, workspace, win_chances, argument, change, row)
-    rival = rival_in(state, kind, argument)
     if rival and kind != Kind.DECLINE:
         for resource in range(RESOURCES):
             hand[resource] = max(survey.hands[rival, resource] - change[resource], np.float32(0))

@@ -1,42 +1,41 @@
 """The features that version 3 adds: what the next round is likely to bring each seat."""
 
+from typing import Any
+
 import numpy as np
 
 from katan_env.internal import engine
-from katan_env.internal.compiler import bit, bit_count, compiled, has, pop, zeros
-from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Card, Item, Kind, Phase, View
+from katan_env.internal.compiler import compiled, pop, zeros
+from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Card, Item, Kind, Phase, State, View
 from katan_env.support import Array
 
-from .candidates import (
-    CANDIDATE_ARGUMENT,
-    CANDIDATE_KIND,
-    hand_size,
-    might_pay,
-    rival_in,
-    write_change,
-)
-from .opening import after_placements
-from .races import harbour_gain
-from .schema import OUTLOOK_FEATURES, UNIT, Act, Outlook, Seat, Table, put
-from .survey import HORIZON
-from .territory import (
-    FUTURES,
-    SITES_COUNTED,
-    TERRITORY,
-    Workspace,
-    claim_sites,
-    divide_sites,
-    roll_ahead,
-    set_speeds,
-    total_share,
-    value_sites,
-    write_outlook,
-    write_points,
-)
+from .candidates import Move, hand_size, might_pay, write_change
+from .draft import DRAFT
+from .plans import NO_PLAN
+from .schema import OUTLOOK_FEATURES, UNIT, Act, Outlook, Seat, put
+from .survey import Workspace
+from .territory import TERRITORY, add_territory, write_new_territory
 
+# The futures are the points of a lattice, with an axis for each roll of a round, and one to round.
+_FUTURES = 32
+_POINTS = np.outer([1, 7, 13, 21, 27], range(_FUTURES)) % _FUTURES
+_LATTICE = ((_POINTS + np.array([[3], [7], [1], [5], [4]]) / 8) / _FUTURES).astype(np.float32)
+_THROWS = np.sort(np.add.outer(range(1, 7), range(1, 7)), axis=None)
+_ROLLS, _ROUNDING = _THROWS[(_LATTICE[:SEATS] * len(_THROWS)).astype(int)], _LATTICE[SEATS].copy()
+# By the count of rolls, number and future: how often that number comes.
+_TIMES = np.cumsum(_ROLLS[:, None] == np.arange(13)[:, None], axis=0, dtype=np.float32)
+FUTURES = np.dtype(
+    [
+        ("incomes", "f4", (SEATS, RESOURCES, _FUTURES)),
+        ("cards", "f4", (RESOURCES, _FUTURES)),  # of the hand in question
+        ("rolls", "i1", SEATS),  # until the seat can next build, after this turn's builds
+    ],
+    align=True,
+)
 PROSPECTS = [
     ("futures", FUTURES),
     ("territory", TERRITORY),
+    ("draft", DRAFT),
     ("next_points", "f4", SEATS),  # that the seat can expect to build in its next turn
     ("last_kind", "i1"),  # 1 more than that of the candidate whose outlook is kept
     ("outlook", "i1", OUTLOOK_FEATURES),
@@ -47,76 +46,101 @@ PROSPECTS = [
 
 @compiled
 def add_prospects(workspace: Workspace, seats: Array, table: Array) -> None:
-    state, survey, territory = workspace.state, workspace.survey, workspace.territory
-    players = state.options.players + 0
+    state, survey = workspace.state, workspace.survey
     roll_ahead(state, workspace.futures)
-    for seat in range(players):
+    for seat in range(state.options.players):
         hand, outlook = survey.hands[seat], seats[seat, Seat.OUTLOOK + 0 :]
         workspace.next_points[seat] = write_outlook(workspace, seat, hand, outlook)
         workspace.road_chances[seat] = outlook[Outlook.ITEMS + Item.ROAD] / (3 * UNIT)
-        set_speeds(workspace, seat, hand)
-    territory.sites = sites_left(workspace, 0, 0)
-    value_sites(workspace)
-    for seat in range(players):
-        for roads in range(HORIZON):
-            territory.rings[seat, roads] = survey.reach[seat, roads]
-    claim_sites(workspace, territory.sites)
-    for seat in range(players):
-        territory.totals[seat] = total_share(territory, seat)
-        write_territory(workspace, seat, seats[seat])
         write_hexes(workspace, seat, seats[seat])
+    add_territory(workspace, seats, table)
     if state.phase == Phase.ROBBER or state.phase == Phase.STEAL or state.cards[0, Card.KNIGHT]:
         weigh_thefts(workspace)
-    threat = stake = 0.0
-    corners = survey.reach[0, 0]
-    while corners:
-        corner, corners = pop(corners)
-        for side in range(engine.CORNER_DEGREES[corner]):
-            if has(survey.open_neighbours[corner], engine.CORNER_NEIGHBOURS[corner, side]):
-                loss, chance = loss_of_edge(workspace, engine.CORNER_EDGES[corner, side])
-                threat, stake = max(threat, loss * chance), max(stake, loss)
-    put(table, Table.ROAD_THREAT + 0, threat / 1.5)
-    put(table, Table.ROAD_THREAT + 1, stake / 2)
 
 
 @compiled
-def sites_left(workspace: Workspace, spoilt: int, placed: int) -> int:
-    state = workspace.state
-    sites = engine.ALL_CORNERS & ~(state.crowded_corners | spoilt)
-    to_come = 2 * state.options.players - bit_count(state.occupied_corners) - placed
-    is_opening = state.phase <= Phase.SETUP_ROAD
-    return after_placements(sites, workspace.ranked_sites, to_come * is_opening)
+def roll_ahead(state: State, futures: Any) -> None:
+    for seat in range(state.options.players):
+        rolls = engine.steps_between(state, state.active, seat) + (state.dice == 0)
+        futures.rolls[seat] = rolls = rolls or state.options.players + 0
+        for hex_ in range(engine.HEXES):
+            resource, cards = state.board.terrain[hex_], engine.hex_yield(state, seat, hex_)
+            if cards and resource != engine.DESERT and hex_ != state.robber:
+                income = futures.incomes[seat, resource]
+                times = _TIMES[rolls - 1, state.board.numbers[hex_]]
+                for future in range(_FUTURES):
+                    income[future] += np.float32(cards) * times[future]
 
 
 @compiled
-def loss_of_edge(workspace: Workspace, edge: int) -> tuple[float, float]:
-    """What a rival's road there would cost the observer's territory, and its chance to pay."""
-    territory, ends = workspace.territory, engine.EDGE_CORNER_BITS[edge]
-    rival = 0
-    for seat in range(1, workspace.state.options.players):
-        is_readier = not rival or workspace.road_chances[seat] > workspace.road_chances[rival]
-        rival = seat if ends & workspace.survey.reach[seat, 0] and is_readier else rival
-    if not rival:
-        return 0.0, 0.0
-    divide_sites(workspace, rival, ends, territory.sites)
-    return territory.totals[0] - total_share(territory, 0), float(workspace.road_chances[rival])
-
-
-@compiled
-def write_territory(workspace: Workspace, seat: int, row: Array) -> None:
-    survey, territory = workspace.survey, workspace.territory
-    pips, harbours = zeros(RESOURCES, np.float32), 0.0
-    for rank in range(SITES_COUNTED):
-        put(row, Seat.SHARES + rank, territory.shares[seat, rank] / 4)
-        corner = territory.best[seat, rank] + 0
-        if territory.shares[seat, rank] > 0:
-            claim = territory.shares[seat, rank] / territory.worths[seat, corner]
-            harbours += claim * harbour_gain(workspace.state, survey, seat, corner)
-            for resource in range(RESOURCES):
-                pips[resource] += claim * survey.corner_pips[corner, resource]
+def deal(futures: Any, seat: int, hand: Array, waits: bool) -> None:
+    """An expected hand becomes whole cards, which differ from future to future."""
+    before = np.float32(0)
     for resource in range(RESOURCES):
-        put(row, Seat.CLAIMED_PIPS + resource, pips[resource] / 2)
-    put(row, Seat.CLAIMED_HARBOURS + 0, harbours / 2)
+        cards, income = futures.cards[resource], futures.incomes[seat, resource]
+        after = before + hand[resource]
+        for future in range(_FUTURES):
+            held = np.floor(after + _ROUNDING[future]) - np.floor(before + _ROUNDING[future])
+            cards[future] = held + np.float32(waits) * income[future]
+        before = after
+
+
+@compiled
+def chance_to_pay(workspace: Workspace, seat: int, cost: Array, gain: int, gains: Array) -> float:
+    """With the bank's help. In each future where it can, `gains` rises to `gain`."""
+    left, paid = zeros(_FUTURES, np.float32), np.float32(0)
+    for resource in range(RESOURCES):
+        price, cards = np.float32(cost[resource]), workspace.futures.cards[resource]
+        per_card = np.float32(1.001) / np.float32(workspace.state.rates[seat, resource])
+        for future in range(_FUTURES):
+            spare = cards[future] - price
+            traded = np.floor(spare * per_card)
+            left[future] += spare if spare < traded else traded
+    for future in range(_FUTURES):
+        pays = np.float32(1) if left[future] >= 0 else np.float32(0)
+        gained = pays * np.float32(gain)
+        gains[future] = gained if gained > gains[future] else gains[future]
+        paid += pays
+    return float(paid) / _FUTURES
+
+
+@compiled
+def write_points(workspace: Workspace, seat: int, hand: Array, waits: bool, row: Array) -> float:
+    """The part of an outlook that scores, from `row`'s start. Returns the points to be expected."""
+    plans, gains = workspace.plans[seat], zeros(_FUTURES, np.float32)
+    deal(workspace.futures, seat, hand, waits)
+    cost, gain = workspace.state.costs[Item.CITY], workspace.survey.has_use[seat, Item.CITY] + 0
+    put(row, Outlook.ITEMS + Item.CITY, 3 * chance_to_pay(workspace, seat, cost, gain, gains))
+    for goal in range(3):
+        plan = (plans.site, plans.award, plans.win)[goal]
+        if plan != NO_PLAN:
+            cost, gain = plans.costs[plan], plans.points[plan] + 0
+            put(row, Outlook.GOALS + goal, 3 * chance_to_pay(workspace, seat, cost, gain, gains))
+    points = np.float32(0)
+    for future in range(_FUTURES):
+        points += gains[future]
+    put(row, Outlook.POINTS + 0, 2 * float(points) / _FUTURES)
+    return float(points) / _FUTURES
+
+
+@compiled
+def write_outlook(workspace: Workspace, seat: int, hand: Array, row: Array) -> float:
+    """All of it, and the same as `write_points` otherwise."""
+    state, futures, gains = workspace.state, workspace.futures, zeros(_FUTURES, np.float32)
+    points = write_points(workspace, seat, hand, True, row)
+    for item in (Item.ROAD + 0, Item.SETTLEMENT + 0, Item.CARD + 0):
+        chance = chance_to_pay(workspace, seat, state.costs[item], 0, gains)
+        put(row, Outlook.ITEMS + item, 3 * chance)
+    # A seven finds the hand about halfway from what it is to what it will be.
+    size, sevens, lost = hand_size(hand), _TIMES[futures.rolls[seat] - 1, 7], np.float32(0)
+    room = np.float32(2 * state.options.hand_limit + 1 - size)
+    for future in range(_FUTURES):
+        later = np.float32(0)
+        for resource in range(RESOURCES):
+            later += futures.cards[resource, future]
+        lost += np.float32((sevens[future] > 0) & (later > room))
+    put(row, Outlook.DISCARDS + 0, (size + 2) * float(lost) / _FUTURES / 2)
+    return points
 
 
 @compiled
@@ -172,12 +196,10 @@ def weigh_thefts(workspace: Workspace) -> None:
 
 @compiled
 def add_prospects_of(
-    view: View, workspace: Workspace, win_chances: Array, candidate: int, row: Array
+    view: View, workspace: Workspace, win_chances: Array, move: Move, row: Array
 ) -> None:
     state, survey = workspace.state, workspace.survey
-    kind, argument = CANDIDATE_KIND[candidate], CANDIDATE_ARGUMENT[candidate]
-    change, hand = zeros(RESOURCES, np.float32), zeros(RESOURCES, np.float32)
-    write_change(state, survey, kind, argument, change)
+    (kind, argument, rival, change), hand = move, zeros(RESOURCES, np.float32)
     for resource in range(RESOURCES):
         hand[resource] = survey.hands[0, resource] + change[resource]
     if kind == Kind.ROAD or kind == Kind.SETTLEMENT:
@@ -190,7 +212,7 @@ def add_prospects_of(
         workspace.last_kind = kind + 1
         for slot in range(OUTLOOK_FEATURES):
             row[Act.OUTLOOK + slot] = workspace.outlook[slot]
-    rival, partner = rival_in(state, kind, argument), engine.partner_of(state, 0)
+    partner = engine.partner_of(state, 0)
     if kind == Kind.OFFER and not rival and partner > 0 and might_pay(view, partner, argument):
         rival = partner
     put(row, Act.WITH_PARTNER + 0, 1.0 * (rival == partner > 0))
@@ -207,30 +229,3 @@ def add_prospects_of(
         put(row, Act.RIVAL_NEXT_POINTS + 0, 4 * gain)
         put(row, Act.RIVAL_NEXT_POINTS + 1, 12 * gain * win_chances[rival])
         put(row, Act.WITH_PARTNER + 1, 4 * gain * (rival == partner))
-
-
-@compiled
-def write_new_territory(
-    workspace: Workspace, win_chances: Array, is_road: bool, place: int, hand: Array, row: Array
-) -> None:
-    territory = workspace.territory
-    if is_road:
-        loss, chance = loss_of_edge(workspace, place)
-        put(row, Act.ROAD_THREAT + 0, loss * chance / 1.5)
-        put(row, Act.ROAD_THREAT + 1, loss / 2)
-    set_speeds(workspace, 0, hand)
-    if is_road:
-        divide_sites(workspace, 0, engine.EDGE_CORNER_BITS[place], territory.sites)
-    else:
-        sites = sites_left(workspace, bit(place) | engine.CORNER_NEIGHBOUR_BITS[place], 1)
-        divide_sites(workspace, 0, bit(place), sites)
-    set_speeds(workspace, 0, workspace.survey.hands[0])
-    for rank in range(SITES_COUNTED):
-        put(row, Act.SHARES + rank, territory.shares[0, rank] / 4)
-    taken = from_favourites = 0.0
-    for seat in range(1, workspace.state.options.players):
-        loss = territory.totals[seat] - total_share(territory, seat)
-        taken, from_favourites = taken + loss, from_favourites + loss * win_chances[seat]
-    put(row, Act.SHARES_GAINED + 0, (total_share(territory, 0) - territory.totals[0]) / 2)
-    put(row, Act.SHARES_GAINED + 1, taken / 3)
-    put(row, Act.SHARES_GAINED + 2, from_favourites)

@@ -32,14 +32,19 @@ def write_hand(state: State, survey: Survey, seat: int, hand: Array, row: Array)
 
 
 @compiled
+def pace_of(state: State, pips: Array, item: int) -> np.float32:
+    """How fast this production pays for an item by itself."""
+    pace = np.float32(1000)
+    for resource in range(RESOURCES):
+        cost = state.costs[item, resource]
+        pace = min(pace, np.float32(pips[resource]) * _PER_CARD[cost]) if cost else pace
+    return pace
+
+
+@compiled
 def write_engines(state: State, pips: Array, row: Array, first: int) -> None:
-    """How fast this production pays for each item by itself."""
     for item in range(ITEMS):
-        pace = np.float32(1000)
-        for resource in range(RESOURCES):
-            cost = state.costs[item, resource]
-            pace = min(pace, np.float32(pips[resource]) * _PER_CARD[cost]) if cost else pace
-        put(row, first + item, pace * _ENGINE_SCALES[item])
+        put(row, first + item, pace_of(state, pips, item) * _ENGINE_SCALES[item])
 
 
 @compiled

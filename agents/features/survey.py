@@ -13,6 +13,7 @@ from katan_env.internal.engine import NOBODY, RESOURCES, SEATS, Item, Player, St
 from katan_env.support import Array
 
 Survey: TypeAlias = Any  # one record of SURVEY
+Workspace: TypeAlias = Any  # one of WORKSPACE in extractor.py, with a survey among its fields
 
 ITEMS = len(Item)
 HORIZON = 3  # reach is known for 0, 1 and 2 more roads

@@ -6,16 +6,7 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import compiled, kernel, overwrite, zeros
-from katan_env.internal.engine import (
-    ACTIONS,
-    KIND_OF,
-    NOBODY,
-    Kind,
-    Phase,
-    State,
-    play_noted,
-    write_events,
-)
+from katan_env.internal.engine import ACTIONS, KIND_OF, NOBODY, Kind, Phase, State
 from katan_env.support import Array
 
 from ..features.candidates import OFFERS_TRIED
@@ -89,12 +80,12 @@ def advance(playouts: Playouts, rows: Array, plans: Array, search: WinSearch) ->
             engine.write_observation(state, state.actor, playouts.views[row])
             write_choices(state, playouts.masks[row])
             engine.write_house(state, playouts.houses[row])
-            write_events(state, log, state.actor, playouts.events[row])
+            engine.write_events(state, log, state.actor, playouts.events[row])
 
 
 @compiled
 def play_on(state: State, action: int, progress: Any, log: Array) -> None:
-    play_noted(state, action, log)
+    engine.play_noted(state, action, log)
     progress.was_searched &= not _IS_NEWS[action]
 
 
@@ -159,5 +150,5 @@ def show_to(playouts: Playouts, rows: Array, seat: int, as_if_on_turn: bool) -> 
         engine.write_mask(state, playouts.masks[row])
         for action in range(0 if state.actor == seat else ACTIONS):
             playouts.masks[row, action] = 0
-        write_events(state, playouts.logs[row], seat, playouts.events[row])
+        engine.write_events(state, playouts.logs[row], seat, playouts.events[row])
         engine.write_house(state, playouts.houses[row])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE, Phase
+from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE, STATE_BYTES, Phase
 from katan_env.internal.games import sample_worlds
 from katan_env.support import Array
 
@@ -39,10 +39,6 @@ def joined(states: Sequence[Array]) -> Array:
     return np.frombuffer(bytearray(b"".join(each.tobytes() for each in states)), states[0].dtype)
 
 
-def _taken(states: Array, rows: Array) -> Array:
-    return states.view(np.uint8).reshape(len(states), -1)[rows].reshape(-1).view(STATE)
-
-
 @dataclass(frozen=True)
 class Lookahead:
     evaluator: NetworkAgent
@@ -72,7 +68,7 @@ class Lookahead:
             np.tile(np.arange(end - count, end), len(each.plans))
             for each, count, end in zip(trials, counts, np.cumsum(counts), strict=True)
         ]
-        states = _taken(worlds, np.concatenate(starts))
+        states = worlds.view(STATE_BYTES)[np.concatenate(starts)].view(STATE)
         sizes = [len(each) for each in starts]
         logs = np.repeat(np.concatenate(events), sizes, axis=0)  # in a world, the seat is seat 0
         horizons = rounds * _players(states) - states["active"]

@@ -16,7 +16,7 @@ from katan_agents.features.candidates import (
     PROPOSAL_GIVES,
 )
 from katan_agents.features.extractor import FeatureExtractor
-from katan_agents.features.schema import UNIT, Goal, Outlook, Seat, feature_counts
+from katan_agents.features.schema import UNIT, Act, Goal, Outlook, Seat, feature_counts
 from katan_agents.networks.features import Features
 from katan_agents.networks.scorer.deciding import decide, make_notes
 from katan_agents.networks.scorer.forward import SCORING
@@ -108,6 +108,23 @@ def test_the_outlook_is_the_chance_that_a_round_of_rolls_completes_a_hand():
     )
     assert (whole, empty) == (1, 0)
     assert short == pytest.approx(1 - (1 - roll) ** 4, abs=0.1)
+
+
+def test_the_draft_foretells_a_seats_production_and_is_exact_at_its_second_settlement():
+    batch, champion = GameBatch(64, seed=0), katan_agents.load("champion-2")
+    rows, foretold = np.arange(len(batch)), []
+    for _ in range(8):
+        views, _, houses = checked_batch(batch.observations, batch.action_masks)
+        moves = champion.act_batch(batch.observations, batch.action_masks).astype(np.int64)
+        found = FeatureExtractor(views, houses, 3).describe(rows, moves, np.zeros((64, 4), "f4"))
+        batch.step(moves)
+        views, _, houses = checked_batch(batch.observations, batch.action_masks)
+        real = FeatureExtractor(views, houses, 3).situations["seats"][:, 0, Seat.PRODUCTION.span]
+        foretold.append((found[:, Act.DRAFT_PIPS.span] / UNIT * 4, np.round(real / UNIT * 6)))
+        batch.step(champion.act_batch(batch.observations, batch.action_masks))
+    assert all(np.array_equal(*pair) for pair in foretold[4:])
+    pairs = zip(foretold[:4], reversed(foretold[4:]), strict=True)
+    assert np.mean([(early[0] == late[1]).all(axis=1) for early, late in pairs]) > 0.3
 
 
 def test_a_later_version_of_the_features_only_adds_to_an_earlier():
