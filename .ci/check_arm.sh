@@ -22,7 +22,7 @@ apt_for "$host" download qemu-user-static
 dpkg-deb -x qemu-user-static_*.deb qemu
 
 # pip builds in the folder that it is given, and another check may be building in the clone.
-cp -r "$clone"/{pyproject.toml,README.md,LICENSE,katan_env,agents} source
+tar -cC "$clone" --exclude=__pycache__ pyproject.toml README.md LICENSE katan_env agents | tar -xC source
 python=$(basename "$(readlink system/usr/bin/python3)")
 python3 -m pip install -q --no-compile --target libraries --only-binary :all: \
   --python-version "${python#python}" --platform manylinux_2_28_aarch64 \

@@ -19,7 +19,10 @@ try:
     ray = import_ray(address="")  # on loopback, without usage reports
 except ImportError:
     pytest.skip("the ray extra is not installed", allow_module_level=True)
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Ray runs clusters on Linux only")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="Ray runs clusters on Linux only"),
+]
 NODE = {"num_cpus": 1, "object_store_memory": 100 * 2**20, "node_ip_address": "127.0.0.1"}
 
 
@@ -45,7 +48,6 @@ def workers_by_node(cluster):
     return found
 
 
-@pytest.mark.slow
 def test_a_run_goes_on_when_a_worker_is_killed(cluster, tmp_path):
     run = tmp_path / "run"
     (tmp_path / "settings.toml").write_text(TrainConfig(**{**TINY, "steps": 10**9}).to_toml())
@@ -76,7 +78,6 @@ def test_a_tournament_does_not_depend_on_the_number_of_workers(cluster, monkeypa
         )
 
 
-@pytest.mark.slow
 def test_workers_train_a_users_network_and_reward_as_this_process_does(cluster, tmp_path):
     own = {"network": own_code.Recalling, "reward": own_code.cards_pay, "steps": 1000}
     places = {"threads": {}, "ray": {"workers": 1, "ray_address": cluster.address}}
@@ -94,7 +95,6 @@ def test_a_wait_for_cores_is_shown_and_has_an_end(cluster, capsys):
     assert not ray.is_initialized()
 
 
-@pytest.mark.slow
 def test_a_cluster_that_grows_when_asked_is_waited_for(cluster, monkeypatch):
     def failing(seen):
         if next(decisions) == last:

@@ -108,6 +108,7 @@ def assert_is_held(run, goal):
     return saved["learner/0/algorithm/target.policy.weight"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("forks")
 def test_what_an_algorithm_holds_is_in_every_process_and_comes_back_on_resuming(tmp_path):
     settings = {"network": own_code.Small, "algorithm_args": {"goal": -1}, "threads": 2}

@@ -57,6 +57,7 @@ def test_soft_ppo_gives_back_what_exploring_cost_and_nothing_else():
     assert 0.3 < warm["advantages"][known].std() < 1.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["uniform", "moving", "champion-1"])
 def test_mmd_keeps_the_learner_nearer_to_its_reference_than_ppo_does(tmp_path, reference):
     free, held = (
@@ -83,6 +84,7 @@ def test_a_moving_reference_trails_the_learner_and_comes_back_on_resuming(tmp_pa
     assert not np.allclose(old, learner)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teacher", ["champion-1", "greedy"])
 def test_a_learner_comes_to_choose_as_its_teacher_does(tmp_path, teacher):
     sizes = {"steps": 12_000, "rollout_steps": 256, "learning_rate": 0.02}
@@ -141,6 +143,7 @@ def test_a_teacher_that_breaks_the_rules_is_refused(tmp_path):
         train(tmp_path / "run", teacher=f"{__name__}:Cheat")
 
 
+@pytest.mark.slow
 def test_the_example_of_q_learning_learns(tmp_path):
     run = train(tmp_path, algorithm=QLambda, steps=35_000, games=64, minibatch=512, **PLAIN)
     first, last = (

@@ -118,6 +118,7 @@ def first_legal(seen):
     return int(seen["action_mask"].argmax())
 
 
+@pytest.mark.slow
 def test_a_result_repeats_in_other_processes_which_start_only_once(tiny, monkeypatch):
     def process(*arguments, start=processes.Process):
         begun.append(start(*arguments))

@@ -179,6 +179,7 @@ def wait_for(is_true):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 def test_a_kill_leaves_no_worker(bots):
     with contest_with("tiring_bots:Tiring('hang', 30)", "hanging-*", 1) as (process, workers):
@@ -187,6 +188,7 @@ def test_a_kill_leaves_no_worker(bots):
     wait_for(lambda: not any(map(is_alive, workers)))
 
 
+@pytest.mark.slow
 def test_a_closed_terminal_saves_the_finished_games_of_unfinished_blocks(bots, hangups):
     whole = katan_agents.evaluate(first_legal, "greedy", 48, **QUICK)
     name = f"tiring_bots:Tiring('crawl', after={whole.agents[0].decisions // 10 * 8})"
@@ -200,6 +202,7 @@ def test_a_closed_terminal_saves_the_finished_games_of_unfinished_blocks(bots, h
     assert not (bots / "games.csv").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 def test_a_sigterm_to_the_whole_job_ends_a_contest_with_a_journal_and_leaves_no_worker(bots):
     hanging = "tiring_bots:Tiring('hang', 30)", "hanging-*", 2, "--journal", "j.jsonl"
@@ -237,6 +240,7 @@ def test_the_command_prints_and_saves_what_had_finished(bots, capsys):
     assert "ZeroDivisionError: division by zero (" in output.err.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_class_of_a_piped_script_plays_in_another_process_and_the_champions_need_no_torch():
     script = f"""if True:
         import sys, katan_agents
@@ -317,6 +321,7 @@ def test_built_in_agents_give_the_same_report_in_any_number_of_processes():
     assert reports[0] == reports[1]
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_contest_even_if_an_agent_leaves_a_thread(monkeypatch, new_children):
     def lingering(seen):
         if all(each.daemon for each in threading.enumerate()[1:]):

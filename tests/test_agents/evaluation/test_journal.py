@@ -288,6 +288,7 @@ def wait_for(is_true):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_a_failure_in_one_process_keeps_the_reply_that_another_is_waiting_for(journal):
     settings = SHORT | {"max_turns": 1}
     whole, bills = katan_agents.evaluate(Billed(), **settings), Path("bills").read_text()
@@ -300,6 +301,7 @@ def test_a_failure_in_one_process_keeps_the_reply_that_another_is_waiting_for(jo
     assert Path("bills").read_text() == bills
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 def test_the_command_goes_on_after_ctrl_c_and_after_a_kill(endpoint, tmp_path, monkeypatch):
     def script(number):

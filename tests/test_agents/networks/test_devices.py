@@ -158,6 +158,7 @@ def test_board_trains_compiled(tmp_path):
     assert 0 < float(logged(katan_agents.train(tmp_path, config))[-1]["train/approx_kl"]) < 0.01
 
 
+@pytest.mark.slow
 def test_a_scorer_learns_on_a_device_from_what_other_processes_played():
     task = prepare(TrainConfig(**SHORT_RUN | {"threads": 2}), None, None)
     task = task._replace(config=replace(task.config, device="cpu:0"))  # not "cpu", so as a GPU is

@@ -102,6 +102,7 @@ def test_asking_about_many_games_at_once_changes_none_of_them(rival, path, tmp_p
     assert batched == moves_in(tmp_path / "single", OneByOne(katan_agents.load(path)), rival)
 
 
+@pytest.mark.slow
 def test_a_network_with_a_memory_plays_alike_in_other_processes(path):
     settings = {"against": [path, f"no-offers:{path}"], "games": 16, "max_turns": 8}
     elsewhere = {"processes": 2, "move_timeout": 600}  # a timeout sends even one block there

@@ -139,6 +139,7 @@ def test_a_network_does_not_offer_for_ever_where_the_rules_set_no_limit(small_ru
     ]
 
 
+@pytest.mark.slow
 def test_a_file_names_a_network_but_only_the_user_gets_it_imported(small_run):
     command = [
         "-m",
@@ -262,6 +263,7 @@ def test_a_run_that_starts_from_a_champion_first_plays_as_it_does(tmp_path, bigg
     np.testing.assert_allclose(new, old, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_reward_changes_the_champions_play(tmp_path):
     table = {"offers_per_turn": 0, "players": 4}
     sizes = {"steps": 60_000, "games": 64, "minibatch": 512}

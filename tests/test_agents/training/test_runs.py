@@ -17,6 +17,7 @@ from forked import training_process
 from helpers import SAMPLES, SHORT_RUN, TINY, logged, wait_for_rollouts
 from rollouts import make_task
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer import event_file_writer
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 import katan_agents
@@ -31,6 +32,12 @@ from katan_env import KatanError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has not trained")
 WITH_POOL = {**TINY, "pool_share": 0.3, "pool_every": 2, "pool_size": 3, "save_seconds": 0}
+
+
+@pytest.fixture(autouse=True)
+def _event_files_sort_as_they_were_made(monkeypatch):
+    """Those of one second differ only by a counter, and TensorBoard reads 100 before 99."""
+    monkeypatch.setattr(event_file_writer, "_global_uid", event_file_writer.AtomicCounter(1000))
 
 
 def assert_logs_run_on(run):
@@ -80,6 +87,7 @@ def test_a_resumed_run_has_its_weights_optimisers_pool_schedules_and_counters(tm
     assert len(history_of(run)) == HISTORY_SIZE < len(logged(run))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="this system has no such signal")
 def test_a_run_survives_kills_at_any_moment_and_signals_save_it(tmp_path):
     run, luck = tmp_path / "run", random.Random(0)

@@ -54,6 +54,7 @@ def assert_same_run(one, other):
     assert all(np.array_equal(one.tensors[name], other.tensors[name]) for name in one.tensors)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("forks")
 def test_side_by_side_each_seed_is_the_run_that_it_would_be_alone(
     tmp_path, cores, monkeypatch, capsys
@@ -237,6 +238,7 @@ def test_the_suggested_command_plays_by_the_runs_rules(tmp_path, capsys):
     assert first == second
 
 
+@pytest.mark.slow
 def test_the_manuals_commands_and_program_run(tmp_path, cores, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs" / "studies.md").read_text()

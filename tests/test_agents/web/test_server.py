@@ -205,6 +205,7 @@ def test_the_game_is_saved_however_the_server_is_stopped(name, hangups, tmp_path
     assert Record.load(*tmp_path.iterdir()).moves == ("bank ore wool",)
 
 
+@pytest.mark.slow
 def test_a_signal_saves_and_stops_while_a_model_thinks(endpoint, tmp_path):
     def think(_):
         is_thinking.set()

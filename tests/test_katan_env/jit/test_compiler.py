@@ -50,6 +50,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_kernel_is_never_stale_when_numba_names_its_cache_files_another_way(run):
     change = "caching.CacheImpl.filename_base = 'one-name-for-all'"
     for answer in (1, 2):
@@ -72,6 +73,7 @@ def test_the_quick_way_to_compile_is_given_up_when_its_trial_fails(monkeypatch, 
     assert "twice as long, because Numba" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_each_cpu_has_cache_files_of_its_own(run, tmp_path):
     assert run(1).stdout == run(1, NUMBA_CPU_NAME="generic").stdout == "1\n"
     names = [path.name for path in tmp_path.rglob("*.nbc")]
@@ -79,6 +81,7 @@ def test_each_cpu_has_cache_files_of_its_own(run, tmp_path):
     assert not any(name.endswith(".2.nbc") for name in names)
 
 
+@pytest.mark.slow
 def test_plain_numba_runs_without_the_private_parts_and_is_never_stale(run):
     change = """
 for name in ("cache", "pipeline"):

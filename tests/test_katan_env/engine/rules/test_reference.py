@@ -6,6 +6,7 @@ from helpers import ROOT
 CHECK = ROOT.parent / "shared" / "reference" / "check.py"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CHECK.exists(), reason="the reference games are not beside this checkout")
 def test_the_reference_games_and_cases_replay(monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [str(CHECK)])
