@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from collections import Counter
 
 import pytest
 from endpoints import endpoint  # noqa: F401
@@ -10,6 +11,14 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests keep every core busy, which stalls torch
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """One process compiles the agents while the other tests the engine. Large files come next."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: -sizes[item.path])
+    items.sort(key=lambda item: "test_katan_env" not in item.path.parts)
+    items.sort(key=lambda item: item.path.name != "test_analyse.py")
 
 
 @pytest.fixture(autouse=True)

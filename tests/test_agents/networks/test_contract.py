@@ -99,6 +99,7 @@ class Glimpsing(Network):
         return Output(leaning[:, None] * self.is_even, value, memory=memory)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remembers", [True, False])
 def test_a_network_learns_what_only_its_memory_can_tell_it(tmp_path, monkeypatch, remembers):
     batches = []
@@ -131,6 +132,7 @@ def test_a_network_learns_what_only_its_memory_can_tell_it(tmp_path, monkeypatch
     assert np.mean(right) > 0.95 if remembers else np.mean(right) < 0.7
 
 
+@pytest.mark.slow
 def test_a_network_with_a_memory_trains_beside_itself_in_the_pool_and_is_rated(tmp_path):
     first = train(tmp_path / "a", own_code.Recalling, steps=1)
     pool = {"pool_share": 0.5, "pool_every": 1, "opponents": first, "points_to_win": 3}

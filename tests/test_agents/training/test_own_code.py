@@ -382,6 +382,7 @@ def test_a_size_that_equals_the_default_is_still_a_size(tmp_path):
     assert katan_agents.load(large).network.width == 128
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("forks")
 def test_other_processes_get_a_users_module_and_network_as_they_stand(tmp_path, monkeypatch):
     class Reweigh(callbacks.BaseCallback):

@@ -86,6 +86,7 @@ def test_the_pools_temperature_is_for_networks_whose_name_carries_none():
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("forks")
 def test_any_agent_plays_in_the_pool_in_every_process_and_is_logged(tmp_path):
     names = ("own_code:FirstAction", "no-offers:greedy", "champion-1(temperature=0)")

@@ -28,6 +28,8 @@ __all__ = ["browser", "clock", "context", "page", "site"]
 
 IDS = {actions.name(action): action for action in range(actions.SIZE)}
 
+pytestmark = pytest.mark.slow  # they drive a browser
+
 
 class Scripted:
     """Makes its moves in order, and then declines, rolls or ends its turn."""
@@ -83,7 +85,6 @@ def start_new_game(page, with_trade=True):
     settle(page)
 
 
-@pytest.mark.slow
 def test_a_whole_game_is_played_by_following_hints_and_survives_a_reload(
     page, tmp_path, tmp_path_factory
 ):

@@ -39,6 +39,8 @@ SAMPLE = Record.load(SAMPLES / "record-v1.katan")
 OPENING = replace(SAMPLE, moves=SAMPLE.moves[:70])
 BLUNDER = replace(SAMPLE, moves=(*SAMPLE.moves[:14], "settlement 53"))
 
+pytestmark = pytest.mark.slow  # they drive a browser
+
 
 @pytest.fixture
 def watch(page, site):

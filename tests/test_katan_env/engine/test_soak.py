@@ -7,6 +7,7 @@ from soak import soak
 from katan_env.observation import House
 
 
+@pytest.mark.slow
 def test_a_short_soak_finds_no_fault():
     tally = soak(1500, seed=0)
     assert tally["won"] > 1400
