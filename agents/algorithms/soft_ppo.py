@@ -1,8 +1,9 @@
-"""PPO that explores widely, yet learns the values of its likeliest moves. It trained champion-3.
+"""PPO that explores widely, yet judges a move as if its likeliest ones followed, as champion-3 did.
 
 At the optimum of an entropy bonus, a move's logit is its advantage over that bonus's weight. So the
-logits say what each exploring move cost, and the returns get that back, as in Q*(λ) (Harutyunyan
-and others, 2016, arXiv:1602.04951). Without this, a soft policy shuns plans of several moves.
+logits say what each exploring move cost, and earlier advantages get that back, as in Q*(λ)
+(Harutyunyan and others, 2016, arXiv:1602.04951). Otherwise a soft policy shuns plans of several
+moves. The values get nothing back: its errors would add up, until it paid never to end a game.
 """
 
 from typing import Any
@@ -19,7 +20,7 @@ _STAGES, _LEAST_DOUBT = 6, 0.015
 
 
 class SoftPPO(PPO):
-    """PPO for a large entropy bonus, whose returns get back what exploring cost, as in Q*(λ).
+    """PPO for a large entropy bonus, whose advantages get back what exploring cost, as in Q*(λ).
 
     Each advantage is divided by the spread to be expected there, since endgames swing most.
     """
@@ -32,10 +33,7 @@ class SoftPPO(PPO):
         regrets = weight * spreads * (rollout.best_log_prob - rollout.log_prob)
         rewards += regrets
         advantages = (rollout.lambda_returns(rewards, values, *decay) - values - regrets) / spreads
-        return super().targets(rollout) | {
-            "advantages": advantages - advantages[known].mean(),
-            "returns": rollout.lambda_returns(rewards, values, config.value_lambda, config.gamma),
-        }
+        return super().targets(rollout) | {"advantages": advantages - advantages[known].mean()}
 
 
 def _spreads(rollout: Rollout, advantages: Array) -> Array:

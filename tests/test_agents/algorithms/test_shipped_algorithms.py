@@ -42,15 +42,19 @@ def test_a_rollout_has_the_log_probability_of_the_likeliest_move(start):
 def test_soft_ppo_gives_back_what_exploring_cost_and_nothing_else():
     rollout = collect([novice(2, 64, 32)], 8, points_to_win=4, offers_per_turn=0).rollout
 
-    def targets(kind, entropy):
+    def targets(kind, entropy, gae_lambda=0):
         algorithm = kind()
-        algorithm.config = TrainConfig(entropy=entropy, value_lambda=0, gae_lambda=0)
+        algorithm.config = TrainConfig(entropy=entropy, gae_lambda=gae_lambda)
         return algorithm.targets(rollout)
 
     plain, cold, warm = targets(PPO, 0.1), targets(SoftPPO, 0), targets(SoftPPO, 0.1)
-    known, explores = ~rollout.truncated, rollout.best_log_prob > rollout.log_prob
+    known = ~rollout.truncated
     assert np.array_equal(cold["returns"], plain["returns"])
-    assert np.array_equal((warm["returns"] > plain["returns"])[known], explores[known])
+    assert np.array_equal(warm["returns"], plain["returns"])  # or endless games would pay
+    shift = targets(SoftPPO, 0.1, 0.5)["advantages"] - targets(SoftPPO, 0, 0.5)["advantages"]
+    has_next = known & (rollout.next >= 0) & known[rollout.next]
+    costs = (rollout.best_log_prob - rollout.log_prob)[rollout.next]
+    assert np.corrcoef(shift[has_next], costs[has_next])[0, 1] > 0.5
     # A move's own cost stays in its advantage, or nothing would be learned from it.
     assert warm["advantages"][known] == pytest.approx(cold["advantages"][known], abs=1e-3)
     assert abs(warm["advantages"][known].mean()) < 1e-4
