@@ -10,7 +10,7 @@ from katan_env.internal.engine import PIPS, RESOURCES, SEATS, Card, Item, Kind, 
 from katan_env.support import Array
 
 from .candidates import Move, hand_size, might_pay, write_change
-from .draft import DRAFT
+from .placements import SETUP
 from .plans import NO_PLAN
 from .schema import OUTLOOK_FEATURES, UNIT, Act, Outlook, Seat, put
 from .survey import Workspace
@@ -35,7 +35,7 @@ FUTURES = np.dtype(
 PROSPECTS = [
     ("futures", FUTURES),
     ("territory", TERRITORY),
-    ("draft", DRAFT),
+    ("setup", SETUP),
     ("next_points", "f4", SEATS),  # that the seat can expect to build in its next turn
     ("last_kind", "i1"),  # 1 more than that of the candidate whose outlook is kept
     ("outlook", "i1", OUTLOOK_FEATURES),

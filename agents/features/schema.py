@@ -103,7 +103,7 @@ class Seat(Column):
     MARKET_SHARE = RESOURCES
     SHARING = 3
     SETTLEMENT_PIPS = 1
-    DRAFT = 2
+    SETUP = 2
 
 
 class Table(Column):
@@ -194,9 +194,9 @@ class Act(Column):
     ROAD_THREAT = 2
     SHARES = 3
     SHARES_GAINED = 3
-    DRAFT = 4  # the worth and the sites of the observer's two settlements, and of its rivals'
-    DRAFT_PIPS = RESOURCES
-    DRAFT_ENGINES = 4
+    SETUP = 4  # the worth and the sites of the observer's two settlements, and of its rivals'
+    SETUP_PIPS = RESOURCES
+    SETUP_ENGINES = 4
 
 
 SEAT_FEATURES, TABLE_FEATURES, ACT_FEATURES = _width(Seat), _width(Table), _width(Act)

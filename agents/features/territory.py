@@ -9,7 +9,7 @@ from katan_env.internal.compiler import Bitboard, bit, compiled, has, pop, zeros
 from katan_env.internal.engine import ALL_CORNERS, CORNERS, RESOURCES, SEATS, Item, Phase
 from katan_env.support import Array
 
-from .draft import finish_setup, write_draft, write_outcome
+from .placements import finish_setup, write_outcome, write_setup
 from .plans import shortfall_from
 from .races import harbour_gain
 from .schema import Act, Seat, Table, put
@@ -47,7 +47,7 @@ def add_territory(workspace: Workspace, seats: Array, table: Array) -> None:
         territory.totals[seat] = total_share(territory, seat)
         write_territory(workspace, seat, seats[seat])
         if state.phase <= Phase.SETUP_ROAD:
-            write_outcome(workspace, seat, territory.sites, seats[seat], Seat.DRAFT + 0)
+            write_outcome(workspace, seat, territory.sites, seats[seat], Seat.SETUP + 0)
     threat = stake = 0.0
     corners = survey.reach[0, 0]
     while corners:
@@ -199,7 +199,7 @@ def write_new_territory(
     else:
         sites = finish_setup(workspace, place)
         if workspace.state.phase == Phase.SETUP:
-            write_draft(workspace, sites, row)
+            write_setup(workspace, sites, row)
         divide_sites(workspace, 0, bit(place), sites)
     set_speeds(workspace, 0, workspace.survey.hands[0])
     for rank in range(SITES_COUNTED):

@@ -110,7 +110,7 @@ def test_the_outlook_is_the_chance_that_a_round_of_rolls_completes_a_hand():
     assert short == pytest.approx(1 - (1 - roll) ** 4, abs=0.1)
 
 
-def test_the_draft_foretells_a_seats_production_and_is_exact_at_its_second_settlement():
+def test_the_played_out_setup_foretells_a_seats_production_and_is_exact_at_its_second_settlement():
     batch, champion = GameBatch(64, seed=0), katan_agents.load("champion-2")
     rows, foretold = np.arange(len(batch)), []
     for _ in range(8):
@@ -120,7 +120,7 @@ def test_the_draft_foretells_a_seats_production_and_is_exact_at_its_second_settl
         batch.step(moves)
         views, _, houses = checked_batch(batch.observations, batch.action_masks)
         real = FeatureExtractor(views, houses, 3).situations["seats"][:, 0, Seat.PRODUCTION.span]
-        foretold.append((found[:, Act.DRAFT_PIPS.span] / UNIT * 4, np.round(real / UNIT * 6)))
+        foretold.append((found[:, Act.SETUP_PIPS.span] / UNIT * 4, np.round(real / UNIT * 6)))
         batch.step(champion.act_batch(batch.observations, batch.action_masks))
     assert all(np.array_equal(*pair) for pair in foretold[4:])
     pairs = zip(foretold[:4], reversed(foretold[4:]), strict=True)

@@ -11,7 +11,7 @@ from .schema import UNIT, Act, put
 from .seats import pace_of, write_engines
 from .survey import ITEMS, Workspace, spread
 
-DRAFT = np.dtype([("corners", "i8", SEATS), ("pips", "i2", (SEATS, RESOURCES))], align=True)
+SETUP = np.dtype([("corners", "i8", SEATS), ("pips", "i2", (SEATS, RESOURCES))], align=True)
 _WEIGHED = 14  # of the richest sites left
 # A row for each round: a logit model, fitted to 16,000 placements, that foretells two in three.
 _PIPS = np.array([[1.71, 1.65, 1.75, 2.15, 1.98], [0.98, 0.97, 0.98, 1.28, 1.09]])
@@ -41,7 +41,7 @@ def favourite_site(workspace: Workspace, seat: int, sites: Bitboard, round_: int
         if left and has(sites, corner):
             for resource in range(RESOURCES):
                 added = workspace.survey.corner_pips[corner, resource]
-                pips[resource] = workspace.draft.pips[seat, resource] + added
+                pips[resource] = workspace.setup.pips[seat, resource] + added
             worth, left = appeal(workspace, pips, corner, round_), left - 1
             best, most = corner if worth > most else best, max(worth, most)
     return best
@@ -50,43 +50,43 @@ def favourite_site(workspace: Workspace, seat: int, sites: Bitboard, round_: int
 @compiled
 def finish_setup(workspace: Workspace, first: int) -> Bitboard:
     """The sites that are left, if the next settlement goes on `first`, which may be -1 for any."""
-    state, survey, draft = workspace.state, workspace.survey, workspace.draft
+    state, survey, setup = workspace.state, workspace.survey, workspace.setup
     sites, players = engine.ALL_CORNERS & ~state.crowded_corners, state.options.players + 0
     if state.phase > Phase.SETUP_ROAD:
         return sites & ~(bit(first) | CORNER_NEIGHBOUR_BITS[first]) if first >= 0 else sites
     for seat in range(players):
-        draft.corners[seat] = state.settlements[seat]
+        setup.corners[seat] = state.settlements[seat]
         for resource in range(RESOURCES):
-            draft.pips[seat, resource] = survey.production[seat, resource]
+            setup.pips[seat, resource] = survey.production[seat, resource]
     for turn in range(bit_count(state.occupied_corners), 2 * players):
         seat = state.order[min(turn, 2 * players - 1 - turn)] + 0
         place = first if first >= 0 else favourite_site(workspace, seat, sites, turn // players)
         if place >= 0:
             sites, first = sites & ~(bit(place) | CORNER_NEIGHBOUR_BITS[place]), -1
-            draft.corners[seat] |= bit(place)
+            setup.corners[seat] |= bit(place)
             for resource in range(RESOURCES):
-                draft.pips[seat, resource] += survey.corner_pips[place, resource]
+                setup.pips[seat, resource] += survey.corner_pips[place, resource]
     return sites
 
 
 @compiled
 def write_outcome(workspace: Workspace, seat: int, sites: Bitboard, row: Array, slot: int) -> None:
     """Adds the worth of the seat's settlements, and the count of sites two roads from them."""
-    corners, survey, worth = workspace.draft.corners[seat], workspace.survey, 0.0
+    corners, survey, worth = workspace.setup.corners[seat], workspace.survey, 0.0
     near = bit_count(spread(survey, spread(survey, corners)) & sites)
     while corners:
         corner, corners = pop(corners)
-        worth = max(worth, appeal(workspace, workspace.draft.pips[seat], corner, 1))
+        worth = max(worth, appeal(workspace, workspace.setup.pips[seat], corner, 1))
     put(row, slot, row[slot] / UNIT + (worth - 46) / 5)
     put(row, slot + 1, row[slot + 1] / UNIT + (near - 5) / 2)
 
 
 @compiled
-def write_draft(workspace: Workspace, sites: Bitboard, row: Array) -> None:
-    state, pips = workspace.state, workspace.draft.pips[0]
+def write_setup(workspace: Workspace, sites: Bitboard, row: Array) -> None:
+    state, pips = workspace.state, workspace.setup.pips[0]
     for seat in range(state.options.players):
         is_rival = not engine.are_allies(state, seat, 0)
-        write_outcome(workspace, seat, sites, row, Act.DRAFT + 2 * is_rival)
+        write_outcome(workspace, seat, sites, row, Act.SETUP + 2 * is_rival)
     for resource in range(RESOURCES):
-        put(row, Act.DRAFT_PIPS + resource, pips[resource] / 4)
-    write_engines(state, pips, row, Act.DRAFT_ENGINES + 0)
+        put(row, Act.SETUP_PIPS + resource, pips[resource] / 4)
+    write_engines(state, pips, row, Act.SETUP_ENGINES + 0)
