@@ -12,7 +12,7 @@ from katan_env.support import Array
 from ..networks.architecture import Tensors, under
 from ..networks.devices import Replayed, has_bfloat16
 from ..networks.modules import as_array
-from ..parallel.all_reduce import ProcessGroup
+from ..parallel.shared_memory import ProcessGroup
 
 _MOMENTUM = 0.9
 _FEW_ROWS = 32  # with so few, a call in bfloat16 costs more than it saves

@@ -103,7 +103,9 @@ class AdaptiveRace(Race):
         is_proposal = is_move & np.isin(KIND_OF[found.plans[:, 0]], (Kind.OFFER, Kind.GIVE))
         is_move &= ~is_proposal | (is_proposal.cumsum() <= self._MOST_PROPOSALS)
         moves = np.flatnonzero(is_move)[: self._MOST_MOVES]
-        self._prior, self._price = Prior.at(seen, found.win_chances), price_for(simulations)
+        self._prior = Prior.at(seen, found.win_chances)
+        # The gain in win chance that a world must promise, for so many in a mean decision.
+        self._price = 2.4e-3 * simulations**-1.12
         self._expected = self._prior.gains(found.logits[moves])
         is_tried = self._is_worth_more(self._expected, self._prior.doubt, 0)
         self._expected = self._expected[is_tried]
@@ -130,11 +132,6 @@ class AdaptiveRace(Race):
     def logits(self) -> Array:
         """Softened by the sampling error of each gain."""
         return np.asarray(self._logits)
-
-
-def price_for(simulations: int) -> float:
-    """The gain in win chance that a world must promise, for about so many in a mean decision."""
-    return 2.4e-3 * simulations**-1.12
 
 
 class Halving(NamedTuple):

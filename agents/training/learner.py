@@ -22,7 +22,7 @@ from ..algorithms.optimizers import Optimizers
 from ..networks.contract import blaming
 from ..networks.devices import Inputs, Replayed, onednn_products
 from ..networks.policy import Decisions, Evaluation, Policy
-from ..parallel.all_reduce import ProcessGroup
+from ..parallel.shared_memory import ProcessGroup
 from .folder import TRAINERS_METRICS
 from .samples import Samples
 
@@ -75,7 +75,7 @@ class Learner:
                     f"{name} was frozen, thawed or replaced during the run; do that in the "
                     "constructor, and go on from this run with init"
                 )
-        samples, taken, wants_to_stop = self.on_device(samples), [], False
+        samples, taken, wants_to_stop = self._on_device(samples), [], False
         samples = self.caught_up(samples) if update.is_stale else samples
         progress = torch.tensor(update.progress, device=self._device)
         for minibatch, pulls in self._minibatches(samples, update.minibatches, random):
@@ -170,7 +170,7 @@ class Learner:
     def try_out(self, samples: Samples) -> Terms:
         """Find a gradient, and change nothing."""
         singles = Samples(samples.decisions, *(each.reshape(-1, 1) for each in samples[1:]))
-        tensors = next(self._passes(self.on_device(singles)))
+        tensors = next(self._passes(self._on_device(singles)))
         tensors["progress"] = self.vector[-1].float()
         terms, sources, losses = self._terms(tensors, self._policy.evaluate_actions(tensors))
         for term, (name, method) in zip(terms, sources.items(), strict=True):
@@ -183,7 +183,11 @@ class Learner:
             raise KatanError(f"the gradient of {methods} must be finite numbers")
         return sources
 
-    def on_device(self, samples: Samples) -> Samples:
+    def join(self, parts: Sequence[Samples], random: np.random.Generator) -> Samples:
+        """On the device, which is quicker at it."""
+        return Samples.join([*map(self._on_device, parts)], random)
+
+    def _on_device(self, samples: Samples) -> Samples:
         if self._config.device == "cpu":
             return samples
         moved = (

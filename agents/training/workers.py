@@ -29,10 +29,10 @@ from ..networks.agent import Computing
 from ..networks.architecture import ATTRIBUTES, Tensors, Trained, prefixed, under
 from ..networks.modules import buffers_of, load_tensors, tensors_of
 from ..networks.torch_agent import settle
-from ..parallel.all_reduce import Mailbox, Parcel, ProcessGroup, shared_memory
 from ..parallel.cluster import Workers
 from ..parallel.messages import CannotTravel
 from ..parallel.processes import Processes, barrier
+from ..parallel.shared_memory import Mailbox, Parcel, ProcessGroup, shared_memory
 from ..registry import agent_for
 from .collector import Collector, Summary
 from .curriculum import Options
@@ -42,7 +42,8 @@ from .pool import Draw
 from .preparation import Task, make_policy
 from .samples import Samples, make_samples
 
-_MOST_STEPPING_THREADS, _SAMPLE_BYTES = 4, 4000
+_MOST_STEPPING_THREADS = 4
+_SAMPLE_BYTES = 4000  # generous, since what finds no room in a mailbox travels slowly
 
 
 def differences(before: Tensors, after: Tensors) -> dict[str, Array]:
@@ -276,9 +277,7 @@ class WorkerGroup:
     def learn(self, updates: Sequence[Update]) -> list[Array]:
         """Each learner's metrics, for each step."""
         count, pairs = 1 + len(self._others), zip(self.first.learners, *self._samples, strict=True)
-        joined = [
-            Samples.join([*map(it.on_device, parts)], self._random) for it, *parts in pairs if parts
-        ]
+        joined = [learner.join(parts, self._random) for learner, *parts in pairs if parts]
         own, *theirs = ([each.share(rank, count) for each in joined] for rank in range(count))
         jobs = [(self._changes, updates, [each.compact() for each in part]) for part in theirs]
         self._others.begin_each("learn", jobs)

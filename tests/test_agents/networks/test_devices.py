@@ -169,7 +169,7 @@ def test_a_scorer_learns_on_a_device_from_what_other_processes_played():
         workers.play_ahead(None, 0.0)
         learner, random = workers.first.learners[0], np.random.default_rng(0)
         parts = [each[0] for each in workers._samples]
-        moved = Samples.join([learner.on_device(each) for each in parts], random)
+        moved = learner.join(parts, random)
         rows = moved.sequences.ravel()
         wanted = Samples.join(parts, random).decisions.take(rows)
         for found, arrays in zip(moved.decisions.take(torch.tensor(rows)), wanted, strict=True):

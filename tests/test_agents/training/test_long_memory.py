@@ -11,7 +11,7 @@ from rollouts import collect, fresh  # noqa: E402
 from katan_agents import TrainConfig  # noqa: E402
 from katan_agents.algorithms import PPO, Algorithm  # noqa: E402
 from katan_agents.networks import rows as packed  # noqa: E402
-from katan_agents.parallel.all_reduce import ProcessGroup  # noqa: E402
+from katan_agents.parallel.shared_memory import ProcessGroup  # noqa: E402
 from katan_agents.training.learner import Learner, Update  # noqa: E402
 from katan_agents.training.preparation import with_defaults  # noqa: E402
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from katan_agents.parallel.all_reduce import Mailbox, ProcessGroup, shared_memory
+from katan_agents.parallel.shared_memory import Mailbox, ProcessGroup, shared_memory
 
 
 def test_calls_in_a_row_do_not_overwrite_what_a_slow_process_has_yet_to_read(tmp_path, monkeypatch):
@@ -74,6 +74,7 @@ def test_mail_outlasts_the_next_post_whatever_finds_room(count, room, posted):
     sent = [[np.arange(size) + turn for size in (3, 200, 50)] for turn in range(3)]
     parcel = sender.post(sent[0])
     assert len(parcel[1]) == posted
+    assert (parcel[0] is sent[0]) == (count == 1)
     for earlier, later in pairwise(sent):
         opened, parcel = receiver.open(parcel), sender.post(later)
         np.testing.assert_equal(opened, earlier)

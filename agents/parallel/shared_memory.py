@@ -19,7 +19,7 @@ _LINE = 64  # bytes in a line of the cache
 _BUFFERS = 2  # used in turn, since one process may begin a call while another still reads the last
 
 Barrier = Callable[[], object]
-Parcel = tuple[bytes, list[tuple[int, slice]]]  # a pickle, and where its arrays are
+Parcel = tuple[Any, list[tuple[int, slice]]]  # a pickle and its arrays' places, or the thing itself
 
 
 @contextmanager
@@ -74,10 +74,11 @@ class Mailbox:
                 places.append((turn, slice(start, start + len(raw))))
             return not fits
 
-        return pickle.dumps(thing, 5, buffer_callback=stays), places
+        return pickle.dumps(thing, 5, buffer_callback=stays) if self._rooms.size else thing, places
 
     def open(self, parcel: Parcel) -> Any:
-        return pickle.loads(parcel[0], buffers=[self._rooms[place] for place in parcel[1]])
+        buffers = [self._rooms[place] for place in parcel[1]]
+        return pickle.loads(parcel[0], buffers=buffers) if self._rooms.size else parcel[0]
 
 
 class ProcessGroup:
