@@ -12,7 +12,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from check_install import ROOT, check_play, run
+from check_install import ROOT, TORCH, check_play, run
 
 TEST_TOOLS = ("httpx", "hypothesis", "pytest", "pytest-xdist")
 # The tests that lean most on a library's details.
@@ -56,7 +56,8 @@ def main() -> None:
     environment = Path(sys.argv[1]).resolve()
     programs = environment / "bin"
     run(sys.executable, "-m", "venv", environment)
-    run(programs / "pip", "install", "--no-compile", *floors(), *TEST_TOOLS, "-e", ROOT)
+    run(programs / "pip", "install", "--no-compile", TORCH, "uv")
+    run(programs / "uv", "pip", "install", "-p", environment, *floors(), *TEST_TOOLS, "-e", ROOT)
     os.chdir(environment)
     os.environ["NUMBA_CACHE_DIR"] = str(environment / "compiled")
     play_draw_and_evaluate(programs / "katan")

@@ -88,10 +88,10 @@ def check_play(katan: Path) -> None:
 def check_wheel(python: Path, wheel: Path, environment: Path, copies: int) -> None:
     run(python, "-m", "venv", environment)
     pip, katan = environment / "bin" / "pip", environment / "bin" / "katan"
-    run(pip, "install", wheel)
+    run(pip, "install", "--no-compile", wheel)
     for command, extra in (("train", "train"), ("play", "web")):
         assert f'pip install ".[{extra}]"' in run(katan, command, status=2).stderr
-    run(pip, "install", f"{wheel}[web,alphabeta]", "pytest", "pytest-xdist")
+    run(pip, "install", "--no-compile", f"{wheel}[web,alphabeta]", "pytest", "pytest-xdist")
     folders = make_read_only(environment)
     try:
         run(environment / "bin" / "python", "-c", "import katan_env")
@@ -137,7 +137,7 @@ def main() -> None:
                 flush=True,
             )
             if python:
-                check_wheel(python, wheel, folder / version, 3 if is_first else 1)
+                check_wheel(python, wheel, folder / version, 2 if is_first else 1)
                 if is_first:
                     check_git(python, folder / "from-git")
                 is_first = False

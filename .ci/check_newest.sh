@@ -9,6 +9,6 @@ if "python$version" -V >/dev/null 2>&1; then
 else
   micromamba create -q -y -p "$folder" -c conda-forge "python=$version" pip >/dev/null
 fi
-"$folder/bin/python" -m pip install -q ".[render]" hypothesis pytest pytest-xdist
+"$folder/bin/python" -m pip install -q --no-compile ".[render]" hypothesis pytest pytest-xdist
 "$folder/bin/pytest" -q -n0 -p no:cacheprovider tests/test_katan_env/{engine/rules,encoding,batch} \
   tests/test_katan_env/{test_game.py,envs/test_aec.py} tests/test_agents/players/test_yardsticks.py
