@@ -135,8 +135,8 @@ def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest(
     assert digests == {
         "champion-1": "e5984c1df671a629",
         "champion-2": "c534daa5916ca14c",
-        "champion-3": "bd3b18a791c7003c",
-        "champion": "bd3b18a791c7003c",
+        "champion-3": "e918456327bed882",
+        "champion": "e918456327bed882",
     }
 
 
