@@ -9,40 +9,54 @@ moves. The values get nothing back: its errors would add up, until it paid never
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
+from katan_env.internal.engine import ACTIONS
 from katan_env.observation import Option, Player, tensors
 from katan_env.support import Array
 
-from .algorithm import Rollout
+from ..networks.policy import Evaluation
+from .algorithm import Batch, Rollout
 from .ppo import PPO
 
 _STAGES, _LEAST_DOUBT = 6, 0.015
+_HASTE = 0.03  # more for a reward in hand than for its forecast, or a sure winner would never end
 
 
 class SoftPPO(PPO):
     """PPO for a large entropy bonus, whose advantages get back what exploring cost, as in Q*(λ).
 
-    Each advantage is divided by the spread to be expected there, since endgames swing most.
+    Each advantage is divided by its expected spread, since endgames swing most. Where a game is
+    decided, the bonus would make play random, so it fades. A `teacher` gives moves only there.
     """
 
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         config, values, known = self.config, rollout.values, ~rollout.truncated
         rewards, decay = rollout.rewards - rollout.luck, (config.gae_lambda, config.gamma)
-        spreads = _spreads(rollout, rollout.lambda_returns(rewards, values, *decay) - values)
+        doubts = (values * (1 - values)).clip(0) + _LEAST_DOUBT
+        spreads = _spreads(
+            rollout, doubts, rollout.lambda_returns(rewards, values, *decay) - values
+        )
         weight = config.entropy + rollout.progress * (config.final_entropy - config.entropy)
         regrets = weight * spreads * (rollout.best_log_prob - rollout.log_prob)
-        rewards += regrets
+        rewards += regrets + _HASTE * rollout.rewards
         advantages = (rollout.lambda_returns(rewards, values, *decay) - values - regrets) / spreads
-        return super().targets(rollout) | {"advantages": advantages - advantages[known].mean()}
+        advantages -= advantages[known].mean()
+        decided = (_LEAST_DOUBT / doubts) ** 2
+        return super().targets(rollout) | {"advantages": advantages, "decided": decided}
+
+    def loss(self, output: Evaluation, batch: Batch) -> dict[str, Tensor]:
+        if hasattr(batch, "teacher"):
+            batch.teacher[:, ACTIONS:] = 0  # its win chances
+        shares = {"entropy_loss": 1 - batch.decided, "teacher_loss": batch.decided}
+        return {name: it * shares.get(name, 1) for name, it in super().loss(output, batch).items()}
 
 
-def _spreads(rollout: Rollout, advantages: Array) -> Array:
+def _spreads(rollout: Rollout, doubts: Array, advantages: Array) -> Array:
     """Fitted to the doubt about the win, times a factor for each number of points still to go."""
     seen, known = tensors(rollout.observations), ~rollout.truncated
     lead = seen.players[:, :, Player.PUBLIC_POINTS].max(axis=1)
     stages = (seen.options[:, Option.POINTS_TO_WIN] - lead).clip(1, _STAGES) - 1
-    chances = rollout.values.clip(0, 1)
-    doubts = chances * (1 - chances) + _LEAST_DOUBT
     sums = np.bincount(stages[known], (advantages**2 / doubts)[known], _STAGES) + 0.1
     factors = sums / (np.bincount(stages[known], minlength=_STAGES) + 1)
     return np.asarray(np.sqrt(doubts * factors[stages]), np.float32)

@@ -45,11 +45,6 @@ class Prior(NamedTuple):
     def logit_worth(self) -> float:
         return _LOGIT_WORTH * self.swing
 
-    @property
-    def doubt(self) -> float:
-        """The standard deviation of a gain, before any playout."""
-        return float(self.swing / self.weight**0.5)
-
     def gains(self, logits: Array) -> Array:
         """What to expect of moves that lie so many logits from the likeliest."""
         trusted = _TRUSTED_LOGITS * np.arcsinh(np.divide(logits, _TRUSTED_LOGITS, dtype=float))

@@ -103,13 +103,13 @@ class AdaptiveRace(Race):
         is_proposal = is_move & np.isin(KIND_OF[found.plans[:, 0]], (Kind.OFFER, Kind.GIVE))
         is_move &= ~is_proposal | (is_proposal.cumsum() <= self._MOST_PROPOSALS)
         moves = np.flatnonzero(is_move)[: self._MOST_MOVES]
-        self._prior = Prior.at(seen, found.win_chances)
+        self._prior = prior = Prior.at(seen, found.win_chances)
         # The gain in win chance that a world must promise, for so many in a mean decision.
         self._price = 2.4e-3 * simulations**-1.12
-        self._expected = self._prior.gains(found.logits[moves])
-        is_tried = self._is_worth_more(self._expected, self._prior.doubt, 0)
+        self._expected = prior.gains(found.logits[moves])
+        is_tried = self._is_worth_more(self._expected, prior.swing / prior.weight**0.5, 0)
         self._expected = self._expected[is_tried]
-        self._logits = self._expected / self._prior.logit_worth
+        self._logits = self._expected / prior.logit_worth
         first = max(round(simulations**0.5 / 2), 1)
         ends = [first << stage for stage in range((8 * simulations // first).bit_length())]
         super().__init__(seen, found, moves[is_tried], ends if is_tried.sum() > 1 else [4 * first])

@@ -111,13 +111,14 @@ class SearchAgent(NetworkAgent):
             self.evaluator, draws=not self._halving, trades_later=bool(self._halving)
         )
         at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
+        schedule: Any = (self.simulations, self._halving) if self._halving else (self.simulations,)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
             count = self._kind.FAVOURITES
             found = self.evaluator.favourites(seen, rows[some], memories[some], count)
             races = [
-                self._race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own))
+                self._kind(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own), *schedule)
                 for row, *own in zip(rows[some], *found, strict=True)
             ]
             for race in races:
@@ -128,11 +129,6 @@ class SearchAgent(NetworkAgent):
                 for race, result in zip(running, results, strict=True):
                     race.finish_stage(result.chances)
             yield from races
-
-    def _race(self, seen: Seen, found: Favourites) -> Race:
-        if self._halving:
-            return HalvingRace(seen, found, self.simulations, self._halving)
-        return AdaptiveRace(seen, found, self.simulations)
 
 
 class _Seats:

@@ -2,10 +2,12 @@
 
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import own_code
 import pytest
+import torch
 from helpers import ROOT, SAMPLES, SHORT_RUN, TINY, logged
 from rollouts import collect, fresh, make_worker, novice, play
 
@@ -59,6 +61,34 @@ def test_soft_ppo_gives_back_what_exploring_cost_and_nothing_else():
     assert warm["advantages"][known] == pytest.approx(cold["advantages"][known], abs=1e-3)
     assert abs(warm["advantages"][known].mean()) < 1e-4
     assert 0.3 < warm["advantages"][known].std() < 1.5
+
+
+def test_soft_ppo_would_rather_win_now_than_be_sure_to_win_later():
+    rollout = collect([novice(2, 64, 32)], 8, points_to_win=4, offers_per_turn=0).rollout
+    rollout.luck[:] = 0
+    rollout.values = rollout.lambda_returns(rollout.rewards, rollout.values, 1)  # it foresees all
+    algorithm = SoftPPO()
+    algorithm.config = TrainConfig(entropy=0, gae_lambda=0)
+    advantages, wins = algorithm.targets(rollout)["advantages"], rollout.rewards > 0.9
+    assert advantages[wins].min() > advantages[~wins & ~rollout.truncated].max() + 0.1
+
+
+def test_where_a_game_is_decided_soft_ppo_copies_a_teachers_moves_and_does_not_explore():
+    rollout = collect([novice(2, 64, 32)], 2, offers_per_turn=0).rollout
+    rollout.values[:3] = 0, 0.4, 1
+    algorithm = SoftPPO()
+    algorithm.config = TrainConfig(entropy=0.1, teacher="greedy", teacher_weight=1)
+    algorithm._teacher = Teacher(katan_agents.load("greedy"))
+    decided = torch.tensor(algorithm.targets(rollout)["decided"][:3])
+    zeros, teacher = torch.zeros(3), torch.zeros(3, 378)
+    teacher[:, 0] = teacher[:, -1] = 1
+    output = SimpleNamespace(log_prob=zeros, values=zeros, entropy=zeros + 1)
+    output.logits, output.win_logits = torch.zeros(3, 374), torch.zeros(3, 4)
+    batch = SimpleNamespace(old_log_prob=zeros, advantages=zeros, returns=zeros, log=print)
+    vars(batch).update(wins=torch.zeros(3, 4), progress=zeros[0], teacher=teacher, decided=decided)
+    losses = algorithm.loss(output, batch)
+    assert losses["entropy_loss"].tolist() == pytest.approx([0, -0.1, 0], abs=0.001)
+    assert (losses["teacher_loss"] / np.log(374)).tolist() == pytest.approx([1, 0, 1], abs=0.01)
 
 
 @pytest.mark.slow
