@@ -130,13 +130,20 @@ def test_a_champion_is_small_and_ships_with_its_recipe(path):
     assert recipe.items() <= stored["config"].items()
 
 
+@pytest.mark.parametrize("points", [10, 15])
+def test_the_champion_finishes_a_game_that_it_is_sure_to_win(points):
+    rules = {"players": 2, "points_to_win": points, "offers_per_turn": 0, "max_turns": 25 * points}
+    report = katan_agents.evaluate("champion", "random", games=24, seed=0, **rules)
+    assert report.agents[0].win_rate == 1
+
+
 def test_a_numbered_champion_keeps_its_weights_and_the_plain_name_is_the_newest():
     digests = {name: read_checkpoint(path).info["sha256"][:16] for name, path in CHAMPIONS.items()}
     assert digests == {
         "champion-1": "e5984c1df671a629",
         "champion-2": "c534daa5916ca14c",
-        "champion-3": "e918456327bed882",
-        "champion": "e918456327bed882",
+        "champion-3": "63523f8d05336186",
+        "champion": "63523f8d05336186",
     }
 
 
