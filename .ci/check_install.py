@@ -137,7 +137,7 @@ def main() -> None:
                 flush=True,
             )
             if python:
-                check_wheel(python, wheel, folder / version, 2 if is_first else 1)
+                check_wheel(python, wheel, folder / version, 3 if is_first else 1)
                 if is_first:
                     check_git(python, folder / "from-git")
                 is_first = False
