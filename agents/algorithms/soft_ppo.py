@@ -33,10 +33,10 @@ class SoftPPO(PPO):
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         config, values, known = self.config, rollout.values, ~rollout.truncated
         rewards, decay = rollout.rewards - rollout.luck, (config.gae_lambda, config.gamma)
-        doubts = (values * (1 - values)).clip(0) + _LEAST_DOUBT
-        spreads = _spreads(
-            rollout, doubts, rollout.lambda_returns(rewards, values, *decay) - values
-        )
+        chances = (values + 1) / 2 if config.reward else values  # where a loss pays -1
+        doubts = (chances * (1 - chances)).clip(0) + _LEAST_DOUBT
+        errors = rollout.lambda_returns(rewards, values, *decay) - values
+        spreads = _spreads(rollout, doubts, errors)
         weight = config.entropy + rollout.progress * (config.final_entropy - config.entropy)
         regrets = weight * spreads * (rollout.best_log_prob - rollout.log_prob)
         rewards += regrets + _HASTE * rollout.rewards

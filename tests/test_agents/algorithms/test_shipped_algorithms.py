@@ -91,6 +91,14 @@ def test_where_a_game_is_decided_soft_ppo_copies_a_teachers_moves_and_does_not_e
     assert (losses["teacher_loss"] / np.log(374)).tolist() == pytest.approx([1, 0, 1], abs=0.01)
 
 
+def test_under_a_reward_function_soft_ppo_takes_a_loss_to_pay_minus_one():
+    rollout = collect([novice(2, 64, 32)], 2, offers_per_turn=0).rollout
+    rollout.values[:4] = -1, -0.5, 0, 1
+    algorithm = SoftPPO()
+    algorithm.config = TrainConfig(entropy=0.1, reward="mine:reward")
+    assert algorithm.targets(rollout)["decided"][:4] == pytest.approx([1, 0, 0, 1], abs=0.01)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("reference", ["uniform", "moving", "champion-1"])
 def test_mmd_keeps_the_learner_nearer_to_its_reference_than_ppo_does(tmp_path, reference):
