@@ -4,7 +4,7 @@ The model is normal, with a scale that is learned from the playouts too. Its con
 to playouts of champion-3, and serve every network.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from ..networks.agent import Seen, with_partners
 # points that the leader still needs.
 _SWINGS = (0.25, 0.25, 0.25, 0.155, 0.115, 0.1)
 _LEAST_VARIANCE = 0.005
-_WORLDS_THAT_LOGITS_WEIGH = 8.0
-# A playout of the set-up has no dice, and shows what no network foresees: where the others will go.
-_SWING_IN_THE_OPENING, _WEIGHT_IN_THE_OPENING = 0.05, 0.5
+# The worlds that the logits weigh as. They hardly foresee where the others will settle, and they
+# leave little to be learned about the robber.
+_WEIGHTS = {"SETUP": 1.5, "SETUP_ROAD": 3, "ROLL": 13, "ROBBER": 40, "STEAL": 30}
+_USUAL_WEIGHT = 7.0
+_BIAS_OF_A_GLANCE = 0.4  # the forecast's own variance, which no worlds average out, over the gain's
 _LOGIT_WORTH = 0.03  # in swings
 _TRUSTED_LOGITS = 12.0  # beyond these, a network that was trained to be sure overstates the gap
 _WORLDS_THAT_THE_SCALE_WEIGHS = 2
@@ -27,7 +29,7 @@ _LOOKS = np.array([[0.1], [0.4], [1.6]])  # more worlds, as shares of those alre
 
 
 class Prior(NamedTuple):
-    swing: float
+    swing: Any  # for all moves, or for each
     weight: float  # as so many worlds
 
     @classmethod
@@ -37,9 +39,8 @@ class Prior(NamedTuple):
         lead = view["players"][:, Player.PUBLIC_POINTS].max()
         to_go = min(max(view["options"][Option.POINTS_TO_WIN] - lead, 0), len(_SWINGS) - 1)
         spread = (chance * (1 - chance) + _LEAST_VARIANCE) ** 0.5
-        if view["turn"][Turn.PHASE : Turn.PHASE + Phase.ROLL].any():
-            return cls(_SWING_IN_THE_OPENING * spread, _WEIGHT_IN_THE_OPENING)
-        return cls(_SWINGS[to_go] * spread, _WORLDS_THAT_LOGITS_WEIGH)
+        phase = Phase(view["turn"][Turn.PHASE : Turn.PHASE + Phase.OVER].argmax())
+        return cls(_SWINGS[to_go] * spread, _WEIGHTS.get(phase.name, _USUAL_WEIGHT))
 
     @property
     def logit_worth(self) -> float:
@@ -49,6 +50,19 @@ class Prior(NamedTuple):
         """What to expect of moves that lie so many logits from the likeliest."""
         trusted = _TRUSTED_LOGITS * np.arcsinh(np.divide(logits, _TRUSTED_LOGITS, dtype=float))
         return np.asarray(self.logit_worth * trusted)
+
+    def glanced(self, expected: Array, gaps: Array) -> Array:
+        """What to expect, given the gaps at the end of this turn in each of some worlds."""
+        variance = self.swing**2 / self.weight
+        noise = _BIAS_OF_A_GLANCE * variance + gaps.var(axis=1, ddof=1) / gaps.shape[1]
+        return np.asarray(expected + (gaps.mean(axis=1) - expected) * variance / (variance + noise))
+
+    def swings(self, gaps: Array) -> Any:
+        """Of moves with these gaps, if any. Those that end the turn alike in all worlds stay so."""
+        if not gaps.size:
+            return self.swing
+        apart = np.sqrt(np.square(gaps).mean(axis=1)) / self.swing
+        return self.swing * np.sqrt(np.where(apart > 1e-3, 0.3 + 3 * apart, 1e-6))
 
     def updated(self, expected: Array | float, gaps: Array) -> tuple[Array, Array]:
         """The means and standard deviations of gains, given their gaps in each of some worlds."""

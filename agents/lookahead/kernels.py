@@ -23,6 +23,7 @@ PLAYOUT = np.dtype(
         ("horizon", "i4"),  # from this turn on, stop where the game can be judged
         ("last_trade", "i4"),  # after this turn, no offer is made
         ("is_for_all", "?"),  # by every seat; or else by seat 0
+        ("may_wait", "?"),  # to be judged as the turn begins, whoever is to act
         ("has_stopped", "?"),
         ("was_searched", "?"),  # for a sure win, with no news since
         ("winner", "i1"),  # who has won, or is sure to in this turn
@@ -94,8 +95,9 @@ def is_at_horizon(state: State, progress: Any) -> bool:
     phase = state.phase
     if progress.horizon == QUIET:
         return phase == Phase.ROLL or phase == Phase.MAIN or phase >= Phase.ANSWER
-    can_judge = phase == Phase.MAIN if progress.is_for_all else state.actor == 0
-    return state.turns >= progress.horizon and can_judge and phase != Phase.ROLL
+    decides = state.actor == 0 and phase != Phase.ROLL
+    can_judge = phase == Phase.MAIN if progress.is_for_all else decides or progress.may_wait
+    return state.turns >= progress.horizon and can_judge
 
 
 @compiled

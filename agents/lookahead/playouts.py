@@ -11,7 +11,7 @@ from katan_env.internal.engine import NO_ACTION, NOBODY, SEATS, STATE, STATE_BYT
 from katan_env.internal.games import sample_worlds
 from katan_env.support import Array
 
-from ..networks.agent import NetworkAgent, Seen, with_partners
+from ..networks.agent import Favourites, NetworkAgent, Seen, with_partners
 from .kernels import QUIET, Playouts, advance, draw_rivals_plans, show_to
 from .sure_wins import WinSearch, find_winning_actions
 
@@ -56,6 +56,9 @@ class Lookahead:
     def try_plans(self, trials: Sequence[Trial], rounds: int = 1) -> list[Results]:
         """Play each move, and go on until the seat decides in its turn after so many `rounds`.
 
+        If the network judges a seat that waits, that turn is played out. Then 0 rounds will do too,
+        for the rest of this turn or of the set-up.
+
         Worlds are drawn from the seat's observation alone, and its rivals' memories start empty.
         The moves of a trial meet the same hidden cards and dice, so their difference is much surer
         than either chance.
@@ -71,10 +74,11 @@ class Lookahead:
         states = worlds.view(STATE_BYTES)[np.concatenate(starts)].view(STATE)
         sizes = [len(each) for each in starts]
         logs = np.repeat(np.concatenate(events), sizes, axis=0)  # in a world, the seat is seat 0
-        horizons = rounds * _players(states) - states["active"]
-        if rounds == 1 and self.evaluator.judges_waiting:  # the first rolls would only add noise
-            horizons[states["phase"] < Phase.ROLL] = QUIET
+        may_wait = self.evaluator.judges_waiting
+        horizons = np.maximum(rounds * _players(states) - states["active"], 0) + may_wait
+        horizons[(states["phase"] < Phase.ROLL) & (rounds == 0)] = QUIET
         playouts = Playouts.of(states, logs, horizons)
+        playouts.progress["may_wait"] = may_wait
         if not self.trades_later:
             playouts.progress["last_trade"] = states["turns"]
         memories = self._empty_memories(len(states))
@@ -115,8 +119,16 @@ class Lookahead:
         return np.zeros((games, SEATS, self.evaluator.memory_size), np.float32)
 
     def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        found = self.evaluator.favourites(_seen_in(playouts), rows, memories, 0)
-        return found.win_chances.astype(float)
+        return self._ask(playouts, rows, memories, 0).win_chances.astype(float)
+
+    def _ask(self, playouts: Playouts, rows: Array, memories: Array, count: int) -> Favourites:
+        """Worlds look alike to a seat until chance parts them, and the network is asked once."""
+        seen = Seen(playouts.views, playouts.masks, playouts.houses, playouts.events)
+        parts = [each.reshape(len(each), -1).view(np.int8)[rows] for each in seen]
+        shown = np.hstack([*parts, memories.view(np.int8)])
+        _, firsts, copies = np.unique(shown.view(f"V{shown.shape[1]}")[:, 0], True, True)
+        found = self.evaluator.favourites(seen, rows[firsts], memories[firsts], count)
+        return Favourites(*(each[copies] for each in found))
 
     def _play_out(self, playouts: Playouts, plans: Array, memories: Array) -> Array:
         """The network plays every seat. Returns seat 0's forecast where each game stopped."""
@@ -132,7 +144,7 @@ class Lookahead:
                 if not len(rows := rows[~progress["has_stopped"][rows]]):
                     break
                 seats = rows, actors[rows]
-                found = self.evaluator.favourites(_seen_in(playouts), rows, memories[seats], count)
+                found = self._ask(playouts, rows, memories[seats], count)
                 if count > 1:
                     draw_rivals_plans(playouts.states, rows, found.plans, found.logits)
                 actions, memories[seats] = found.plans[:, 0].copy(), found.memories
@@ -146,10 +158,6 @@ class Lookahead:
             each = pool.map if self.threads > 1 else map
             list(each(play_share, range(0, len(actors), share)))
         return chances
-
-
-def _seen_in(playouts: Playouts) -> Seen:
-    return Seen(playouts.views, playouts.masks, playouts.houses, playouts.events)
 
 
 def _padded(plans: Sequence[Sequence[int]]) -> Array:

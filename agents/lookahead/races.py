@@ -13,6 +13,9 @@ from ..networks.agent import Favourites, Seen
 from .beliefs import Prior, worth_of_looking
 from .playouts import Trial
 
+_IS_PROPOSAL = np.isin(KIND_OF, (Kind.OFFER, Kind.GIVE))
+_WORTH_OF_A_GLANCE = 40  # for its cost, where that of a round's playout is 1
+_WEIGHT_OF_A_GLANCE = 3  # what is expected after one weighs so many times as much as before
 _PROBIT = 1.7  # logits for each standard deviation
 _MOST_CERTAIN = 10.0  # logits between two moves tried: even a sure gap may be a forecast's error
 
@@ -20,13 +23,17 @@ _MOST_CERTAIN = 10.0  # logits between two moves tried: even a sure gap may be a
 class Race(ABC):
     """The moves meet the same worlds, in stages. After each stage, some drop out."""
 
+    rounds = 1  # that the next stage's playouts last
+    _glances = 0  # the worlds of a first stage, in which only this turn is played
+    _forecast_worlds = 1  # that the best move must have met, for `win_chances`
+
     def __init__(self, seen: Seen, found: Favourites, tried: Array, ends: list[int]) -> None:
         """Of one row. `ends` counts the worlds that are done after each stage."""
         self._seen, self.memory = seen, found.memories
         self.plans, self._priors = found.plans[tried], found.logits[tried]
         self._left = np.arange(len(self.plans))  # the best first
         self._worlds_met, self._stage = np.zeros(len(self.plans), int), 0
-        self._ends, self._seeds = [0, *ends], np.zeros(0, np.int64)
+        self._ends, self._seeds, self._forecasts = [0, *ends], np.zeros(0, np.int64), False
 
     @abstractmethod
     def _survivors(self, results: Array) -> Array:
@@ -36,15 +43,16 @@ class Race(ABC):
     def logits(self) -> Array:
         """The network's, moved by what was found. The best move's is 0."""
 
-    def begin(self, stream: Array) -> None:
-        self._seeds = np.zeros(self._ends[-1], np.int64)
+    def begin(self, stream: Array, forecasts: bool = False) -> None:
+        self._seeds, self._forecasts = np.zeros(self._ends[-1], np.int64), forecasts
         self._chances = np.zeros((len(self.plans), len(self._seeds), SEATS))
         _draw_seeds(stream, self._seeds)
 
     @property
     def is_on(self) -> bool:
-        is_open = len(self._left) > 1 or not self._stage
-        return is_open and self._ends[self._stage] < len(self._seeds)
+        done = self._ends[self._stage]
+        is_open = len(self._left) > 1 or (self._forecasts and done < self._forecast_worlds)
+        return is_open and done < len(self._seeds)
 
     def trial(self) -> Trial:
         seeds = self._seeds[slice(*self._ends[self._stage : self._stage + 2])]
@@ -63,7 +71,8 @@ class Race(ABC):
         return int(self.plans[(self.logits() / temperature + noise).argmax(), 0])
 
     def win_chances(self) -> Array:
-        return np.asarray(self._chances[self._left[0], : self._worlds_met.max()].mean(axis=0))
+        worlds = slice(self._glances, self._worlds_met.max())
+        return np.asarray(self._chances[self._left[0], worlds].mean(axis=0))
 
     def values(self) -> Array:
         """A move that was dropped early is measured against the best, in the worlds both met."""
@@ -91,43 +100,51 @@ class Race(ABC):
 class AdaptiveRace(Race):
     """A move stays in while more worlds are expected to gain more than they cost.
 
-    So close moves get more simulations than clear ones, and high stakes more than low.
+    So close moves get more simulations than clear ones, and high stakes more than low. If the race
+    `glances`, its first stage plays only this turn, which shows most of a gain at little cost.
     """
 
     FEWEST_SIMULATIONS, SIMULATIONS, FAVOURITES = 1, 40, 32
     _MOST_MOVES, _MOST_PROPOSALS = 8, 4
 
-    def __init__(self, seen: Seen, found: Favourites, simulations: int) -> None:
+    def __init__(self, seen: Seen, found: Favourites, simulations: int, glances: bool) -> None:
         # Offers are so many that they would crowd out building, accepting and declining.
         is_move = found.logits > -np.inf
-        is_proposal = is_move & np.isin(KIND_OF[found.plans[:, 0]], (Kind.OFFER, Kind.GIVE))
+        is_proposal = is_move & _IS_PROPOSAL[found.plans[:, 0]]
         is_move &= ~is_proposal | (is_proposal.cumsum() <= self._MOST_PROPOSALS)
-        moves = np.flatnonzero(is_move)[: self._MOST_MOVES]
+        moves = np.flatnonzero(is_move)[: min(5 + simulations // 8, self._MOST_MOVES)]
         self._prior = prior = Prior.at(seen, found.win_chances)
         # The gain in win chance that a world must promise, for so many in a mean decision.
-        self._price = 2.4e-3 * simulations**-1.12
-        self._expected = prior.gains(found.logits[moves])
-        is_tried = self._is_worth_more(self._expected, prior.swing / prior.weight**0.5, 0)
-        self._expected = self._expected[is_tried]
-        self._logits = self._expected / prior.logit_worth
+        self._price = 8.5e-3 * simulations**-1.86
+        expected = prior.gains(found.logits[moves])
+        worth = worth_of_looking(expected, prior.swing / prior.weight**0.5, prior.weight)
+        is_tried = self._pays(worth * (_WORTH_OF_A_GLANCE if glances else 1))
+        self._expected, self.rounds = expected[is_tried], 0 if glances else 1
+        self._logits, self._weight = self._expected / prior.logit_worth, prior.weight
+        self._glances = round(2.3 * min(prior.weight, 8) ** 0.5 * simulations**0.3) * glances
         first = max(round(simulations**0.5 / 2), 1)
         ends = [first << stage for stage in range((8 * simulations // first).bit_length())]
-        super().__init__(seen, found, moves[is_tried], ends if is_tried.sum() > 1 else [4 * first])
+        ends = [self._glances + each for each in ([0] * glances + ends)]
+        self._forecast_worlds = self._glances + 4 * first
+        super().__init__(seen, found, moves[is_tried], ends)
 
-    def _is_worth_more(self, gains: Array, doubts: Array | float, worlds: int) -> Array:
-        """Of moves with these gains over the first, which always is."""
-        is_worth = worth_of_looking(gains, doubts, self._prior.weight + worlds) > self._price
-        is_worth[0] = True
-        return np.asarray(is_worth)
+    def _pays(self, worth: Array) -> Array:
+        """Whether each move is worth more worlds. The first, which leads, always is."""
+        return np.append(True, worth[1:] > self._price)
 
     def _survivors(self, results: Array) -> Array:
+        glances, results = np.hsplit(results, [self._glances])
+        if not self.rounds:
+            self._expected = self._prior.glanced(self._expected, glances - glances[0])
+            self.rounds, self._weight = 1, _WEIGHT_OF_A_GLANCE * self._weight
         expected, worlds = self._expected[self._left], results.shape[1]
-        order = np.argsort(-(results.sum(axis=1) + self._prior.weight * expected), kind="stable")
+        order = np.argsort(-(results.sum(axis=1) + self._weight * expected), kind="stable")
         left, results, expected = self._left[order], results[order], expected[order]
-        gains, doubts = self._prior.updated(expected - expected[0], results - results[0])
-        noise = doubts * (worlds / (self._prior.weight + worlds)) ** 0.5
+        prior = Prior(self._prior.swings(glances[order] - glances[order[0]]), self._weight)
+        gains, doubts = prior.updated(expected - expected[0], results - results[0])
+        noise = doubts * (worlds / (prior.weight + worlds)) ** 0.5
         self._logits[left] = gains / np.hypot(self._prior.logit_worth, noise / _PROBIT)
-        return np.asarray(left[self._is_worth_more(gains, doubts, worlds)])
+        return np.asarray(left[self._pays(worth_of_looking(gains, doubts, prior.weight + worlds))])
 
     def logits(self) -> Array:
         """Softened by the sampling error of each gain."""

@@ -1,8 +1,8 @@
 """Look-ahead over sampled hidden cards, whose evaluator is any network that gives win chances.
 
 The network's likeliest moves are each tried in the same sampled worlds, with the same dice. From
-there the network plays every seat, from that seat's own observation, for a round; its estimate of
-the chance of winning is the result. A race decides which moves meet more worlds.
+there the network plays every seat, from that seat's own observation, for a turn or a round; its
+estimate of the chance of winning is the result. A race decides which moves meet more worlds.
 """
 
 from collections.abc import Iterator
@@ -44,9 +44,9 @@ class SearchAgent(NetworkAgent):
 
     @property
     def simulations(self) -> int:
-        """About how many playouts a decision gets on average, from 1 to 100,000.
+        """The work for a mean decision, from 1 to 100,000, as about so many playouts of a round.
 
-        A close decision with high stakes gets many more, and a clear one none. With `champion-1`
+        A close decision with high stakes gets much more, and a clear one none. With `champion-1`
         and `champion-2`, every open decision gets this many, and it is at least 18.
         """
         return self._simulations
@@ -111,24 +111,28 @@ class SearchAgent(NetworkAgent):
             self.evaluator, draws=not self._halving, trades_later=bool(self._halving)
         )
         at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
-        schedule: Any = (self.simulations, self._halving) if self._halving else (self.simulations,)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
             count = self._kind.FAVOURITES
             found = self.evaluator.favourites(seen, rows[some], memories[some], count)
             races = [
-                self._kind(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own), *schedule)
+                self._race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own))
                 for row, *own in zip(rows[some], *found, strict=True)
             ]
             for race in races:
                 if len(race.plans) > 1 or tries_all:
-                    race.begin(stream if len(race.plans) > 1 else spare_stream)
+                    race.begin(stream if len(race.plans) > 1 else spare_stream, tries_all)
             while running := [race for race in races if race.is_on]:
-                results = lookahead.try_plans([race.trial() for race in running])
+                results = lookahead.try_plans([race.trial() for race in running], running[0].rounds)
                 for race, result in zip(running, results, strict=True):
                     race.finish_stage(result.chances)
             yield from races
+
+    def _race(self, seen: Seen, found: Favourites) -> Race:
+        if self._halving:
+            return HalvingRace(seen, found, self.simulations, self._halving)
+        return AdaptiveRace(seen, found, self.simulations, self.evaluator.judges_waiting)
 
 
 class _Seats:

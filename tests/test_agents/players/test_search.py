@@ -140,7 +140,7 @@ def race_of(gain, chance, simulations=64, logit=-0.5, seed=0):
     seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
     chances = np.array([chance, 1 - chance, 0, 0])
     found = Favourites(np.array([[END], [0]]), np.array([0, logit]), chances, np.zeros(0))
-    race, random = AdaptiveRace(seen, found, simulations), np.random.default_rng(seed)
+    race, random = AdaptiveRace(seen, found, simulations, False), np.random.default_rng(seed)
     race.begin(np.zeros(1, np.uint64))
     playouts, swing = 0, Prior.at(seen, chances).swing
     while race.is_on and len(race.plans) > 1:
@@ -177,7 +177,7 @@ def test_offers_do_not_crowd_out_the_other_moves():
     plans, logits = np.array([*offers, END])[:, None], np.linspace(0, -0.5, 21)
     seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
     found = Favourites(plans, logits, np.array([0.5, 0.5, 0, 0]), np.zeros(0))
-    assert AdaptiveRace(seen, found, 64).plans[:, 0].tolist() == [*offers[:4], END]
+    assert AdaptiveRace(seen, found, 64, False).plans[:, 0].tolist() == [*offers[:4], END]
 
 
 def test_the_smallest_search_plays_a_game_with_trade():
@@ -250,3 +250,46 @@ def test_a_search_teaches_a_network_what_it_finds(tmp_path):
     seen = can_build_a_city().observe(0)
     before, after = (load(each).analyse(seen).probabilities[END] for each in (start, taught))
     assert after < before - 0.02
+
+
+def glancing_race(gaps, simulations=64):
+    """After its first stage, in which the network's second move gained these in turn."""
+    seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
+    found = Favourites(np.array([[END], [0]]), np.array([0, -1]), np.full(4, 0.25), np.zeros(0))
+    race = AdaptiveRace(seen, found, simulations, glances=True)
+    race.begin(np.zeros(1, np.uint64))
+    assert race.rounds == 0
+    results = np.full((2, len(race.trial().seeds), 4), 0.25)
+    results[1, :, 0] += np.resize(gaps, results.shape[1])
+    race.finish_stage(results)
+    return race
+
+
+def test_the_rest_of_the_turn_settles_clear_gains_and_moves_that_come_to_the_same():
+    for gap, action in ((0.3, 0), (-0.3, END), (0, END)):
+        race = glancing_race([gap])
+        assert (race.is_on, race.action(0, None)) == (False, action)
+    race = glancing_race([0.002])
+    assert (race.is_on, race.rounds) == (True, 1)
+
+
+def test_a_gain_that_rests_on_luck_counts_for_less_than_a_sure_one():
+    sure, lucky = (glancing_race(gaps, 1).logits() for gaps in ([0.02], [0.22, -0.18]))
+    assert sure[1] - sure[0] > max(lucky[1] - lucky[0], 0)
+
+
+def test_worlds_that_look_alike_cost_one_call_of_the_network(tmp_path):
+    search, sizes = search_with(CountsPoints(), tmp_path, simulations=400), []
+    search.network.register_forward_hook(lambda _, given, __: sizes.append(len(given[0])))
+    game = Game(seed=0, players=2)
+    search.act(game.observe(game.actor))
+    assert sizes[:2] == [1, 8]  # the decision, and then the road after each settlement
+    assert max(sizes) > 8
+
+
+def test_the_search_finishes_a_win_that_takes_several_moves():
+    player = {"cities": [21, 26, 47], "settlements": [0], "hand": {"wool": 8, "ore": 3}}
+    game = game_with(player, {"settlements": [53]}, points_to_win=8, offers_per_turn=0)
+    found = load("search", 0, simulations=1).analyse(game.observe(0))
+    assert game.move_name(found.probabilities.argmax()).startswith("bank")
+    assert found.win_chances[0] == 1
