@@ -117,13 +117,12 @@ class Report(Printable):
 
     def _parts(self) -> list[str | Rows]:
         has_choice = any(len(teams) > 1 for teams in self.cross_play.values())
-        cell = "{0.win_rate:.1%} ({0.interval[0]:.1%} to {0.interval[1]:.1%})".format
         return [
             f"{self._games_in_words()}: {self._lengths_in_words()}",
             with_fallbacks([_standing_row(agent) for agent in self.agents], self.agents),
             [_style_row(agent) for agent in self.agents],
             self._matrix("finishes above", self.pairwise, "{:.1%}".format),
-            self._matrix("wins with partner", self.cross_play, cell) if has_choice else [],
+            self._matrix("wins with partner", self.cross_play, _team_cell) if has_choice else [],
             "\n".join(self._footnotes()),
         ]
 
@@ -188,6 +187,10 @@ def with_fallbacks(rows: Rows, agents: Sequence[AgentResult]) -> Rows:
 
 def rate_cells(rate: float, interval: Interval) -> dict[str, str]:
     return {"win rate": f"{rate:.1%}", "95% interval": f"{interval[0]:.1%} to {interval[1]:.1%}"}
+
+
+def _team_cell(team: TeamResult) -> str:
+    return "{} ({})".format(*rate_cells(team.win_rate, team.interval).values())
 
 
 def _standing_row(agent: AgentResult) -> dict[str, str]:

@@ -226,22 +226,15 @@ def progress(state: State, survey: Survey, seat: int, hand: Array) -> float:
 
 
 @compiled
-def rival_gain(state: State, survey: Survey, rival: int, change: Array) -> float:
+def write_rival_gain(state: State, survey: Survey, rival: int, change: Array, row: Array) -> None:
     """What the other side of the observer's change in hand does for a rival."""
-    hand = zeros(RESOURCES, np.float32)
+    hand, delay = zeros(RESOURCES, np.float32), 0.0
     for resource in range(RESOURCES):
         hand[resource] = max(survey.hands[rival, resource] - change[resource], 0.0)
+        delay -= change[resource] * min(survey.delays[rival, resource], 12.0)
     if not survey.progress[rival]:
         survey.progress[rival] = progress(state, survey, rival, survey.hands[rival])
-    return progress(state, survey, rival, hand) - float(survey.progress[rival])
-
-
-@compiled
-def write_rival_gain(state: State, survey: Survey, rival: int, change: Array, row: Array) -> None:
-    delay = 0.0
-    for resource in range(RESOURCES):
-        delay -= change[resource] * min(survey.delays[rival, resource], 12.0)
-    put(row, Act.RIVAL_GAIN, 3 * rival_gain(state, survey, rival, change))
+    put(row, Act.RIVAL_GAIN, 3 * (progress(state, survey, rival, hand) - survey.progress[rival]))
     put(row, Act.RIVAL_GAIN + 1, delay / 5)
 
 

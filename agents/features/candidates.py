@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from katan_env.internal import engine
-from katan_env.internal.compiler import compiled, kernel, zeros
+from katan_env.internal.compiler import compiled, zeros
 from katan_env.internal.engine import RESOURCES, SEATS, Item, Kind, Own, Player, State, Turn, View
 from katan_env.support import Array
 
@@ -113,10 +113,8 @@ def list_candidates(view: View, mask: Array, candidates: Array) -> int:
 
 @compiled
 def cards_drafted(view: View) -> int:
-    cards = 0
-    for resource in range(RESOURCES):
-        cards += view.own[Own.DRAFT_GIVES + resource] + view.own[Own.DRAFT_ASKS + resource]
-    return cards
+    gives, asks = view.own[Own.DRAFT_GIVES + 0 :], view.own[Own.DRAFT_ASKS + 0 :]
+    return engine.total(gives) + engine.total(asks)
 
 
 @compiled
@@ -125,12 +123,6 @@ def next_action(view: View, candidate: int) -> int:
     if candidate < engine.ACTIONS:
         return candidate + 0
     return _MIXED_STEPS[candidate - engine.ACTIONS, min(cards_drafted(view), 3)]
-
-
-@kernel
-def next_actions(views: Array, rows: Array, candidates: Array, actions: Array) -> None:
-    for index in range(len(rows)):
-        actions[index] = next_action(views[rows[index]], candidates[index])
 
 
 @compiled

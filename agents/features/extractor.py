@@ -93,11 +93,10 @@ class FeatureExtractor:
         if row >= 0:
             raise KatanError(f"no game gives the observation in row {row}")
 
-    def candidates(self, masks: Array) -> tuple[Array, Array]:
-        """The row and the id of each candidate, in the order of the rows."""
-        found = np.empty((2, len(masks) * CANDIDATES), np.int64)
-        count = _list_candidates(self._views, masks, self._houses, self._version, *found)
-        return found[0, :count], found[1, :count]
+    def candidates(self, masks: Array) -> Array:
+        """The row, the id and the next action id of each candidate, in the order of the rows."""
+        found = np.empty((3, len(masks) * CANDIDATES), np.int64)
+        return found[:, : _list_candidates(self._views, masks, self._houses, self._version, found)]
 
     def describe(self, rows: Array, candidates: Array, win_chances: Array) -> Array:
         features = np.empty((len(rows), ACT_FEATURES), np.int8)
@@ -119,14 +118,11 @@ def _describe_positions(
 
 
 @kernel
-def _list_candidates(
-    views: Array, masks: Array, houses: Array, version: int, rows: Array, found: Array
-) -> int:
-    count = 0
+def _list_candidates(views: Array, masks: Array, houses: Array, version: int, found: Array) -> int:
+    count, ids = 0, found[1]
     for row in range(len(views)):
-        listed = find_candidates(views[row], masks[row], houses[row], version, found[count:])
-        for _ in range(listed):
-            rows[count] = row
+        for _ in range(find_candidates(views[row], masks[row], houses[row], version, ids[count:])):
+            found[0, count], found[2, count] = row, listing.next_action(views[row], ids[count])
             count += 1
     return count
 

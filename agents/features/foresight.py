@@ -10,9 +10,9 @@ from katan_env.support import Array
 from .candidates import PROPOSAL_ASKS, Move, might_pay
 from .opening import rank_sites, write_placement
 from .plans import PLANS, list_plans, points_now, write_goals
-from .races import RACES, Races, claim_on, extend_trail, harbour_gain, survey_races
+from .races import RACES, Races, claim_on, extend_trail, survey_races
 from .schema import Act, Seat, Table, put
-from .survey import HORIZON, Survey, Workspace, best_site, roads_beyond
+from .survey import HORIZON, Survey, Workspace, best_site, harbour_gain, roads_beyond
 
 FORESIGHT = [("races", RACES), ("ranked_sites", "i1", engine.CORNERS), ("plans", PLANS, SEATS)]
 

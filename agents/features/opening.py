@@ -7,10 +7,9 @@ from katan_env.internal.compiler import Bitboard, bit, compiled, has, zeros
 from katan_env.internal.engine import CORNERS, RESOURCES, Phase, Player, State, View
 from katan_env.support import Array
 
-from .races import harbour_gain
 from .schema import Act, put
 from .seats import write_engines
-from .survey import Survey, best_site, roads_beyond, spread
+from .survey import Survey, best_site, harbour_gain, roads_beyond, spread
 
 _MOST_PIPS = 15
 _PARTNERS = 6  # of the richest sites left, so many are weighed as the second settlement

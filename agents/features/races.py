@@ -6,10 +6,10 @@ import numpy as np
 
 from katan_env.internal import engine
 from katan_env.internal.compiler import Bitboard, bit, clear, compiled, has, pop
-from katan_env.internal.engine import CORNERS, RESOURCES, SEATS, State
+from katan_env.internal.engine import CORNERS, SEATS, State
 from katan_env.support import Array
 
-from .survey import HORIZON, Survey, spread
+from .survey import HORIZON, Survey, harbour_gain, spread
 
 Races: TypeAlias = Any  # one record of RACES
 
@@ -48,17 +48,6 @@ def claim_on(state: State, survey: Survey, seat: int, corner: int, roads: int) -
             if survey.reach[rival, needed] & spoilers:
                 nearest = min(nearest, needed)
     return _CLAIMS[roads, nearest]
-
-
-@compiled
-def harbour_gain(state: State, survey: Survey, seat: int, corner: int) -> float:
-    """The pips that the corner's harbour would save the seat at the bank."""
-    harbour, saved = state.board.harbours[corner], 0.0
-    for resource in range(RESOURCES if harbour != engine.NO_HARBOUR else 0):
-        pips = survey.production[seat, resource] + survey.corner_pips[corner, resource]
-        rate = engine.rate_with_harbour(state, seat, harbour, resource)
-        saved += pips * (1 / rate - 1 / state.rates[seat, resource])
-    return saved
 
 
 @compiled

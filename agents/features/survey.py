@@ -121,20 +121,23 @@ def guess_hand(row: Array, hand: Array) -> None:
 
 
 @compiled
+def harbour_gain(state: State, survey: Survey, seat: int, corner: int) -> float:
+    """The pips that the corner's harbour would save the seat at the bank."""
+    harbour, saved = state.board.harbours[corner], 0.0
+    for resource in range(RESOURCES if harbour != engine.NO_HARBOUR else 0):
+        pips = survey.production[seat, resource] + survey.corner_pips[corner, resource]
+        rate = engine.rate_with_harbour(state, seat, harbour, resource)
+        saved += pips * (1 / rate - 1 / state.rates[seat, resource])
+    return saved
+
+
+@compiled
 def site_worth(state: State, survey: Survey, corner: int) -> float:
     """A rough value of a settlement to the observer, in pips."""
     worth = 0.0
     for resource in range(RESOURCES):
         worth += survey.corner_pips[corner, resource] * survey.appetite[resource]
-    harbour = state.board.harbours[corner]
-    if harbour == engine.NO_HARBOUR:
-        return worth
-    saved = 0.0
-    for resource in range(RESOURCES):
-        rate = engine.rate_with_harbour(state, 0, harbour, resource)
-        pips = survey.production[0, resource] + survey.corner_pips[corner, resource]
-        saved += pips * (1 / rate - 1 / state.rates[0, resource])
-    return worth + saved
+    return worth + harbour_gain(state, survey, 0, corner)
 
 
 @compiled

@@ -11,9 +11,8 @@ from katan_env.support import Array
 
 from .placements import finish_setup, write_outcome, write_setup
 from .plans import shortfall_from
-from .races import harbour_gain
 from .schema import Act, Seat, Table, put
-from .survey import HORIZON, Workspace, spread
+from .survey import HORIZON, Workspace, harbour_gain, spread
 
 SITES_COUNTED = 3
 _RING_COUNT, _SPOILING = SEATS * HORIZON, np.float32(0.6)

@@ -21,7 +21,7 @@ _LEAST_VARIANCE = 0.005
 # leave little to be learned about the robber.
 _WEIGHTS = {"SETUP": 1.5, "SETUP_ROAD": 3, "ROLL": 13, "ROBBER": 40, "STEAL": 30}
 _USUAL_WEIGHT = 7.0
-_BIAS_OF_A_GLANCE = 0.4  # the forecast's own variance, which no worlds average out, over the gain's
+_BIAS_OF_A_PEEK = 0.4  # the forecast's own variance, which no worlds average out, over the gain's
 _LOGIT_WORTH = 0.03  # in swings
 _TRUSTED_LOGITS = 12.0  # beyond these, a network that was trained to be sure overstates the gap
 _WORLDS_THAT_THE_SCALE_WEIGHS = 2
@@ -51,10 +51,10 @@ class Prior(NamedTuple):
         trusted = _TRUSTED_LOGITS * np.arcsinh(np.divide(logits, _TRUSTED_LOGITS, dtype=float))
         return np.asarray(self.logit_worth * trusted)
 
-    def glanced(self, expected: Array, gaps: Array) -> Array:
+    def peeked(self, expected: Array, gaps: Array) -> Array:
         """What to expect, given the gaps at the end of this turn in each of some worlds."""
         variance = self.swing**2 / self.weight
-        noise = _BIAS_OF_A_GLANCE * variance + gaps.var(axis=1, ddof=1) / gaps.shape[1]
+        noise = _BIAS_OF_A_PEEK * variance + gaps.var(axis=1, ddof=1) / gaps.shape[1]
         return np.asarray(expected + (gaps.mean(axis=1) - expected) * variance / (variance + noise))
 
     def swings(self, gaps: Array) -> Any:

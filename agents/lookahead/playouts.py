@@ -111,15 +111,13 @@ class Lookahead:
             for seat in range(chances.shape[1]):
                 show_to(playouts, rows, seat, not self.evaluator.judges_waiting)
                 empty = self._empty_memories(len(rows))[:, 0]
-                chances[rows, seat] = self._judge(playouts, rows, empty)[:, 0] + 1e-9
+                chances[rows, seat] = self._ask(playouts, rows, empty, 0).win_chances[:, 0]
+            chances[rows] += 1e-9
             chances /= chances.sum(axis=1, keepdims=True)
         return with_partners(chances, states["house"])
 
     def _empty_memories(self, games: int) -> Array:
         return np.zeros((games, SEATS, self.evaluator.memory_size), np.float32)
-
-    def _judge(self, playouts: Playouts, rows: Array, memories: Array) -> Array:
-        return self._ask(playouts, rows, memories, 0).win_chances.astype(float)
 
     def _ask(self, playouts: Playouts, rows: Array, memories: Array, count: int) -> Favourites:
         """Worlds look alike to a seat until chance parts them, and the network is asked once."""
@@ -152,7 +150,7 @@ class Lookahead:
             chances[own[is_won], progress["winner"][own[is_won]]] = 1
             if len(rows := own[~is_won]):
                 show_to(playouts, rows, 0, False)
-                chances[rows] = self._judge(playouts, rows, memories[rows, 0])
+                chances[rows] = self._ask(playouts, rows, memories[rows, 0], 0).win_chances
 
         with ThreadPoolExecutor(self.threads) as pool:
             each = pool.map if self.threads > 1 else map

@@ -14,8 +14,8 @@ from .beliefs import Prior, worth_of_looking
 from .playouts import Trial
 
 _IS_PROPOSAL = np.isin(KIND_OF, (Kind.OFFER, Kind.GIVE))
-_WORTH_OF_A_GLANCE = 40  # for its cost, where that of a round's playout is 1
-_WEIGHT_OF_A_GLANCE = 3  # what is expected after one weighs so many times as much as before
+_WORTH_OF_A_PEEK = 40  # for its cost, where that of a round's playout is 1
+_WEIGHT_OF_A_PEEK = 3  # what is expected after one weighs so many times as much as before
 _PROBIT = 1.7  # logits for each standard deviation
 _MOST_CERTAIN = 10.0  # logits between two moves tried: even a sure gap may be a forecast's error
 
@@ -24,12 +24,12 @@ class Race(ABC):
     """The moves meet the same worlds, in stages. After each stage, some drop out."""
 
     rounds = 1  # that the next stage's playouts last
-    _glances = 0  # the worlds of a first stage, in which only this turn is played
+    _peeks = 0  # the worlds of a first stage, in which only this turn is played
     _forecast_worlds = 1  # that the best move must have met, for `win_chances`
 
     def __init__(self, seen: Seen, found: Favourites, tried: Array, ends: list[int]) -> None:
         """Of one row. `ends` counts the worlds that are done after each stage."""
-        self._seen, self.memory = seen, found.memories
+        self._seen, self._found, self.memory = seen, found, found.memories
         self.plans, self._priors = found.plans[tried], found.logits[tried]
         self._left = np.arange(len(self.plans))  # the best first
         self._worlds_met, self._stage = np.zeros(len(self.plans), int), 0
@@ -71,7 +71,7 @@ class Race(ABC):
         return int(self.plans[(self.logits() / temperature + noise).argmax(), 0])
 
     def win_chances(self) -> Array:
-        worlds = slice(self._glances, self._worlds_met.max())
+        worlds = slice(self._peeks, self._worlds_met.max())
         return np.asarray(self._chances[self._left[0], worlds].mean(axis=0))
 
     def values(self) -> Array:
@@ -83,12 +83,13 @@ class Race(ABC):
     def policy_logits(self) -> Array:
         return self.logits()
 
-    def improved_policy(self, plans: Array, logits: Array) -> Array:
-        """By action id, given all the moves that the network considers, and their logits.
+    def improved_policy(self) -> Array:
+        """By action id, if the race was given all the moves that the network considers.
 
         As in regularised policy optimisation (Grill et al. 2020), values shift the prior as far as
         the evidence warrants. Nothing was learned of the untried moves, so they keep their share.
         """
+        plans, logits, *_ = self._found
         odds = np.exp(np.maximum(self.policy_logits(), -_MOST_CERTAIN))
         priors, is_move = np.exp(self._priors, dtype=float), logits > -np.inf
         # Mixed offers may begin with the same card, so their shares are added up.
@@ -101,31 +102,32 @@ class AdaptiveRace(Race):
     """A move stays in while more worlds are expected to gain more than they cost.
 
     So close moves get more simulations than clear ones, and high stakes more than low. If the race
-    `glances`, its first stage plays only this turn, which shows most of a gain at little cost.
+    `peeks`, its first stage plays only this turn, which shows most of a gain at little cost.
     """
 
     FEWEST_SIMULATIONS, SIMULATIONS, FAVOURITES = 1, 40, 32
     _MOST_MOVES, _MOST_PROPOSALS = 8, 4
 
-    def __init__(self, seen: Seen, found: Favourites, simulations: int, glances: bool) -> None:
+    def __init__(self, seen: Seen, found: Favourites, simulations: int, peeks: bool) -> None:
         # Offers are so many that they would crowd out building, accepting and declining.
-        is_move = found.logits > -np.inf
-        is_proposal = is_move & _IS_PROPOSAL[found.plans[:, 0]]
+        is_move = found.logits[: self.FAVOURITES] > -np.inf
+        is_proposal = is_move & _IS_PROPOSAL[found.plans[: self.FAVOURITES, 0]]
         is_move &= ~is_proposal | (is_proposal.cumsum() <= self._MOST_PROPOSALS)
         moves = np.flatnonzero(is_move)[: min(5 + simulations // 8, self._MOST_MOVES)]
         self._prior = prior = Prior.at(seen, found.win_chances)
-        # The gain in win chance that a world must promise, for so many in a mean decision.
-        self._price = 8.5e-3 * simulations**-1.86
+        # The gain that a world must promise. This and the counts were fitted to a decision's cost.
+        scale = max(8.5e-3 * simulations**-0.74, 5.5e-4) if peeks else 2.4e-3
+        self._price = scale * simulations**-1.12
         expected = prior.gains(found.logits[moves])
         worth = worth_of_looking(expected, prior.swing / prior.weight**0.5, prior.weight)
-        is_tried = self._pays(worth * (_WORTH_OF_A_GLANCE if glances else 1))
-        self._expected, self.rounds = expected[is_tried], 0 if glances else 1
+        is_tried = self._pays(worth * (_WORTH_OF_A_PEEK if peeks else 1))
+        self._expected, self.rounds = expected[is_tried], 0 if peeks else 1
         self._logits, self._weight = self._expected / prior.logit_worth, prior.weight
-        self._glances = round(2.3 * min(prior.weight, 8) ** 0.5 * simulations**0.3) * glances
+        self._peeks = round(2.3 * min(prior.weight, 8) ** 0.5 * simulations**0.3) * peeks
         first = max(round(simulations**0.5 / 2), 1)
         ends = [first << stage for stage in range((8 * simulations // first).bit_length())]
-        ends = [self._glances + each for each in ([0] * glances + ends)]
-        self._forecast_worlds = self._glances + 4 * first
+        ends = [self._peeks + each for each in ([0] * peeks + ends)]
+        self._forecast_worlds = self._peeks + 4 * first
         super().__init__(seen, found, moves[is_tried], ends)
 
     def _pays(self, worth: Array) -> Array:
@@ -133,14 +135,14 @@ class AdaptiveRace(Race):
         return np.append(True, worth[1:] > self._price)
 
     def _survivors(self, results: Array) -> Array:
-        glances, results = np.hsplit(results, [self._glances])
+        peeks, results = np.hsplit(results, [self._peeks])
         if not self.rounds:
-            self._expected = self._prior.glanced(self._expected, glances - glances[0])
-            self.rounds, self._weight = 1, _WEIGHT_OF_A_GLANCE * self._weight
+            self._expected = self._prior.peeked(self._expected, peeks - peeks[0])
+            self.rounds, self._weight = 1, _WEIGHT_OF_A_PEEK * self._weight
         expected, worlds = self._expected[self._left], results.shape[1]
         order = np.argsort(-(results.sum(axis=1) + self._weight * expected), kind="stable")
         left, results, expected = self._left[order], results[order], expected[order]
-        prior = Prior(self._prior.swings(glances[order] - glances[order[0]]), self._weight)
+        prior = Prior(self._prior.swings(peeks[order] - peeks[order[0]]), self._weight)
         gains, doubts = prior.updated(expected - expected[0], results - results[0])
         noise = doubts * (worlds / (prior.weight + worlds)) ** 0.5
         self._logits[left] = gains / np.hypot(self._prior.logit_worth, noise / _PROBIT)
@@ -165,7 +167,7 @@ class HalvingRace(Race):
     FEWEST_SIMULATIONS, FAVOURITES = 18, 6  # the fewest give each move one in each stage
 
     def __init__(self, seen: Seen, found: Favourites, simulations: int, halving: Halving) -> None:
-        tried = np.flatnonzero(found.logits > -halving.least_likely)
+        tried = np.flatnonzero(found.logits[: self.FAVOURITES] > -halving.least_likely)
         stages, self._logit_worth = max((len(tried) - 1).bit_length(), 1), halving.logit_worth
         widths = [-(-len(tried) // 2**stage) for stage in range(stages)]
         ends = np.cumsum([simulations // (stages * each) for each in widths])

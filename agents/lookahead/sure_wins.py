@@ -118,7 +118,8 @@ def is_within_reach(state: State) -> bool:
         free_roads += 2 * (playable[Card.ROAD_BUILDING] > 0)
         free_cards = 2 * (playable[Card.PLENTY] > 0)
         for resource in range(RESOURCES if playable[Card.MONOPOLY] else 0):
-            free_cards = max(free_cards, held_by_rivals(state, resource))
+            held = engine.BANK_SUPPLY - state.bank[resource] - state.hands[seat, resource]
+            free_cards = max(free_cards, held)
     standing = bit_count(state.settlements[seat])
     sites = bit_count(state.road_corners[seat] & ~state.crowded_corners)
     settlements_left = engine.SETTLEMENT_SUPPLY - standing
@@ -140,14 +141,6 @@ def is_within_reach(state: State) -> bool:
 
 
 @compiled
-def held_by_rivals(state: State, resource: int) -> int:
-    cards = 0
-    for rival in range(state.options.players):
-        cards += state.hands[rival, resource] * (rival != state.active)
-    return cards
-
-
-@compiled
 def cards_short(state: State, roads: int, settlements: int, cities: int) -> int:
     """The fewest that the active seat lacks for these pieces, once it has traded with the bank."""
     seat, short = state.active, 0
@@ -166,20 +159,14 @@ def cards_short(state: State, roads: int, settlements: int, cities: int) -> int:
 def is_new(state: State, search: WinSearch) -> bool:
     """The same moves in another order lead to a position that need not be searched again."""
     seat = state.active
-    key = stir(stir(stir(0, search.searches[0]), state.settlements[seat]), state.cities[seat])
-    key = stir(stir(key, state.free_roads), state.card_played)
+    key = engine.derive_seed(search.searches[0], 2 * state.free_roads + state.card_played)
+    key = engine.derive_seed(engine.derive_seed(key, state.settlements[seat]), state.cities[seat])
     for resource in range(RESOURCES):
-        key = stir(key, state.hands[seat, resource])
+        key = engine.derive_seed(key, state.hands[seat, resource])
     for edge in range(engine.EDGES):
         if state.road_owners[edge] == seat:
-            key = stir(key, edge)
+            key = engine.derive_seed(key, edge)
     slot = key & (_SLOTS - 1)
     was_visited = search.visited[slot] == key
     search.visited[slot] = key
     return not was_visited
-
-
-@compiled
-def stir(key: int, value: int) -> int:
-    key = (key + value + 1) * 0x2545F4914F6CDD1D
-    return key ^ (key >> 29)

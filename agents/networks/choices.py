@@ -25,13 +25,12 @@ _ILLEGAL = -1e9  # not infinite, since a chance of 0 times an infinite logarithm
 _Lists = tuple[Array, Array, Array, Array]
 
 
-def masked(logits: Tensor, rows: Tensor) -> Tensor:
-    return torch.where(masks_in(rows), logits.float(), _ILLEGAL)
+def masked(logits: Tensor, rows: Tensor, illegal: float = _ILLEGAL) -> Tensor:
+    return torch.where(masks_in(rows), logits.float(), illegal)
 
 
 def log_policy(logits: Tensor, rows: Tensor) -> Tensor:
-    legal = torch.where(masks_in(rows), logits.float(), -torch.inf)
-    return legal.log_softmax(dim=1).clamp(min=_ILLEGAL)
+    return masked(logits, rows, -torch.inf).log_softmax(dim=1).clamp(min=_ILLEGAL)
 
 
 def draw(logits: Tensor, rows: Tensor, temperature: float) -> tuple[Tensor, ...]:

@@ -169,7 +169,7 @@ class TorchAgent(NetworkAgent):
         found = Favourites.blank(memories, count)
         for some, inputs, memory in self._passes(seen, rows, memories, self._stream.copy()):
             output = self.output(inputs, memory)
-            legal = torch.where(packed.masks_in(inputs), output.logits.float(), -torch.inf)
+            legal = masked(output.logits, inputs, -torch.inf)
             logits, actions = (each.cpu().numpy() for each in legal.topk(count))
             found.win_chances[some] = output.win_logits.softmax(dim=1).cpu().numpy()
             if not (np.isfinite(logits[:, :1]).all() and np.isfinite(found.win_chances).all()):

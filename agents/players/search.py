@@ -21,7 +21,7 @@ from ..networks.agent import Analysis, Favourites, NetworkAgent, Seen
 from ..networks.architecture import Tensors
 
 YARDSTICKS = {"champion-1": Halving(480, 4.5, 0.004), "champion-2": Halving(120, 14.0, 0.001)}
-_MOST_SIMULATIONS, _SIMULATIONS_AT_ONCE = 100_000, 2**14
+_MOST_SIMULATIONS, _SIMULATIONS_AT_ONCE, _MOST_RACES = 100_000, 2**14, 1024
 
 
 class SearchAgent(NetworkAgent):
@@ -89,19 +89,11 @@ class SearchAgent(NetworkAgent):
         probabilities, values = np.zeros(masks.shape), np.full((len(views), ACTIONS), np.nan)
         chances = np.zeros((len(views), SEATS), np.float32)
         races = self._races(seen, rows, memories, self._stream.copy(), tries_all=True)
-        priors = self._priors(seen, memories)
         for row, race in enumerate(races):
-            probabilities[row] = race.improved_policy(*next(priors))
+            probabilities[row] = race.improved_policy()
             chances[row] = race.win_chances()
             np.fmax.at(values[row], race.plans[:, 0], race.values().clip(0, 1))
         return Analysis(probabilities, chances, values)
-
-    def _priors(self, seen: Seen, memories: Array) -> Iterator[tuple[Array, Array]]:
-        """For each row, every move that the network considers, and their logits."""
-        for first in range(0, len(memories), step := self.rows_at_once):
-            rows = np.arange(first, min(first + step, len(memories)))
-            found = self.evaluator.favourites(seen, rows, memories[rows], ACTIONS)
-            yield from zip(found.plans, found.logits, strict=True)
 
     def _races(
         self, seen: Seen, rows: Array, memories: Array, stream: Array, tries_all: bool = False
@@ -110,11 +102,11 @@ class SearchAgent(NetworkAgent):
         lookahead = Lookahead(
             self.evaluator, draws=not self._halving, trades_later=bool(self._halving)
         )
-        at_once = max(_SIMULATIONS_AT_ONCE // self.simulations, 1)
+        at_once = min(max(_SIMULATIONS_AT_ONCE // self.simulations, 1), _MOST_RACES)
         spare_stream = ~stream  # for moves without a rival, which `act` does not try
         for first in range(0, len(rows), at_once):
             some = slice(first, first + at_once)
-            count = self._kind.FAVOURITES
+            count = ACTIONS if tries_all else self._kind.FAVOURITES
             found = self.evaluator.favourites(seen, rows[some], memories[some], count)
             races = [
                 self._race(Seen(*(it[row : row + 1] for it in seen)), Favourites(*own))

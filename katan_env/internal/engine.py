@@ -5,7 +5,7 @@ from ..encoding.encode import observe, write_house, write_observation
 from ..encoding.events import EVENT_HIGH, EVENT_LOW, MOST_EVENTS, Event, play_noted, write_events
 from ..encoding.schema import ENCODING_VERSION, OBSERVATION, Offer, Own, Player, Turn, View
 from ..engine.action_ids import *
-from ..engine.chance import DRAW, below, fraction
+from ..engine.chance import DRAW, below, derive_seed, fraction
 from ..engine.components import *
 from ..engine.house import DEAREST_PRICE, FORMER_HOUSE_SIZE, HOUSE_RULES, HOUSE_SIZE, House
 from ..engine.island import has_edge

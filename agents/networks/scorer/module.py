@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from katan_env.internal.engine import ACTIONS, SEATS
 
-from ...features.candidates import next_actions
 from ...features.extractor import FeatureExtractor
 from ...features.schema import UNIT, Seat
 from ..architecture import under
@@ -146,8 +145,8 @@ class _Positions:
 
     @uncompiled
     def __init__(self, observations: Tensor, masks: Tensor, house: Tensor, version: int) -> None:
-        self._views, self._masks, houses = on_the_cpu(observations, masks, house)
-        self._extractor = FeatureExtractor(self._views, houses, version)
+        views, self._masks, houses = on_the_cpu(observations, masks, house)
+        self._extractor = FeatureExtractor(views, houses, version)
         self._device = observations.device
         self.seats = torch.tensor(self._extractor.situations["seats"], device=self._device)
         self.table = torch.tensor(self._extractor.situations["table"], device=self._device)
@@ -155,10 +154,9 @@ class _Positions:
     @uncompiled
     def candidates(self, win_logits: Tensor) -> list[Tensor]:
         """Their features, their positions and their action ids."""
-        owners, candidates = self._extractor.candidates(self._masks)
+        owners, candidates, ids = self._extractor.candidates(self._masks)
         chances = win_logits.detach().softmax(dim=1).cpu().numpy()
-        features, ids = self._extractor.describe(owners, candidates, chances), np.empty_like(owners)
-        next_actions(self._views, owners, candidates, ids)
+        features = self._extractor.describe(owners, candidates, chances)
         return [torch.from_numpy(each).to(self._device) for each in (features, owners, ids)]
 
 

@@ -136,7 +136,7 @@ def test_a_later_version_of_the_features_only_adds_to_an_earlier():
     found = []
     for version in (2, 3):
         extractor = FeatureExtractor(views, houses, version)
-        moves = extractor.describe(*extractor.candidates(masks), np.full((32, 4), 0.25, "f4"))
+        moves = extractor.describe(*extractor.candidates(masks)[:2], np.full((32, 4), 0.25, "f4"))
         found.append((extractor.situations["seats"], extractor.situations["table"], moves))
     for old, new, count in zip(*found, feature_counts(2), strict=True):
         assert (old[..., :count] == new[..., :count]).all()

@@ -165,9 +165,8 @@ def test_simulations_go_where_the_moves_are_close_and_the_stakes_are_high():
 
 
 def test_the_surer_a_gain_the_more_of_the_policy_it_takes():
-    moves = np.array([[END], [0]]), np.array([0, -0.5])
     races = [race_of(gain, 0.5)[0] for gain in (-0.03, 0.01, 0.05)]
-    shares = [race.improved_policy(*moves)[0] for race in races]
+    shares = [race.improved_policy()[0] for race in races]
     assert 1e-6 < shares[0] < 0.2 < 0.5 < shares[1] < shares[2] < 1 - 1e-6
     assert [race.action(0, None) for race in races] == [END, 0, 0]
 
@@ -252,11 +251,11 @@ def test_a_search_teaches_a_network_what_it_finds(tmp_path):
     assert after < before - 0.02
 
 
-def glancing_race(gaps, simulations=64):
+def peeking_race(gaps, simulations=64):
     """After its first stage, in which the network's second move gained these in turn."""
     seen = load("champion").seen(*as_batch(can_build_a_city().observe(0)), None)
     found = Favourites(np.array([[END], [0]]), np.array([0, -1]), np.full(4, 0.25), np.zeros(0))
-    race = AdaptiveRace(seen, found, simulations, glances=True)
+    race = AdaptiveRace(seen, found, simulations, peeks=True)
     race.begin(np.zeros(1, np.uint64))
     assert race.rounds == 0
     results = np.full((2, len(race.trial().seeds), 4), 0.25)
@@ -267,14 +266,14 @@ def glancing_race(gaps, simulations=64):
 
 def test_the_rest_of_the_turn_settles_clear_gains_and_moves_that_come_to_the_same():
     for gap, action in ((0.3, 0), (-0.3, END), (0, END)):
-        race = glancing_race([gap])
+        race = peeking_race([gap])
         assert (race.is_on, race.action(0, None)) == (False, action)
-    race = glancing_race([0.002])
+    race = peeking_race([0.002])
     assert (race.is_on, race.rounds) == (True, 1)
 
 
 def test_a_gain_that_rests_on_luck_counts_for_less_than_a_sure_one():
-    sure, lucky = (glancing_race(gaps, 1).logits() for gaps in ([0.02], [0.22, -0.18]))
+    sure, lucky = (peeking_race(gaps, 1).logits() for gaps in ([0.02], [0.22, -0.18]))
     assert sure[1] - sure[0] > max(lucky[1] - lucky[0], 0)
 
 
