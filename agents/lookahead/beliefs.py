@@ -16,6 +16,7 @@ from ..networks.agent import Seen, with_partners
 # The spread of a gap between two moves from world to world, over that of the game's result. By the
 # points that the leader still needs.
 _SWINGS = (0.25, 0.25, 0.25, 0.155, 0.115, 0.1)
+_SWING_OF_TRADE = 0.7  # as a factor: a card or two, which a later trade may bring back
 _LEAST_VARIANCE = 0.005
 # The worlds that the logits weigh as. They hardly foresee where the others will settle, and they
 # leave little to be learned about the robber.
@@ -40,6 +41,8 @@ class Prior(NamedTuple):
         to_go = min(max(view["options"][Option.POINTS_TO_WIN] - lead, 0), len(_SWINGS) - 1)
         spread = (chance * (1 - chance) + _LEAST_VARIANCE) ** 0.5
         phase = Phase(view["turn"][Turn.PHASE : Turn.PHASE + Phase.OVER].argmax())
+        if phase in (Phase.MAIN, Phase.ANSWER) and view["options"][Option.OFFERS_PER_TURN]:
+            spread *= _SWING_OF_TRADE
         return cls(_SWINGS[to_go] * spread, _WEIGHTS.get(phase.name, _USUAL_WEIGHT))
 
     @property
