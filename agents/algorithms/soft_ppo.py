@@ -28,12 +28,13 @@ class SoftPPO(PPO):
 
     Each advantage is divided by its expected spread, since endgames swing most. Where a game is
     decided, the bonus would make play random, so it fades. A `teacher` gives moves only there.
+    Under a `reward` function the values do not say who wins, so both act in every position.
     """
 
     def targets(self, rollout: Rollout) -> dict[str, Any]:
         config, values, known = self.config, rollout.values, ~rollout.truncated
         rewards, decay = rollout.rewards - rollout.luck, (config.gae_lambda, config.gamma)
-        chances = (values + 1) / 2 if config.reward else values  # where a loss pays -1
+        chances = np.full_like(values, 0.5) if config.reward else values
         doubts = (chances * (1 - chances)).clip(0) + _LEAST_DOUBT
         errors = rollout.lambda_returns(rewards, values, *decay) - values
         spreads = _spreads(rollout, doubts, errors)
@@ -49,6 +50,7 @@ class SoftPPO(PPO):
         if hasattr(batch, "teacher"):
             batch.teacher[:, ACTIONS:] = 0  # its win chances
         shares = {"entropy_loss": 1 - batch.decided, "teacher_loss": batch.decided}
+        shares = {} if self.config.reward else shares
         return {name: it * shares.get(name, 1) for name, it in super().loss(output, batch).items()}
 
 

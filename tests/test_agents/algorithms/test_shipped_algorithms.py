@@ -73,11 +73,12 @@ def test_soft_ppo_would_rather_win_now_than_be_sure_to_win_later():
     assert advantages[wins].min() > advantages[~wins & ~rollout.truncated].max() + 0.1
 
 
-def test_where_a_game_is_decided_soft_ppo_copies_a_teachers_moves_and_does_not_explore():
+def soft_ppo_losses(values, **settings):
+    """Its entropy bonus and its share of a teacher's loss, at decisions with these three values."""
     rollout = collect([novice(2, 64, 32)], 2, offers_per_turn=0).rollout
-    rollout.values[:3] = 0, 0.4, 1
+    rollout.values[:3] = values
     algorithm = SoftPPO()
-    algorithm.config = TrainConfig(entropy=0.1, teacher="greedy", teacher_weight=1)
+    algorithm.config = TrainConfig(entropy=0.1, teacher="greedy", teacher_weight=1, **settings)
     algorithm._teacher = Teacher(katan_agents.load("greedy"))
     decided = torch.tensor(algorithm.targets(rollout)["decided"][:3])
     zeros, teacher = torch.zeros(3), torch.zeros(3, 378)
@@ -87,16 +88,20 @@ def test_where_a_game_is_decided_soft_ppo_copies_a_teachers_moves_and_does_not_e
     batch = SimpleNamespace(old_log_prob=zeros, advantages=zeros, returns=zeros, log=print)
     vars(batch).update(wins=torch.zeros(3, 4), progress=zeros[0], teacher=teacher, decided=decided)
     losses = algorithm.loss(output, batch)
-    assert losses["entropy_loss"].tolist() == pytest.approx([0, -0.1, 0], abs=0.001)
-    assert (losses["teacher_loss"] / np.log(374)).tolist() == pytest.approx([1, 0, 1], abs=0.01)
+    return (-losses["entropy_loss"]).tolist(), (losses["teacher_loss"] / np.log(374)).tolist()
 
 
-def test_under_a_reward_function_soft_ppo_takes_a_loss_to_pay_minus_one():
-    rollout = collect([novice(2, 64, 32)], 2, offers_per_turn=0).rollout
-    rollout.values[:4] = -1, -0.5, 0, 1
-    algorithm = SoftPPO()
-    algorithm.config = TrainConfig(entropy=0.1, reward="mine:reward")
-    assert algorithm.targets(rollout)["decided"][:4] == pytest.approx([1, 0, 0, 1], abs=0.01)
+def test_where_a_game_is_decided_soft_ppo_copies_a_teachers_moves_and_does_not_explore():
+    bonus, taught = soft_ppo_losses([0, 0.4, 1])
+    assert bonus == pytest.approx([0, 0.1, 0], abs=0.001)
+    assert taught == pytest.approx([1, 0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize("values", [[-1, 0, 1], [0, 3, 10]])
+def test_soft_ppo_does_not_read_a_reward_functions_values_as_win_probabilities(values):
+    bonus, taught = soft_ppo_losses(values, reward="mine:reward")
+    assert bonus == pytest.approx([0.1] * 3)
+    assert taught == pytest.approx([1] * 3, abs=0.01)
 
 
 @pytest.mark.slow
